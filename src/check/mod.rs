@@ -1,0 +1,1 @@
+//! Syntax tree to IR: names, types, uniform or local.

@@ -1,0 +1,58 @@
+//! The `mesh` command: one file per subcommand.
+
+mod check;
+mod completions;
+mod fmt;
+mod hunt;
+mod import;
+mod list;
+mod lsp;
+mod repl;
+mod run;
+mod source;
+mod sweep;
+mod test;
+mod verify;
+mod view;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// A small language for synchronous parallel algorithms.
+#[derive(Parser)]
+#[command(name = "mesh", version)]
+enum Command {
+    Run(run::Args),
+    List(list::Args),
+    Source(source::Args),
+    Check(check::Args),
+    Repl(repl::Args),
+    Test(test::Args),
+    View(view::Args),
+    Sweep(sweep::Args),
+    Verify(verify::Args),
+    Hunt(hunt::Args),
+    Import(import::Args),
+    Fmt(fmt::Args),
+    Lsp(lsp::Args),
+    Completions(completions::Args),
+}
+
+pub fn main() -> ExitCode {
+    match Command::parse() {
+        Command::Run(args) => run::main(args),
+        Command::List(args) => list::main(args),
+        Command::Source(args) => source::main(args),
+        Command::Check(args) => check::main(args),
+        Command::Repl(args) => repl::main(args),
+        Command::Test(args) => test::main(args),
+        Command::View(args) => view::main(args),
+        Command::Sweep(args) => sweep::main(args),
+        Command::Verify(args) => verify::main(args),
+        Command::Hunt(args) => hunt::main(args),
+        Command::Import(args) => import::main(args),
+        Command::Fmt(args) => fmt::main(args),
+        Command::Lsp(args) => lsp::main(args),
+        Command::Completions(args) => completions::main(args),
+    }
+}

@@ -1,0 +1,11 @@
+//! `mesh repl`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(_: Args) -> ExitCode {
+    eprintln!("`mesh repl` is not built yet");
+    ExitCode::from(2)
+}

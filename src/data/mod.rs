@@ -1,0 +1,1 @@
+//! Tables in files, and the patterns that stand in for them.

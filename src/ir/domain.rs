@@ -1,0 +1,56 @@
+//! The processors that take part in a verb.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A set of processors, as ascending runs of consecutive numbers. Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Domain(Arc<[Range<u32>]>);
+
+impl Domain {
+    /// Processors `0..size`.
+    pub fn first(size: usize) -> Self {
+        Self::from_runs(std::iter::once(0..size as u32))
+    }
+
+    /// `runs` must ascend; empty ones are dropped and touching ones joined.
+    pub fn from_runs(runs: impl IntoIterator<Item = Range<u32>>) -> Self {
+        let mut joined: Vec<Range<u32>> = Vec::new();
+        for run in runs.into_iter().filter(|run| !run.is_empty()) {
+            match joined.last_mut() {
+                Some(last) if last.end == run.start => last.end = run.end,
+                _ => joined.push(run),
+            }
+        }
+        Self(joined.into())
+    }
+
+    pub fn runs(&self) -> &[Range<u32>] {
+        &self.0
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = u32> + '_ {
+        self.0.iter().cloned().flatten()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(ExactSizeIterator::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn contains(&self, node: u32) -> bool {
+        self.meets(&(node..node + 1))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().any(|run| other.meets(run))
+    }
+
+    fn meets(&self, nodes: &Range<u32>) -> bool {
+        let next = self.0.partition_point(|run| run.end <= nodes.start);
+        self.0.get(next).is_some_and(|run| run.start < nodes.end)
+    }
+}

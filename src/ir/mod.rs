@@ -1,0 +1,96 @@
+//! The one intermediate form: what the checker produces and the machine runs.
+//!
+//! By this point parameters are known, functions and procs are inlined, records, tuples and short
+//! lists are split into single [`Word`]s, and views have become arithmetic on [`Expr::Here`] plus a
+//! [`Domain`]. Nodes and links are absolute. Names remain only for messages, traces and outputs.
+//! The comments in this folder are the semantics that every executor must give.
+
+mod control;
+mod domain;
+mod operators;
+mod rule;
+mod storage;
+mod topology;
+mod visit;
+
+pub use control::*;
+pub use domain::Domain;
+pub use operators::{Arithmetic, Binary, Unary};
+pub use rule::*;
+pub use storage::*;
+pub use topology::{Access, Kind, NO_LINK, Ports, Topology};
+pub use visit::{Node, Uses};
+
+use crate::source::Sources;
+pub use crate::source::Span;
+use indexmap::IndexMap;
+use std::sync::Arc;
+
+/// Every value is 64 bits: an int, a node, a link's number, 0 or 1, or the bits of a float.
+pub type Word = i64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Int,
+    Float,
+    Bool,
+    Node,
+    Link,
+}
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// A uniform word of the controller. Branches of a `together` never assign the same one.
+    RegisterId,
+    /// A word private to one run of a rule; zero until set. Numbered across the whole program.
+    LocalId,
+    FieldId,
+    QueueId,
+    MemoryId,
+    TableId,
+    InputId,
+    /// Tells apart the verbs and loops of a program, so that executors can cache plans for them.
+    OpId,
+}
+
+/// A parameter's value, as reports and listings show it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
+pub enum Parameter {
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    /// A string or a bare word, such as `weak`.
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub name: String,
+    pub sources: Sources,
+    pub params: IndexMap<String, Parameter>,
+    pub topology: Topology,
+    /// How many [`RegisterId`]s there are.
+    pub registers: usize,
+    pub fields: Vec<Field>,
+    pub queues: Vec<Queue>,
+    pub memories: Vec<Memory>,
+    pub tables: Vec<Arc<[Word]>>,
+    pub inputs: Vec<Input>,
+    /// Evaluated on the final state.
+    pub outputs: Vec<Output>,
+    pub body: Block,
+}

@@ -1,0 +1,182 @@
+//! Walking over rules, and what they read and change.
+
+use super::{Expr, FieldId, LocalId, MemoryId, Piece, Place, QueueId, RegisterId, Stmt, Way};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Node<'a> {
+    Expr(&'a Expr),
+    Stmt(&'a Stmt),
+}
+
+impl<'a> Node<'a> {
+    /// Visits this node and everything in it, parents first.
+    pub fn walk(self, visit: &mut impl FnMut(Node<'a>)) {
+        visit(self);
+        self.children(&mut |child| child.walk(visit));
+    }
+
+    /// Visits the nodes directly inside this one, in order of evaluation.
+    pub fn children(self, visit: &mut dyn FnMut(Node<'a>)) {
+        let index = |place: &'a Place| place.index.as_deref();
+        let (before, statements, after): (Vec<&Expr>, [&[Stmt]; 2], Option<&Expr>) = match self {
+            Node::Expr(Expr::Block(body, value)) => (vec![], [body, &[]], Some(value)),
+            Node::Stmt(Stmt::If(condition, then, otherwise)) => {
+                (vec![condition], [then, otherwise], None)
+            }
+            Node::Stmt(
+                Stmt::Loop(body, _) | Stmt::ForPackets { body, .. } | Stmt::Copy { body, .. },
+            ) => (vec![], [body, &[]], None),
+            Node::Expr(expr) => {
+                let operands: Vec<&Expr> = match expr {
+                    Expr::Unary(_, a, _)
+                    | Expr::Table(_, a, _)
+                    | Expr::Packet(a, _)
+                    | Expr::Nth(_, a, _)
+                    | Expr::HasLink(a)
+                    | Expr::Random(a, _)
+                    | Expr::Cell { index: a, .. } => vec![a],
+                    Expr::Binary(_, a, b, _) | Expr::At(a, b, _) => vec![a, b],
+                    Expr::If(a, b, c) => vec![a, b, c],
+                    Expr::Field(place) => index(place).into_iter().collect(),
+                    Expr::Across { link, otherwise, .. } => {
+                        [&**link].into_iter().chain(otherwise.as_deref()).collect()
+                    }
+                    _ => vec![],
+                };
+                (operands, [&[], &[]], None)
+            }
+            Node::Stmt(statement) => {
+                let operands: Vec<&Expr> = match statement {
+                    Stmt::Set(_, a)
+                    | Stmt::Term(a)
+                    | Stmt::Move { packet: a, .. }
+                    | Stmt::Drop { packet: a, .. }
+                    | Stmt::Read { index: a, .. }
+                    | Stmt::Multicast { index: a, .. }
+                    | Stmt::Decode { index: a, .. } => vec![a],
+                    Stmt::Store(place, a) | Stmt::Tick { place, by: a, .. } => {
+                        index(place).into_iter().chain([a]).collect()
+                    }
+                    Stmt::StorePacket { packet: a, value: b, .. }
+                    | Stmt::Send { packet: a, link: b, .. } => vec![a, b],
+                    Stmt::Push { values, like, .. } => values.iter().chain(like).collect(),
+                    Stmt::Sort { keys, .. } => keys.iter().collect(),
+                    Stmt::Write { index, values, .. } => {
+                        [index].into_iter().chain(values.iter().flatten()).collect()
+                    }
+                    Stmt::Emit { index, values } => index.iter().chain(values).collect(),
+                    Stmt::Fail { message, .. } => message.iter().filter_map(Piece::value).collect(),
+                    Stmt::Travel(travel) => {
+                        let (Way::Toward { target: way, .. }
+                        | Way::Hop { link: way }
+                        | Way::Wait { condition: way }) = &travel.way;
+                        [way].into_iter().chain(&travel.priority).collect()
+                    }
+                    _ => vec![],
+                };
+                (operands, [&[], &[]], None)
+            }
+        };
+        before.into_iter().for_each(|expr| visit(Node::Expr(expr)));
+        statements.into_iter().flatten().for_each(|statement| visit(Node::Stmt(statement)));
+        after.into_iter().for_each(|expr| visit(Node::Expr(expr)));
+    }
+}
+
+impl Piece {
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Piece::Literal(_) => None,
+            Piece::Value(value, _) => Some(value),
+        }
+    }
+}
+
+/// Everything that some code may touch. Executors choose their fast paths from this.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    pub registers: BTreeSet<RegisterId>,
+    pub locals_read: BTreeSet<LocalId>,
+    pub fields_read: BTreeSet<FieldId>,
+    pub fields_written: BTreeSet<FieldId>,
+    /// Queues that are counted, indexed, visited or sorted.
+    pub queues_read: BTreeSet<QueueId>,
+    /// Queues that are sorted, or that packets are pushed or moved to.
+    pub queues_written: BTreeSet<QueueId>,
+    pub memories: BTreeSet<MemoryId>,
+    /// Changes a packet's columns.
+    pub edits_packets: bool,
+    /// Pushes, copies, moves, drops or sorts packets.
+    pub rearranges_packets: bool,
+    pub sends: bool,
+    pub across: bool,
+    pub here: bool,
+    pub now: bool,
+    pub random: bool,
+    /// Has a loop that might not end.
+    pub loops: bool,
+}
+
+impl Uses {
+    pub fn of_exprs<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
+        Self::of(exprs.into_iter().map(Node::Expr))
+    }
+
+    pub fn of_body(body: &[Stmt]) -> Self {
+        Self::of(body.iter().map(Node::Stmt))
+    }
+
+    pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
+        let mut uses = Self::default();
+        for node in nodes {
+            node.walk(&mut |node| match node {
+                Node::Expr(expr) => uses.note_expr(expr),
+                Node::Stmt(statement) => uses.note_statement(statement),
+            });
+        }
+        uses
+    }
+
+    fn note_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Register(register) => _ = self.registers.insert(*register),
+            Expr::Local(local) => _ = self.locals_read.insert(*local),
+            Expr::Field(place) => _ = self.fields_read.insert(place.field),
+            Expr::Count(queue) | Expr::Nth(queue, ..) => _ = self.queues_read.insert(*queue),
+            Expr::Cell { memory, .. } => _ = self.memories.insert(*memory),
+            Expr::Across { .. } => self.across = true,
+            Expr::Here | Expr::HasLink(_) => self.here = true,
+            Expr::Now => self.now = true,
+            Expr::Random(..) => self.random = true,
+            _ => {}
+        }
+    }
+
+    fn note_statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Store(place, _) => _ = self.fields_written.insert(place.field),
+            Stmt::Tick { place, .. } => {
+                self.fields_read.insert(place.field);
+                self.fields_written.insert(place.field);
+            }
+            Stmt::Loop(..) => self.loops = true,
+            Stmt::ForPackets { queue, .. } => _ = self.queues_read.insert(*queue),
+            Stmt::StorePacket { .. } => self.edits_packets = true,
+            Stmt::Push { queue, .. } | Stmt::Move { queue, .. } | Stmt::Sort { queue, .. } => {
+                if matches!(statement, Stmt::Sort { .. }) {
+                    self.queues_read.insert(*queue);
+                }
+                self.queues_written.insert(*queue);
+                self.rearranges_packets = true;
+            }
+            Stmt::Drop { .. } | Stmt::Copy { .. } => self.rearranges_packets = true,
+            Stmt::Send { .. } => self.sends = true,
+            Stmt::Read { memory, .. }
+            | Stmt::Write { memory, .. }
+            | Stmt::Multicast { memory, .. }
+            | Stmt::Decode { memory, .. } => _ = self.memories.insert(*memory),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! One program from source to report.

@@ -1,0 +1,1 @@
+//! Traces in their two stored forms.

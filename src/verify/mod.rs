@@ -1,0 +1,1 @@
+//! Proofs by the 0-1 principle.

@@ -1,0 +1,25 @@
+//! One test binary for the whole product, so that it links once.
+
+mod cli;
+mod data;
+mod docs;
+mod editors;
+mod errors;
+mod hunt;
+mod hypercube;
+mod language;
+mod model;
+mod multicast;
+mod naive;
+mod pram;
+mod programs;
+mod repl;
+mod routes;
+mod snapshot;
+mod sortcomp;
+mod suel_routing;
+mod suel_sorting;
+mod support;
+mod sweep;
+mod verify;
+mod view;
