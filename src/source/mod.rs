@@ -18,6 +18,17 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// From the start of `self` to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 #[derive(Debug)]
 pub struct SourceFile {
     /// What messages call the file: its path, or its bundled name.
@@ -39,6 +50,10 @@ impl Sources {
 
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.file(span.file).text[span.range()]
     }
 
     /// The line on which `span` starts, from 1.
