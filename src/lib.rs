@@ -10,6 +10,7 @@ pub mod hunt;
 pub mod ir;
 pub mod lsp;
 pub mod machine;
+pub mod picture;
 pub mod repl;
 pub mod session;
 pub mod snapshot;

@@ -1,0 +1,41 @@
+//! What plots and pictures of runs share: colours, SVG text, and turning SVG into pixels.
+
+mod palette;
+mod raster;
+
+pub use palette::{Colour, Palette, Theme};
+pub use raster::{MAX_PIXELS, Pixels, png, rasterize};
+
+/// The `font-family` of every SVG.
+pub const FONT: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
+
+/// `text` as it may stand in an XML or HTML element or quoted attribute. Characters that XML
+/// forbids become U+FFFD.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '"' => escaped.push_str("&quot;"),
+            '\'' => escaped.push_str("&#39;"),
+            '\t' | '\n' | '\r' => escaped.push(' '),
+            '\0'..='\x1f' | '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// About how wide `text` is in [`FONT`] at this size, erring on the wide side.
+pub fn text_width(text: &str, size: f64) -> f64 {
+    let em = |character: char| match character {
+        ' ' | '.' | ',' | ':' | ';' | '\'' | 'i' | 'j' | 'l' | '·' => 0.33,
+        'f' | 'r' | 't' | '(' | ')' | '[' | ']' | '-' | '/' => 0.42,
+        'm' | 'w' | 'M' | 'W' | '@' | '%' | '\u{2e80}'.. => 1.0,
+        'A'..='Z' | '=' | '+' | '<' | '>' | '&' | '#' | '×' => 0.8,
+        _ => 0.64,
+    };
+    size * text.chars().map(em).sum::<f64>()
+}
