@@ -1,1 +1,7 @@
-//! Tables in files, and the patterns that stand in for them.
+//! Tables in files, patterns, and outputs that are replaced whole.
+
+mod file;
+mod show;
+
+pub use file::*;
+pub use show::*;

@@ -1,0 +1,113 @@
+//! Words, grids and counts as text.
+
+use crate::ir::{Kind, Parameter, Program, Topology, Type, Word};
+use std::io::Write;
+
+/// Machines that are not grids, and lists, are drawn this many to a line.
+const LIST_WIDTH: usize = 16;
+/// One crowded cell should not widen all the others.
+const MAX_PADDING: usize = 12;
+
+/// Appends a word as files hold it. A float has the fewest digits that read back exactly.
+#[inline]
+pub fn write_word(out: &mut Vec<u8>, ty: Type, word: Word) {
+    match ty {
+        Type::Bool => out.extend_from_slice(if word == 0 { b"false" } else { b"true" }),
+        Type::Float => {
+            let value = f64::from_bits(word as u64);
+            let written = match value.is_finite() {
+                true => serde_json::to_writer(out, &value).map_err(Into::into),
+                false => write!(out, "{value}"),
+            };
+            written.expect("a Vec takes all that is written");
+        }
+        Type::Int | Type::Node | Type::Link => {
+            out.extend_from_slice(itoa::Buffer::new().format(word).as_bytes());
+        }
+    }
+}
+
+/// JSON has no numbers for `inf`, `-inf` and `NaN`, so they become strings.
+#[inline]
+pub fn write_json_word(out: &mut Vec<u8>, ty: Type, word: Word) {
+    if ty != Type::Float || f64::from_bits(word as u64).is_finite() {
+        return write_word(out, ty, word);
+    }
+    out.push(b'"');
+    write_word(out, ty, word);
+    out.push(b'"');
+}
+
+pub fn show_word(ty: Type, word: Word) -> String {
+    let mut out = Vec::new();
+    write_word(&mut out, ty, word);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// A parameter's value as `-p` takes it.
+pub fn show_parameter(value: &Parameter) -> String {
+    match value {
+        Parameter::Bool(value) => value.to_string(),
+        Parameter::Int(value) => value.to_string(),
+        Parameter::Float(value) => show_word(Type::Float, value.to_bits() as Word),
+        Parameter::Text(text) => text.clone(),
+    }
+}
+
+/// `1 row`, `2 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `8×8`.
+pub fn show_dims(dims: &[usize]) -> String {
+    dims.iter().map(ToString::to_string).collect::<Vec<_>>().join("×")
+}
+
+/// `8×8 mesh`, `hypercube of 64 processors`.
+pub fn describe_machine(topology: &Topology) -> String {
+    match topology.kind {
+        Kind::Grid { .. } if topology.dims.len() > 1 => {
+            format!("{} {}", show_dims(&topology.dims), topology.name())
+        }
+        Kind::Complete => format!("complete graph of {}", counted(topology.size(), "processor")),
+        _ => format!("{} of {}", topology.name(), counted(topology.size(), "processor")),
+    }
+}
+
+/// `greedy: 8×8 mesh, n=8, seed 0`.
+pub fn describe_run(program: &Program, seed: u64) -> String {
+    let params = program.params.iter();
+    let params: String =
+        params.map(|(name, value)| format!(", {name}={}", show_parameter(value))).collect();
+    format!("{}: {}{params}, seed {seed}", program.name, describe_machine(&program.topology))
+}
+
+/// One cell per processor, laid out as the machine is; an empty cell shows as a dot. The planes of
+/// a grid with more than two dimensions follow one another with a blank line between.
+pub fn draw_grid(topology: &Topology, cells: &[String]) -> String {
+    match (topology.kind, topology.dims.as_slice()) {
+        (Kind::Grid { .. } | Kind::Butterfly { .. }, &[.., rows, columns]) => {
+            draw(cells, columns, rows)
+        }
+        _ => draw_list(cells),
+    }
+}
+
+pub fn draw_list(cells: &[String]) -> String {
+    draw(cells, LIST_WIDTH, usize::MAX)
+}
+
+fn draw(cells: &[String], columns: usize, rows_per_plane: usize) -> String {
+    let width = cells.iter().map(String::len).filter(|&len| len <= MAX_PADDING).max().unwrap_or(1);
+    let mut picture = String::new();
+    for (index, row) in cells.chunks(columns).enumerate() {
+        if index > 0 && index % rows_per_plane == 0 {
+            picture.push('\n');
+        }
+        let padded = |cell: &String| format!("{:>width$}", if cell.is_empty() { "." } else { cell });
+        picture += &row.iter().map(padded).collect::<Vec<_>>().join(" ");
+        picture.push('\n');
+    }
+    picture
+}
