@@ -29,11 +29,8 @@ impl Diagnostic {
         self
     }
 
-    /// The text that a user sees, with the source lines.
-    pub fn render(&self, sources: &Sources, _colour: bool) -> String {
-        let place = self.labels.first().map_or(String::new(), |(span, _)| {
-            format!("{}:{}: ", sources.file(span.file).name, sources.line(*span))
-        });
-        format!("{place}{}\n{}\n", self.message, self.hint.as_deref().unwrap_or(""))
+    /// The text that a user sees, with the source lines. It ends with a newline.
+    pub fn render(&self, sources: &Sources, colour: bool) -> String {
+        super::render::render(self, sources, colour)
     }
 }

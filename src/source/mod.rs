@@ -1,8 +1,10 @@
 //! Program text, places in it, and the errors that point at them.
 
 mod diagnostic;
+mod render;
 
 pub use diagnostic::Diagnostic;
+pub use render::printable;
 
 use std::sync::Arc;
 

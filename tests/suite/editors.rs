@@ -1,1 +1,3 @@
-//! Tests of editors.
+//! What stands between a user's text and the checker: the parser, the formatter and the editors.
+
+mod parser;
