@@ -11,6 +11,7 @@ pub mod ir;
 pub mod lsp;
 pub mod machine;
 pub mod picture;
+pub mod network;
 pub mod repl;
 pub mod session;
 pub mod snapshot;
