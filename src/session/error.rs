@@ -1,0 +1,63 @@
+//! Why a command stops, and the exit status that says so.
+
+use crate::source::{Diagnostic, Sources};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    /// A check, proof or snapshot failed, or the run broke the model or hit an error.
+    Wrong = 1,
+    /// Usage, syntax, types, parameters, files or a stated limit.
+    Refused = 2,
+    Interrupted = 130,
+}
+
+/// What went wrong, with the source text that it points at. `Display` gives what `mesh` prints.
+#[derive(Clone)]
+pub struct Error {
+    pub(crate) exit: Exit,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) sources: Sources,
+}
+
+impl Error {
+    pub(crate) fn refused(diagnostics: Vec<Diagnostic>, sources: &Sources) -> Self {
+        Self { exit: Exit::Refused, diagnostics, sources: sources.clone() }
+    }
+
+    pub(crate) fn wrong(diagnostics: Vec<Diagnostic>, sources: &Sources) -> Self {
+        Self { exit: Exit::Wrong, diagnostics, sources: sources.clone() }
+    }
+
+    /// The first fact, on one line.
+    pub fn message(&self) -> &str {
+        self.diagnostics.first().map_or("", |diagnostic| &diagnostic.message)
+    }
+
+    pub(crate) fn render(&self, colour: bool) -> String {
+        let rendered = self.diagnostics.iter().map(|it| it.render(&self.sources, colour));
+        rendered.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// For a diagnostic that points at no source: nothing ran.
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::refused(vec![diagnostic], &Sources::default())
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+/// `unwrap` and a `main` that returns `Result` print this, so it is as readable as `Display`.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,98 @@
+//! The figures of a run, under the names that scripts rely on.
+
+use crate::ir::Parameter;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// What a run has counted and checked so far. It serializes as `mesh run --json` prints it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub program: String,
+    pub params: IndexMap<String, Parameter>,
+    pub seed: u64,
+    pub processors: usize,
+    pub steps: u64,
+    /// Link crossings by packets.
+    pub hops: u64,
+    /// The most packets at one processor.
+    pub max_queue: u64,
+    /// Absent if there never was a packet.
+    pub max_queue_at: Option<QueuePeak>,
+    /// The most words over one directed link in one step.
+    pub max_words: u64,
+    /// The most words at one processor.
+    pub max_memory: u64,
+    pub barriers: u64,
+    pub random_draws: u64,
+    #[serde(flatten)]
+    pub pram: Option<PramFigures>,
+    pub phases: Vec<PhaseFigures>,
+    /// The program's own `figure`s.
+    pub figures: IndexMap<String, serde_json::Value>,
+    pub checks: Vec<CheckResult>,
+    /// Absent from traces, which must not differ from run to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<Seconds>,
+}
+
+/// Where and when `max_queue` was first reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueuePeak {
+    pub node: u32,
+    pub step: u64,
+}
+
+/// The figures that only a PRAM has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PramFigures {
+    /// Processor-steps with a read or a write.
+    pub work: u64,
+    pub multicasts: u64,
+    pub decodes: u64,
+    pub rom_reads: u64,
+}
+
+/// All phases of one name together.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PhaseFigures {
+    pub name: String,
+    pub steps: u64,
+    pub max_queue: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub message: String,
+    pub ok: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seconds {
+    /// From the loaded input to the final state, compiling included; not files or checks.
+    pub simulate: f64,
+    pub total: f64,
+}
+
+impl Report {
+    /// The counts that apply to this machine, by name, in the order of the JSON.
+    pub fn counts(&self) -> Vec<(&'static str, u64)> {
+        let mut counts = vec![
+            ("steps", self.steps),
+            ("hops", self.hops),
+            ("max_queue", self.max_queue),
+            ("max_words", self.max_words),
+            ("max_memory", self.max_memory),
+            ("barriers", self.barriers),
+            ("random_draws", self.random_draws),
+        ];
+        counts.extend(self.pram.iter().flat_map(|pram| {
+            [
+                ("work", pram.work),
+                ("multicasts", pram.multicasts),
+                ("decodes", pram.decodes),
+                ("rom_reads", pram.rom_reads),
+            ]
+        }));
+        counts
+    }
+}
