@@ -9,6 +9,7 @@ mod list;
 mod lsp;
 mod repl;
 mod run;
+mod shared;
 mod source;
 mod sweep;
 mod test;
