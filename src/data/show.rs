@@ -105,7 +105,8 @@ fn draw(cells: &[String], columns: usize, rows_per_plane: usize) -> String {
         if index > 0 && index % rows_per_plane == 0 {
             picture.push('\n');
         }
-        let padded = |cell: &String| format!("{:>width$}", if cell.is_empty() { "." } else { cell });
+        let padded =
+            |cell: &String| format!("{:>width$}", if cell.is_empty() { "." } else { cell });
         picture += &row.iter().map(padded).collect::<Vec<_>>().join(" ");
         picture.push('\n');
     }

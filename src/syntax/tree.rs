@@ -96,7 +96,8 @@ impl<'a> Builder<'a> {
     pub fn module(&self, pair: Pair) -> Parsed<Module> {
         let mut stmts = self.statements(pair)?;
         let fragment = self.fragment;
-        let opening = fragment.tokens.iter().take_while(|token| !token.is_code()).count();
+        let is_blank = |token: &&Token| !token.is_code() || token.text(fragment.text) == ";";
+        let opening = fragment.tokens.iter().take_while(is_blank).count();
         let first_doc = (0..opening).find(|&index| fragment.doc_line(index).is_some());
         // The opening lines describe the program, not its first `param`. A library or a REPL entry
         // may well start with a documented function, though.

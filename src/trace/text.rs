@@ -238,7 +238,11 @@ impl<'p> Text<'p> {
                 for packet in state.packets.values().filter(|packet| packet.queue == id) {
                     let cell = &mut cells[packet.node as usize];
                     *cell += if cell.is_empty() { "" } else { "," };
-                    *cell += &if first.is_empty() { "*".into() } else { record(first, &packet.values, "") };
+                    *cell += &if first.is_empty() {
+                        "*".into()
+                    } else {
+                        record(first, &packet.values, "")
+                    };
                 }
                 let heading = format!("{}({})", names.queues[id.index()], list(first));
                 (heading, draw_grid(&program.topology, &cells))
@@ -250,7 +254,8 @@ impl<'p> Text<'p> {
                     .map(|words| record(columns, words, ","))
                     .collect();
                 let plain = columns.len() == 1;
-                let heading = if plain { name.clone() } else { format!("{name}({})", list(columns)) };
+                let heading =
+                    if plain { name.clone() } else { format!("{name}({})", list(columns)) };
                 (heading, draw_list(&cells))
             }
         }
