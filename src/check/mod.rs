@@ -1,1 +1,7 @@
-//! Syntax tree to IR: names, types, uniform or local.
+//! The checker: from syntax trees to the IR. It does no I/O.
+
+mod incremental;
+mod script;
+
+pub use incremental::{Answer, Incremental};
+pub use script::*;

@@ -111,6 +111,8 @@ pub struct Output {
     /// For `Packets`, the first two are `node` and `id`.
     pub columns: Vec<Column>,
     pub shape: OutputShape,
+    /// The height and width that the program states with `shape:`, for images and matrices.
+    pub size: Option<[usize; 2]>,
     /// Observer ops that must run first, such as the reductions that `rows` uses.
     pub prepare: Block,
     pub rows: Listing,
