@@ -1,6 +1,7 @@
 //! What a traced run reports as it goes.
 
-use crate::ir::{FieldId, MemoryId, QueueId, Span, Storage, Word};
+use super::packets::Packets;
+use crate::ir::{FieldId, MemoryId, Program, QueueId, Span, Storage, Word};
 
 /// Receives a run's events in order of `t`, the steps completed once the event has happened.
 pub trait Sink {
@@ -114,4 +115,21 @@ pub enum Event {
         cell: usize,
         value: Word,
     },
+}
+
+impl Event {
+    /// The appearance of a packet, still named by its handle.
+    pub(super) fn placing(program: &Program, packets: &Packets, packet: u32) -> Self {
+        let queue = packets.queue(packet).expect("a new packet is in a queue");
+        let super::Packet { id, values, .. } = packets.describe(packet, program.queues[queue.index()].columns.len());
+        Self::Place { packet, node: packets.node(packet), queue, id, values }
+    }
+
+    /// Names the event's packet by its serial instead of its handle.
+    pub(super) fn with_serial(mut self, packets: &Packets) -> Self {
+        if let Self::Place { packet, .. } | Self::Move { packet, .. } | Self::Edit { packet, .. } | Self::Drop { packet, .. } = &mut self {
+            *packet = packets.serial[*packet as usize];
+        }
+        self
+    }
 }

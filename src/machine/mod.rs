@@ -1,5 +1,225 @@
 //! The synchronous machine: runs IR, enforces the model and counts.
+//!
+//! Results and figures never depend on the number of threads, on tracing, on where a run is paused,
+//! or on whether fast paths are on. Nothing here does I/O.
 
+mod clock;
+mod controller;
 mod event;
+mod exchange;
+mod executable;
+mod fault;
+mod figures;
+mod input;
+mod kernel;
+mod ledger;
+mod memory;
+mod observe;
+mod packets;
+pub mod random;
+mod route;
+mod settings;
+mod state;
+mod step;
+mod storage;
+mod world;
 
 pub use event::{Event, Sink};
+pub use executable::Executable;
+pub use fault::Fault;
+pub use figures::{Figures, Phase, QueuePeak};
+pub use observe::{Check, Observations, Print};
+pub use packets::MAX_PACKETS;
+pub use settings::{Control, Settings};
+
+use crate::ir::{FieldId, InputId, MemoryId, Output, Program, QueueId, Rows, Span, Word};
+use clock::Engine;
+use controller::Thread;
+use fault::{Halt, Outcome};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// One run of a program. A clone is a checkpoint, which shares memory until either side changes.
+#[derive(Clone)]
+pub struct Machine {
+    engine: Engine,
+    controller: Thread,
+    /// Set once the run cannot go on.
+    halted: Option<Halt>,
+    elapsed: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The clock has reached the step that was asked for, and the next is about to start.
+    Paused,
+    Finished,
+    /// Only the figures can be trusted. To go on, start again from a checkpoint.
+    Interrupted,
+}
+
+/// A packet in a queue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Packet {
+    pub serial: u32,
+    pub id: Word,
+    pub src: u32,
+    pub values: Vec<Word>,
+}
+
+/// Where a paused run stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    /// The verbs that will take part in the next step.
+    pub verbs: Vec<Span>,
+    /// The open phases, outermost first.
+    pub phases: Vec<String>,
+}
+
+impl Machine {
+    /// `inputs` go by [`InputId`], and must fit the program: rows for every pattern, the right
+    /// number of rows and columns, and nodes in range.
+    pub fn new(executable: Arc<Executable>, inputs: Vec<Option<Rows>>, settings: Settings) -> Self {
+        let controller = Thread::program(executable.program.body.clone());
+        let mut engine = Engine::new(world::World::new(executable, settings));
+        engine.world.make_room();
+        engine.inputs = inputs.into_iter().map(|rows| rows.map(Arc::new)).collect();
+        Self { engine, controller, halted: None, elapsed: Duration::ZERO }
+    }
+
+    /// Goes on with a program that begins as this one does, and has more statements after.
+    pub fn extend(&mut self, executable: Arc<Executable>) {
+        self.controller.extend(executable.program.body.clone());
+        self.engine.world.executable = executable;
+        self.engine.world.make_room();
+    }
+
+    /// Gives the rows of an input that has not been loaded yet.
+    pub fn set_input(&mut self, input: InputId, rows: Rows) {
+        let inputs = &mut self.engine.inputs;
+        inputs.resize(inputs.len().max(input.index() + 1), None);
+        inputs[input.index()] = Some(Arc::new(rows));
+    }
+
+    /// Runs until `until` steps are complete and the next is about to start, or to the end.
+    pub fn advance(&mut self, until: u64, sink: Option<&mut dyn Sink>) -> Result<Stop, Fault> {
+        if self.halted.is_none() {
+            let start = Instant::now();
+            self.engine.world.events = sink.is_some().then(Vec::new);
+            let mut sink = sink;
+            let stop = self.run(until, &mut sink);
+            self.hand_over_events(&mut sink);
+            self.engine.world.events = None;
+            self.elapsed += start.elapsed();
+            match stop {
+                Ok(stop) => return Ok(stop),
+                Err(halt) => self.halted = Some(halt),
+            }
+        }
+        match &self.halted {
+            Some(Halt::Fault(fault)) => Err(Fault::clone(fault)),
+            _ => Ok(Stop::Interrupted),
+        }
+    }
+
+    fn run(&mut self, until: u64, sink: &mut Option<&mut dyn Sink>) -> Outcome<Stop> {
+        let stop = loop {
+            let finished = self.controller.run(&mut self.engine)?;
+            let world = &mut self.engine.world;
+            world.announce();
+            world.settings.control.steps.store(world.state.now, Ordering::Relaxed);
+            if finished {
+                break Stop::Finished;
+            } else if world.state.now >= until {
+                break Stop::Paused;
+            } else if world.settings.is_interrupted() {
+                self.engine.catch_up()?;
+                return Err(Halt::Interrupted);
+            }
+            self.hand_over_events(sink);
+            self.engine.advance(&mut self.controller, until)?;
+        };
+        self.engine.catch_up()?;
+        Ok(stop)
+    }
+
+    fn hand_over_events(&mut self, sink: &mut Option<&mut dyn Sink>) {
+        if let (Some(events), Some(sink)) = (&mut self.engine.world.events, sink) {
+            events.drain(..).for_each(|(t, event)| sink.event(t, &event));
+        }
+    }
+
+    pub fn executable(&self) -> &Arc<Executable> {
+        &self.engine.world.executable
+    }
+
+    pub fn program(&self) -> &Program {
+        self.engine.world.program()
+    }
+
+    /// The steps completed.
+    pub fn now(&self) -> u64 {
+        self.engine.world.state.now
+    }
+
+    pub fn figures(&self) -> Figures {
+        self.engine.world.tally.figures(self.now())
+    }
+
+    pub fn observations(&self) -> &Observations {
+        &self.engine.observations
+    }
+
+    /// The time spent simulating: not on observers, nor on making inputs.
+    pub fn seconds(&self) -> f64 {
+        self.elapsed.saturating_sub(self.engine.untimed).as_secs_f64()
+    }
+
+    /// Seconds by statement, longest first, if [`Settings::profile`] is on.
+    pub fn profile(&self) -> Vec<(Span, f64)> {
+        let mut times: Vec<_> = self.engine.profile.iter().map(|(&span, time)| (span, time.as_secs_f64())).collect();
+        times.sort_by(|a, b| b.1.total_cmp(&a.1));
+        times
+    }
+
+    pub fn position(&self) -> Position {
+        let phases = self.engine.world.tally.open_phases().map(String::from).collect();
+        Position { verbs: self.controller.waiting_spans(), phases }
+    }
+
+    /// Evaluates an output on the state as it is.
+    pub fn output(&self, output: &Output) -> Result<Rows, Fault> {
+        let mut engine = Engine::new(self.engine.world.clone());
+        engine.world.stepping = false;
+        // An interrupted run can still be looked at.
+        if engine.world.settings.is_interrupted() {
+            engine.world.settings.control = Arc::default();
+        }
+        let rows = Thread::aside(&output.prepare, &mut engine).and_then(|()| engine.world.list(&output.rows));
+        rows.map_err(|halt| match halt {
+            Halt::Fault(fault) => *fault,
+            Halt::Interrupted => Fault { diagnostic: crate::source::Diagnostic::new("interrupted"), step: self.now(), node: None },
+        })
+    }
+
+    /// The rows that an input was loaded from or made with, if [`Settings::keep_inputs`] is on.
+    pub fn input(&self, input: InputId) -> Option<&Rows> {
+        self.engine.inputs.get(input.index())?.as_deref()
+    }
+
+    /// By processor, then index; empty while the field is not declared.
+    pub fn field(&self, field: FieldId) -> &[Word] {
+        &self.engine.world.state.fields[field.index()]
+    }
+
+    /// By cell, then column.
+    pub fn memory(&self, memory: MemoryId) -> &[Word] {
+        &self.engine.world.state.memories[memory.index()].words
+    }
+
+    pub fn packets(&self, queue: QueueId, node: u32) -> Vec<Packet> {
+        let (packets, words) = (&self.engine.world.state.packets, self.program().queues[queue.index()].columns.len());
+        packets.iter(queue, node).map(|packet| packets.describe(packet, words)).collect()
+    }
+}

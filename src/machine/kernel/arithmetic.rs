@@ -1,0 +1,185 @@
+//! Operators over whole columns, in the widest vectors that the processor has.
+
+use crate::ir::{Binary, Kind, Topology, Unary, Word};
+use fearless_simd::{Level, dispatch};
+
+/// Division of numbers below 2^31 by a multiplication, which vectorises.
+#[derive(Clone, Copy, Debug)]
+pub struct Divider {
+    divisor: u32,
+    multiplier: u32,
+    shift: u32,
+}
+
+impl Divider {
+    /// `divisor` is in `1..2^31`.
+    pub fn new(divisor: usize) -> Self {
+        let shift = 31 + divisor.next_power_of_two().ilog2();
+        Self { divisor: divisor as u32, multiplier: (1u64 << shift).div_ceil(divisor as u64) as u32, shift }
+    }
+
+    #[inline(always)]
+    pub fn quotient(self, value: u32) -> u32 {
+        ((u64::from(value) * u64::from(self.multiplier)) >> self.shift) as u32
+    }
+
+    #[inline(always)]
+    pub fn remainder(self, value: u32) -> u32 {
+        value.wrapping_sub(self.quotient(value).wrapping_mul(self.divisor))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    Uniform(Word),
+    Lanes(&'a [Word]),
+}
+
+/// Returns whether any lane's result is invalid.
+pub fn binary(level: Level, op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+    dispatch!(level, _simd => binary_loops(op, out, a, b))
+}
+
+/// Returns whether any lane's result is invalid.
+pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
+    macro_rules! specialise {
+        ($($name:ident)*) => {
+            match op {
+                $(Unary::$name => map(out, a, |a| Unary::$name.flagged(a)),)*
+                _ => map(out, a, |a| op.flagged(a)),
+            }
+        };
+    }
+    dispatch!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
+}
+
+pub fn select(level: Level, out: &mut [Word], condition: &[Word], then: &[Word], otherwise: &[Word]) {
+    dispatch!(level, _simd => {
+        for (((out, &condition), &then), &otherwise) in out.iter_mut().zip(condition).zip(then).zip(otherwise) {
+            *out = if condition != 0 { then } else { otherwise };
+        }
+    })
+}
+
+/// Whether every word is in `0..limit`.
+pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
+    dispatch!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
+}
+
+pub fn sum(level: Level, words: &[Word]) -> Word {
+    dispatch!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
+}
+
+/// The node over each link, or −1. Nodes outside the machine give nonsense.
+pub fn neighbours(level: Level, topology: &Topology, out: &mut [Word], nodes: &[Word], links: &[Word]) {
+    let count = topology.links() as u64;
+    match topology.kind {
+        Kind::Grid { wrap, diagonals } => {
+            dispatch!(level, _simd => grid_neighbours(topology, wrap, diagonals, out, nodes, links))
+        }
+        Kind::Hypercube => dispatch!(level, _simd => {
+            for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
+                *out = if (link as u64) < count { node ^ (1 << (link & 63)) } else { -1 };
+            }
+        }),
+        _ => {
+            for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
+                *out = topology.neighbour(node as u32, link).map_or(-1, Word::from);
+            }
+        }
+    }
+}
+
+/// [`Topology::neighbour`], an axis at a time and without branches.
+#[inline(always)]
+fn grid_neighbours(topology: &Topology, wrap: bool, diagonals: bool, out: &mut [Word], nodes: &[Word], links: &[Word]) {
+    let count = topology.links() as u64;
+    for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
+        *out = if (link as u64) < count { node } else { -1 };
+    }
+    for (axis, &side) in topology.dims.iter().enumerate() {
+        let stride = topology.stride(axis);
+        let (by_stride, by_side) = (Divider::new(stride), Divider::new(side));
+        // Bit l is set if link l moves that way along this axis.
+        let ways = |way: isize| {
+            let links = if diagonals { 0..8 } else { 2 * axis..2 * axis + 2 };
+            links.filter(|&link| topology.moves(link).any(|step| step == (axis, way))).fold(0u64, |set, link| set | 1 << (link & 63))
+        };
+        let (up, down) = (ways(1), ways(-1));
+        let (stride, last) = (stride as Word, side as u32 - 1);
+        let span = stride * Word::from(last);
+        for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
+            let at = by_side.remainder(by_stride.quotient(node as u32));
+            let on_axis = diagonals | (link >> 1 == axis as Word);
+            let (up, down) = (on_axis & (up >> (link & 63) & 1 != 0), on_axis & (down >> (link & 63) & 1 != 0));
+            let off_edge = (up & (at == last)) | (down & (at == 0));
+            let distance = if off_edge { -span } else { stride };
+            let moved = *out + if up { distance } else if down { -distance } else { 0 };
+            *out = if (*out < 0) | (off_edge & !wrap) { -1 } else { moved };
+        }
+    }
+}
+
+#[inline(always)]
+fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+    const SMALL: Word = 1 << 31;
+    match (op, b) {
+        (Binary::Div, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+            return map(out, a, |a| (a >> b.trailing_zeros(), false));
+        }
+        (Binary::Rem, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+            return map(out, a, |a| (a & (b - 1), false));
+        }
+        // These try 32 bits first, and fall through if any lane needs more.
+        (Binary::Div | Binary::Rem, Side::Uniform(b @ 1..SMALL)) => {
+            let (divider, large) = (Divider::new(b as usize), |a: Word| a as u64 >= SMALL as u64);
+            let failed = match op {
+                Binary::Div => map(out, a, |a| (divider.quotient(a as u32).into(), large(a))),
+                _ => map(out, a, |a| (divider.remainder(a as u32).into(), large(a))),
+            };
+            if !failed {
+                return false;
+            }
+        }
+        (Binary::Mul, _) => {
+            let narrow = |word: Word| Word::from(word as i32);
+            if !zip(out, a, b, |a, b| (narrow(a) * narrow(b), (narrow(a) != a) | (narrow(b) != b))) {
+                return false;
+            }
+        }
+        _ => {}
+    }
+    macro_rules! specialise {
+        ($($name:ident)*) => {
+            match op {
+                $(Binary::$name => zip(out, a, b, #[inline(always)] |a, b| Binary::$name.flagged(a, b)),)*
+            }
+        };
+    }
+    specialise!(Add Sub Mul Div Rem Min Max And Or Xor Shl Shr Eq Ne Lt Le
+        FloatAdd FloatSub FloatMul FloatDiv FloatMin FloatMax FloatEq FloatLt FloatLe)
+}
+
+#[inline(always)]
+fn map(out: &mut [Word], a: &[Word], op: impl Fn(Word) -> (Word, bool)) -> bool {
+    let mut invalid = 0;
+    for (out, &a) in out.iter_mut().zip(a) {
+        let (value, flag) = op(a);
+        (*out, invalid) = (value, invalid | Word::from(flag));
+    }
+    invalid != 0
+}
+
+#[inline(always)]
+fn zip(out: &mut [Word], a: &[Word], b: Side, op: impl Fn(Word, Word) -> (Word, bool)) -> bool {
+    let b = match b {
+        Side::Uniform(b) => return map(out, a, #[inline(always)] |a| op(a, b)),
+        Side::Lanes(b) => b,
+    };
+    let mut invalid = 0;
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        let (value, flag) = op(a, b);
+        (*out, invalid) = (value, invalid | Word::from(flag));
+    }
+    invalid != 0
+}

@@ -1,0 +1,544 @@
+//! From IR trees to basic blocks.
+
+use super::allocate::allocate;
+use super::code::*;
+use crate::ir::{Binary, Expr, LocalId, MemoryId, Node, Piece, Place, QueueId, Route, Span, Stmt};
+use crate::ir::{Travel, Unary, Uses, Way, Word};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Up to this many nodes, running both sides of a branch is cheaper than parting the lanes.
+const SELECT_LIMIT: usize = 48;
+
+/// A local that no program uses, for rules that the machine puts together itself.
+pub fn scratch_local(number: usize) -> LocalId {
+    LocalId(u32::MAX - number as u32)
+}
+
+impl Kernel {
+    /// Runs `body`, then evaluates `outputs`. The caller may set any local beforehand.
+    pub fn new<'a>(body: &'a [Stmt], outputs: impl IntoIterator<Item = &'a Expr>) -> Self {
+        let mut compiler = Compiler::new();
+        let outputs: Vec<&Expr> = outputs.into_iter().collect();
+        compiler.kernel.uses = Uses::of(body.iter().map(Node::Stmt).chain(outputs.iter().copied().map(Node::Expr)));
+        compiler.statements(body);
+        for output in outputs {
+            let value = compiler.expr(output);
+            compiler.output(value);
+        }
+        compiler.finish()
+    }
+
+    /// Gives the link, the neighbour over it or −1, and then the other outputs.
+    pub fn over_link<'a>(link: &'a Expr, outputs: &[&'a Expr]) -> Self {
+        let mut compiler = Compiler::new();
+        compiler.kernel.uses = Uses::of_exprs(outputs.iter().copied().chain([link]));
+        let link = compiler.expr(link);
+        let neighbour = compiler.neighbour(link);
+        compiler.output(link);
+        compiler.output(neighbour);
+        for output in outputs {
+            let value = compiler.expr(output);
+            compiler.output(value);
+        }
+        compiler.finish()
+    }
+
+    /// A route's body. Its one output is the target of each lane that stopped at a `toward`.
+    pub fn itinerary(route: &Route) -> Self {
+        let mut compiler = Compiler::new();
+        compiler.kernel.is_itinerary = true;
+        compiler.kernel.uses = Uses::of_body(&route.body);
+        compiler.kernel.locals.insert(route.packet, TRAVELLER);
+        let target = compiler.new_var();
+        compiler.kernel.outputs.push(target);
+        compiler.statements(&route.body);
+        compiler.finish()
+    }
+}
+
+type Arm<'a> = &'a dyn Fn(&mut Compiler);
+
+struct Compiler {
+    kernel: Kernel,
+    /// What the block being written, the last of `kernel.blocks`, has assigned so far.
+    vars: BTreeMap<Var, Temp>,
+    numbered: FxHashMap<(Code, Args, Option<Temp>), Temp>,
+    guard: Option<Temp>,
+    /// What `Here` means inside `E@at(V)`.
+    elsewhere: Option<Temp>,
+    /// For each enclosing loop, the blocks that end in a `break`.
+    breaks: Vec<Vec<usize>>,
+    /// Each lane's PRAM read and write so far.
+    accesses: Option<[Var; 2]>,
+}
+
+impl Compiler {
+    fn new() -> Self {
+        let kernel = Kernel { blocks: vec![Block::default()], vars: 2, lists: 1, ..Kernel::default() };
+        let (vars, numbered, breaks) = Default::default();
+        Self { kernel, vars, numbered, guard: None, elsewhere: None, breaks, accesses: None }
+    }
+
+    fn finish(mut self) -> Kernel {
+        if let Some(accesses) = self.accesses {
+            let [read, write] = accesses.map(|access| self.get(access));
+            let either = self.binary(Binary::Or, read, write);
+            self.plain(Code::Shared(SharedCode::NoteWork), &[either]);
+        }
+        self.close(Exit::End);
+        self.kernel.blocks.pop();
+        allocate(&mut self.kernel);
+        self.kernel
+    }
+
+    fn statements(&mut self, body: &[Stmt]) {
+        body.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Set(local, value) => {
+                let value = self.expr(value);
+                self.set_local(*local, value);
+            }
+            Stmt::Store(place, value) => _ = self.access(FieldCode::Store(place.field), place, Some(value)),
+            Stmt::Tick { place, by, modulus, into } => {
+                let value = self.access(FieldCode::Tick(place.field, *modulus), place, Some(by));
+                self.set_local(*into, value);
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let condition = self.expr(condition);
+                let small = is_small(then.iter().chain(otherwise).map(Node::Stmt));
+                self.choose(condition, small, &|this| this.statements(then), &|this| this.statements(otherwise));
+            }
+            Stmt::Loop(body, span) => self.repeat(*span, &|this| this.statements(body)),
+            Stmt::Break => self.leave(),
+            Stmt::Fail { message, hint, span } => {
+                let values = self.exprs(message.iter().filter_map(Piece::value));
+                self.emit(Code::Fail(Arc::new((message.clone(), hint.clone()))), &values, *span);
+            }
+            Stmt::ForPackets { queue, packet, body } => {
+                let unsettling = Uses::of_body(body).rearranges_packets;
+                self.visit(*queue, *packet, unsettling, &|this| this.statements(body));
+            }
+            Stmt::StorePacket { packet, column, value } => {
+                let args = self.exprs([packet, value]);
+                self.plain(Code::Queue(QueueCode::Edit(*column)), &args);
+            }
+            Stmt::Push { queue, values, like, span } => {
+                let values = self.exprs(values);
+                let like = self.expr(like.as_ref().unwrap_or(&Expr::Const(-1)));
+                let args = [&[self.here(), like], &values[..]].concat();
+                self.emit(Code::Queue(QueueCode::Push(*queue)), &args, *span);
+            }
+            Stmt::Move { packet, queue, span } => {
+                let packet = self.expr(packet);
+                self.emit(Code::Queue(QueueCode::Move(*queue)), &[packet], *span);
+            }
+            Stmt::Drop { packet, span } => {
+                let packet = self.expr(packet);
+                self.emit(Code::Queue(QueueCode::Drop), &[packet], *span);
+                if self.kernel.is_itinerary {
+                    self.close(Exit::End);
+                }
+            }
+            Stmt::Sort { queue, packet, keys, span } => {
+                let list = self.new_list();
+                self.visit(*queue, *packet, false, &|this| {
+                    let row = this.exprs(keys.iter().chain([&Expr::Local(*packet)]));
+                    this.plain(Code::Append(list), &row);
+                });
+                let here = self.here();
+                self.emit(Code::Queue(QueueCode::Sort(*queue, list, keys.len())), &[here], *span);
+            }
+            Stmt::Send { packet, link, span } => {
+                let (packet, link) = (self.expr(packet), self.expr(link));
+                let neighbour = self.neighbour(link);
+                self.emit(Code::RequireLink, &[neighbour, link], *span);
+                self.emit(Code::Queue(QueueCode::Send), &[packet, link, neighbour], *span);
+            }
+            Stmt::Read { memory, index, into, span } => {
+                let cell = self.expr(index);
+                self.claim(*memory, cell, false, *span);
+                for (column, local) in into.iter().enumerate() {
+                    let value = self.emit(Code::Shared(SharedCode::Cell(*memory, column)), &[cell], *span);
+                    self.set_local(*local, value);
+                }
+            }
+            Stmt::Write { memory, index, values, span } => {
+                let cell = self.expr(index);
+                let words = self.exprs(values.iter().flatten());
+                let here = self.claim(*memory, cell, true, *span);
+                let columns = (0..values.len()).filter(|&column| values[column].is_some());
+                for (column, word) in columns.zip(words) {
+                    self.emit(Code::Shared(SharedCode::Write(*memory, column)), &[here, cell, word], *span);
+                }
+            }
+            Stmt::Term(term) => {
+                let term = self.expr(term);
+                self.plain(Code::Append(TERMS), &[term]);
+            }
+            Stmt::Multicast { memory, index, span } => {
+                let cell = self.expr(index);
+                let here = self.claim(*memory, cell, true, *span);
+                self.emit(Code::Shared(SharedCode::Multicast(*memory)), &[here, cell], *span);
+            }
+            Stmt::Decode { memory, index, into, span } => {
+                let cell = self.expr(index);
+                let here = self.claim(*memory, cell, false, *span);
+                let value = self.emit(Code::Shared(SharedCode::Decode(*memory)), &[here, cell], *span);
+                self.set_local(*into, value);
+            }
+            Stmt::Travel(travel) => self.travel(travel),
+            Stmt::Copy { packet, body, span } => {
+                let (stop, fork) = (self.kernel.stops.len(), self.close(Exit::End));
+                self.kernel.stops.push(Stop { travel: None, live: Vec::new(), block: self.current() });
+                self.kernel.locals.insert(*packet, TRAVELLER);
+                self.statements(body);
+                self.close(Exit::End);
+                self.kernel.blocks[fork].exit = Exit::Copy { stop, next: self.current(), span: *span };
+            }
+            Stmt::Emit { index, values } => {
+                let row = self.exprs([index.as_ref().unwrap_or(&Expr::Const(0))].into_iter().chain(values));
+                self.plain(Code::Emit, &row);
+            }
+        }
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Temp {
+        match expr {
+            Expr::Const(word) => self.constant(*word),
+            Expr::Register(register) => self.plain(Code::Register(*register), &[]),
+            Expr::Now => self.plain(Code::Now, &[]),
+            Expr::Here => self.here(),
+            Expr::Local(local) => {
+                let var = self.local(*local);
+                self.get(var)
+            }
+            Expr::Unary(op, a, span) => self.apply(Code::Unary(*op), &[a], *span),
+            Expr::Binary(op, a, b, span) => self.apply(Code::Binary(*op), &[a, b], *span),
+            Expr::Table(table, index, span) => self.apply(Code::Table(*table), &[index], *span),
+            Expr::Packet(packet, slot) => self.apply(Code::Queue(QueueCode::Part(*slot)), &[packet], Span::default()),
+            Expr::Count(queue) => self.apply(Code::Queue(QueueCode::Count(*queue)), &[&Expr::Here], Span::default()),
+            Expr::Random(bound, span) => self.apply(Code::Random, &[&Expr::Here, bound], *span),
+            Expr::Cell { memory, index, column, span } => {
+                self.apply(Code::Shared(SharedCode::Cell(*memory, *column)), &[index], *span)
+            }
+            Expr::Nth(queue, index, span) => {
+                let code = Code::Queue(QueueCode::Nth(*queue, self.new_list()));
+                self.apply(code, &[&Expr::Here, index], *span)
+            }
+            Expr::Field(place) => self.access(FieldCode::Load(place.field), place, None),
+            Expr::Block(body, value) => {
+                self.statements(body);
+                self.expr(value)
+            }
+            Expr::If(condition, then, otherwise) => {
+                let condition = self.expr(condition);
+                let small = is_small([then, otherwise].map(|side| Node::Expr(side)));
+                self.choose_value(condition, small, &|this| this.expr(then), &|this| this.expr(otherwise))
+            }
+            Expr::HasLink(link) => {
+                let link = self.expr(link);
+                let neighbour = self.neighbour(link);
+                self.is_some(neighbour)
+            }
+            Expr::Across { offer, link, otherwise, span } => {
+                let link = self.expr(link);
+                let args = [self.neighbour(link), self.here(), link];
+                let read = |this: &mut Self| this.emit(Code::Offer(*offer), &args, *span);
+                let Some(otherwise) = otherwise else { return read(self) };
+                let present = [self.is_some(args[0]), self.plain(Code::HasOffers, &[])];
+                let present = self.binary(Binary::And, present[0], present[1]);
+                self.choose_value(present, is_small([Node::Expr(otherwise)]), &read, &|this| this.expr(otherwise))
+            }
+            Expr::At(node, value, span) => {
+                let node = self.apply(Code::RequireNode, &[node], *span);
+                let outer = self.elsewhere.replace(node);
+                let value = self.expr(value);
+                self.elsewhere = outer;
+                value
+            }
+        }
+    }
+
+    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Args {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn apply(&mut self, code: Code, operands: &[&Expr], span: Span) -> Temp {
+        let args = self.exprs(operands.iter().copied());
+        self.emit(code, &args, span)
+    }
+
+    fn access(&mut self, code: FieldCode, place: &Place, value: Option<&Expr>) -> Temp {
+        let index = place.index.as_deref().unwrap_or(&Expr::Const(0));
+        let args = self.exprs([&Expr::Here, index].into_iter().chain(value));
+        self.emit(Code::Field(code), &args, place.span)
+    }
+
+    /// Uses up the lane's PRAM read or write, and returns its processor.
+    fn claim(&mut self, memory: MemoryId, cell: Temp, writing: bool, span: Span) -> Temp {
+        let accesses = self.accesses.unwrap_or_else(|| [self.new_var(), self.new_var()]);
+        self.accesses = Some(accesses);
+        let var = accesses[usize::from(writing)];
+        let (here, earlier) = (self.here(), self.get(var));
+        let access = self.emit(Code::Shared(SharedCode::Claim { memory, writing }), &[cell, earlier], span);
+        self.set(var, access);
+        if !writing {
+            self.emit(Code::Shared(SharedCode::NoteRead(memory)), &[here, cell, earlier], span);
+        }
+        here
+    }
+
+    fn travel(&mut self, travel: &Travel) {
+        let stop = self.kernel.stops.len();
+        let block = match &travel.way {
+            Way::Wait { condition } => {
+                let test = self.close(Exit::Jump(self.current() + 1)) + 1;
+                let condition = self.expr(condition);
+                let then = self.current() + 1;
+                self.close(Exit::Branch { condition, then, otherwise: then + 1 });
+                self.close(Exit::Travel(stop));
+                test
+            }
+            Way::Toward { target, .. } => {
+                let target = self.apply(Code::RequireNode, &[target], travel.span);
+                self.set(self.kernel.outputs[0], target);
+                self.close(Exit::Travel(stop)) + 1
+            }
+            Way::Hop { .. } => self.close(Exit::Travel(stop)) + 1,
+        };
+        let node = Stmt::Travel(travel.clone());
+        let mut live = Uses::of_body(std::slice::from_ref(&node)).locals_read;
+        if let Way::Toward { .. } = travel.way {
+            live = Uses::of_exprs(&travel.priority).locals_read;
+        }
+        // What the travel's expressions set for themselves is not carried.
+        Node::Stmt(&node).walk(&mut |node| {
+            if let Node::Stmt(Stmt::Set(local, _) | Stmt::ForPackets { packet: local, .. }) = node {
+                live.remove(local);
+            }
+        });
+        live.remove(&travel.left);
+        live.iter().for_each(|&local| _ = self.local(local));
+        self.kernel.stops.push(Stop { travel: Some(travel.clone()), live: live.into_iter().collect(), block });
+    }
+
+    /// Runs `body` for each packet of a queue: from a copy of its list, if the body may change it.
+    fn visit(&mut self, queue: QueueId, packet: LocalId, unsettling: bool, body: Arm) {
+        let (here, position) = (self.here(), self.new_var());
+        let start = self.constant(0);
+        self.set(position, start);
+        let advance = |this: &mut Self| {
+            let (now, one) = (this.get(position), this.constant(1));
+            let next = this.binary(Binary::Add, now, one);
+            this.set(position, next);
+            now
+        };
+        if unsettling {
+            let list = self.new_list();
+            self.plain(Code::Queue(QueueCode::Gather(queue, list)), &[here]);
+            return self.repeat(Span::default(), &|this| {
+                let position = advance(this);
+                let handle = this.plain(Code::Listed(list), &[position]);
+                let more = this.is_some(handle);
+                this.set_local(packet, handle);
+                let held = this.plain(Code::Queue(QueueCode::Holds(queue)), &[handle]);
+                this.choose(held, false, body, &|this| this.choose(more, false, &|_| {}, &Self::leave));
+            });
+        }
+        let count = self.plain(Code::Queue(QueueCode::Count(queue)), &[here]);
+        let (first, next) = (self.plain(Code::Queue(QueueCode::First(queue)), &[here]), self.new_var());
+        self.set(next, first);
+        self.repeat(Span::default(), &|this| {
+            let position = advance(this);
+            let done = this.binary(Binary::Le, count, position);
+            this.choose(done, false, &Self::leave, &|_| {});
+            let handle = this.get(next);
+            let behind = this.plain(Code::Queue(QueueCode::Next), &[handle]);
+            this.set(next, behind);
+            this.set_local(packet, handle);
+            body(this);
+        });
+    }
+
+    fn repeat(&mut self, span: Span, body: Arm) {
+        let start = self.close(Exit::Jump(self.current() + 1)) + 1;
+        self.breaks.push(Vec::new());
+        body(self);
+        self.close(Exit::Repeat(start, span));
+        for block in self.breaks.pop().unwrap_or_default() {
+            self.kernel.blocks[block].exit = Exit::Jump(self.current());
+        }
+    }
+
+    fn leave(&mut self) {
+        let block = self.close(Exit::End);
+        self.breaks.last_mut().into_iter().for_each(|breaks| breaks.push(block));
+    }
+
+    fn choose_value(&mut self, condition: Temp, small: bool, then: &dyn Fn(&mut Self) -> Temp, otherwise: &dyn Fn(&mut Self) -> Temp) -> Temp {
+        let result = self.new_var();
+        let assign = |this: &mut Self, side: &dyn Fn(&mut Self) -> Temp| {
+            let value = side(this);
+            this.set(result, value);
+        };
+        self.choose(condition, small, &|this| assign(this, then), &|this| assign(this, otherwise));
+        let value = self.get(result);
+        self.vars.remove(&result);
+        value
+    }
+
+    fn choose(&mut self, condition: Temp, small: bool, then: Arm, otherwise: Arm) {
+        if small {
+            return self.select(condition, then, otherwise);
+        }
+        let fork = self.close(Exit::End);
+        then(self);
+        let middle = self.close(Exit::End);
+        otherwise(self);
+        let join = self.close(Exit::Jump(self.current() + 1)) + 1;
+        self.kernel.blocks[fork].exit = Exit::Branch { condition, then: fork + 1, otherwise: middle + 1 };
+        self.kernel.blocks[middle].exit = Exit::Jump(join);
+    }
+
+    /// Runs both arms under guards, then picks each variable's value.
+    fn select(&mut self, condition: Temp, then: Arm, otherwise: Arm) {
+        let (outer, before) = (self.guard, self.vars.clone());
+        let negated = self.plain(Code::Unary(Unary::Not), &[condition]);
+        let arms = [(condition, then), (negated, otherwise)].map(|(holds, arm)| {
+            self.guard = Some(outer.map_or(holds, |outer| self.binary(Binary::And, outer, holds)));
+            arm(self);
+            std::mem::replace(&mut self.vars, before.clone())
+        });
+        self.guard = outer;
+        let changed = arms.iter().flatten().filter(|(var, value)| before.get(var) != Some(value));
+        for var in changed.map(|(&var, _)| var).collect::<std::collections::BTreeSet<_>>() {
+            let [a, b] = [0, 1].map(|arm| arms[arm].get(&var).copied().unwrap_or_else(|| self.get(var)));
+            let value = self.plain(Code::Select, &[condition, a, b]);
+            self.set(var, value);
+        }
+    }
+
+    fn here(&mut self) -> Temp {
+        self.elsewhere.unwrap_or_else(|| self.get(NODE))
+    }
+
+    fn neighbour(&mut self, link: Temp) -> Temp {
+        let here = self.here();
+        self.plain(Code::Neighbour, &[here, link])
+    }
+
+    fn is_some(&mut self, node: Temp) -> Temp {
+        let zero = self.constant(0);
+        self.binary(Binary::Le, zero, node)
+    }
+
+    fn constant(&mut self, word: Word) -> Temp {
+        self.plain(Code::Const(word), &[])
+    }
+
+    fn binary(&mut self, op: Binary, a: Temp, b: Temp) -> Temp {
+        self.plain(Code::Binary(op), &[a, b])
+    }
+
+    fn output(&mut self, value: Temp) {
+        let var = self.new_var();
+        self.set(var, value);
+        self.kernel.outputs.push(var);
+    }
+
+    fn new_var(&mut self) -> Var {
+        self.kernel.vars += 1;
+        self.kernel.vars as Var - 1
+    }
+
+    fn new_list(&mut self) -> List {
+        self.kernel.lists += 1;
+        self.kernel.lists as List - 1
+    }
+
+    fn local(&mut self, local: LocalId) -> Var {
+        let var = self.kernel.locals.get(&local).copied().unwrap_or_else(|| self.new_var());
+        self.kernel.locals.insert(local, var);
+        var
+    }
+
+    fn set_local(&mut self, local: LocalId, value: Temp) {
+        let var = self.local(local);
+        self.set(var, value);
+    }
+
+    fn set(&mut self, var: Var, value: Temp) {
+        self.vars.insert(var, value);
+    }
+
+    fn get(&mut self, var: Var) -> Temp {
+        // Variables are put back only as a block ends, so within one a `Get` is a function.
+        self.vars.get(&var).copied().unwrap_or_else(|| self.plain(Code::Get(var), &[]))
+    }
+
+    /// Emits an instruction that cannot fail.
+    fn plain(&mut self, code: Code, args: &[Temp]) -> Temp {
+        self.emit(code, args, Span::default())
+    }
+
+    fn emit(&mut self, code: Code, args: &[Temp], span: Span) -> Temp {
+        let guard = self.guard.filter(|_| !code.is_removable());
+        let reusable = code.is_function() || code.is_load() || matches!(code, Code::Get(_));
+        let result = self.kernel.temps as Temp;
+        if reusable {
+            let known = |guard| self.numbered.get(&(code.clone(), args.into(), guard)).copied();
+            if let Some(earlier) = known(None).or_else(|| known(guard)) {
+                return earlier;
+            }
+            self.numbered.insert((code.clone(), args.into(), guard), result);
+        } else {
+            self.numbered.retain(|(code, ..), _| !code.is_load());
+        }
+        self.kernel.temps += 1;
+        let block = self.current();
+        self.kernel.blocks[block].code.push(Instruction { code, result, args: args.into(), guard, span });
+        result
+    }
+
+    fn current(&self) -> usize {
+        self.kernel.blocks.len() - 1
+    }
+
+    /// Ends the current block, starts the next, and returns the one that ended.
+    fn close(&mut self, exit: Exit) -> usize {
+        self.numbered.clear();
+        for (var, value) in std::mem::take(&mut self.vars) {
+            self.plain(Code::Put(var), &[value]);
+        }
+        let block = self.current();
+        self.kernel.blocks[block].exit = exit;
+        self.kernel.blocks.push(Block::default());
+        block
+    }
+}
+
+/// Whether code is short, and does only what instructions can do under a guard.
+fn is_small<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> bool {
+    fn spend(node: Node, budget: &mut Option<usize>) {
+        *budget = match node {
+            Node::Expr(Expr::Random(..) | Expr::Nth(..)) => None,
+            Node::Expr(Expr::Const(_) | Expr::Local(_) | Expr::Here) => *budget,
+            Node::Expr(_) | Node::Stmt(Stmt::Set(..) | Stmt::Store(..) | Stmt::If(..)) => {
+                budget.and_then(|left| left.checked_sub(1))
+            }
+            Node::Stmt(Stmt::Fail { message, .. }) if message.len() <= 4 => *budget,
+            Node::Stmt(_) => None,
+        };
+        if budget.is_some() {
+            node.children(&mut |child| spend(child, budget));
+        }
+    }
+    let mut budget = Some(SELECT_LIMIT);
+    nodes.into_iter().for_each(|node| spend(node, &mut budget));
+    budget.is_some()
+}

@@ -1,0 +1,211 @@
+//! Runs kernels over whole domains, on several threads where that is safe and worth it.
+
+use super::batch::Batch;
+use super::code::Kernel;
+use super::column::LANES;
+use super::env::{Access, Effects, Env, Offer, Offers};
+use crate::ir::{Domain, Expr, FieldId, OpId, Place, Word};
+use crate::machine::fault::{Cause, Halt, Outcome};
+use crate::machine::world::World;
+use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The processor numbers that one task covers. Tasks never depend on the number of threads.
+const TASK: usize = 16 * LANES;
+
+/// The ranges of processor numbers that the tasks for `domain` cover.
+fn tasks(domain: &Domain) -> Vec<Range<u32>> {
+    let (Some(first), Some(last)) = (domain.runs().first(), domain.runs().last()) else {
+        return Vec::new();
+    };
+    if domain.len() < 4 * TASK {
+        return std::iter::once(first.start..last.end).collect();
+    }
+    (first.start..last.end).step_by(TASK).map(|start| start..last.end.min(start + TASK as u32)).collect()
+}
+
+/// Runs the processors of `domain` that lie in `task`, a batch at a time, showing each to `visit`.
+fn run_task(kernel: &Kernel, domain: &Domain, task: &Range<u32>, env: &mut Env, mut visit: impl FnMut(&Batch)) {
+    let runs = &domain.runs()[domain.runs().partition_point(|run| run.end <= task.start)..];
+    let runs = runs.iter().take_while(|run| run.start < task.end);
+    Batch::with(|batch| {
+        let mut run_batch = |batch: &mut Batch| {
+            // After a failure that is final, higher processors cannot change what is reported.
+            let last = env.effects.failures.last();
+            if !last.is_some_and(|failure| matches!(failure.cause, Cause::Interrupted | Cause::Endless(_) | Cause::TooManyPackets)) {
+                batch.run(kernel, env);
+                visit(batch);
+            }
+        };
+        let mut scattered: Vec<u32> = Vec::new();
+        for run in runs {
+            let mut run = run.start.max(task.start)..run.end.min(task.end);
+            while !run.is_empty() {
+                let piece = run.start..run.end.min(run.start + (LANES - scattered.len()) as u32);
+                run.start = piece.end;
+                if scattered.is_empty() && (piece.len() >= LANES / 4 || domain.runs().len() == 1) {
+                    batch.begin_run(kernel, piece);
+                    run_batch(batch);
+                    continue;
+                }
+                scattered.extend(piece);
+                if scattered.len() == LANES {
+                    batch.begin(kernel, scattered.drain(..));
+                    run_batch(batch);
+                }
+            }
+        }
+        if !scattered.is_empty() {
+            batch.begin(kernel, scattered.into_iter());
+            run_batch(batch);
+        }
+    });
+}
+
+impl World {
+    /// Runs a rule at every processor of `domain`. The caller settles `effects`.
+    pub fn run_rule(&mut self, kernel: &Kernel, domain: &Domain, offers: &Offers, effects: &mut Effects) {
+        let (tasks, uses) = (tasks(domain), &kernel.uses);
+        if tasks.len() <= 1 || uses.rearranges_packets || uses.edits_packets || rayon::current_num_threads() == 1 {
+            return self.run_rule_serially(kernel, domain, offers, effects);
+        }
+        let size = self.program().topology.size();
+        let names = uses.fields_written.iter().copied().map(Some).chain(uses.random.then_some(None));
+        let take = |name: Option<FieldId>| match name {
+            Some(field) => (name, self.state.replace_field(field, Arc::default())),
+            None if self.state.draws.is_empty() => (name, Arc::new(vec![0; size])),
+            None => (name, std::mem::take(&mut self.state.draws)),
+        };
+        let mut taken: Vec<_> = names.map(take).collect();
+        let mut shares: Vec<Vec<_>> = tasks.iter().map(|_| Vec::new()).collect();
+        for (name, words) in &mut taken {
+            let width = if name.is_some() { words.len() / size } else { 1 };
+            let slices = Arc::make_mut(words)[tasks[0].start as usize * width..].chunks_mut((TASK * width).max(1));
+            shares.iter_mut().zip(slices).for_each(|(share, slice)| share.push((*name, slice)));
+        }
+        let run = |(task, owned): (&Range<u32>, Vec<_>)| {
+            let mut own = effects.fresh();
+            let access = Access::Part { state: &self.state, first: task.start as usize, owned };
+            let mut env = Env { access, ..self.read_only_env(offers, &mut own) };
+            run_task(kernel, domain, task, &mut env, |_| {});
+            own
+        };
+        let results: Vec<Effects> = tasks.par_iter().zip(shares).map(run).collect();
+        results.into_iter().for_each(|later| effects.absorb(later));
+        for (name, words) in taken {
+            match name {
+                Some(field) => _ = self.state.replace_field(field, words),
+                None => self.state.draws = words,
+            }
+        }
+    }
+
+    pub fn run_rule_serially(&mut self, kernel: &Kernel, domain: &Domain, offers: &Offers, effects: &mut Effects) {
+        run_task(kernel, domain, &(0..u32::MAX), &mut self.env(offers, effects), |_| {});
+    }
+
+    /// Evaluates a kernel that changes nothing. Each task folds its batches into a value made by
+    /// `start`; the values come back in order of processor.
+    pub fn fold<T: Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &Batch) + Sync,
+    ) -> (Vec<T>, Effects) {
+        let run = |task: &Range<u32>| {
+            let (mut value, mut effects) = (start(), Effects::default());
+            let mut env = self.read_only_env(Offers::NONE, &mut effects);
+            run_task(kernel, domain, task, &mut env, |batch| visit(&mut value, batch));
+            (value, effects)
+        };
+        let results: Vec<_> = match &tasks(domain)[..] {
+            [task] => vec![run(task)],
+            tasks => tasks.par_iter().map(run).collect(),
+        };
+        let mut effects = Effects::default();
+        let values = results.into_iter().map(|(value, later)| {
+            effects.absorb(later);
+            value
+        });
+        (values.collect(), effects)
+    }
+
+    /// [`Self::fold`], failing if any processor does.
+    pub fn try_fold<T: Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &Batch) + Sync,
+    ) -> Outcome<Vec<T>> {
+        let (values, effects) = self.fold(kernel, domain, start, visit);
+        self.check(&effects).map(|()| values)
+    }
+
+    /// Evaluates a kernel's first output over `domain` into a column with a word per processor.
+    pub fn evaluate_column(&self, kernel: &Kernel, domain: &Domain) -> (Vec<Word>, Effects) {
+        let (tasks, mut column) = (tasks(domain), vec![0; self.program().topology.size()]);
+        let run = |(task, words): (&Range<u32>, &mut [Word])| {
+            let mut effects = Effects::default();
+            run_task(kernel, domain, task, &mut self.read_only_env(Offers::NONE, &mut effects), |batch| {
+                let values = batch.nodes().iter().zip(batch.output(kernel, 0));
+                values.for_each(|(&node, &value)| words[node as usize - task.start as usize] = value);
+            });
+            effects
+        };
+        let words = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
+        let mut effects = Effects::default();
+        match &tasks[..] {
+            [task] => effects = run((task, words)),
+            _ => {
+                let results: Vec<_> = tasks.par_iter().zip(words.par_chunks_mut(TASK)).map(run).collect();
+                results.into_iter().for_each(|later| effects.absorb(later));
+            }
+        }
+        (column, effects)
+    }
+
+    /// What the processors of `domain` show their neighbours, from the state as it is.
+    pub fn offers(&self, op: OpId, offers: &[Expr], domain: &Domain) -> Outcome<Offers> {
+        struct OfferKernels(Vec<Kernel>);
+        if offers.is_empty() {
+            return Ok(Offers::default());
+        }
+        let compile = || OfferKernels(offers.iter().map(|offer| Kernel::new(&[], [offer])).collect());
+        let kernels = self.executable.plan(op, 0, compile);
+        let evaluate = |(offer, kernel): (&Expr, &Kernel)| {
+            if let Expr::Field(Place { field, index: None, .. }) = offer {
+                return Ok(Offer { values: self.state.fields[field.index()].clone(), failures: Vec::new(), failed: Vec::new() });
+            }
+            let (values, Effects { mut failures, .. }) = self.evaluate_column(kernel, domain);
+            if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
+                return Err(Halt::Interrupted);
+            }
+            failures.sort_by_key(|failure| failure.node);
+            let mut failed = vec![false; if failures.is_empty() { 0 } else { values.len() }];
+            failures.iter().for_each(|failure| failed[failure.node as usize] = true);
+            Ok(Offer { values: Arc::new(values), failures, failed })
+        };
+        offers.iter().zip(&kernels.0).map(evaluate).collect::<Outcome<_>>().map(Offers)
+    }
+
+    /// The value of a uniform expression. `slot` tells apart the expressions of one op.
+    pub fn uniform(&self, op: OpId, slot: usize, expr: &Expr) -> Outcome<Word> {
+        struct UniformKernel(Kernel);
+        match expr {
+            Expr::Const(word) => return Ok(*word),
+            Expr::Register(register) => return Ok(self.state.registers[register.index()]),
+            _ => {}
+        }
+        let kernel = &self.executable.plan(op, slot, || UniformKernel(Kernel::new(&[], [expr]))).0;
+        let mut effects = Effects::default();
+        let value = Batch::with(|batch| {
+            batch.begin_run(kernel, 0..1);
+            batch.run(kernel, &mut self.read_only_env(Offers::NONE, &mut effects));
+            batch.output(kernel, 0)[0]
+        });
+        effects.failures.first().map_or(Ok(value), |failure| Err(self.controller_fault(failure.span, &failure.cause)))
+    }
+}

@@ -1,0 +1,25 @@
+//! The column interpreter, which evaluates every expression and rule.
+//!
+//! A rule is compiled to basic blocks. A [`Batch`] runs up to [`LANES`] processors or packets through
+//! them together, one instruction at a time, so decoding costs little per lane and the loops
+//! vectorise. Small branches become selects. At a real branch the lanes part; the earliest block
+//! with waiting lanes always runs next, so they meet again, and idle lanes cost nothing.
+
+mod allocate;
+mod arithmetic;
+mod batch;
+mod code;
+mod column;
+mod compile;
+mod drive;
+mod env;
+mod queues;
+mod shared;
+mod storage;
+
+pub use arithmetic::Divider;
+pub use batch::{Batch, Copied};
+pub use code::{Kernel, Stop};
+pub use column::LANES;
+pub use compile::scratch_local;
+pub use env::{Access, CellWrite, Effects, Env, Offers};

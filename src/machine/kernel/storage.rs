@@ -1,0 +1,117 @@
+//! Instructions on a processor's own words: its fields, its counters and its count of draws.
+
+use super::arithmetic;
+use super::batch::Frame;
+use super::code::FieldCode;
+use super::column::Shape;
+use super::env::Env;
+use crate::ir::{Binary, FieldId, Role, Word};
+use crate::machine::event::Event;
+use crate::machine::fault::Cause;
+use crate::machine::random;
+
+impl Frame<'_> {
+    pub(super) fn field(&mut self, code: FieldCode, env: &mut Env) {
+        match code {
+            FieldCode::Load(field) => self.load(field, env),
+            FieldCode::Store(field) => self.store(field, env),
+            FieldCode::Tick(field, modulus) => {
+                let tick = |old: Word, by: Word| {
+                    let sum = Binary::Add.apply(old, by);
+                    modulus.map_or(sum, |modulus| Binary::Rem.apply(sum?, modulus)).map_err(Cause::Arithmetic)
+                };
+                let event = |node, index, _, value| Some(Event::Tick { node, field, index, value });
+                self.update(field, env, tick, event);
+            }
+        }
+    }
+
+    fn load(&mut self, field: FieldId, env: &Env) {
+        let (words, first) = env.access.field(field);
+        let (nodes, indices) = (self.operands.slice(0), self.operands.slice(1));
+        // A guarded lane may stand at no processor at all.
+        let word = |at: usize| words.get(at).copied().unwrap_or(0);
+        let offset = |node: Word| (node as usize).wrapping_sub(first);
+        match env.program.fields[field.index()].len {
+            None if self.operands.get(0).shape == Shape::Ramp && !words.is_empty() => {
+                self.out.varying(self.lanes).copy_from_slice(&words[offset(nodes[0])..][..self.lanes]);
+            }
+            None => self.out.varying(self.lanes).iter_mut().zip(nodes).for_each(|(out, &node)| *out = word(offset(node))),
+            Some(len) => self.try_each(|lane| match indices[lane] {
+                index if (index as usize) < len => Ok(word(offset(nodes[lane]) * len + index as usize)),
+                index => Err(Cause::ArrayIndex(field, index)),
+            }),
+        }
+    }
+
+    fn store(&mut self, field: FieldId, env: &mut Env) {
+        let traced = env.effects.tracing_fields;
+        if traced || env.program.fields[field.index()].len.is_some() || self.operands.get(0).shape != Shape::Ramp {
+            let event = |node, index, old, value| (old != value).then_some(Event::Set { node, field, index, value });
+            return self.update(field, env, |_, value| Ok(value), event);
+        }
+        let (words, first) = env.access.words_mut(Some(field), 0);
+        let words = &mut words[self.operands.slice(0)[0] as usize - first..][..self.lanes];
+        let mut values = self.operands.slice(2);
+        if let Some(guard) = self.guard {
+            arithmetic::select(self.level, self.out.varying(self.lanes), &guard.words, values, words);
+            values = &self.out.words[..self.lanes];
+        }
+        words.copy_from_slice(values);
+    }
+
+    /// Replaces one word per lane by `change` of its old value and the third argument.
+    #[inline]
+    fn update(
+        &mut self,
+        field: FieldId,
+        env: &mut Env,
+        change: impl Fn(Word, Word) -> Result<Word, Cause>,
+        event: impl Fn(u32, usize, Word, Word) -> Option<Event>,
+    ) {
+        let (declared, operands) = (&env.program.fields[field.index()], self.operands);
+        let (len, traced) = (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
+        let (nodes, indices, values) = (operands.slice(0), operands.slice(1), operands.slice(2));
+        let (words, first) = env.access.words_mut(Some(field), 0);
+        let mut events = Vec::new();
+        self.try_each(|lane| {
+            let (node, index) = (nodes[lane] as usize, indices[lane] as usize);
+            if index >= len {
+                return Err(Cause::ArrayIndex(field, indices[lane]));
+            }
+            let word = &mut words[(node - first) * len + index];
+            let value = change(*word, values[lane])?;
+            if traced {
+                events.extend(event(node as u32, index, *word, value).map(|event| (lane, event)));
+            }
+            *word = value;
+            Ok(value)
+        });
+        let packets = &env.access.state().packets;
+        env.effects.events.extend(events.into_iter().map(|(lane, event)| (operands.rank(lane, packets), event)));
+    }
+
+    pub(super) fn draw(&mut self, env: &mut Env) {
+        let (operands, seed, stream) = (self.operands, env.settings.seed, env.stream);
+        let bound = |lane: usize| match operands.get(1).at(lane) {
+            bound @ 1.. => Ok(bound),
+            bound => Err(Cause::RandomBound(bound)),
+        };
+        env.effects.random_draws += self.lanes as u64;
+        if operands.traveller(0).is_some() {
+            let packets = env.access.packets_mut();
+            return self.try_each(|lane| {
+                let packet = operands.traveller(lane).unwrap_or_default();
+                let count = packets.count_draw(packet).into();
+                Ok(random::draw(seed, random::PACKETS, packets.serial[packet as usize], count, bound(lane)?))
+            });
+        }
+        let (counts, first) = env.access.words_mut(None, env.program.topology.size());
+        self.try_each(|lane| {
+            let node = operands.node(lane);
+            let count = &mut counts[node as usize - first];
+            *count += 1;
+            Ok(random::draw(seed, stream, node, *count as u64 - 1, bound(lane)?))
+        });
+    }
+}

@@ -1,0 +1,48 @@
+//! Everything that a program can change. Clones share their columns until one side writes.
+
+use super::packets::Packets;
+use crate::ir::{FieldId, Word};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The steps completed.
+    pub now: u64,
+    pub registers: Vec<Word>,
+    /// By field, then processor, then index; empty while the field is not declared.
+    pub fields: Vec<Arc<Vec<Word>>>,
+    pub memories: Vec<Arc<Cells>>,
+    pub packets: Arc<Packets>,
+    /// How often each processor has drawn a random number; empty before the first draw.
+    pub draws: Arc<Vec<Word>>,
+    /// By field: changes whenever the field may have.
+    pub versions: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cells {
+    /// By cell, then column.
+    pub words: Vec<Word>,
+    /// The sorted terms of each cell whose last write was a multicast.
+    pub terms: FxHashMap<u32, Vec<Word>>,
+}
+
+impl State {
+    #[inline]
+    pub fn field_mut(&mut self, field: FieldId) -> &mut Vec<Word> {
+        self.versions[field.index()] += 1;
+        Arc::make_mut(&mut self.fields[field.index()])
+    }
+
+    pub fn replace_field(&mut self, field: FieldId, words: Arc<Vec<Word>>) -> Arc<Vec<Word>> {
+        self.versions[field.index()] += 1;
+        std::mem::replace(&mut self.fields[field.index()], words)
+    }
+
+    /// Costs an atomic operation, so take it outside loops.
+    #[inline]
+    pub fn packets_mut(&mut self) -> &mut Packets {
+        Arc::make_mut(&mut self.packets)
+    }
+}
