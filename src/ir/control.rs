@@ -147,6 +147,16 @@ pub struct Exchange {
     pub traded: Option<FieldId>,
 }
 
+impl Exchange {
+    /// Empty unless the order is by key.
+    pub fn keys(&self) -> &[Expr] {
+        match &self.order {
+            Order::Key(keys) => keys,
+            Order::Compare(_) | Order::Swap(_) => &[],
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Items {
     /// Words that travel together. Indices are uniform.

@@ -41,6 +41,16 @@ impl Domain {
         self.0.is_empty()
     }
 
+    /// The first `count` processors, and the others.
+    pub fn split_at(&self, count: usize) -> (Self, Self) {
+        let cut = self.nodes().nth(count).unwrap_or(u32::MAX);
+        let runs = || self.0.iter();
+        (
+            Self::from_runs(runs().map(|run| run.start..run.end.min(cut))),
+            Self::from_runs(runs().map(|run| run.start.max(cut)..run.end)),
+        )
+    }
+
     pub fn contains(&self, node: u32) -> bool {
         self.meets(&(node..node + 1))
     }

@@ -1,6 +1,9 @@
 //! Walking over rules, and what they read and change.
 
-use super::{Expr, FieldId, LocalId, MemoryId, Piece, Place, QueueId, RegisterId, Stmt, Way};
+use super::{
+    Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Stmt,
+    Way,
+};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +84,28 @@ impl<'a> Node<'a> {
         before.into_iter().for_each(|expr| visit(Node::Expr(expr)));
         statements.into_iter().flatten().for_each(|statement| visit(Node::Stmt(statement)));
         after.into_iter().for_each(|expr| visit(Node::Expr(expr)));
+    }
+}
+
+impl Op {
+    /// The blocks directly inside this op.
+    pub fn blocks(&self) -> Vec<&Block> {
+        match &self.kind {
+            OpKind::Block(body)
+            | OpKind::For { body, .. }
+            | OpKind::Loop(body)
+            | OpKind::Phase(_, body)
+            | OpKind::Observe(body) => vec![body],
+            OpKind::If(_, then, otherwise) => vec![then, otherwise],
+            OpKind::Together(branches) => branches.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Visits this op and every op in it, parents first.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
+        visit(self);
+        self.blocks().into_iter().flat_map(|block| block.iter()).for_each(|op| op.walk(visit));
     }
 }
 

@@ -15,7 +15,9 @@ use super::observe::Observations;
 use super::route::{RouteId, Router};
 use super::step::{self, Overlap};
 use super::world::World;
-use crate::ir::{Domain, Expr, Op, OpId, OpKind, Ports, Role, Rows, Rule, Span, Storage, Uses, Word};
+use crate::ir::{
+    Domain, Expr, Op, OpId, OpKind, Ports, Role, Rows, Rule, Span, Storage, Uses, Word,
+};
 use indexmap::IndexMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -52,7 +54,8 @@ pub struct Crossing {
 
 impl Engine {
     pub fn new(world: World) -> Self {
-        let (observations, inputs, untimed, profile, attributed, router, ledger, arbiter) = Default::default();
+        let (observations, inputs, untimed, profile, attributed, router, ledger, arbiter) =
+            Default::default();
         Self { world, observations, inputs, untimed, profile, attributed, router, ledger, arbiter }
     }
 
@@ -72,7 +75,9 @@ impl Engine {
         let result = work(self);
         let own = start.elapsed().saturating_sub(self.attributed - before);
         self.attributed += own;
-        spans.iter().for_each(|&span| *self.profile.entry(span).or_default() += own / spans.len() as u32);
+        spans
+            .iter()
+            .for_each(|&span| *self.profile.entry(span).or_default() += own / spans.len() as u32);
         result
     }
 
@@ -137,7 +142,9 @@ impl Engine {
 
     pub fn start(&mut self, op: &Op) -> Outcome<Verb> {
         Ok(match &op.kind {
-            OpKind::Exchange(exchange) => Verb::Exchange(Exchanging::start(&self.world, op, exchange)?),
+            OpKind::Exchange(exchange) => {
+                Verb::Exchange(Exchanging::start(&self.world, op, exchange)?)
+            }
             OpKind::Route(route) => Verb::Route(self.router.start(&mut self.world, op, route)?),
             _ => Verb::Step { done: false },
         })
@@ -157,11 +164,17 @@ impl Engine {
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let spans: Vec<Span> = verbs.iter().map(|(op, _)| op.span).collect();
-        let (now, limit) = (self.world.state.now, self.world.settings.max_steps.unwrap_or(u64::MAX));
+        let (now, limit) =
+            (self.world.state.now, self.world.settings.max_steps.unwrap_or(u64::MAX));
         if now >= limit {
             self.catch_up()?;
             let message = format!("the run has not ended within its limit of {limit} steps");
-            return Err(self.world.fault(spans[0], None, message, "look for a loop that never ends, or raise `--max-steps`"));
+            return Err(self.world.fault(
+                spans[0],
+                None,
+                message,
+                "look for a loop that never ends, or raise `--max-steps`",
+            ));
         }
         self.profiled(&spans, |engine| {
             let only_routes = verbs.iter().all(|(_, verb)| matches!(verb, Verb::Route(_)));
@@ -184,7 +197,9 @@ impl Engine {
                         rules.push(step::Ready::new(&self.world, op, step));
                     }
                 }
-                (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) => exchanges.push((*op, &**exchange, exchanging)),
+                (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) => {
+                    exchanges.push((*op, &**exchange, exchanging))
+                }
                 _ => {}
             }
         }
@@ -198,19 +213,29 @@ impl Engine {
         let (world, ledger) = (&mut self.world, &mut self.ledger);
         self.router.plan(world)?;
         rules.iter_mut().try_for_each(|rule| rule.read_offers(world))?;
-        let decide = |(op, exchange, exchanging): &mut (&Op, _, &mut Exchanging)| exchanging.decide(world, op, *exchange);
-        let trades = exchanges.iter_mut().map(decide).collect::<Outcome<Vec<_>>>()?;
+        let decided = exchanges
+            .into_iter()
+            .map(|(op, exchange, exchanging)| exchanging.decide(world, op, exchange));
+        let trades = decided.collect::<Outcome<Vec<_>>>()?;
 
         let mut overlap = Overlap::new(world, &rules, &trades);
         let mut effects = Effects::default();
         let every_read = crowded || world.program().topology.ports != Ports::All;
         for rule in &rules {
-            effects.absorb(overlap.run(world, rule.span(), rule.domain(), rule.uses(), |world| rule.run(world, every_read))?);
+            effects.absorb(overlap.run(
+                world,
+                rule.span(),
+                rule.domain(),
+                rule.uses(),
+                |world| rule.run(world, every_read),
+            )?);
         }
         let mut crossings = Vec::new();
         for trades in &trades {
             trades.claim(world, crowded.then_some(&mut *ledger))?;
-            overlap.run(world, trades.span(), trades.domain(), trades.uses(), |world| trades.apply(world, &mut crossings))?;
+            overlap.run(world, trades.span(), trades.domain(), trades.uses(), |world| {
+                trades.apply(world, &mut crossings)
+            })?;
         }
         step::claim_links(world, ledger, &mut effects, &mut crossings)?;
         self.router.choose(world, ledger, &mut crossings)?;
@@ -234,10 +259,16 @@ impl World {
         }
         let packets = &self.state.packets;
         crossings.sort_unstable_by_key(|crossing| packets.serial[crossing.packet as usize]);
-        let twice = crossings.windows(2).find(|pair| pair[0].packet == pair[1].packet).map(|pair| &pair[0]);
-        if let Some(&Crossing { packet, .. }) = twice.or_else(|| crossings.iter().find(|crossing| packets.queue(crossing.packet).is_none())) {
+        let twice =
+            crossings.windows(2).find(|pair| pair[0].packet == pair[1].packet).map(|pair| &pair[0]);
+        if let Some(&Crossing { packet, .. }) = twice
+            .or_else(|| crossings.iter().find(|crossing| packets.queue(crossing.packet).is_none()))
+        {
             let (serial, node) = (packets.serial[packet as usize], packets.node(packet));
-            let message = format!("two claims on packet {serial} at {}", self.program().topology.describe(node));
+            let message = format!(
+                "two claims on packet {serial} at {}",
+                self.program().topology.describe(node)
+            );
             return Err(self.fault(span, Some(node), message, "in one step a packet is sent once, exchanged or dropped; `push` a copy to send it twice"));
         }
         let time = self.time();
@@ -245,7 +276,14 @@ impl World {
         let packets = self.state.packets_mut();
         for &mut Crossing { packet, to } in crossings {
             if let Some(events) = &mut self.events {
-                events.push((time, Event::Hop { packet: packets.serial[packet as usize], from: packets.node(packet), to }));
+                events.push((
+                    time,
+                    Event::Hop {
+                        packet: packets.serial[packet as usize],
+                        from: packets.node(packet),
+                        to,
+                    },
+                ));
             }
             packets.carry(packet, to);
         }

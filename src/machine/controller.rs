@@ -3,6 +3,7 @@
 use super::clock::{Engine, Verb};
 use super::event::Event;
 use super::fault::Outcome;
+use super::{ActiveOp, Position};
 use crate::ir::{Block, Op, OpKind, RegisterId, Span, Storage, Word};
 
 /// The program's body, or one branch of a `together`.
@@ -23,6 +24,8 @@ enum Waiting {
 struct Frame {
     block: Block,
     next: usize,
+    /// When the op before `next` began.
+    since: u64,
     ending: Ending,
     /// What the block has declared so far.
     storage: Vec<Storage>,
@@ -37,7 +40,12 @@ enum Ending {
     Leave,
     ClosePhase(usize),
     Loop(Span),
-    For { span: Span, counter: RegisterId, last: Word, stride: Word },
+    For {
+        span: Span,
+        counter: RegisterId,
+        last: Word,
+        stride: Word,
+    },
 }
 
 impl Thread {
@@ -70,7 +78,7 @@ impl Thread {
             let Some(frame) = self.frames.last_mut() else { return Ok(true) };
             if frame.next < frame.block.len() {
                 let block = frame.block.clone();
-                frame.next += 1;
+                (frame.next, frame.since) = (frame.next + 1, engine.world.state.now);
                 let op = &block[frame.next - 1];
                 engine.profiled(&[op.span], |engine| self.execute(op, engine))?;
                 continue;
@@ -79,7 +87,9 @@ impl Thread {
             let span = match frame.ending {
                 Ending::Stay => return Ok(true),
                 Ending::Loop(span) => span,
-                Ending::For { span, counter, last, stride } if registers[counter.index()] != last => {
+                Ending::For { span, counter, last, stride }
+                    if registers[counter.index()] != last =>
+                {
                     registers[counter.index()] += stride;
                     span
                 }
@@ -120,22 +130,34 @@ impl Thread {
     /// The verbs that wait for the next step, in written order.
     pub fn verbs<'a>(&'a mut self, found: &mut Vec<(&'a Op, &'a mut Verb)>) {
         match (&mut self.waiting, self.frames.last()) {
-            (Some(Waiting::Verb(verb)), Some(frame)) => found.push((&frame.block[frame.next - 1], verb)),
-            (Some(Waiting::Branches(branches)), _) => branches.iter_mut().for_each(|branch| branch.verbs(found)),
+            (Some(Waiting::Verb(verb)), Some(frame)) => {
+                found.push((&frame.block[frame.next - 1], verb))
+            }
+            (Some(Waiting::Branches(branches)), _) => {
+                branches.iter_mut().for_each(|branch| branch.verbs(found))
+            }
             _ => {}
         }
     }
 
-    pub fn waiting_spans(&self) -> Vec<Span> {
-        match (&self.waiting, self.frames.last()) {
-            (Some(Waiting::Verb(_)), Some(frame)) => vec![frame.block[frame.next - 1].span],
-            (Some(Waiting::Branches(branches)), _) => branches.iter().flat_map(Self::waiting_spans).collect(),
-            _ => Vec::new(),
+    pub fn locate(&self, position: &mut Position) {
+        for frame in self.frames.iter().filter(|_| self.waiting.is_some()) {
+            let op = &frame.block[frame.next - 1];
+            let phase =
+                if let OpKind::Phase(name, _) = &op.kind { Some(name.clone()) } else { None };
+            position.ops.push(ActiveOp { span: op.span, phase, since: frame.since });
+        }
+        match &self.waiting {
+            Some(Waiting::Verb(_)) => position.verbs.extend(position.ops.last().map(|op| op.span)),
+            Some(Waiting::Branches(branches)) => {
+                branches.iter().for_each(|branch| branch.locate(position))
+            }
+            None => {}
         }
     }
 
     fn enter(&mut self, block: Block, ending: Ending) {
-        self.frames.push(Frame { block, next: 0, ending, storage: Vec::new(), words: 0 });
+        self.frames.push(Frame { block, next: 0, since: 0, ending, storage: Vec::new(), words: 0 });
     }
 
     /// Ends the innermost block, and returns whether it was a loop's.
@@ -155,7 +177,9 @@ impl Thread {
     fn execute(&mut self, op: &Op, engine: &mut Engine) -> Outcome {
         let world = &mut engine.world;
         match &op.kind {
-            OpKind::Set(register, value) => world.state.registers[register.index()] = world.uniform(op.id, 0, value)?,
+            OpKind::Set(register, value) => {
+                world.state.registers[register.index()] = world.uniform(op.id, 0, value)?
+            }
             OpKind::Block(block) => self.enter(block.clone(), Ending::Leave),
             OpKind::If(condition, then, otherwise) => {
                 let block = if world.uniform(op.id, 0, condition)? != 0 { then } else { otherwise };
@@ -164,14 +188,20 @@ impl Thread {
             OpKind::For { counter, from, to, reversed, body } => {
                 let (from, to) = (world.uniform(op.id, 0, from)?, world.uniform(op.id, 1, to)?);
                 if from < to {
-                    let (first, last, stride) = if *reversed { (to - 1, from, -1) } else { (from, to - 1, 1) };
+                    let (first, last, stride) =
+                        if *reversed { (to - 1, from, -1) } else { (from, to - 1, 1) };
                     world.state.registers[counter.index()] = first;
-                    self.enter(body.clone(), Ending::For { span: op.span, counter: *counter, last, stride });
+                    self.enter(
+                        body.clone(),
+                        Ending::For { span: op.span, counter: *counter, last, stride },
+                    );
                 }
             }
             OpKind::Loop(body) => self.enter(body.clone(), Ending::Loop(op.span)),
             OpKind::Break => while !self.leave(engine)? {},
-            OpKind::Fail { message, hint } => return Err(world.fault(op.span, None, world.text(op.id, message)?, hint)),
+            OpKind::Fail { message, hint } => {
+                return Err(world.fault(op.span, None, world.text(op.id, message)?, hint));
+            }
             OpKind::Together(blocks) => {
                 let branches = blocks.iter().map(|block| Self::of(block.clone(), Ending::Leave));
                 self.waiting = Some(Waiting::Branches(branches.collect()));
@@ -201,15 +231,23 @@ impl Thread {
             }
             OpKind::Remember { from, to } => engine.remember(op.span, *from, *to)?,
             OpKind::Barrier { into, domain, condition } => {
-                engine.world.state.registers[into.index()] = engine.barrier(op.id, domain, condition)?.into();
+                engine.world.state.registers[into.index()] =
+                    engine.barrier(op.id, domain, condition)?.into();
             }
             OpKind::Each(rule) => engine.each(op, rule)?,
-            OpKind::Step(_) | OpKind::Exchange(_) | OpKind::Route(_) => self.waiting = Some(Waiting::Verb(engine.start(op)?)),
+            OpKind::Step(_) | OpKind::Exchange(_) | OpKind::Route(_) => {
+                self.waiting = Some(Waiting::Verb(engine.start(op)?))
+            }
             OpKind::Observe(block) => {
                 engine.catch_up()?;
                 engine.untimed(|engine| Self::of(block.clone(), Ending::Leave).run(engine))?;
             }
-            OpKind::Reduce { .. } | OpKind::Measure(..) | OpKind::Sorted(..) | OpKind::Check { .. } | OpKind::Figure { .. } | OpKind::Print { .. } => engine.observe(op)?,
+            OpKind::Reduce { .. }
+            | OpKind::Measure(..)
+            | OpKind::Sorted(..)
+            | OpKind::Check { .. }
+            | OpKind::Figure { .. }
+            | OpKind::Print { .. } => engine.observe(op)?,
         }
         Ok(())
     }

@@ -121,13 +121,18 @@ impl Event {
     /// The appearance of a packet, still named by its handle.
     pub(super) fn placing(program: &Program, packets: &Packets, packet: u32) -> Self {
         let queue = packets.queue(packet).expect("a new packet is in a queue");
-        let super::Packet { id, values, .. } = packets.describe(packet, program.queues[queue.index()].columns.len());
+        let super::Packet { id, values, .. } =
+            packets.describe(packet, program.queues[queue.index()].columns.len());
         Self::Place { packet, node: packets.node(packet), queue, id, values }
     }
 
     /// Names the event's packet by its serial instead of its handle.
     pub(super) fn with_serial(mut self, packets: &Packets) -> Self {
-        if let Self::Place { packet, .. } | Self::Move { packet, .. } | Self::Edit { packet, .. } | Self::Drop { packet, .. } = &mut self {
+        if let Self::Place { packet, .. }
+        | Self::Move { packet, .. }
+        | Self::Edit { packet, .. }
+        | Self::Drop { packet, .. } = &mut self
+        {
             *packet = packets.serial[*packet as usize];
         }
         self

@@ -20,12 +20,22 @@ impl Executable {
 
     /// What `make` gives for this op, made at most once. The type and `slot` tell apart the plans
     /// of one op. A plan may depend on the program, but not on any run.
-    pub(super) fn plan<T: Any + Send + Sync>(&self, op: OpId, slot: usize, make: impl FnOnce() -> T) -> Arc<T> {
+    pub(super) fn plan<T: Any + Send + Sync>(
+        &self,
+        op: OpId,
+        slot: usize,
+        make: impl FnOnce() -> T,
+    ) -> Arc<T> {
         let key = (op, slot, TypeId::of::<T>());
         let known = self.plans.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         let plan = known.unwrap_or_else(|| {
             let made = Arc::new(make());
-            self.plans.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(made).clone()
+            self.plans
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(key)
+                .or_insert(made)
+                .clone()
         });
         plan.downcast().unwrap_or_else(|_| unreachable!("the key holds the type"))
     }

@@ -35,20 +35,39 @@ pub struct Failure {
 pub enum Cause {
     Arithmetic(Arithmetic),
     ArrayIndex(FieldId, Word),
-    TableIndex { len: usize, index: Word },
-    QueueIndex { queue: QueueId, count: usize, index: Word },
+    TableIndex {
+        len: usize,
+        index: Word,
+    },
+    QueueIndex {
+        queue: QueueId,
+        count: usize,
+        index: Word,
+    },
     CellIndex(MemoryId, Word),
     NotANode(Word),
     AbsentLink(Word),
     RandomBound(Word),
     Dropped,
-    Routed { serial: u32 },
+    Routed {
+        serial: u32,
+    },
     TooManyPackets,
-    SecondAccess { writing: bool },
-    Undecodable { memory: MemoryId, cell: Word, missing: usize, foreign: usize },
+    SecondAccess {
+        writing: bool,
+    },
+    Undecodable {
+        memory: MemoryId,
+        cell: Word,
+        missing: usize,
+        foreign: usize,
+    },
     /// A neighbour could not evaluate what this processor read from it.
     Neighbour(Box<Failure>),
-    Stated { message: String, hint: String },
+    Stated {
+        message: String,
+        hint: String,
+    },
     Endless(u64),
     Interrupted,
 }

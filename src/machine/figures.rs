@@ -127,7 +127,9 @@ impl Tally {
     pub fn note_load(&mut self, step: u64, node: u32, load: Load) {
         let (figures, packets) = (&mut self.figures, u64::from(load.packets));
         let peak = Some(QueuePeak { step, node });
-        if packets > figures.max_queue || (packets == figures.max_queue && peak < figures.max_queue_at) {
+        if packets > figures.max_queue
+            || (packets == figures.max_queue && peak < figures.max_queue_at)
+        {
             (figures.max_queue, figures.max_queue_at) = (packets, peak);
         }
         for &index in self.open.keys() {
@@ -138,7 +140,8 @@ impl Tally {
 
     pub fn note_packet_words(&mut self, words: u32) {
         self.most_packet_words = self.most_packet_words.max(words.into());
-        self.figures.max_memory = self.figures.max_memory.max(self.declared_words + u64::from(words));
+        self.figures.max_memory =
+            self.figures.max_memory.max(self.declared_words + u64::from(words));
     }
 
     pub fn note_link_words(&mut self, words: usize) {

@@ -7,13 +7,17 @@ use super::fault::Outcome;
 use super::kernel::{Kernel, Offers};
 use super::random;
 use super::world::World;
-use crate::ir::{Block, Domain, Expr, FieldId, InputDefault, InputId, InputTarget, MemoryId, QueueId, Rows, Span, Stmt, Word};
+use crate::ir::{
+    Block, Domain, Expr, FieldId, InputDefault, InputId, InputTarget, MemoryId, QueueId, Rows,
+    Span, Stmt, Word,
+};
 use std::sync::Arc;
 
 impl Engine {
     pub fn load(&mut self, id: InputId) -> Outcome {
         let executable = self.world.executable.clone();
-        let (input, keep) = (&executable.program.inputs[id.index()], self.world.settings.keep_inputs);
+        let (input, keep) =
+            (&executable.program.inputs[id.index()], self.world.settings.keep_inputs);
         self.inputs.resize(self.inputs.len().max(id.index() + 1), None);
         let mut rows = self.inputs[id.index()].take();
         if let (None, InputDefault::Computed(block)) = (&rows, &input.default) {
@@ -38,11 +42,18 @@ impl Engine {
         Thread::aside(block, &mut engine)?;
         let (state, program) = (&engine.world.state, self.world.program());
         let split = |words: &[Word], width: usize| -> Vec<Vec<Word>> {
-            (0..width).map(|column| words.iter().skip(column).step_by(width).copied().collect()).collect()
+            (0..width)
+                .map(|column| words.iter().skip(column).step_by(width).copied().collect())
+                .collect()
         };
         Ok(match target {
             InputTarget::Fields(fields) => {
-                let columns = |field: &FieldId| split(&state.fields[field.index()], program.fields[field.index()].len.unwrap_or(1));
+                let columns = |field: &FieldId| {
+                    split(
+                        &state.fields[field.index()],
+                        program.fields[field.index()].len.unwrap_or(1),
+                    )
+                };
                 Rows { columns: fields.iter().flat_map(columns).collect(), sources: None }
             }
             InputTarget::Memory(memory) => {
@@ -50,11 +61,19 @@ impl Engine {
                 Rows { columns: split(&state.memories[memory.index()].words, width), sources: None }
             }
             InputTarget::Queue(queue) => {
-                let (packets, width) = (&state.packets, program.queues[queue.index()].columns.len());
-                let handles: Vec<u32> = (0..program.topology.size() as u32).flat_map(|node| packets.iter(*queue, node)).collect();
-                let column = |column: &Vec<Word>| handles.iter().map(|&packet| column[packet as usize]).collect();
+                let (packets, width) =
+                    (&state.packets, program.queues[queue.index()].columns.len());
+                let handles: Vec<u32> = (0..program.topology.size() as u32)
+                    .flat_map(|node| packets.iter(*queue, node))
+                    .collect();
+                let column = |column: &Vec<Word>| {
+                    handles.iter().map(|&packet| column[packet as usize]).collect()
+                };
                 let sources = handles.iter().map(|&packet| packets.node(packet)).collect();
-                Rows { columns: packets.columns[..width].iter().map(column).collect(), sources: Some(sources) }
+                Rows {
+                    columns: packets.columns[..width].iter().map(column).collect(),
+                    sources: Some(sources),
+                }
             }
         })
     }
@@ -63,7 +82,12 @@ impl Engine {
 /// Writes columns into row-major `words`.
 fn interleave(words: &mut [Word], width: usize, columns: &[Vec<Word>]) {
     for (offset, column) in columns.iter().enumerate() {
-        words.iter_mut().skip(offset).step_by(width).zip(column).for_each(|(word, &value)| *word = value);
+        words
+            .iter_mut()
+            .skip(offset)
+            .step_by(width)
+            .zip(column)
+            .for_each(|(word, &value)| *word = value);
     }
 }
 
@@ -80,8 +104,18 @@ impl World {
                 _ => interleave(self.state.field_mut(field), len, &own),
             }
             if self.announced && self.is_tracing() {
-                for (at, &value) in self.state.fields[field.index()].clone().iter().enumerate().filter(|(_, value)| **value != 0) {
-                    self.trace(|| Event::Set { node: (at / len) as u32, field, index: at % len, value });
+                for (at, &value) in self.state.fields[field.index()]
+                    .clone()
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, value)| **value != 0)
+                {
+                    self.trace(|| Event::Set {
+                        node: (at / len) as u32,
+                        field,
+                        index: at % len,
+                        value,
+                    });
                 }
             }
         }
@@ -89,9 +123,15 @@ impl World {
 
     fn load_cells(&mut self, memory: MemoryId, columns: &[Vec<Word>]) {
         let width = self.program().memories[memory.index()].columns.len();
-        interleave(&mut Arc::make_mut(&mut self.state.memories[memory.index()]).words, width, columns);
+        interleave(
+            &mut Arc::make_mut(&mut self.state.memories[memory.index()]).words,
+            width,
+            columns,
+        );
         if self.is_tracing() {
-            for (cell, values) in self.state.memories[memory.index()].clone().words.chunks(width).enumerate() {
+            for (cell, values) in
+                self.state.memories[memory.index()].clone().words.chunks(width).enumerate()
+            {
                 self.trace(|| Event::Cell { memory, cell, values: values.to_vec() });
             }
         }
@@ -99,7 +139,8 @@ impl World {
 
     pub fn fill(&mut self, memory: MemoryId, values: &[Expr]) -> Outcome {
         let kernel = Kernel::new(&[Stmt::Emit { index: None, values: values.to_vec() }], []);
-        let (cells, size) = (self.program().memories[memory.index()].cells, self.program().topology.size());
+        let (cells, size) =
+            (self.program().memories[memory.index()].cells, self.program().topology.size());
         if kernel.uses.random {
             // Cells draw as the processors of the same number do, and there may be more of them.
             let draws = Arc::make_mut(&mut self.state.draws);
@@ -108,18 +149,30 @@ impl World {
         let mut effects = self.effects();
         self.run_rule_serially(&kernel, &Domain::first(cells), Offers::NONE, &mut effects);
         self.settle(&mut effects)?;
-        let column = |k: usize| effects.rows.iter().skip(2 + k).step_by(2 + values.len()).copied().collect();
+        let column =
+            |k: usize| effects.rows.iter().skip(2 + k).step_by(2 + values.len()).copied().collect();
         self.load_cells(memory, &(0..values.len()).map(column).collect::<Vec<_>>());
         Ok(())
     }
 
     fn load_packets(&mut self, span: Span, queue: QueueId, rows: Rows) -> Outcome {
         let (count, size) = (rows.len(), self.program().topology.size());
-        let dealt = || (0..size as u32).flat_map(|node| std::iter::repeat_n(node, count.div_ceil(size))).take(count).collect();
-        let handles = self.state.packets_mut().insert(queue, &rows.columns, rows.sources.unwrap_or_else(dealt));
+        let dealt = || {
+            (0..size as u32)
+                .flat_map(|node| std::iter::repeat_n(node, count.div_ceil(size)))
+                .take(count)
+                .collect()
+        };
+        let handles = self.state.packets_mut().insert(
+            queue,
+            &rows.columns,
+            rows.sources.unwrap_or_else(dealt),
+        );
         if let Some(events) = &mut self.events {
             let (program, packets) = (&self.executable.program, &self.state.packets);
-            events.extend(handles.map(|packet| (self.state.now, Event::placing(program, packets, packet).with_serial(packets))));
+            events.extend(handles.map(|packet| {
+                (self.state.now, Event::placing(program, packets, packet).with_serial(packets))
+            }));
         }
         self.measure_nodes(span, 0..size as u32)
     }

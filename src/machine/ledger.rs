@@ -96,7 +96,9 @@ impl Ledger {
         *usage = Usage { words: usage.words + words, packets: usage.packets + packets };
         let (usage, capacity) = (*usage, topology.capacity());
         if usage.packets as usize > capacity {
-            let same_link = |other: &&Claim| other.cargo != Cargo::Offer && other.slot(topology) == claim.slot(topology);
+            let same_link = |other: &&Claim| {
+                other.cargo != Cargo::Offer && other.slot(topology) == claim.slot(topology)
+            };
             let first = self.claims.iter().find(same_link).unwrap_or(&claim);
             let message = format!(
                 "{} and {} both claim the link from {} to {}",
@@ -107,7 +109,9 @@ impl Ledger {
             );
             let hint = match capacity {
                 1 => "a link carries one packet per step; `route` lets packets take turns".into(),
-                _ => format!("a link carries {capacity} packets per step; `route` lets packets take turns"),
+                _ => format!(
+                    "a link carries {capacity} packets per step; `route` lets packets take turns"
+                ),
             };
             return Err(world.fault(claim.span, Some(claim.from), message, hint));
         }
@@ -124,7 +128,8 @@ impl Ledger {
                 *taken = number;
                 return Ok(());
             };
-            let same_link = earlier.slot(topology) == claim.slot(topology) && earlier.to == claim.to;
+            let same_link =
+                earlier.slot(topology) == claim.slot(topology) && earlier.to == claim.to;
             if same_link && (topology.ports == Ports::One || earlier.cargo == claim.cargo) {
                 return Ok(());
             }

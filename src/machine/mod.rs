@@ -32,7 +32,7 @@ pub use observe::{Check, Observations, Print};
 pub use packets::MAX_PACKETS;
 pub use settings::{Control, Settings};
 
-use crate::ir::{FieldId, InputId, MemoryId, Output, Program, QueueId, Rows, Span, Word};
+use crate::ir::{FieldId, InputId, MemoryId, Output, Program, QueueId, Rows, Span, Storage, Word};
 use clock::Engine;
 use controller::Thread;
 use fault::{Halt, Outcome};
@@ -73,8 +73,19 @@ pub struct Packet {
 pub struct Position {
     /// The verbs that will take part in the next step.
     pub verbs: Vec<Span>,
+    /// Every op that has begun and not ended, in all branches, each before those inside it.
+    pub ops: Vec<ActiveOp>,
     /// The open phases, outermost first.
     pub phases: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ActiveOp {
+    pub span: Span,
+    /// Its name, if it is a phase.
+    pub phase: Option<String>,
+    /// The steps that were complete when it began.
+    pub since: u64,
 }
 
 impl Machine {
@@ -178,14 +189,17 @@ impl Machine {
 
     /// Seconds by statement, longest first, if [`Settings::profile`] is on.
     pub fn profile(&self) -> Vec<(Span, f64)> {
-        let mut times: Vec<_> = self.engine.profile.iter().map(|(&span, time)| (span, time.as_secs_f64())).collect();
+        let mut times: Vec<_> =
+            self.engine.profile.iter().map(|(&span, time)| (span, time.as_secs_f64())).collect();
         times.sort_by(|a, b| b.1.total_cmp(&a.1));
         times
     }
 
     pub fn position(&self) -> Position {
         let phases = self.engine.world.tally.open_phases().map(String::from).collect();
-        Position { verbs: self.controller.waiting_spans(), phases }
+        let mut position = Position { phases, ..Position::default() };
+        self.controller.locate(&mut position);
+        position
     }
 
     /// Evaluates an output on the state as it is.
@@ -196,16 +210,25 @@ impl Machine {
         if engine.world.settings.is_interrupted() {
             engine.world.settings.control = Arc::default();
         }
-        let rows = Thread::aside(&output.prepare, &mut engine).and_then(|()| engine.world.list(&output.rows));
+        let rows = Thread::aside(&output.prepare, &mut engine)
+            .and_then(|()| engine.world.list(&output.rows));
         rows.map_err(|halt| match halt {
             Halt::Fault(fault) => *fault,
-            Halt::Interrupted => Fault { diagnostic: crate::source::Diagnostic::new("interrupted"), step: self.now(), node: None },
+            Halt::Interrupted => Fault {
+                diagnostic: crate::source::Diagnostic::new("interrupted"),
+                step: self.now(),
+                node: None,
+            },
         })
     }
 
     /// The rows that an input was loaded from or made with, if [`Settings::keep_inputs`] is on.
     pub fn input(&self, input: InputId) -> Option<&Rows> {
         self.engine.inputs.get(input.index())?.as_deref()
+    }
+
+    pub fn is_declared(&self, storage: Storage) -> bool {
+        self.engine.world.is_declared(storage)
     }
 
     /// By processor, then index; empty while the field is not declared.
@@ -219,7 +242,8 @@ impl Machine {
     }
 
     pub fn packets(&self, queue: QueueId, node: u32) -> Vec<Packet> {
-        let (packets, words) = (&self.engine.world.state.packets, self.program().queues[queue.index()].columns.len());
+        let (packets, words) =
+            (&self.engine.world.state.packets, self.program().queues[queue.index()].columns.len());
         packets.iter(queue, node).map(|packet| packets.describe(packet, words)).collect()
     }
 }

@@ -43,8 +43,12 @@ impl Engine {
     pub fn observe(&mut self, op: &Op) -> Outcome {
         let world = &mut self.world;
         let (register, value) = match &op.kind {
-            OpKind::Reduce { into, reduction, domain, value } => (into, world.reduce(op, *reduction, domain, value)?),
-            OpKind::Measure(into, measure) => (into, world.tally.figures(world.state.now).measure(measure) as Word),
+            OpKind::Reduce { into, reduction, domain, value } => {
+                (into, world.reduce(op, *reduction, domain, value)?)
+            }
+            OpKind::Measure(into, measure) => {
+                (into, world.tally.figures(world.state.now).measure(measure) as Word)
+            }
             OpKind::Sorted(into, sorted) => (into, world.is_sorted(sorted)?.into()),
             OpKind::Check { domain, condition, message, bound } => {
                 let (ok, node) = match domain {
@@ -57,7 +61,14 @@ impl Engine {
                 let bound = match bound {
                     Some((measure, limit, ty)) => {
                         let limit = world.uniform(op.id, 1, limit)?;
-                        Some((measure.clone(), if *ty == Type::Float { f64::from_bits(limit as u64) } else { limit as f64 }))
+                        Some((
+                            measure.clone(),
+                            if *ty == Type::Float {
+                                f64::from_bits(limit as u64)
+                            } else {
+                                limit as f64
+                            },
+                        ))
                     }
                     None => None,
                 };
@@ -66,12 +77,21 @@ impl Engine {
                 return Ok(());
             }
             OpKind::Figure { name, value, ty } => {
-                self.observations.figures.insert(name.clone(), (world.uniform(op.id, 0, value)?, *ty));
+                self.observations
+                    .figures
+                    .insert(name.clone(), (world.uniform(op.id, 0, value)?, *ty));
                 return Ok(());
             }
             OpKind::Print { text, grid } => {
-                let grid = grid.as_ref().map(|(listing, columns)| Ok((world.list(listing)?, columns.clone()))).transpose()?;
-                self.observations.prints.push(Print { step: world.state.now, text: world.text(op.id, text)?, grid });
+                let grid = grid
+                    .as_ref()
+                    .map(|(listing, columns)| Ok((world.list(listing)?, columns.clone())))
+                    .transpose()?;
+                self.observations.prints.push(Print {
+                    step: world.state.now,
+                    text: world.text(op.id, text)?,
+                    grid,
+                });
                 return Ok(());
             }
             _ => unreachable!("the controller runs the other ops"),
@@ -84,7 +104,8 @@ impl Engine {
 impl Observations {
     fn record(&mut self, check: Check) {
         // A check in a loop was most likely the last to run.
-        let same = |earlier: &&mut Check| earlier.span == check.span && earlier.message == check.message;
+        let same =
+            |earlier: &&mut Check| earlier.span == check.span && earlier.message == check.message;
         match self.checks.iter_mut().rev().take(256).find(same) {
             Some(earlier) if earlier.ok && !check.ok => *earlier = check,
             Some(_) => {}
@@ -98,40 +119,79 @@ impl World {
         let piece = |(index, piece): (usize, &Piece)| match piece {
             Piece::Literal(text) => Ok(text.clone()),
             // The op's other expressions have slots 0 and 1.
-            Piece::Value(value, ty) => Ok(show(self.program(), self.uniform(op, 2 + index, value)?, *ty)),
+            Piece::Value(value, ty) => {
+                Ok(show(self.program(), self.uniform(op, 2 + index, value)?, *ty))
+            }
         };
         text.iter().enumerate().map(piece).collect()
     }
 
     /// The lowest processor of `domain` where `condition` is as wanted.
-    pub fn first_where(&self, op: OpId, domain: &Domain, condition: &Expr, wanted: bool) -> Outcome<Option<u32>> {
+    pub fn first_where(
+        &self,
+        op: OpId,
+        domain: &Domain,
+        condition: &Expr,
+        wanted: bool,
+    ) -> Outcome<Option<u32>> {
         let kernel = self.executable.plan(op, 0, || Kernel::new(&[], [condition]));
-        let found = self.try_fold(&kernel, domain, || None, |found, batch| {
-            let position = || batch.output(&kernel, 0).iter().position(|&holds| holds == Word::from(wanted));
-            *found = found.or_else(|| position().map(|lane| batch.nodes()[lane] as u32));
-        })?;
+        let found = self.try_fold(
+            &kernel,
+            domain,
+            || None,
+            |found, batch| {
+                let position = || {
+                    batch.output(&kernel, 0).iter().position(|&holds| holds == Word::from(wanted))
+                };
+                *found = found.or_else(|| position().map(|lane| batch.nodes()[lane] as u32));
+            },
+        )?;
         Ok(found.into_iter().flatten().next())
     }
 
-    fn reduce(&self, op: &Op, reduction: Reduction, domain: &Domain, value: &Expr) -> Outcome<Word> {
+    fn reduce(
+        &self,
+        op: &Op,
+        reduction: Reduction,
+        domain: &Domain,
+        value: &Expr,
+    ) -> Outcome<Word> {
         let kernel = self.executable.plan(op.id, 0, || Kernel::new(&[], [value]));
         let fail = |error| self.controller_fault(op.span, &Cause::Arithmetic(error));
         let extreme = |start: Word, pick: fn(Word, Word) -> Word| {
-            let visit = |best: &mut Word, batch: &Batch| *best = batch.output(&kernel, 0).iter().copied().fold(*best, pick);
-            Ok(self.try_fold(&kernel, domain, || start, visit)?.into_iter().reduce(pick).unwrap_or(0))
+            let visit = |best: &mut Word, batch: &Batch| {
+                *best = batch.output(&kernel, 0).iter().copied().fold(*best, pick)
+            };
+            Ok(self
+                .try_fold(&kernel, domain, || start, visit)?
+                .into_iter()
+                .reduce(pick)
+                .unwrap_or(0))
         };
         match reduction {
             Reduction::Highest => extreme(Word::MIN, Word::max),
             Reduction::Lowest => extreme(Word::MAX, Word::min),
             Reduction::Total => {
-                let visit = |sum: &mut i128, batch: &Batch| *sum += batch.output(&kernel, 0).iter().map(|&word| i128::from(word)).sum::<i128>();
+                let visit = |sum: &mut i128, batch: &Batch| {
+                    *sum +=
+                        batch.output(&kernel, 0).iter().map(|&word| i128::from(word)).sum::<i128>()
+                };
                 let total: i128 = self.try_fold(&kernel, domain, || 0, visit)?.into_iter().sum();
                 total.try_into().map_err(|_| fail(Arithmetic::Overflow))
             }
             Reduction::FloatTotal => {
-                let parts = self.try_fold(&kernel, domain, Vec::new, |words, batch| words.extend_from_slice(batch.output(&kernel, 0)))?;
-                let total = parts.iter().flatten().fold(0.0, |sum, &word| sum + f64::from_bits(word as u64));
-                if total.is_finite() { Ok(total.to_bits() as Word) } else { Err(fail(Arithmetic::NotFinite)) }
+                let parts = self.try_fold(&kernel, domain, Vec::new, |words, batch| {
+                    words.extend_from_slice(batch.output(&kernel, 0))
+                })?;
+                let total = parts
+                    .iter()
+                    .flatten()
+                    .fold(0.0, |sum, &word| sum + f64::from_bits(word as u64));
+                if total.is_finite() {
+                    Ok(total.to_bits() as Word)
+                } else {
+                    Err(fail(Arithmetic::NotFinite))
+                }
             }
         }
     }
@@ -144,12 +204,15 @@ impl World {
         let (words, stride) = (&effects.rows, listing.width + 2);
         let keys = words.chunks_exact(stride).map(|row| (row[1], row[0] as u32));
         let order = (!keys.clone().is_sorted()).then(|| {
-            let mut order: Vec<_> = keys.zip(0u32..).map(|((index, node), row)| (index, node, row)).collect();
+            let mut order: Vec<_> =
+                keys.zip(0u32..).map(|((index, node), row)| (index, node, row)).collect();
             sort(&mut order);
             order
         });
         let column = |k: usize| match &order {
-            Some(order) => order.iter().map(|&(_, _, row)| words[row as usize * stride + 2 + k]).collect(),
+            Some(order) => {
+                order.iter().map(|&(_, _, row)| words[row as usize * stride + 2 + k]).collect()
+            }
             None => words.chunks_exact(stride).map(|row| row[2 + k]).collect(),
         };
         Ok(Rows { columns: (0..listing.width).map(column).collect(), sources: None })
@@ -164,7 +227,10 @@ impl World {
         if items.len() != original.len() || (1..items.len()).any(|at| key(at - 1).gt(key(at))) {
             return Ok(false);
         }
-        if items.columns.iter().all(|column| *column == items.columns[0]) && original.columns.iter().all(|column| *column == original.columns[0]) && sorted.keys > 0 {
+        if items.columns.iter().all(|column| *column == items.columns[0])
+            && original.columns.iter().all(|column| *column == original.columns[0])
+            && sorted.keys > 0
+        {
             sort(&mut original.columns[0]);
             return Ok(original.columns[0] == items.columns[0]);
         }
@@ -173,7 +239,10 @@ impl World {
             order.sort_unstable_by(|&a, &b| row(rows, a).cmp(row(rows, b)));
             order
         };
-        Ok(order(&items).into_iter().zip(order(&original)).all(|(a, b)| row(&items, a).eq(row(&original, b))))
+        Ok(order(&items)
+            .into_iter()
+            .zip(order(&original))
+            .all(|(a, b)| row(&items, a).eq(row(&original, b))))
     }
 }
 

@@ -266,7 +266,12 @@ impl Packets {
     }
 
     /// Adds an input's packets, numbered in order of row, and returns their handles.
-    pub fn insert(&mut self, queue: QueueId, columns: &[Vec<Word>], nodes: Vec<u32>) -> std::ops::Range<u32> {
+    pub fn insert(
+        &mut self,
+        queue: QueueId,
+        columns: &[Vec<Word>],
+        nodes: Vec<u32>,
+    ) -> std::ops::Range<u32> {
         let (first, rows) = (self.handles(), nodes.len());
         for (k, column) in self.columns.iter_mut().enumerate() {
             column.extend_from_slice(columns.get(k).map_or(&[], Vec::as_slice));

@@ -28,7 +28,14 @@ pub struct Control {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 0, fast_paths: true, profile: false, keep_inputs: false, max_steps: None, control: Arc::default() }
+        Self {
+            seed: 0,
+            fast_paths: true,
+            profile: false,
+            keep_inputs: false,
+            max_steps: None,
+            control: Arc::default(),
+        }
     }
 }
 
@@ -44,6 +51,7 @@ impl Settings {
         if self.is_interrupted() {
             return Some(Cause::Interrupted);
         }
-        (rounds >= MAX_IDLE_ROUNDS && self.max_steps.is_some_and(|limit| rounds > limit)).then_some(Cause::Endless(rounds))
+        (rounds >= MAX_IDLE_ROUNDS && self.max_steps.is_some_and(|limit| rounds > limit))
+            .then_some(Cause::Endless(rounds))
     }
 }

@@ -21,7 +21,8 @@ pub struct Plan {
 impl Plan {
     pub fn of(world: &World, op: &Op, step: &Step) -> Arc<Self> {
         world.executable.plan(op.id, 0, || {
-            let nodes = || step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
+            let nodes =
+                || step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
             let mut reads: FxHashSet<(Option<Word>, usize)> = FxHashSet::default();
             for node in nodes() {
                 node.walk(&mut |node| {
@@ -34,7 +35,14 @@ impl Plan {
                 let over = reads.iter().filter(|read| read.0.is_none() || read.0 == link);
                 over.map(|read| read.1).collect::<FxHashSet<_>>().len()
             };
-            let most_words = reads.iter().map(|read| read.0).collect::<FxHashSet<_>>().into_iter().map(words).max().unwrap_or(0);
+            let most_words = reads
+                .iter()
+                .map(|read| read.0)
+                .collect::<FxHashSet<_>>()
+                .into_iter()
+                .map(words)
+                .max()
+                .unwrap_or(0);
             Self { kernel: Kernel::new(&step.rule.body, []), uses: Uses::of(nodes()), most_words }
         })
     }
@@ -44,7 +52,10 @@ impl Plan {
 pub fn only_link(link: &Expr) -> Option<Word> {
     match link {
         Expr::Const(link) => Some(*link),
-        Expr::If(_, a, b) => only_link(a).zip(only_link(b)).filter(|&(a, b)| a == b || a.min(b) < 0).map(|(a, b)| a.max(b)),
+        Expr::If(_, a, b) => only_link(a)
+            .zip(only_link(b))
+            .filter(|&(a, b)| a == b || a.min(b) < 0)
+            .map(|(a, b)| a.max(b)),
         _ => None,
     }
 }
@@ -85,9 +96,14 @@ impl<'a> Ready<'a> {
         let mut effects = world.effects();
         let exclusive = world.program().topology.kind == Kind::Pram { access: Access::Erew };
         effects.noting_cells = every_read || exclusive || world.is_tracing();
-        effects.noting_links = every_read || kernel.uses.sends || most_words > world.tally.figures.max_words;
+        effects.noting_links =
+            every_read || kernel.uses.sends || most_words > world.tally.figures.max_words;
         let mut rest = self.domain().clone();
-        if effects.noting_links && !every_read && !kernel.uses.sends && most_words <= world.program().topology.words as u64 {
+        if effects.noting_links
+            && !every_read
+            && !kernel.uses.sends
+            && most_words <= world.program().topology.words as u64
+        {
             // A few processors usually show a link that is as full as any can be.
             let sample;
             (sample, rest) = rest.split_at(LANES);
@@ -113,18 +129,31 @@ fn fullest_link(effects: &mut Effects) -> u64 {
 }
 
 /// Enters the rules' reads and sends in the ledger.
-pub fn claim_links(world: &mut World, ledger: &mut Ledger, effects: &mut Effects, crossings: &mut Vec<Crossing>) -> Outcome {
+pub fn claim_links(
+    world: &mut World,
+    ledger: &mut Ledger,
+    effects: &mut Effects,
+    crossings: &mut Vec<Crossing>,
+) -> Outcome {
     for read in &effects.link_reads {
-        let claim = Claim { from: read.from, to: read.reader, link: read.link.into(), cargo: Cargo::Offer, span: read.span };
+        let claim = Claim {
+            from: read.from,
+            to: read.reader,
+            link: read.link.into(),
+            cargo: Cargo::Offer,
+            span: read.span,
+        };
         ledger.claim(world, claim)?;
     }
     effects.sends.sort_by_key(|sent| world.state.packets.node(sent.packet));
     for sent in &effects.sends {
         let packets = &world.state.packets;
-        let words = packets.queue(sent.packet).map_or(0, |queue| packets.weight(queue).words as usize);
+        let words =
+            packets.queue(sent.packet).map_or(0, |queue| packets.weight(queue).words as usize);
         let cargo = Cargo::Packet { words, serial: packets.serial[sent.packet as usize] };
         let from = packets.node(sent.packet);
-        ledger.claim(world, Claim { from, to: sent.to, link: sent.link, cargo, span: sent.span })?;
+        ledger
+            .claim(world, Claim { from, to: sent.to, link: sent.link, cargo, span: sent.span })?;
         crossings.push(Crossing { packet: sent.packet, to: sent.to });
     }
     Ok(())
@@ -140,12 +169,14 @@ pub struct Overlap {
 impl Overlap {
     pub fn new(world: &World, rules: &[Ready], trades: &[Trades]) -> Self {
         let rules = rules.iter().map(|rule| (rule.domain(), rule.uses()));
-        let verbs: Vec<_> = rules.chain(trades.iter().map(|trades| (trades.domain(), trades.uses()))).collect();
+        let verbs: Vec<_> =
+            rules.chain(trades.iter().map(|trades| (trades.domain(), trades.uses()))).collect();
         let mut before = FxHashMap::default();
         for (index, (domain, uses)) in verbs.iter().enumerate() {
             for &field in &uses.fields_written {
                 let touches = |(other, uses): &(&Domain, &Uses)| {
-                    (uses.fields_read.contains(&field) || uses.fields_written.contains(&field)) && other.overlaps(domain)
+                    (uses.fields_read.contains(&field) || uses.fields_written.contains(&field))
+                        && other.overlaps(domain)
                 };
                 if verbs[index + 1..].iter().any(touches) {
                     before.insert(field, world.state.fields[field.index()].clone());
@@ -155,22 +186,44 @@ impl Overlap {
         Self { before }
     }
 
-    pub fn run<T>(&mut self, world: &mut World, span: Span, domain: &Domain, uses: &Uses, verb: impl FnOnce(&mut World) -> Outcome<T>) -> Outcome<T> {
-        let rewind = |(&field, old): (&FieldId, &Arc<Vec<Word>>)| (field, world.state.replace_field(field, old.clone()));
+    pub fn run<T>(
+        &mut self,
+        world: &mut World,
+        span: Span,
+        domain: &Domain,
+        uses: &Uses,
+        verb: impl FnOnce(&mut World) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let rewind = |(&field, old): (&FieldId, &Arc<Vec<Word>>)| {
+            (field, world.state.replace_field(field, old.clone()))
+        };
         let mut merged: Vec<_> = self.before.iter().map(rewind).collect();
         merged.sort_by_key(|&(field, _)| field);
         let result = verb(world)?;
         for (field, mut words) in merged {
             if uses.fields_written.contains(&field) {
                 let (old, new) = (&self.before[&field], &world.state.fields[field.index()]);
-                let (declared, merged) = (&world.program().fields[field.index()], Arc::make_mut(&mut words));
+                let (declared, merged) =
+                    (&world.program().fields[field.index()], Arc::make_mut(&mut words));
                 let len = declared.len.unwrap_or(1);
-                let places = domain.runs().iter().flat_map(|run| run.start as usize * len..run.end as usize * len);
+                let places = domain
+                    .runs()
+                    .iter()
+                    .flat_map(|run| run.start as usize * len..run.end as usize * len);
                 for at in places.filter(|&at| new[at] != old[at]) {
                     if merged[at] != old[at] && merged[at] != new[at] {
                         let node = (at / len) as u32;
-                        let message = format!("two branches change `{}` at {} in one step", declared.name, world.program().topology.describe(node));
-                        return Err(world.fault(span, Some(node), message, "give each branch of `together` its own variables or its own region"));
+                        let message = format!(
+                            "two branches change `{}` at {} in one step",
+                            declared.name,
+                            world.program().topology.describe(node)
+                        );
+                        return Err(world.fault(
+                            span,
+                            Some(node),
+                            message,
+                            "give each branch of `together` its own variables or its own region",
+                        ));
                     }
                     merged[at] = new[at];
                 }

@@ -25,11 +25,20 @@ impl World {
         state.memories.resize(program.memories.len(), Arc::default());
     }
 
+    pub fn is_declared(&self, storage: Storage) -> bool {
+        match storage {
+            Storage::Field(field) => !self.state.fields[field.index()].is_empty(),
+            Storage::Queue(queue) => self.state.packets.is_declared(queue),
+            Storage::Memory(memory) => !self.state.memories[memory.index()].words.is_empty(),
+        }
+    }
+
     pub fn declare(&mut self, storage: Storage) {
         let (program, state) = (&self.executable.program, &mut self.state);
         match storage {
             Storage::Field(field) => {
-                let words = program.topology.size() * program.fields[field.index()].len.unwrap_or(1);
+                let words =
+                    program.topology.size() * program.fields[field.index()].len.unwrap_or(1);
                 state.replace_field(field, Arc::new(vec![0; words]));
             }
             Storage::Queue(queue) => state.packets_mut().declare(program, queue),
@@ -49,7 +58,10 @@ impl World {
             Storage::Field(field) => _ = self.state.replace_field(field, Arc::default()),
             Storage::Memory(memory) => self.state.memories[memory.index()] = Arc::default(),
             Storage::Queue(queue) => {
-                let (size, traced) = (self.program().topology.size() as u32, role(self.program(), storage) == Role::State);
+                let (size, traced) = (
+                    self.program().topology.size() as u32,
+                    role(self.program(), storage) == Role::State,
+                );
                 for node in 0..size {
                     while let Some(packet) = self.state.packets.first(queue, node) {
                         self.state.packets_mut().drop(packet);
@@ -71,7 +83,8 @@ impl World {
 
     /// Whether declaring this many more words at every processor might raise `max_memory`.
     pub fn might_raise_memory(&self, words: u64) -> bool {
-        self.tally.declared_words + words + self.tally.most_packet_words > self.tally.figures.max_memory
+        self.tally.declared_words + words + self.tally.most_packet_words
+            > self.tally.figures.max_memory
     }
 
     pub fn declare_words(&mut self, words: u64) {
@@ -85,8 +98,12 @@ impl World {
     pub fn remember(&mut self, span: Span, from: Storage, to: Storage) -> Outcome {
         match (from, to) {
             _ if role(self.program(), to) == (Role::Initial { used: false }) => {}
-            (Storage::Field(from), Storage::Field(to)) => _ = self.state.replace_field(to, self.state.fields[from.index()].clone()),
-            (Storage::Memory(from), Storage::Memory(to)) => self.state.memories[to.index()] = self.state.memories[from.index()].clone(),
+            (Storage::Field(from), Storage::Field(to)) => {
+                _ = self.state.replace_field(to, self.state.fields[from.index()].clone())
+            }
+            (Storage::Memory(from), Storage::Memory(to)) => {
+                self.state.memories[to.index()] = self.state.memories[from.index()].clone()
+            }
             (Storage::Queue(from), Storage::Queue(twin)) => {
                 if self.state.packets.is_declared(twin) {
                     self.release(to);
@@ -105,10 +122,14 @@ impl World {
         if std::mem::replace(&mut self.announced, true) {
             return;
         }
-        let (Some(events), fields) = (&mut self.events, &self.executable.program.fields) else { return };
+        let (Some(events), fields) = (&mut self.events, &self.executable.program.fields) else {
+            return;
+        };
         for (number, (declared, words)) in fields.iter().zip(&self.state.fields).enumerate() {
             let (field, len) = (FieldId(number as u32), declared.len.unwrap_or(1));
-            let set = |(at, &value): (usize, &Word)| (0, Event::Set { node: (at / len) as u32, field, index: at % len, value });
+            let set = |(at, &value): (usize, &Word)| {
+                (0, Event::Set { node: (at / len) as u32, field, index: at % len, value })
+            };
             if declared.role == Role::State {
                 events.extend(words.iter().enumerate().map(set));
             }

@@ -70,20 +70,35 @@ impl World {
     /// An empty record of what kernels do, for [`Self::env`] and then [`Self::settle`].
     pub fn effects(&self) -> Effects {
         let mut effects = Effects::default();
-        (effects.tracing, effects.tracing_fields) = (self.is_tracing(), self.is_tracing() && self.announced);
+        (effects.tracing, effects.tracing_fields) =
+            (self.is_tracing(), self.is_tracing() && self.announced);
         effects
     }
 
     /// Lets kernels read and change anything.
     pub fn env<'a>(&'a mut self, offers: &'a Offers, effects: &'a mut Effects) -> Env<'a> {
         let (program, settings) = (&self.executable.program, &self.settings);
-        Env { program, settings, stream: self.stream, access: Access::Whole(&mut self.state), offers, effects }
+        Env {
+            program,
+            settings,
+            stream: self.stream,
+            access: Access::Whole(&mut self.state),
+            offers,
+            effects,
+        }
     }
 
     /// Lets kernels that change nothing read anything, from any thread.
     pub fn read_only_env<'a>(&'a self, offers: &'a Offers, effects: &'a mut Effects) -> Env<'a> {
         let access = Access::Part { state: &self.state, first: 0, owned: Vec::new() };
-        Env { program: self.program(), settings: &self.settings, stream: self.stream, access, offers, effects }
+        Env {
+            program: self.program(),
+            settings: &self.settings,
+            stream: self.stream,
+            access,
+            offers,
+            effects,
+        }
     }
 
     /// Ends a run of kernels: reports the first failure, numbers new packets, counts and traces.
@@ -109,16 +124,22 @@ impl World {
 
     /// Fails with the failure of the lowest processor, and there of the lowest packet.
     pub fn check(&self, effects: &Effects) -> Outcome {
-        let serial = |failure: &Failure| failure.packet.map(|packet| self.state.packets.serial[packet as usize]);
-        let Some(failure) = effects.failures.iter().min_by_key(|failure| (failure.node, serial(failure))) else {
+        let serial = |failure: &Failure| {
+            failure.packet.map(|packet| self.state.packets.serial[packet as usize])
+        };
+        let Some(failure) =
+            effects.failures.iter().min_by_key(|failure| (failure.node, serial(failure)))
+        else {
             return Ok(());
         };
         if effects.failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
             return Err(Halt::Interrupted);
         }
         let (message, hint) = failure.cause.explain(self.program());
-        let packet = serial(failure).map_or(String::new(), |serial| format!(" for packet {serial}"));
-        let message = format!("{message}, at {}{packet}", self.program().topology.describe(failure.node));
+        let packet =
+            serial(failure).map_or(String::new(), |serial| format!(" for packet {serial}"));
+        let message =
+            format!("{message}, at {}{packet}", self.program().topology.describe(failure.node));
         Err(self.fault(failure.span, Some(failure.node), message, hint))
     }
 
@@ -131,7 +152,13 @@ impl World {
     }
 
     /// Adds the time to `message`, which should name the processors and packets.
-    pub fn fault(&self, span: Span, node: Option<u32>, message: impl AsRef<str>, hint: impl Into<String>) -> Halt {
+    pub fn fault(
+        &self,
+        span: Span,
+        node: Option<u32>,
+        message: impl AsRef<str>,
+        hint: impl Into<String>,
+    ) -> Halt {
         let when = match (self.stepping, self.time()) {
             (true, step) => format!("in step {step}"),
             (false, 0) => "before step 1".into(),
@@ -174,7 +201,11 @@ impl World {
             Some(limit) if load.packets as usize > limit => Err(self.fault(
                 span,
                 Some(node),
-                format!("{} holds {} packets, over the machine's `queue: {limit}`", topology.describe(node), load.packets),
+                format!(
+                    "{} holds {} packets, over the machine's `queue: {limit}`",
+                    topology.describe(node),
+                    load.packets
+                ),
                 "spread the packets out, or raise `queue:` in the `machine` line",
             )),
             _ => Ok(()),
@@ -202,6 +233,11 @@ impl World {
             topology.describe(to),
             topology.words
         );
-        Err(self.fault(span, Some(from), message, "send less per step, or raise `words:` in the `machine` line"))
+        Err(self.fault(
+            span,
+            Some(from),
+            message,
+            "send less per step, or raise `words:` in the `machine` line",
+        ))
     }
 }

@@ -82,7 +82,8 @@ pub fn report(arguments: &str) -> Value {
 
 /// A file of the data kept beside the repository; tests that need one pass when it is absent.
 pub fn shared(path: &str) -> Option<PathBuf> {
-    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)).filter(|it| it.exists())
+    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path))
+        .filter(|it| it.exists())
 }
 
 #[derive(Debug)]

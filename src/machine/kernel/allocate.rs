@@ -31,13 +31,18 @@ fn condition(exit: &mut Exit) -> Option<&mut Temp> {
 fn carry_between_blocks(kernel: &mut Kernel) {
     let mut makers = vec![(0, Code::Now); kernel.temps];
     for (index, block) in kernel.blocks.iter().enumerate() {
-        block.code.iter().for_each(|made| makers[made.result as usize] = (index, made.code.clone()));
+        block
+            .code
+            .iter()
+            .for_each(|made| makers[made.result as usize] = (index, made.code.clone()));
     }
     let mut carriers: FxHashMap<Temp, Var> = FxHashMap::default();
     for index in 0..kernel.blocks.len() {
         let block = &mut kernel.blocks[index];
-        let operands = block.code.iter_mut().flat_map(Instruction::operands).chain(condition(&mut block.exit));
-        let mut foreign: Vec<Temp> = operands.map(|temp| *temp).filter(|&temp| makers[temp as usize].0 != index).collect();
+        let operands =
+            block.code.iter_mut().flat_map(Instruction::operands).chain(condition(&mut block.exit));
+        let mut foreign: Vec<Temp> =
+            operands.map(|temp| *temp).filter(|&temp| makers[temp as usize].0 != index).collect();
         foreign.sort_unstable();
         foreign.dedup();
         for temp in foreign {
@@ -67,7 +72,13 @@ fn remove_dead_code(kernel: &mut Kernel) -> Vec<Vars> {
             let mut vars: Vars = successors.flat_map(|next| &live[next]).copied().collect();
             match block.exit {
                 Exit::End if !kernel.is_itinerary => vars.extend(&kernel.outputs),
-                Exit::Travel(stop) => vars.extend(kernel.stops[stop].live.iter().map(|local| kernel.locals[local]).chain(kernel.outputs.clone())),
+                Exit::Travel(stop) => vars.extend(
+                    kernel.stops[stop]
+                        .live
+                        .iter()
+                        .map(|local| kernel.locals[local])
+                        .chain(kernel.outputs.clone()),
+                ),
                 _ => {}
             }
             kept[index] = needed(block, &mut vars);
@@ -85,7 +96,8 @@ fn remove_dead_code(kernel: &mut Kernel) -> Vec<Vars> {
 /// Which instructions are needed, last first. Turns `vars` from those live at the block's end into
 /// those live at its start.
 fn needed(block: &Block, vars: &mut Vars) -> Vec<bool> {
-    let mut temps: FxHashSet<Temp> = condition(&mut { block.exit }).map(|temp| *temp).into_iter().collect();
+    let mut temps: FxHashSet<Temp> =
+        condition(&mut { block.exit }).map(|temp| *temp).into_iter().collect();
     let decide = |instruction: &Instruction| {
         let keep = match instruction.code {
             Code::Put(var) => vars.remove(&var),
@@ -123,7 +135,9 @@ fn skip_empty_blocks(kernel: &mut Kernel) {
                     target[index] = *next;
                 }
             }
-            Exit::Branch { then, otherwise, .. } => (*then, *otherwise) = (target[*then], target[*otherwise]),
+            Exit::Branch { then, otherwise, .. } => {
+                (*then, *otherwise) = (target[*then], target[*otherwise])
+            }
             _ => {}
         }
     }
@@ -162,7 +176,8 @@ fn share_columns(block: &mut Block) -> usize {
 
 /// Most variables never outlive a block, and so need no column.
 fn renumber_vars(kernel: &mut Kernel) {
-    let mut numbers: FxHashMap<Var, Var> = [(NODE, NODE), (TRAVELLER, TRAVELLER)].into_iter().collect();
+    let mut numbers: FxHashMap<Var, Var> =
+        [(NODE, NODE), (TRAVELLER, TRAVELLER)].into_iter().collect();
     let mut renumber = |var: Var| {
         let next = numbers.len() as Var;
         *numbers.entry(var).or_insert(next)
@@ -173,7 +188,15 @@ fn renumber_vars(kernel: &mut Kernel) {
         }
     }
     kernel.outputs.iter_mut().for_each(|var| *var = renumber(*var));
-    kernel.stops.iter().flat_map(|stop| &stop.live).for_each(|local| _ = renumber(kernel.locals[local]));
-    kernel.locals = kernel.locals.iter().filter_map(|(&local, var)| Some((local, *numbers.get(var)?))).collect();
+    kernel
+        .stops
+        .iter()
+        .flat_map(|stop| &stop.live)
+        .for_each(|local| _ = renumber(kernel.locals[local]));
+    kernel.locals = kernel
+        .locals
+        .iter()
+        .filter_map(|(&local, var)| Some((local, *numbers.get(var)?)))
+        .collect();
     kernel.vars = numbers.len();
 }

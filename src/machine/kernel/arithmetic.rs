@@ -15,7 +15,11 @@ impl Divider {
     /// `divisor` is in `1..2^31`.
     pub fn new(divisor: usize) -> Self {
         let shift = 31 + divisor.next_power_of_two().ilog2();
-        Self { divisor: divisor as u32, multiplier: (1u64 << shift).div_ceil(divisor as u64) as u32, shift }
+        Self {
+            divisor: divisor as u32,
+            multiplier: (1u64 << shift).div_ceil(divisor as u64) as u32,
+            shift,
+        }
     }
 
     #[inline(always)]
@@ -53,7 +57,13 @@ pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
     dispatch!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
 }
 
-pub fn select(level: Level, out: &mut [Word], condition: &[Word], then: &[Word], otherwise: &[Word]) {
+pub fn select(
+    level: Level,
+    out: &mut [Word],
+    condition: &[Word],
+    then: &[Word],
+    otherwise: &[Word],
+) {
     dispatch!(level, _simd => {
         for (((out, &condition), &then), &otherwise) in out.iter_mut().zip(condition).zip(then).zip(otherwise) {
             *out = if condition != 0 { then } else { otherwise };
@@ -71,7 +81,13 @@ pub fn sum(level: Level, words: &[Word]) -> Word {
 }
 
 /// The node over each link, or −1. Nodes outside the machine give nonsense.
-pub fn neighbours(level: Level, topology: &Topology, out: &mut [Word], nodes: &[Word], links: &[Word]) {
+pub fn neighbours(
+    level: Level,
+    topology: &Topology,
+    out: &mut [Word],
+    nodes: &[Word],
+    links: &[Word],
+) {
     let count = topology.links() as u64;
     match topology.kind {
         Kind::Grid { wrap, diagonals } => {
@@ -92,7 +108,14 @@ pub fn neighbours(level: Level, topology: &Topology, out: &mut [Word], nodes: &[
 
 /// [`Topology::neighbour`], an axis at a time and without branches.
 #[inline(always)]
-fn grid_neighbours(topology: &Topology, wrap: bool, diagonals: bool, out: &mut [Word], nodes: &[Word], links: &[Word]) {
+fn grid_neighbours(
+    topology: &Topology,
+    wrap: bool,
+    diagonals: bool,
+    out: &mut [Word],
+    nodes: &[Word],
+    links: &[Word],
+) {
     let count = topology.links() as u64;
     for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
         *out = if (link as u64) < count { node } else { -1 };
@@ -103,7 +126,9 @@ fn grid_neighbours(topology: &Topology, wrap: bool, diagonals: bool, out: &mut [
         // Bit l is set if link l moves that way along this axis.
         let ways = |way: isize| {
             let links = if diagonals { 0..8 } else { 2 * axis..2 * axis + 2 };
-            links.filter(|&link| topology.moves(link).any(|step| step == (axis, way))).fold(0u64, |set, link| set | 1 << (link & 63))
+            links
+                .filter(|&link| topology.moves(link).any(|step| step == (axis, way)))
+                .fold(0u64, |set, link| set | 1 << (link & 63))
         };
         let (up, down) = (ways(1), ways(-1));
         let (stride, last) = (stride as Word, side as u32 - 1);
@@ -111,10 +136,18 @@ fn grid_neighbours(topology: &Topology, wrap: bool, diagonals: bool, out: &mut [
         for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
             let at = by_side.remainder(by_stride.quotient(node as u32));
             let on_axis = diagonals | (link >> 1 == axis as Word);
-            let (up, down) = (on_axis & (up >> (link & 63) & 1 != 0), on_axis & (down >> (link & 63) & 1 != 0));
+            let (up, down) =
+                (on_axis & (up >> (link & 63) & 1 != 0), on_axis & (down >> (link & 63) & 1 != 0));
             let off_edge = (up & (at == last)) | (down & (at == 0));
             let distance = if off_edge { -span } else { stride };
-            let moved = *out + if up { distance } else if down { -distance } else { 0 };
+            let moved = *out
+                + if up {
+                    distance
+                } else if down {
+                    -distance
+                } else {
+                    0
+                };
             *out = if (*out < 0) | (off_edge & !wrap) { -1 } else { moved };
         }
     }
@@ -143,7 +176,8 @@ fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
         }
         (Binary::Mul, _) => {
             let narrow = |word: Word| Word::from(word as i32);
-            if !zip(out, a, b, |a, b| (narrow(a) * narrow(b), (narrow(a) != a) | (narrow(b) != b))) {
+            if !zip(out, a, b, |a, b| (narrow(a) * narrow(b), (narrow(a) != a) | (narrow(b) != b)))
+            {
                 return false;
             }
         }
@@ -173,7 +207,14 @@ fn map(out: &mut [Word], a: &[Word], op: impl Fn(Word) -> (Word, bool)) -> bool 
 #[inline(always)]
 fn zip(out: &mut [Word], a: &[Word], b: Side, op: impl Fn(Word, Word) -> (Word, bool)) -> bool {
     let b = match b {
-        Side::Uniform(b) => return map(out, a, #[inline(always)] |a| op(a, b)),
+        Side::Uniform(b) => {
+            return map(
+                out,
+                a,
+                #[inline(always)]
+                |a| op(a, b),
+            );
+        }
         Side::Lanes(b) => b,
     };
     let mut invalid = 0;

@@ -78,7 +78,19 @@ impl Batch {
     pub fn with<T>(work: impl FnOnce(&mut Batch) -> T) -> T {
         let mut batch = SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(|| {
             let (stopped, copies, vars, temps, lists, waiting, active, guilty) = Default::default();
-            Self { stopped, copies, level: Level::new(), lanes: 0, vars, temps, lists, waiting, earliest: 0, active, guilty }
+            Self {
+                stopped,
+                copies,
+                level: Level::new(),
+                lanes: 0,
+                vars,
+                temps,
+                lists,
+                waiting,
+                earliest: 0,
+                active,
+                guilty,
+            }
         });
         let result = work(&mut batch);
         SPARE.with_borrow_mut(|spare| spare.push(batch));
@@ -122,6 +134,7 @@ impl Batch {
     }
 
     /// Lanes that failed hold nonsense.
+    #[inline]
     pub fn output(&self, kernel: &Kernel, index: usize) -> &[Word] {
         &self.vars[kernel.outputs[index] as usize].words[..self.lanes]
     }
@@ -146,7 +159,10 @@ impl Batch {
         self.waiting[first].extend(0..self.lanes as u16);
         self.earliest = first;
         let mut repeats = 0;
-        while let Some(skipped) = self.waiting[self.earliest..kernel.blocks.len()].iter().position(|lanes| !lanes.is_empty()) {
+        while let Some(skipped) = self.waiting[self.earliest..kernel.blocks.len()]
+            .iter()
+            .position(|lanes| !lanes.is_empty())
+        {
             self.earliest += skipped;
             self.active.clear();
             std::mem::swap(&mut self.active, &mut self.waiting[self.earliest]);
@@ -195,7 +211,9 @@ impl Batch {
                 self.send_on(start);
             }
             Exit::Branch { condition, then, otherwise } => self.branch(condition, then, otherwise),
-            Exit::Travel(stop) => self.stopped.extend(self.active.iter().map(|&lane| (lane, stop as u32))),
+            Exit::Travel(stop) => {
+                self.stopped.extend(self.active.iter().map(|&lane| (lane, stop as u32)))
+            }
             Exit::Copy { stop, next, span } => {
                 self.make_copies(kernel, stop, env);
                 self.dismiss_guilty(kernel, span, env);
@@ -236,7 +254,11 @@ impl Batch {
                 self.guilty.push((position, Cause::TooManyPackets));
                 continue;
             };
-            let locals = kernel.stops[stop].live.iter().map(|&local| self.local(kernel, local, lane)).collect();
+            let locals = kernel.stops[stop]
+                .live
+                .iter()
+                .map(|&local| self.local(kernel, local, lane))
+                .collect();
             self.copies.push(Copied { packet, stop, locals });
             if env.effects.tracing {
                 let event = Event::placing(env.program, packets, packet);
@@ -264,7 +286,9 @@ impl Batch {
     fn execute(&mut self, kernel: &Kernel, instruction: &Instruction, env: &mut Env) {
         let Instruction { code, result, args, guard, span } = instruction;
         let (lanes, result) = (self.active.len(), *result as usize);
-        let guard = guard.map(|guard| guard as usize).filter(|&guard| self.temps[guard].uniform() != Some(1));
+        let guard = guard
+            .map(|guard| guard as usize)
+            .filter(|&guard| self.temps[guard].uniform() != Some(1));
         let uniform = |arg: usize| self.temps[args[arg] as usize].uniform();
         // Whatever is the same in every lane is worked out once.
         let same = match code {
@@ -277,7 +301,8 @@ impl Batch {
             Code::Unary(op) => uniform(0).and_then(|a| op.apply(a).ok()),
             Code::Binary(op) => uniform(0).zip(uniform(1)).and_then(|(a, b)| op.apply(a, b).ok()),
             Code::Select => uniform(0).and_then(|holds| uniform(if holds != 0 { 1 } else { 2 })),
-            Code::Table(table) => uniform(0).and_then(|index| env.program.tables[table.index()].get(index as usize).copied()),
+            Code::Table(table) => uniform(0)
+                .and_then(|index| env.program.tables[table.index()].get(index as usize).copied()),
             Code::Put(var) => return self.put(*var, args[0]),
             _ => None,
         };
@@ -292,17 +317,42 @@ impl Batch {
         as_slices.iter().for_each(|&arg| self.temps[arg as usize].spread(lanes));
         let mut out = std::mem::take(&mut self.temps[result]);
         match code {
-            Code::Get(var) if lanes == self.lanes => out.copy_from(&self.vars[*var as usize], lanes),
+            Code::Get(var) if lanes == self.lanes => {
+                out.copy_from(&self.vars[*var as usize], lanes)
+            }
             Code::Get(var) => {
                 let words = &self.vars[*var as usize].words;
-                out.varying(lanes).iter_mut().zip(&self.active).for_each(|(out, &lane)| *out = words[lane as usize]);
+                out.varying(lanes)
+                    .iter_mut()
+                    .zip(&self.active)
+                    .for_each(|(out, &lane)| *out = words[lane as usize]);
             }
             _ => {
-                let (active, travellers) = (&self.active[..], kernel.is_itinerary.then(|| &self.vars[TRAVELLER as usize]));
-                let operands = Operands { temps: &self.temps, args, active, nodes: &self.vars[NODE as usize], travellers };
-                let (guard, lists) = (guard.map(|guard| &self.temps[guard]), Lists { lists: &mut self.lists, active });
+                let (active, travellers) =
+                    (&self.active[..], kernel.is_itinerary.then(|| &self.vars[TRAVELLER as usize]));
+                let operands = Operands {
+                    temps: &self.temps,
+                    args,
+                    active,
+                    nodes: &self.vars[NODE as usize],
+                    travellers,
+                };
+                let (guard, lists) = (
+                    guard.map(|guard| &self.temps[guard]),
+                    Lists { lists: &mut self.lists, active },
+                );
                 let guilty = &mut self.guilty;
-                Frame { level: self.level, lanes, span: *span, out: &mut out, guard, guilty, lists, operands }.execute(code, env);
+                Frame {
+                    level: self.level,
+                    lanes,
+                    span: *span,
+                    out: &mut out,
+                    guard,
+                    guilty,
+                    lists,
+                    operands,
+                }
+                .execute(code, env);
             }
         }
         self.temps[result] = out;
@@ -315,7 +365,10 @@ impl Batch {
         }
         var.spread(self.lanes);
         let words = var.varying(self.lanes);
-        self.active.iter().enumerate().for_each(|(position, &lane)| words[lane as usize] = temp.at(position));
+        self.active
+            .iter()
+            .enumerate()
+            .for_each(|(position, &lane)| words[lane as usize] = temp.at(position));
     }
 }
 
@@ -351,7 +404,8 @@ impl<'a> Operands<'a> {
 
     /// What orders the lane's events among those of other lanes.
     pub fn rank(self, lane: usize, packets: &Packets) -> u32 {
-        self.traveller(lane).map_or_else(|| self.node(lane), |packet| packets.serial[packet as usize])
+        self.traveller(lane)
+            .map_or_else(|| self.node(lane), |packet| packets.serial[packet as usize])
     }
 }
 
@@ -397,16 +451,29 @@ impl Frame<'_> {
             Code::Binary(op) => {
                 let b = arg(1).uniform().map_or_else(|| Side::Lanes(slice(1)), Side::Uniform);
                 if arithmetic::binary(level, *op, self.out.varying(lanes), slice(0), b) {
-                    self.try_each(|lane| op.apply(arg(0).at(lane), arg(1).at(lane)).map_err(Cause::Arithmetic));
+                    self.try_each(|lane| {
+                        op.apply(arg(0).at(lane), arg(1).at(lane)).map_err(Cause::Arithmetic)
+                    });
                 }
             }
-            Code::Select => arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2)),
-            Code::Neighbour => arithmetic::neighbours(level, &program.topology, self.out.varying(lanes), slice(0), slice(1)),
+            Code::Select => {
+                arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
+            }
+            Code::Neighbour => arithmetic::neighbours(
+                level,
+                &program.topology,
+                self.out.varying(lanes),
+                slice(0),
+                slice(1),
+            ),
             Code::Table(table) => {
                 let table = &program.tables[table.index()];
                 self.try_each(|lane| {
                     let index = arg(0).at(lane);
-                    table.get(index as usize).copied().ok_or(Cause::TableIndex { len: table.len(), index })
+                    table
+                        .get(index as usize)
+                        .copied()
+                        .ok_or(Cause::TableIndex { len: table.len(), index })
                 });
             }
             Code::RequireNode => {
@@ -423,7 +490,10 @@ impl Frame<'_> {
                 -1 => Err(Cause::AbsentLink(arg(1).at(lane))),
                 node => Ok(node),
             }),
-            Code::Fail(_) if self.guard.is_some_and(|guard| arithmetic::sum(level, &guard.words[..lanes]) == 0) => {}
+            Code::Fail(_)
+                if self
+                    .guard
+                    .is_some_and(|guard| arithmetic::sum(level, &guard.words[..lanes]) == 0) => {}
             Code::Fail(stated) => self.try_each(|lane| {
                 let mut values = operands.row(lane);
                 let pieces = stated.0.iter().map(|piece| match piece {
@@ -437,7 +507,9 @@ impl Frame<'_> {
             Code::Field(code) => self.field(*code, env),
             Code::Queue(code) => self.queue(*code, env),
             Code::Shared(code) => self.shared(*code, env),
-            Code::Append(list) => (0..lanes).for_each(|lane| self.lists.get(*list, lane).extend(operands.row(lane))),
+            Code::Append(list) => {
+                (0..lanes).for_each(|lane| self.lists.get(*list, lane).extend(operands.row(lane)))
+            }
             Code::Listed(list) => self.out.fill_with(lanes, |lane| {
                 self.lists.get(*list, lane).get(arg(0).at(lane) as usize).copied().unwrap_or(-1)
             }),
@@ -447,15 +519,26 @@ impl Frame<'_> {
                     env.effects.rows.extend(operands.row(lane));
                 }
             }
-            Code::Const(_) | Code::Register(_) | Code::Now | Code::HasOffers | Code::Get(_) | Code::Put(_) => {}
+            Code::Const(_)
+            | Code::Register(_)
+            | Code::Now
+            | Code::HasOffers
+            | Code::Get(_)
+            | Code::Put(_) => {}
         }
     }
 
     fn read_offer(&mut self, index: usize, env: &mut Env) {
-        let (from, reader, link) = (self.operands.get(0), self.operands.get(1), self.operands.get(2));
+        let (from, reader, link) =
+            (self.operands.get(0), self.operands.get(1), self.operands.get(2));
         let Some(offer) = env.offers.0.get(index) else {
             let message = "a neighbour's value is absent in a route's first step".to_string();
-            return self.try_each(|_| Err(Cause::Stated { message: message.clone(), hint: "give `@` a default with `??`".into() }));
+            return self.try_each(|_| {
+                Err(Cause::Stated {
+                    message: message.clone(),
+                    hint: "give `@` a default with `??`".into(),
+                })
+            });
         };
         let (values, lanes) = (&offer.values[..], self.lanes);
         if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
@@ -470,14 +553,22 @@ impl Frame<'_> {
         }
         let span = self.span;
         self.try_each(|lane| {
-            let from = u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
+            let from =
+                u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
             if offer.failed.get(from as usize) == Some(&true) {
-                let failure = &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
+                let failure =
+                    &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
                 return Err(Cause::Neighbour(Box::new(failure.clone())));
             }
             if env.effects.noting_links {
                 let (reader, link) = (reader.at(lane) as u32, link.at(lane) as u32);
-                env.effects.link_reads.push(LinkRead { reader, link, offer: index as u32, from, span });
+                env.effects.link_reads.push(LinkRead {
+                    reader,
+                    link,
+                    offer: index as u32,
+                    from,
+                    span,
+                });
             }
             Ok(values[from as usize])
         });

@@ -58,11 +58,19 @@ pub enum Exit {
     Jump(usize),
     /// A jump back, which may repeat for ever.
     Repeat(usize, Span),
-    Branch { condition: Temp, then: usize, otherwise: usize },
+    Branch {
+        condition: Temp,
+        then: usize,
+        otherwise: usize,
+    },
     /// The lanes leave the batch at this stop.
     Travel(usize),
     /// Copies start at this stop; the originals go on.
-    Copy { stop: usize, next: usize, span: Span },
+    Copy {
+        stop: usize,
+        next: usize,
+        span: Span,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -179,13 +187,32 @@ impl Code {
     /// Whether the result depends on the arguments alone, within one run of a kernel.
     pub fn is_function(&self) -> bool {
         use Code::*;
-        matches!(self, Const(_) | Register(_) | Now | Unary(_) | Binary(_) | Select | Table(_) | Neighbour | RequireNode | RequireLink | HasOffers | Offer(_) | Shared(SharedCode::Cell(..)))
+        matches!(
+            self,
+            Const(_)
+                | Register(_)
+                | Now
+                | Unary(_)
+                | Binary(_)
+                | Select
+                | Table(_)
+                | Neighbour
+                | RequireNode
+                | RequireLink
+                | HasOffers
+                | Offer(_)
+                | Shared(SharedCode::Cell(..))
+        )
     }
 
     /// Whether the instruction reads state that others change, and changes none itself.
     pub fn is_load(&self) -> bool {
         use QueueCode::*;
-        matches!(self, Code::Field(FieldCode::Load(_)) | Code::Queue(Part(_) | Count(_) | First(_) | Next | Nth(..) | Holds(_)))
+        matches!(
+            self,
+            Code::Field(FieldCode::Load(_))
+                | Code::Queue(Part(_) | Count(_) | First(_) | Next | Nth(..) | Holds(_))
+        )
     }
 
     /// Whether the instruction can be left out when nothing uses its result.
@@ -194,7 +221,13 @@ impl Code {
         match self {
             Code::Unary(op) => !op.can_fail(),
             Code::Binary(op) => !op.can_fail(),
-            Code::Const(_) | Code::Register(_) | Code::Now | Code::Get(_) | Code::Select | Code::Neighbour | Code::HasOffers => true,
+            Code::Const(_)
+            | Code::Register(_)
+            | Code::Now
+            | Code::Get(_)
+            | Code::Select
+            | Code::Neighbour
+            | Code::HasOffers => true,
             Code::Queue(code) => matches!(code, Part(_) | Count(_) | First(_) | Next | Holds(_)),
             _ => false,
         }

@@ -21,7 +21,8 @@ impl Kernel {
     pub fn new<'a>(body: &'a [Stmt], outputs: impl IntoIterator<Item = &'a Expr>) -> Self {
         let mut compiler = Compiler::new();
         let outputs: Vec<&Expr> = outputs.into_iter().collect();
-        compiler.kernel.uses = Uses::of(body.iter().map(Node::Stmt).chain(outputs.iter().copied().map(Node::Expr)));
+        compiler.kernel.uses =
+            Uses::of(body.iter().map(Node::Stmt).chain(outputs.iter().copied().map(Node::Expr)));
         compiler.statements(body);
         for output in outputs {
             let value = compiler.expr(output);
@@ -76,7 +77,8 @@ struct Compiler {
 
 impl Compiler {
     fn new() -> Self {
-        let kernel = Kernel { blocks: vec![Block::default()], vars: 2, lists: 1, ..Kernel::default() };
+        let kernel =
+            Kernel { blocks: vec![Block::default()], vars: 2, lists: 1, ..Kernel::default() };
         let (vars, numbered, breaks) = Default::default();
         Self { kernel, vars, numbered, guard: None, elsewhere: None, breaks, accesses: None }
     }
@@ -103,7 +105,9 @@ impl Compiler {
                 let value = self.expr(value);
                 self.set_local(*local, value);
             }
-            Stmt::Store(place, value) => _ = self.access(FieldCode::Store(place.field), place, Some(value)),
+            Stmt::Store(place, value) => {
+                _ = self.access(FieldCode::Store(place.field), place, Some(value))
+            }
             Stmt::Tick { place, by, modulus, into } => {
                 let value = self.access(FieldCode::Tick(place.field, *modulus), place, Some(by));
                 self.set_local(*into, value);
@@ -111,7 +115,9 @@ impl Compiler {
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.expr(condition);
                 let small = is_small(then.iter().chain(otherwise).map(Node::Stmt));
-                self.choose(condition, small, &|this| this.statements(then), &|this| this.statements(otherwise));
+                self.choose(condition, small, &|this| this.statements(then), &|this| {
+                    this.statements(otherwise)
+                });
             }
             Stmt::Loop(body, span) => self.repeat(*span, &|this| this.statements(body)),
             Stmt::Break => self.leave(),
@@ -163,7 +169,8 @@ impl Compiler {
                 let cell = self.expr(index);
                 self.claim(*memory, cell, false, *span);
                 for (column, local) in into.iter().enumerate() {
-                    let value = self.emit(Code::Shared(SharedCode::Cell(*memory, column)), &[cell], *span);
+                    let value =
+                        self.emit(Code::Shared(SharedCode::Cell(*memory, column)), &[cell], *span);
                     self.set_local(*local, value);
                 }
             }
@@ -173,7 +180,11 @@ impl Compiler {
                 let here = self.claim(*memory, cell, true, *span);
                 let columns = (0..values.len()).filter(|&column| values[column].is_some());
                 for (column, word) in columns.zip(words) {
-                    self.emit(Code::Shared(SharedCode::Write(*memory, column)), &[here, cell, word], *span);
+                    self.emit(
+                        Code::Shared(SharedCode::Write(*memory, column)),
+                        &[here, cell, word],
+                        *span,
+                    );
                 }
             }
             Stmt::Term(term) => {
@@ -188,20 +199,27 @@ impl Compiler {
             Stmt::Decode { memory, index, into, span } => {
                 let cell = self.expr(index);
                 let here = self.claim(*memory, cell, false, *span);
-                let value = self.emit(Code::Shared(SharedCode::Decode(*memory)), &[here, cell], *span);
+                let value =
+                    self.emit(Code::Shared(SharedCode::Decode(*memory)), &[here, cell], *span);
                 self.set_local(*into, value);
             }
             Stmt::Travel(travel) => self.travel(travel),
             Stmt::Copy { packet, body, span } => {
                 let (stop, fork) = (self.kernel.stops.len(), self.close(Exit::End));
-                self.kernel.stops.push(Stop { travel: None, live: Vec::new(), block: self.current() });
+                self.kernel.stops.push(Stop {
+                    travel: None,
+                    live: Vec::new(),
+                    block: self.current(),
+                });
                 self.kernel.locals.insert(*packet, TRAVELLER);
                 self.statements(body);
                 self.close(Exit::End);
-                self.kernel.blocks[fork].exit = Exit::Copy { stop, next: self.current(), span: *span };
+                self.kernel.blocks[fork].exit =
+                    Exit::Copy { stop, next: self.current(), span: *span };
             }
             Stmt::Emit { index, values } => {
-                let row = self.exprs([index.as_ref().unwrap_or(&Expr::Const(0))].into_iter().chain(values));
+                let row = self
+                    .exprs([index.as_ref().unwrap_or(&Expr::Const(0))].into_iter().chain(values));
                 self.plain(Code::Emit, &row);
             }
         }
@@ -220,8 +238,12 @@ impl Compiler {
             Expr::Unary(op, a, span) => self.apply(Code::Unary(*op), &[a], *span),
             Expr::Binary(op, a, b, span) => self.apply(Code::Binary(*op), &[a, b], *span),
             Expr::Table(table, index, span) => self.apply(Code::Table(*table), &[index], *span),
-            Expr::Packet(packet, slot) => self.apply(Code::Queue(QueueCode::Part(*slot)), &[packet], Span::default()),
-            Expr::Count(queue) => self.apply(Code::Queue(QueueCode::Count(*queue)), &[&Expr::Here], Span::default()),
+            Expr::Packet(packet, slot) => {
+                self.apply(Code::Queue(QueueCode::Part(*slot)), &[packet], Span::default())
+            }
+            Expr::Count(queue) => {
+                self.apply(Code::Queue(QueueCode::Count(*queue)), &[&Expr::Here], Span::default())
+            }
             Expr::Random(bound, span) => self.apply(Code::Random, &[&Expr::Here, bound], *span),
             Expr::Cell { memory, index, column, span } => {
                 self.apply(Code::Shared(SharedCode::Cell(*memory, *column)), &[index], *span)
@@ -238,7 +260,9 @@ impl Compiler {
             Expr::If(condition, then, otherwise) => {
                 let condition = self.expr(condition);
                 let small = is_small([then, otherwise].map(|side| Node::Expr(side)));
-                self.choose_value(condition, small, &|this| this.expr(then), &|this| this.expr(otherwise))
+                self.choose_value(condition, small, &|this| this.expr(then), &|this| {
+                    this.expr(otherwise)
+                })
             }
             Expr::HasLink(link) => {
                 let link = self.expr(link);
@@ -252,7 +276,9 @@ impl Compiler {
                 let Some(otherwise) = otherwise else { return read(self) };
                 let present = [self.is_some(args[0]), self.plain(Code::HasOffers, &[])];
                 let present = self.binary(Binary::And, present[0], present[1]);
-                self.choose_value(present, is_small([Node::Expr(otherwise)]), &read, &|this| this.expr(otherwise))
+                self.choose_value(present, is_small([Node::Expr(otherwise)]), &read, &|this| {
+                    this.expr(otherwise)
+                })
             }
             Expr::At(node, value, span) => {
                 let node = self.apply(Code::RequireNode, &[node], *span);
@@ -285,7 +311,8 @@ impl Compiler {
         self.accesses = Some(accesses);
         let var = accesses[usize::from(writing)];
         let (here, earlier) = (self.here(), self.get(var));
-        let access = self.emit(Code::Shared(SharedCode::Claim { memory, writing }), &[cell, earlier], span);
+        let access =
+            self.emit(Code::Shared(SharedCode::Claim { memory, writing }), &[cell, earlier], span);
         self.set(var, access);
         if !writing {
             self.emit(Code::Shared(SharedCode::NoteRead(memory)), &[here, cell, earlier], span);
@@ -324,7 +351,11 @@ impl Compiler {
         });
         live.remove(&travel.left);
         live.iter().for_each(|&local| _ = self.local(local));
-        self.kernel.stops.push(Stop { travel: Some(travel.clone()), live: live.into_iter().collect(), block });
+        self.kernel.stops.push(Stop {
+            travel: Some(travel.clone()),
+            live: live.into_iter().collect(),
+            block,
+        });
     }
 
     /// Runs `body` for each packet of a queue: from a copy of its list, if the body may change it.
@@ -347,11 +378,14 @@ impl Compiler {
                 let more = this.is_some(handle);
                 this.set_local(packet, handle);
                 let held = this.plain(Code::Queue(QueueCode::Holds(queue)), &[handle]);
-                this.choose(held, false, body, &|this| this.choose(more, false, &|_| {}, &Self::leave));
+                this.choose(held, false, body, &|this| {
+                    this.choose(more, false, &|_| {}, &Self::leave)
+                });
             });
         }
         let count = self.plain(Code::Queue(QueueCode::Count(queue)), &[here]);
-        let (first, next) = (self.plain(Code::Queue(QueueCode::First(queue)), &[here]), self.new_var());
+        let (first, next) =
+            (self.plain(Code::Queue(QueueCode::First(queue)), &[here]), self.new_var());
         self.set(next, first);
         self.repeat(Span::default(), &|this| {
             let position = advance(this);
@@ -380,7 +414,13 @@ impl Compiler {
         self.breaks.last_mut().into_iter().for_each(|breaks| breaks.push(block));
     }
 
-    fn choose_value(&mut self, condition: Temp, small: bool, then: &dyn Fn(&mut Self) -> Temp, otherwise: &dyn Fn(&mut Self) -> Temp) -> Temp {
+    fn choose_value(
+        &mut self,
+        condition: Temp,
+        small: bool,
+        then: &dyn Fn(&mut Self) -> Temp,
+        otherwise: &dyn Fn(&mut Self) -> Temp,
+    ) -> Temp {
         let result = self.new_var();
         let assign = |this: &mut Self, side: &dyn Fn(&mut Self) -> Temp| {
             let value = side(this);
@@ -401,7 +441,8 @@ impl Compiler {
         let middle = self.close(Exit::End);
         otherwise(self);
         let join = self.close(Exit::Jump(self.current() + 1)) + 1;
-        self.kernel.blocks[fork].exit = Exit::Branch { condition, then: fork + 1, otherwise: middle + 1 };
+        self.kernel.blocks[fork].exit =
+            Exit::Branch { condition, then: fork + 1, otherwise: middle + 1 };
         self.kernel.blocks[middle].exit = Exit::Jump(join);
     }
 
@@ -417,7 +458,8 @@ impl Compiler {
         self.guard = outer;
         let changed = arms.iter().flatten().filter(|(var, value)| before.get(var) != Some(value));
         for var in changed.map(|(&var, _)| var).collect::<std::collections::BTreeSet<_>>() {
-            let [a, b] = [0, 1].map(|arm| arms[arm].get(&var).copied().unwrap_or_else(|| self.get(var)));
+            let [a, b] =
+                [0, 1].map(|arm| arms[arm].get(&var).copied().unwrap_or_else(|| self.get(var)));
             let value = self.plain(Code::Select, &[condition, a, b]);
             self.set(var, value);
         }
@@ -501,7 +543,13 @@ impl Compiler {
         }
         self.kernel.temps += 1;
         let block = self.current();
-        self.kernel.blocks[block].code.push(Instruction { code, result, args: args.into(), guard, span });
+        self.kernel.blocks[block].code.push(Instruction {
+            code,
+            result,
+            args: args.into(),
+            guard,
+            span,
+        });
         result
     }
 

@@ -22,18 +22,32 @@ fn tasks(domain: &Domain) -> Vec<Range<u32>> {
     if domain.len() < 4 * TASK {
         return std::iter::once(first.start..last.end).collect();
     }
-    (first.start..last.end).step_by(TASK).map(|start| start..last.end.min(start + TASK as u32)).collect()
+    (first.start..last.end)
+        .step_by(TASK)
+        .map(|start| start..last.end.min(start + TASK as u32))
+        .collect()
 }
 
 /// Runs the processors of `domain` that lie in `task`, a batch at a time, showing each to `visit`.
-fn run_task(kernel: &Kernel, domain: &Domain, task: &Range<u32>, env: &mut Env, mut visit: impl FnMut(&Batch)) {
+fn run_task(
+    kernel: &Kernel,
+    domain: &Domain,
+    task: &Range<u32>,
+    env: &mut Env,
+    mut visit: impl FnMut(&Batch),
+) {
     let runs = &domain.runs()[domain.runs().partition_point(|run| run.end <= task.start)..];
     let runs = runs.iter().take_while(|run| run.start < task.end);
     Batch::with(|batch| {
         let mut run_batch = |batch: &mut Batch| {
             // After a failure that is final, higher processors cannot change what is reported.
             let last = env.effects.failures.last();
-            if !last.is_some_and(|failure| matches!(failure.cause, Cause::Interrupted | Cause::Endless(_) | Cause::TooManyPackets)) {
+            if !last.is_some_and(|failure| {
+                matches!(
+                    failure.cause,
+                    Cause::Interrupted | Cause::Endless(_) | Cause::TooManyPackets
+                )
+            }) {
                 batch.run(kernel, env);
                 visit(batch);
             }
@@ -65,13 +79,24 @@ fn run_task(kernel: &Kernel, domain: &Domain, task: &Range<u32>, env: &mut Env, 
 
 impl World {
     /// Runs a rule at every processor of `domain`. The caller settles `effects`.
-    pub fn run_rule(&mut self, kernel: &Kernel, domain: &Domain, offers: &Offers, effects: &mut Effects) {
+    pub fn run_rule(
+        &mut self,
+        kernel: &Kernel,
+        domain: &Domain,
+        offers: &Offers,
+        effects: &mut Effects,
+    ) {
         let (tasks, uses) = (tasks(domain), &kernel.uses);
-        if tasks.len() <= 1 || uses.rearranges_packets || uses.edits_packets || rayon::current_num_threads() == 1 {
+        if tasks.len() <= 1
+            || uses.rearranges_packets
+            || uses.edits_packets
+            || rayon::current_num_threads() == 1
+        {
             return self.run_rule_serially(kernel, domain, offers, effects);
         }
         let size = self.program().topology.size();
-        let names = uses.fields_written.iter().copied().map(Some).chain(uses.random.then_some(None));
+        let names =
+            uses.fields_written.iter().copied().map(Some).chain(uses.random.then_some(None));
         let take = |name: Option<FieldId>| match name {
             Some(field) => (name, self.state.replace_field(field, Arc::default())),
             None if self.state.draws.is_empty() => (name, Arc::new(vec![0; size])),
@@ -81,7 +106,8 @@ impl World {
         let mut shares: Vec<Vec<_>> = tasks.iter().map(|_| Vec::new()).collect();
         for (name, words) in &mut taken {
             let width = if name.is_some() { words.len() / size } else { 1 };
-            let slices = Arc::make_mut(words)[tasks[0].start as usize * width..].chunks_mut((TASK * width).max(1));
+            let slices = Arc::make_mut(words)[tasks[0].start as usize * width..]
+                .chunks_mut((TASK * width).max(1));
             shares.iter_mut().zip(slices).for_each(|(share, slice)| share.push((*name, slice)));
         }
         let run = |(task, owned): (&Range<u32>, Vec<_>)| {
@@ -101,7 +127,13 @@ impl World {
         }
     }
 
-    pub fn run_rule_serially(&mut self, kernel: &Kernel, domain: &Domain, offers: &Offers, effects: &mut Effects) {
+    pub fn run_rule_serially(
+        &mut self,
+        kernel: &Kernel,
+        domain: &Domain,
+        offers: &Offers,
+        effects: &mut Effects,
+    ) {
         run_task(kernel, domain, &(0..u32::MAX), &mut self.env(offers, effects), |_| {});
     }
 
@@ -144,27 +176,44 @@ impl World {
         self.check(&effects).map(|()| values)
     }
 
-    /// Evaluates a kernel's first output over `domain` into a column with a word per processor.
-    pub fn evaluate_column(&self, kernel: &Kernel, domain: &Domain) -> (Vec<Word>, Effects) {
-        let (tasks, mut column) = (tasks(domain), vec![0; self.program().topology.size()]);
-        let run = |(task, words): (&Range<u32>, &mut [Word])| {
+    /// Evaluates a kernel that changes nothing into a table with an entry for each processor from
+    /// `first`, which is not past the domain's first, to the domain's last.
+    pub fn evaluate<T: Clone + Default + Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        first: u32,
+        entry: impl Fn(&Batch, usize) -> T + Sync,
+    ) -> (Vec<T>, Effects) {
+        let tasks = tasks(domain);
+        let mut table =
+            vec![T::default(); tasks.last().map_or(0, |task| task.end - first) as usize];
+        let run = |(task, entries): (&Range<u32>, &mut [T])| {
             let mut effects = Effects::default();
-            run_task(kernel, domain, task, &mut self.read_only_env(Offers::NONE, &mut effects), |batch| {
-                let values = batch.nodes().iter().zip(batch.output(kernel, 0));
-                values.for_each(|(&node, &value)| words[node as usize - task.start as usize] = value);
-            });
+            run_task(
+                kernel,
+                domain,
+                task,
+                &mut self.read_only_env(Offers::NONE, &mut effects),
+                |batch| {
+                    for (lane, &node) in batch.nodes().iter().enumerate() {
+                        entries[node as usize - task.start as usize] = entry(batch, lane);
+                    }
+                },
+            );
             effects
         };
-        let words = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
         let mut effects = Effects::default();
         match &tasks[..] {
-            [task] => effects = run((task, words)),
-            _ => {
-                let results: Vec<_> = tasks.par_iter().zip(words.par_chunks_mut(TASK)).map(run).collect();
+            [] => {}
+            [task] => effects = run((task, &mut table[(task.start - first) as usize..])),
+            [task, ..] => {
+                let entries = table[(task.start - first) as usize..].par_chunks_mut(TASK);
+                let results: Vec<_> = tasks.par_iter().zip(entries).map(run).collect();
                 results.into_iter().for_each(|later| effects.absorb(later));
             }
         }
-        (column, effects)
+        (table, effects)
     }
 
     /// What the processors of `domain` show their neighbours, from the state as it is.
@@ -173,13 +222,20 @@ impl World {
         if offers.is_empty() {
             return Ok(Offers::default());
         }
-        let compile = || OfferKernels(offers.iter().map(|offer| Kernel::new(&[], [offer])).collect());
+        let compile =
+            || OfferKernels(offers.iter().map(|offer| Kernel::new(&[], [offer])).collect());
         let kernels = self.executable.plan(op, 0, compile);
         let evaluate = |(offer, kernel): (&Expr, &Kernel)| {
             if let Expr::Field(Place { field, index: None, .. }) = offer {
-                return Ok(Offer { values: self.state.fields[field.index()].clone(), failures: Vec::new(), failed: Vec::new() });
+                return Ok(Offer {
+                    values: self.state.fields[field.index()].clone(),
+                    failures: Vec::new(),
+                    failed: Vec::new(),
+                });
             }
-            let (values, Effects { mut failures, .. }) = self.evaluate_column(kernel, domain);
+            let (mut values, Effects { mut failures, .. }) =
+                self.evaluate(kernel, domain, 0, |batch, lane| batch.output(kernel, 0)[lane]);
+            values.resize(self.program().topology.size(), 0);
             if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
                 return Err(Halt::Interrupted);
             }
@@ -206,6 +262,9 @@ impl World {
             batch.run(kernel, &mut self.read_only_env(Offers::NONE, &mut effects));
             batch.output(kernel, 0)[0]
         });
-        effects.failures.first().map_or(Ok(value), |failure| Err(self.controller_fault(failure.span, &failure.cause)))
+        effects
+            .failures
+            .first()
+            .map_or(Ok(value), |failure| Err(self.controller_fault(failure.span, &failure.cause)))
     }
 }

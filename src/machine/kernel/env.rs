@@ -21,7 +21,11 @@ pub enum Access<'a> {
     Whole(&'a mut State),
     /// One thread's share: it may change only `owned`, whose slices start at processor `first`.
     /// The slice without a field is that of the draw counts.
-    Part { state: &'a State, first: usize, owned: Vec<(Option<FieldId>, &'a mut [Word])> },
+    Part {
+        state: &'a State,
+        first: usize,
+        owned: Vec<(Option<FieldId>, &'a mut [Word])>,
+    },
 }
 
 impl Access<'_> {
@@ -44,7 +48,11 @@ impl Access<'_> {
     }
 
     /// A field's words or else the draw counts, and the processor that they start at.
-    pub(super) fn words_mut(&mut self, field: Option<FieldId>, size: usize) -> (&mut [Word], usize) {
+    pub(super) fn words_mut(
+        &mut self,
+        field: Option<FieldId>,
+        size: usize,
+    ) -> (&mut [Word], usize) {
         match (self, field) {
             (Self::Whole(state), Some(field)) => (state.field_mut(field), 0),
             (Self::Whole(state), None) => {

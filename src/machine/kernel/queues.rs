@@ -13,19 +13,30 @@ const SHORT_WALK: usize = 8;
 
 impl Frame<'_> {
     pub(super) fn queue(&mut self, code: QueueCode, env: &mut Env) {
-        let (packets, lanes, first) = (&*env.access.state().packets, self.lanes, self.operands.get(0));
+        let (packets, lanes, first) =
+            (&*env.access.state().packets, self.lanes, self.operands.get(0));
         let subject = |lane: usize| first.at(lane) as u32;
         // Reads run in guarded lanes too, whose handles may be nonsense.
-        let known = |lane: usize| Some(subject(lane)).filter(|&packet| (packet as usize) < packets.handles());
+        let known = |lane: usize| {
+            Some(subject(lane)).filter(|&packet| (packet as usize) < packets.handles())
+        };
         match code {
-            QueueCode::Part(Slot::Column(column)) => self.part(packets.columns.get(column).map_or(&[], Vec::as_slice)),
+            QueueCode::Part(Slot::Column(column)) => {
+                self.part(packets.columns.get(column).map_or(&[], Vec::as_slice))
+            }
             QueueCode::Part(Slot::Id) => self.part(&packets.id),
             QueueCode::Part(Slot::Src) => self.part(&packets.src),
-            QueueCode::Count(queue) => self.out.fill_with(lanes, |lane| packets.count(queue, subject(lane)) as Word),
-            QueueCode::First(queue) => self.out.fill_with(lanes, |lane| packets.first(queue, subject(lane)).map_or(-1, Word::from)),
+            QueueCode::Count(queue) => {
+                self.out.fill_with(lanes, |lane| packets.count(queue, subject(lane)) as Word)
+            }
+            QueueCode::First(queue) => self.out.fill_with(lanes, |lane| {
+                packets.first(queue, subject(lane)).map_or(-1, Word::from)
+            }),
             QueueCode::Next => self.out.fill_with(lanes, |lane| packets.next(subject(lane)).into()),
             QueueCode::Holds(queue) => {
-                self.out.fill_with(lanes, |lane| (known(lane).and_then(|packet| packets.queue(packet)) == Some(queue)).into());
+                self.out.fill_with(lanes, |lane| {
+                    (known(lane).and_then(|packet| packets.queue(packet)) == Some(queue)).into()
+                });
             }
             QueueCode::Nth(queue, list) => self.nth(queue, list, packets),
             QueueCode::Gather(queue, list) => {
@@ -39,24 +50,36 @@ impl Frame<'_> {
                 let (link, to, span) = (self.operands.get(1), self.operands.get(2), self.span);
                 self.try_each(|lane| {
                     movable(packets, subject(lane), None)?;
-                    env.effects.sends.push(Sent { packet: subject(lane), link: link.at(lane), to: to.at(lane) as u32, span });
+                    env.effects.sends.push(Sent {
+                        packet: subject(lane),
+                        link: link.at(lane),
+                        to: to.at(lane) as u32,
+                        span,
+                    });
                     Ok(0)
                 });
             }
-            QueueCode::Sort(queue, list, keys) => self.sort(queue, list, keys, env.access.packets_mut()),
-            QueueCode::Edit(_) | QueueCode::Push(_) | QueueCode::Move(_) | QueueCode::Drop => self.change(code, env),
+            QueueCode::Sort(queue, list, keys) => {
+                self.sort(queue, list, keys, env.access.packets_mut())
+            }
+            QueueCode::Edit(_) | QueueCode::Push(_) | QueueCode::Move(_) | QueueCode::Drop => {
+                self.change(code, env)
+            }
         }
     }
 
     fn part<T: Copy + Into<Word>>(&mut self, column: &[T]) {
         let packets = self.operands.get(0);
-        self.out.fill_with(self.lanes, |lane| column.get(packets.at(lane) as usize).map_or(0, |&word| word.into()));
+        self.out.fill_with(self.lanes, |lane| {
+            column.get(packets.at(lane) as usize).map_or(0, |&word| word.into())
+        });
     }
 
     fn nth(&mut self, queue: QueueId, list: List, packets: &Packets) {
         self.out.varying(self.lanes);
         for lane in 0..self.lanes {
-            let (node, index) = (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane));
+            let (node, index) =
+                (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane));
             let (count, position) = (packets.count(queue, node), index as usize);
             let Some(first) = packets.first(queue, node).filter(|_| position < count) else {
                 self.guilty.push((lane, Cause::QueueIndex { queue, count, index }));
@@ -67,7 +90,8 @@ impl Frame<'_> {
             } else if count - position <= SHORT_WALK {
                 (position..count).fold(first, |packet, _| packets.previous(packet)).into()
             } else {
-                let (list, stamp) = (self.lists.get(list, lane), [node.into(), packets.version as Word]);
+                let (list, stamp) =
+                    (self.lists.get(list, lane), [node.into(), packets.version as Word]);
                 if !list.starts_with(&stamp) {
                     list.clear();
                     list.extend(stamp.into_iter().chain(packets.iter(queue, node).map(Word::from)));
@@ -101,14 +125,23 @@ impl Frame<'_> {
             let event = match code {
                 QueueCode::Edit(column) => {
                     let value = operands.get(1).at(lane);
-                    let old = std::mem::replace(&mut packets.columns[column][packet as usize], value);
+                    let old =
+                        std::mem::replace(&mut packets.columns[column][packet as usize], value);
                     let queue = (tracing && old != value).then(|| packets.queue(packet)).flatten();
-                    queue.map(|queue| Event::Edit { packet, node: packets.node(packet), queue, column, value })
+                    queue.map(|queue| Event::Edit {
+                        packet,
+                        node: packets.node(packet),
+                        queue,
+                        column,
+                        value,
+                    })
                 }
                 QueueCode::Push(queue) => {
                     let like = u32::try_from(operands.get(1).at(lane)).ok();
                     let packet = packets.make(queue, node, like).ok_or(Cause::TooManyPackets)?;
-                    for (column, value) in packets.columns.iter_mut().zip(operands.row(lane).skip(2)) {
+                    for (column, value) in
+                        packets.columns.iter_mut().zip(operands.row(lane).skip(2))
+                    {
                         column[packet as usize] = value;
                     }
                     tracing.then(|| Event::placing(program, packets, packet))

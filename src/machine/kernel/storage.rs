@@ -18,7 +18,9 @@ impl Frame<'_> {
             FieldCode::Tick(field, modulus) => {
                 let tick = |old: Word, by: Word| {
                     let sum = Binary::Add.apply(old, by);
-                    modulus.map_or(sum, |modulus| Binary::Rem.apply(sum?, modulus)).map_err(Cause::Arithmetic)
+                    modulus
+                        .map_or(sum, |modulus| Binary::Rem.apply(sum?, modulus))
+                        .map_err(Cause::Arithmetic)
                 };
                 let event = |node, index, _, value| Some(Event::Tick { node, field, index, value });
                 self.update(field, env, tick, event);
@@ -34,11 +36,20 @@ impl Frame<'_> {
         let offset = |node: Word| (node as usize).wrapping_sub(first);
         match env.program.fields[field.index()].len {
             None if self.operands.get(0).shape == Shape::Ramp && !words.is_empty() => {
-                self.out.varying(self.lanes).copy_from_slice(&words[offset(nodes[0])..][..self.lanes]);
+                self.out
+                    .varying(self.lanes)
+                    .copy_from_slice(&words[offset(nodes[0])..][..self.lanes]);
             }
-            None => self.out.varying(self.lanes).iter_mut().zip(nodes).for_each(|(out, &node)| *out = word(offset(node))),
+            None => self
+                .out
+                .varying(self.lanes)
+                .iter_mut()
+                .zip(nodes)
+                .for_each(|(out, &node)| *out = word(offset(node))),
             Some(len) => self.try_each(|lane| match indices[lane] {
-                index if (index as usize) < len => Ok(word(offset(nodes[lane]) * len + index as usize)),
+                index if (index as usize) < len => {
+                    Ok(word(offset(nodes[lane]) * len + index as usize))
+                }
                 index => Err(Cause::ArrayIndex(field, index)),
             }),
         }
@@ -46,15 +57,26 @@ impl Frame<'_> {
 
     fn store(&mut self, field: FieldId, env: &mut Env) {
         let traced = env.effects.tracing_fields;
-        if traced || env.program.fields[field.index()].len.is_some() || self.operands.get(0).shape != Shape::Ramp {
-            let event = |node, index, old, value| (old != value).then_some(Event::Set { node, field, index, value });
+        if traced
+            || env.program.fields[field.index()].len.is_some()
+            || self.operands.get(0).shape != Shape::Ramp
+        {
+            let event = |node, index, old, value| {
+                (old != value).then_some(Event::Set { node, field, index, value })
+            };
             return self.update(field, env, |_, value| Ok(value), event);
         }
         let (words, first) = env.access.words_mut(Some(field), 0);
         let words = &mut words[self.operands.slice(0)[0] as usize - first..][..self.lanes];
         let mut values = self.operands.slice(2);
         if let Some(guard) = self.guard {
-            arithmetic::select(self.level, self.out.varying(self.lanes), &guard.words, values, words);
+            arithmetic::select(
+                self.level,
+                self.out.varying(self.lanes),
+                &guard.words,
+                values,
+                words,
+            );
             values = &self.out.words[..self.lanes];
         }
         words.copy_from_slice(values);
@@ -70,7 +92,8 @@ impl Frame<'_> {
         event: impl Fn(u32, usize, Word, Word) -> Option<Event>,
     ) {
         let (declared, operands) = (&env.program.fields[field.index()], self.operands);
-        let (len, traced) = (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
+        let (len, traced) =
+            (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
         let (nodes, indices, values) = (operands.slice(0), operands.slice(1), operands.slice(2));
         let (words, first) = env.access.words_mut(Some(field), 0);
         let mut events = Vec::new();
@@ -88,7 +111,9 @@ impl Frame<'_> {
             Ok(value)
         });
         let packets = &env.access.state().packets;
-        env.effects.events.extend(events.into_iter().map(|(lane, event)| (operands.rank(lane, packets), event)));
+        env.effects
+            .events
+            .extend(events.into_iter().map(|(lane, event)| (operands.rank(lane, packets), event)));
     }
 
     pub(super) fn draw(&mut self, env: &mut Env) {
@@ -103,7 +128,13 @@ impl Frame<'_> {
             return self.try_each(|lane| {
                 let packet = operands.traveller(lane).unwrap_or_default();
                 let count = packets.count_draw(packet).into();
-                Ok(random::draw(seed, random::PACKETS, packets.serial[packet as usize], count, bound(lane)?))
+                Ok(random::draw(
+                    seed,
+                    random::PACKETS,
+                    packets.serial[packet as usize],
+                    count,
+                    bound(lane)?,
+                ))
             });
         }
         let (counts, first) = env.access.words_mut(None, env.program.topology.size());

@@ -40,7 +40,12 @@ impl Router {
     }
 
     /// Gives out the links that the ledger leaves. The clock moves, counts and traces `crossings`.
-    pub fn choose(&mut self, _world: &mut World, _ledger: &Ledger, _crossings: &mut Vec<Crossing>) -> Outcome {
+    pub fn choose(
+        &mut self,
+        _world: &mut World,
+        _ledger: &Ledger,
+        _crossings: &mut Vec<Crossing>,
+    ) -> Outcome {
         Ok(())
     }
 

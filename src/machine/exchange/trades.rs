@@ -1,0 +1,332 @@
+//! One step of an exchange, taken plainly.
+
+use super::pairing::{Pair, Pairing};
+use super::plan::{Plan, swap_local};
+use crate::ir::{
+    Domain, Exchange, FieldId, Items, Op, Order, Place, QueueId, Role, Span, Uses, Word,
+};
+use crate::machine::clock::Crossing;
+use crate::machine::event::Event;
+use crate::machine::fault::{Cause, Halt, Outcome};
+use crate::machine::kernel::{Batch, Effects, LANES, Offers};
+use crate::machine::ledger::{Cargo, Claim, Ledger};
+use crate::machine::world::World;
+use std::sync::Arc;
+
+/// A free slot, where a packet's handle would be.
+const FREE: Word = -1;
+
+/// What one step of an exchange is going to do.
+pub struct Trades<'a> {
+    op: &'a Op,
+    exchange: &'a Exchange,
+    plan: Arc<Plan>,
+    pairing: Arc<Pairing>,
+    slots: usize,
+    is_first: bool,
+    /// The field and index of each word of an item; empty for packets.
+    words: Arc<[(FieldId, usize)]>,
+    /// By word of the low item and then of the high one, and by pair: the items after `meet`.
+    items: Vec<Vec<Word>>,
+    /// By pair.
+    trades: Vec<bool>,
+}
+
+/// The field and index that each place stands for now.
+pub fn locate(world: &World, op: &Op, places: &[Place]) -> Outcome<Arc<[(FieldId, usize)]>> {
+    let locate = |(slot, place): (usize, &Place)| {
+        let index =
+            place.index.as_ref().map_or(Ok(0), |index| world.uniform(op.id, slot, index))?;
+        match index as usize {
+            index if index < world.program().fields[place.field.index()].len.unwrap_or(1) => {
+                Ok((place.field, index))
+            }
+            _ => Err(world.controller_fault(place.span, &Cause::ArrayIndex(place.field, index))),
+        }
+    };
+    places.iter().enumerate().map(locate).collect()
+}
+
+impl<'a> Trades<'a> {
+    pub fn decide(
+        world: &mut World,
+        op: &'a Op,
+        exchange: &'a Exchange,
+        plan: Arc<Plan>,
+        pairing: Arc<Pairing>,
+        slots: usize,
+        is_first: bool,
+    ) -> Outcome<Self> {
+        let mut step = Self {
+            op,
+            exchange,
+            plan,
+            pairing,
+            slots,
+            is_first,
+            words: Arc::new([]),
+            items: Vec::new(),
+            trades: Vec::new(),
+        };
+        match &exchange.items {
+            Items::Places { places, .. } => {
+                step.words = locate(world, op, places)?;
+                step.items = step.gather_words(world);
+            }
+            Items::Packets { queue, .. } => {
+                if is_first {
+                    step.tidy(world)?;
+                }
+                step.items = step.gather_packets(world, *queue)?;
+            }
+        }
+        step.compare(world)?;
+        Ok(step)
+    }
+
+    pub fn span(&self) -> Span {
+        self.op.span
+    }
+
+    pub fn domain(&self) -> &Domain {
+        &self.exchange.domain
+    }
+
+    pub fn uses(&self) -> &Uses {
+        &self.plan.uses
+    }
+
+    fn gather_words(&self, world: &World) -> Vec<Vec<Word>> {
+        let column = |high: bool, (field, index): (FieldId, usize)| {
+            let (words, len) = (
+                &world.state.fields[field.index()],
+                world.program().fields[field.index()].len.unwrap_or(1),
+            );
+            self.pairing
+                .pairs
+                .iter()
+                .map(|pair| words[if high { pair.high } else { pair.low } as usize * len + index])
+                .collect()
+        };
+        [false, true]
+            .into_iter()
+            .flat_map(|high| self.words.iter().map(move |&word| column(high, word)))
+            .collect()
+    }
+
+    /// The low ends' largest packets and the high ends' smallest.
+    fn gather_packets(&self, world: &World, queue: QueueId) -> Outcome<Vec<Vec<Word>>> {
+        let (packets, mut items) = (&world.state.packets, vec![Vec::new(); 2]);
+        for &Pair { low, high } in &self.pairing.pairs {
+            for node in [low.min(high), low.max(high)] {
+                if packets.count(queue, node) > self.slots {
+                    return Err(self.overfull(world, queue, node));
+                }
+                if let Some(packet) =
+                    packets.iter(queue, node).find(|&packet| packets.routed[packet as usize])
+                {
+                    let (message, hint) = Cause::Routed { serial: packets.serial[packet as usize] }
+                        .explain(world.program());
+                    return Err(world.fault(
+                        self.span(),
+                        Some(node),
+                        format!("{message}, at {}", world.program().topology.describe(node)),
+                        hint,
+                    ));
+                }
+            }
+            let full =
+                packets.first(queue, low).filter(|_| packets.count(queue, low) == self.slots);
+            items[0].push(full.map_or(FREE, |first| packets.previous(first).into()));
+            items[1].push(packets.first(queue, high).map_or(FREE, Word::from));
+        }
+        Ok(items)
+    }
+
+    fn overfull(&self, world: &World, queue: QueueId, node: u32) -> Halt {
+        let (program, count) = (world.program(), world.state.packets.count(queue, node));
+        let name = &program.queues[queue.index()].name;
+        let message = format!(
+            "`{name}` holds {count} packets at {}, more than `slots: {}`",
+            program.topology.describe(node),
+            self.slots
+        );
+        world.fault(
+            self.span(),
+            Some(node),
+            message,
+            "raise `slots`, or spread the packets out first",
+        )
+    }
+
+    fn compare(&mut self, world: &mut World) -> Outcome {
+        let Self { exchange, plan, pairing, items, .. } = self;
+        let (kernel, pairs) = (&plan.pair, &pairing.pairs);
+        let mut compared: Vec<usize> = (0..pairs.len()).collect();
+        self.trades = vec![false; pairs.len()];
+        if let Items::Packets { .. } = exchange.items {
+            compared.retain(|&pair| items[0][pair] != FREE && items[1][pair] != FREE);
+            let fills_slot = |pair: usize| items[1][pair] != FREE;
+            let trades =
+                |pair: usize| pairing.swaps.get(pair).copied().unwrap_or_else(|| fills_slot(pair));
+            self.trades = (0..pairs.len()).map(trades).collect();
+        }
+        let mut effects = world.effects();
+        let mut env = world.env(Offers::NONE, &mut effects);
+        Batch::with(|batch| {
+            for chunk in compared.chunks(LANES) {
+                batch.begin(kernel, chunk.iter().map(|&pair| pairs[pair].low));
+                for (&local, column) in exchange.lo.iter().chain(&exchange.hi).zip(items.iter()) {
+                    batch.set(kernel, local, chunk.iter().map(|&pair| column[pair]));
+                }
+                if let Order::Swap(_) = exchange.order {
+                    batch.set(
+                        kernel,
+                        swap_local(),
+                        chunk.iter().map(|&pair| pairing.swaps[pair].into()),
+                    );
+                }
+                batch.run(kernel, &mut env);
+                chunk
+                    .iter()
+                    .zip(batch.output(kernel, 0))
+                    .for_each(|(&pair, &trades)| self.trades[pair] = trades != 0);
+                for (word, column) in
+                    items.iter_mut().enumerate().filter(|_| exchange.meet.is_some())
+                {
+                    chunk
+                        .iter()
+                        .zip(batch.output(kernel, 1 + word))
+                        .for_each(|(&pair, &value)| column[pair] = value);
+                }
+            }
+        });
+        world.settle(&mut effects)
+    }
+
+    /// Counts the words on each link. The ledger is needed only if other verbs share the step.
+    pub fn claim(&self, world: &mut World, ledger: Option<&mut Ledger>) -> Outcome {
+        let (span, words) = (self.span(), self.plan.words);
+        let Some(ledger) = ledger else {
+            return self
+                .pairing
+                .pairs
+                .first()
+                .map_or(Ok(()), |pair| world.note_link_words(span, pair.low, pair.high, words));
+        };
+        for (index, &Pair { low, high }) in self.pairing.pairs.iter().enumerate() {
+            let (link, cargo) = (self.pairing.link(world, index), Cargo::Exchange { words });
+            let back = world.program().topology.back(low, link);
+            ledger.claim(world, Claim { from: low, to: high, link, cargo, span })?;
+            ledger.claim(world, Claim { from: high, to: low, link: back, cargo, span })?;
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
+        let pairs = || self.pairing.pairs.iter().zip(&self.trades).enumerate();
+        if let Some(field) = self.exchange.traded {
+            let traded = world.state.field_mut(field);
+            for run in self.domain().runs().iter().filter(|_| self.is_first) {
+                traded[run.start as usize..run.end as usize].fill(0);
+            }
+            for (_, (pair, &trades)) in pairs() {
+                traded[pair.low as usize] |= Word::from(trades);
+                traded[pair.high as usize] |= Word::from(trades);
+            }
+        }
+        if let Items::Packets { .. } = self.exchange.items {
+            for (index, (pair, _)) in pairs().filter(|(_, (_, trades))| **trades) {
+                let moves = [(self.items[0][index], pair.high), (self.items[1][index], pair.low)];
+                crossings.extend(
+                    moves
+                        .into_iter()
+                        .filter(|&(packet, _)| packet != FREE)
+                        .map(|(packet, to)| Crossing { packet: packet as u32, to }),
+                );
+            }
+            return Ok(());
+        }
+        if world.is_tracing() {
+            self.trace(world);
+        }
+        for (word, &(field, at)) in self.words.iter().enumerate() {
+            let len = world.program().fields[field.index()].len.unwrap_or(1);
+            let (words, lows, highs) = (
+                world.state.field_mut(field),
+                &self.items[word],
+                &self.items[self.words.len() + word],
+            );
+            for (index, (pair, &trades)) in pairs() {
+                let (low, high) = std::hint::select_unpredictable(
+                    trades,
+                    (highs[index], lows[index]),
+                    (lows[index], highs[index]),
+                );
+                (words[pair.low as usize * len + at], words[pair.high as usize * len + at]) =
+                    (low, high);
+            }
+        }
+        Ok(())
+    }
+
+    fn trace(&self, world: &mut World) {
+        let Items::Places { name, .. } = &self.exchange.items else { return };
+        let (name, executable): (Arc<str>, _) = (name.as_str().into(), world.executable.clone());
+        let fields = &executable.program.fields;
+        if self.words.iter().any(|(field, _)| fields[field.index()].role != Role::State) {
+            return;
+        }
+        for (pair, (&Pair { low, high }, &trades)) in
+            self.pairing.pairs.iter().zip(&self.trades).enumerate()
+        {
+            if trades {
+                world.trace(|| Event::Swap {
+                    a: low,
+                    b: high,
+                    name: name.clone(),
+                    words: self.words.clone(),
+                });
+            } else if self.exchange.meet.is_some() {
+                let places = [low, high]
+                    .into_iter()
+                    .flat_map(|node| self.words.iter().map(move |&word| (node, word)));
+                for ((node, (field, index)), column) in places.zip(&self.items) {
+                    let (len, value) = (fields[field.index()].len.unwrap_or(1), column[pair]);
+                    if world.state.fields[field.index()][node as usize * len + index] != value {
+                        world.trace(|| Event::Set { node, field, index, value });
+                    }
+                }
+            }
+        }
+    }
+
+    /// Puts the queue at each paired processor in order of key, then serial.
+    pub fn tidy(&self, world: &mut World) -> Outcome {
+        let (Items::Packets { queue, .. }, 2..) = (&self.exchange.items, self.slots) else {
+            return Ok(());
+        };
+        let packets = &world.state.packets;
+        let nodes = self.pairing.pairs.iter().flat_map(|pair| [pair.low, pair.high]);
+        let nodes: Vec<u32> = nodes.filter(|&node| packets.count(*queue, node) > 1).collect();
+        let handles: Vec<u32> = nodes.iter().flat_map(|&node| packets.iter(*queue, node)).collect();
+        let mut effects = Effects::default();
+        let keys = self.plan.packet_keys(world, self.exchange, &handles, &mut effects);
+        world.check(&effects)?;
+        let (packets, mut start, mut order) = (world.state.packets_mut(), 0, Vec::new());
+        for node in nodes {
+            order.clear();
+            order.extend(start..start + packets.count(*queue, node) as u32);
+            start += order.len() as u32;
+            let rank = |row: u32| {
+                keys.iter()
+                    .map(move |key| key[row as usize])
+                    .chain([packets.serial[handles[row as usize] as usize].into()])
+            };
+            order.sort_unstable_by(|&a, &b| rank(a).cmp(rank(b)));
+            order.iter_mut().for_each(|row| *row = handles[*row as usize]);
+            packets.reorder(*queue, node, &order);
+        }
+        Ok(())
+    }
+}
