@@ -145,7 +145,7 @@ impl Thread {
             let op = &frame.block[frame.next - 1];
             let phase =
                 if let OpKind::Phase(name, _) = &op.kind { Some(name.clone()) } else { None };
-            position.ops.push(ActiveOp { span: op.span, phase, since: frame.since });
+            position.ops.push(ActiveOp { id: op.id, span: op.span, phase, since: frame.since });
         }
         match &self.waiting {
             Some(Waiting::Verb(_)) => position.verbs.extend(position.ops.last().map(|op| op.span)),

@@ -26,13 +26,15 @@ mod world;
 
 pub use event::{Event, Sink};
 pub use executable::Executable;
-pub use fault::Fault;
+pub use fault::{Fault, show};
 pub use figures::{Figures, Phase, QueuePeak};
 pub use observe::{Check, Observations, Print};
 pub use packets::MAX_PACKETS;
 pub use settings::{Control, Settings};
 
-use crate::ir::{FieldId, InputId, MemoryId, Output, Program, QueueId, Rows, Span, Storage, Word};
+use crate::ir::{
+    FieldId, InputId, MemoryId, OpId, Output, Program, QueueId, Rows, Span, Storage, Word,
+};
 use clock::Engine;
 use controller::Thread;
 use fault::{Halt, Outcome};
@@ -81,6 +83,7 @@ pub struct Position {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ActiveOp {
+    pub id: OpId,
     pub span: Span,
     /// Its name, if it is a phase.
     pub phase: Option<String>,
@@ -225,6 +228,16 @@ impl Machine {
     /// The rows that an input was loaded from or made with, if [`Settings::keep_inputs`] is on.
     pub fn input(&self, input: InputId) -> Option<&Rows> {
         self.engine.inputs.get(input.index())?.as_deref()
+    }
+
+    /// Roughly what a checkpoint would hold, if it shared nothing.
+    pub fn bytes(&self) -> usize {
+        let state = &self.engine.world.state;
+        let cells = state.memories.iter().map(|cells| cells.words.len());
+        let words: usize = state.fields.iter().map(|field| field.len()).chain(cells).sum();
+        let packets = state.packets.handles() * (state.packets.columns.len() + 4);
+        (words + packets + self.program().topology.size() * self.program().queues.len())
+            * size_of::<Word>()
     }
 
     pub fn is_declared(&self, storage: Storage) -> bool {

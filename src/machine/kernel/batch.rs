@@ -139,10 +139,11 @@ impl Batch {
         &self.vars[kernel.outputs[index] as usize].words[..self.lanes]
     }
 
-    /// One of the live locals of the stop where `lane` is.
+    /// By lane, a local that is live at the stop where that lane is.
     #[inline]
-    pub fn local(&self, kernel: &Kernel, local: LocalId, lane: usize) -> Word {
-        self.vars[kernel.locals[&local] as usize].at(lane)
+    pub fn locals(&self, kernel: &Kernel, local: LocalId) -> impl Fn(usize) -> Word {
+        let column = &self.vars[kernel.locals[&local] as usize];
+        move |lane| column.at(lane)
     }
 
     /// Runs every lane from the start until it ends, stops or fails.
@@ -257,7 +258,7 @@ impl Batch {
             let locals = kernel.stops[stop]
                 .live
                 .iter()
-                .map(|&local| self.local(kernel, local, lane))
+                .map(|&local| self.locals(kernel, local)(lane))
                 .collect();
             self.copies.push(Copied { packet, stop, locals });
             if env.effects.tracing {
@@ -273,7 +274,8 @@ impl Batch {
         let mut innocent = vec![true; self.active.len()];
         for (position, cause) in self.guilty.drain(..) {
             let lane = self.active[position] as usize;
-            let packet = kernel.is_itinerary.then(|| self.vars[TRAVELLER as usize].at(lane) as u32);
+            let packet =
+                kernel.carries_packets.then(|| self.vars[TRAVELLER as usize].at(lane) as u32);
             let node = self.vars[NODE as usize].at(lane) as u32;
             env.effects.failures.push(Failure { node, packet, span, cause });
             innocent[position] = false;
@@ -328,8 +330,10 @@ impl Batch {
                     .for_each(|(out, &lane)| *out = words[lane as usize]);
             }
             _ => {
-                let (active, travellers) =
-                    (&self.active[..], kernel.is_itinerary.then(|| &self.vars[TRAVELLER as usize]));
+                let (active, travellers) = (
+                    &self.active[..],
+                    kernel.carries_packets.then(|| &self.vars[TRAVELLER as usize]),
+                );
                 let operands = Operands {
                     temps: &self.temps,
                     args,

@@ -26,6 +26,8 @@ pub struct Kernel {
     /// An itinerary's travels and copies, in written order.
     pub stops: Vec<Stop>,
     pub(super) is_itinerary: bool,
+    /// Whether each lane is a routed packet, named by [`TRAVELLER`].
+    pub(super) carries_packets: bool,
     pub(super) blocks: Vec<Block>,
     pub(super) locals: FxHashMap<LocalId, Var>,
     pub(super) outputs: Vec<Var>,

@@ -19,37 +19,31 @@ pub fn scratch_local(number: usize) -> LocalId {
 impl Kernel {
     /// Runs `body`, then evaluates `outputs`. The caller may set any local beforehand.
     pub fn new<'a>(body: &'a [Stmt], outputs: impl IntoIterator<Item = &'a Expr>) -> Self {
-        let mut compiler = Compiler::new();
-        let outputs: Vec<&Expr> = outputs.into_iter().collect();
-        compiler.kernel.uses =
-            Uses::of(body.iter().map(Node::Stmt).chain(outputs.iter().copied().map(Node::Expr)));
-        compiler.statements(body);
-        for output in outputs {
-            let value = compiler.expr(output);
-            compiler.output(value);
-        }
-        compiler.finish()
+        Compiler::new().function(body, None, &outputs.into_iter().collect::<Vec<_>>())
     }
 
     /// Gives the link, the neighbour over it or −1, and then the other outputs.
-    pub fn over_link<'a>(link: &'a Expr, outputs: &[&'a Expr]) -> Self {
+    pub fn over_link(link: &Expr, outputs: &[&Expr]) -> Self {
+        Compiler::new().function(&[], Some((link, None)), outputs)
+    }
+
+    /// Evaluates expressions for routed packets, whose handle is in each of `handles`. With a link,
+    /// the first outputs are that link and the neighbour, and an absent link fails at the span.
+    pub fn for_traveller(
+        handles: &[LocalId],
+        link: Option<(&Expr, Span)>,
+        outputs: &[&Expr],
+    ) -> Self {
         let mut compiler = Compiler::new();
-        compiler.kernel.uses = Uses::of_exprs(outputs.iter().copied().chain([link]));
-        let link = compiler.expr(link);
-        let neighbour = compiler.neighbour(link);
-        compiler.output(link);
-        compiler.output(neighbour);
-        for output in outputs {
-            let value = compiler.expr(output);
-            compiler.output(value);
-        }
-        compiler.finish()
+        compiler.kernel.carries_packets = true;
+        compiler.kernel.locals.extend(handles.iter().map(|&handle| (handle, TRAVELLER)));
+        compiler.function(&[], link.map(|(link, span)| (link, Some(span))), outputs)
     }
 
     /// A route's body. Its one output is the target of each lane that stopped at a `toward`.
     pub fn itinerary(route: &Route) -> Self {
         let mut compiler = Compiler::new();
-        compiler.kernel.is_itinerary = true;
+        (compiler.kernel.is_itinerary, compiler.kernel.carries_packets) = (true, true);
         compiler.kernel.uses = Uses::of_body(&route.body);
         compiler.kernel.locals.insert(route.packet, TRAVELLER);
         let target = compiler.new_var();
@@ -81,6 +75,31 @@ impl Compiler {
             Kernel { blocks: vec![Block::default()], vars: 2, lists: 1, ..Kernel::default() };
         let (vars, numbered, breaks) = Default::default();
         Self { kernel, vars, numbered, guard: None, elsewhere: None, breaks, accesses: None }
+    }
+
+    fn function(
+        mut self,
+        body: &[Stmt],
+        link: Option<(&Expr, Option<Span>)>,
+        outputs: &[&Expr],
+    ) -> Kernel {
+        let exprs = outputs.iter().copied().chain(link.map(|(link, _)| link));
+        self.kernel.uses = Uses::of(body.iter().map(Node::Stmt).chain(exprs.map(Node::Expr)));
+        self.statements(body);
+        if let Some((link, required)) = link {
+            let link = self.expr(link);
+            let neighbour = self.neighbour(link);
+            if let Some(span) = required {
+                self.emit(Code::RequireLink, &[neighbour, link], span);
+            }
+            self.output(link);
+            self.output(neighbour);
+        }
+        for output in outputs {
+            let value = self.expr(output);
+            self.output(value);
+        }
+        self.finish()
     }
 
     fn finish(mut self) -> Kernel {
