@@ -1,0 +1,347 @@
+//! Establishes from the IR that a program is oblivious: that it compares the same places in the same
+//! order whatever its input.
+//!
+//! The rule is that keys are only copied whole, and compared by `exchange`. Everything else (links,
+//! conditions, indices, arithmetic) must be computed without them, without the outcome of an
+//! exchange, and without chance. What may hold a key is found by flowing forward from the input
+//! until nothing is added, regardless of the order of statements.
+
+use crate::ir::{Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpKind, Order, Place};
+use crate::ir::{Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses};
+use crate::source::Diagnostic;
+use std::collections::{BTreeMap, BTreeSet};
+
+const RULE: &str = "the 0-1 principle covers programs that only move their keys and compare them \
+    with `exchange`; search any other for a failing input with `mesh hunt`";
+
+/// One word of an item that takes part in its order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KeyPart {
+    pub column: usize,
+    pub descending: bool,
+}
+
+#[derive(Default)]
+pub struct Flow<'a> {
+    /// The fields that may hold a word of the input.
+    pub fields: BTreeSet<FieldId>,
+    locals: BTreeSet<LocalId>,
+    /// Packets' columns, in any queue.
+    columns: BTreeSet<usize>,
+    /// Fields that vary with the input in some other way, and what they hold.
+    varying: BTreeMap<FieldId, String>,
+    observed: BTreeSet<RegisterId>,
+    /// The op being read, and its offers.
+    span: Span,
+    offers: &'a [Expr],
+}
+
+type Checked<T = ()> = Result<T, Diagnostic>;
+
+pub fn refusal(span: Span, reason: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::at(span, format!("not an oblivious compare-exchange program: {reason}")).hint(RULE)
+}
+
+impl<'a> Flow<'a> {
+    /// Checks `ops`, which start with the input in `keys`, and then the `sorted` check that follows.
+    pub fn establish(
+        program: &'a Program,
+        keys: &[FieldId],
+        ops: &'a [Op],
+        goal: Option<(&'a Sorted, Span)>,
+    ) -> Checked<Self> {
+        let mut flow = Self { fields: keys.iter().copied().collect(), ..Self::default() };
+        for input in &program.inputs {
+            if let crate::ir::InputTarget::Fields(fields) = &input.target
+                && fields != keys
+            {
+                let what = format!("the input `{}`", input.name);
+                flow.varying.extend(fields.iter().map(|&field| (field, what.clone())));
+            }
+        }
+        loop {
+            let known = flow.len();
+            ops.iter().try_for_each(|op| flow.op(op))?;
+            if let Some((sorted, span)) = goal {
+                flow.span = span;
+                flow.body(&sorted.items.rule.body)?;
+                flow.body(&sorted.original.rule.body)?;
+            }
+            if flow.len() == known {
+                return Ok(flow);
+            }
+        }
+    }
+
+    fn len(&self) -> usize {
+        let held = self.fields.len() + self.locals.len() + self.columns.len();
+        held + self.varying.len() + self.observed.len()
+    }
+
+    /// Whether the exchange's items may be keys.
+    pub fn carries_keys(&self, places: &[Place]) -> bool {
+        places.iter().any(|place| self.fields.contains(&place.field))
+    }
+
+    fn op(&mut self, op: &'a Op) -> Checked {
+        const CONTROL: &str = "which steps run";
+        self.span = op.span;
+        self.offers = &[];
+        match &op.kind {
+            OpKind::Remember { from: Storage::Field(from), to: Storage::Field(to) } => {
+                if self.fields.contains(from) {
+                    self.fields.insert(*to);
+                } else if let Some(what) = self.varying.get(from).cloned() {
+                    self.varying.insert(*to, what);
+                }
+            }
+            OpKind::Set(_, value)
+            | OpKind::If(value, ..)
+            | OpKind::Barrier { condition: value, .. } => {
+                self.fixed(value, CONTROL)?;
+            }
+            OpKind::For { from, to, .. } => {
+                self.fixed(from, CONTROL).and(self.fixed(to, CONTROL))?
+            }
+            OpKind::Fill { values, .. } => {
+                values.iter().try_for_each(|it| self.fixed(it, "a cell"))?
+            }
+            OpKind::Each(rule) => self.body(&rule.body)?,
+            OpKind::Step(step) => {
+                self.offers = &step.offers;
+                self.body(&step.rule.body)?;
+            }
+            OpKind::Exchange(exchange) => self.exchange(exchange)?,
+            OpKind::Route(route) => {
+                self.offers = &route.offers;
+                let bundles = route.bundles.iter().flat_map(|b| b.keys.iter().chain([&b.size]));
+                let mut settings = route.filter.iter().chain(&route.lasting).chain(bundles);
+                settings.try_for_each(|setting| self.fixed(setting, "the route"))?;
+                self.body(&route.body)?;
+            }
+            OpKind::Observe(_) => {
+                op.walk(&mut |op| self.observe(op));
+                return Ok(());
+            }
+            _ => {}
+        }
+        op.blocks().into_iter().flat_map(|block| block.iter()).try_for_each(|op| self.op(op))
+    }
+
+    /// Observers may look at anything, but then the `sorted` check may not use what they found.
+    fn observe(&mut self, op: &Op) {
+        match &op.kind {
+            OpKind::Reduce { into, .. }
+            | OpKind::Sorted(into, _)
+            | OpKind::Measure(into, _)
+            | OpKind::Set(into, _)
+            | OpKind::For { counter: into, .. } => _ = self.observed.insert(*into),
+            OpKind::Each(rule) => {
+                let written = Uses::of_body(&rule.body).fields_written.into_iter();
+                self.varying.extend(written.map(|field| (field, "an observer".to_string())));
+            }
+            _ => {}
+        }
+    }
+
+    fn exchange(&mut self, exchange: &'a Exchange) -> Checked {
+        self.fixed(&exchange.link, "an exchange's `link`")?;
+        self.fixed(&exchange.low, "an exchange's `low`")?;
+        let carries_keys = match &exchange.items {
+            Items::Places { places, .. } => {
+                for place in places {
+                    self.holds_key(place, "an exchange")?;
+                }
+                let carried = places.iter().zip(exchange.lo.iter().zip(&exchange.hi));
+                for (place, (lo, hi)) in carried {
+                    if self.fields.contains(&place.field) {
+                        self.locals.extend([*lo, *hi]);
+                    }
+                }
+                self.carries_keys(places)
+            }
+            Items::Packets { .. } if !self.columns.is_empty() => {
+                return Err(Diagnostic::at(
+                    self.span,
+                    "cannot follow keys that are compared as packets",
+                )
+                .hint("keep one key per processor in a `var`, or search with `mesh hunt`"));
+            }
+            Items::Packets { slots, .. } => self.fixed(slots, "`slots`").map(|()| false)?,
+        };
+        match &exchange.order {
+            Order::Swap(condition) => self.fixed(condition, "an exchange's `swap`")?,
+            Order::Key(_) | Order::Compare(_) if carries_keys => {
+                key_of(exchange, self.span)?;
+                let what = "whether an exchange traded";
+                self.varying.extend(exchange.traded.map(|field| (field, what.to_string())));
+            }
+            Order::Key(keys) => keys.iter().try_for_each(|key| self.fixed(key, "a key"))?,
+            Order::Compare(order) => self.fixed(order, "a comparison")?,
+        }
+        match &exchange.meet {
+            Some(_) if carries_keys => {
+                Err(refusal(self.span, "`meet` changes items that are equal"))
+            }
+            Some(body) => self.body(body),
+            None => Ok(()),
+        }
+    }
+
+    fn body(&mut self, body: &'a [Stmt]) -> Checked {
+        body.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) -> Checked {
+        match statement {
+            Stmt::Set(local, value) => {
+                if self.is_key(value)? {
+                    self.locals.insert(*local);
+                }
+            }
+            Stmt::Store(place, value) => {
+                place.index.iter().try_for_each(|index| self.fixed(index, "an index"))?;
+                if self.is_key(value)? {
+                    self.fields.insert(place.field);
+                }
+            }
+            Stmt::StorePacket { packet, column, value } => {
+                self.fixed(packet, "which packet changes")?;
+                self.fill(*column, value)?;
+            }
+            Stmt::Push { values, like, .. } => {
+                like.iter().try_for_each(|like| self.fixed(like, "which packet is copied"))?;
+                values
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(column, value)| self.fill(column, value))?;
+            }
+            Stmt::Tick { place, by, .. } => {
+                if self.holds_key(place, "a counter")? {
+                    return Err(refusal(place.span, "a counter depends on the keys"));
+                }
+                self.fixed(by, "a counter")?;
+            }
+            Stmt::Emit { index, values } => {
+                index.iter().try_for_each(|index| self.fixed(index, "the order of `sorted`"))?;
+                for value in values {
+                    let (word, _) = strip_order(value);
+                    self.is_key(word)?;
+                }
+            }
+            _ => {
+                let what = match statement {
+                    Stmt::If(..) => "a condition",
+                    Stmt::Travel(_) | Stmt::Send { .. } => "a packet's way",
+                    Stmt::Sort { .. } => "the order of a queue",
+                    Stmt::Write { .. } | Stmt::Read { .. } => "shared memory",
+                    _ => "a statement",
+                };
+                self.inside(Node::Stmt(statement), what)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, column: usize, value: &'a Expr) -> Checked {
+        if self.is_key(value)? {
+            self.columns.insert(column);
+        }
+        Ok(())
+    }
+
+    /// Whether `expr` may be a copy of a key. If not, it is the same for every input.
+    fn is_key(&mut self, expr: &'a Expr) -> Checked<bool> {
+        self.copies_key(expr, "a computed value")
+    }
+
+    fn copies_key(&mut self, expr: &'a Expr, what: &str) -> Checked<bool> {
+        Ok(match expr {
+            Expr::Field(place) => self.holds_key(place, what)?,
+            Expr::Local(local) => self.locals.contains(local),
+            Expr::Packet(packet, Slot::Column(column)) => {
+                self.fixed(packet, what)?;
+                self.columns.contains(column)
+            }
+            Expr::If(condition, then, otherwise) => {
+                self.fixed(condition, what)?;
+                self.copies_key(then, what)? | self.copies_key(otherwise, what)?
+            }
+            Expr::Block(body, value) => {
+                self.body(body)?;
+                self.copies_key(value, what)?
+            }
+            Expr::Across { offer, link, otherwise, .. } => {
+                self.fixed(link, "a link")?;
+                let mut is_key = self.copies_key(&self.offers[*offer], what)?;
+                if let Some(otherwise) = otherwise {
+                    is_key |= self.copies_key(otherwise, what)?;
+                }
+                is_key
+            }
+            Expr::Random(_, span) => return Err(refusal(*span, format!("{what} is random"))),
+            Expr::Register(register) if self.observed.contains(register) => {
+                return Err(refusal(self.span, format!("{what} depends on an observer")));
+            }
+            _ => self.inside(Node::Expr(expr), what).map(|()| false)?,
+        })
+    }
+
+    fn holds_key(&mut self, place: &'a Place, what: &str) -> Checked<bool> {
+        place.index.iter().try_for_each(|index| self.fixed(index, "an index"))?;
+        match self.varying.get(&place.field) {
+            Some(cause) => Err(refusal(place.span, format!("{what} depends on {cause}"))),
+            None => Ok(self.fields.contains(&place.field)),
+        }
+    }
+
+    /// Requires `expr`, which decides `what`, to be the same for every input.
+    fn fixed(&mut self, expr: &'a Expr, what: &str) -> Checked {
+        if !self.copies_key(expr, what)? {
+            return Ok(());
+        }
+        let span = if let Expr::Field(place) = expr { place.span } else { self.span };
+        Err(refusal(span, format!("{what} depends on the keys")))
+    }
+
+    fn inside(&mut self, node: Node<'a>, what: &str) -> Checked {
+        let mut children = Vec::new();
+        node.children(&mut |child| children.push(child));
+        children.into_iter().try_for_each(|child| match child {
+            Node::Expr(expr) => self.fixed(expr, what),
+            Node::Stmt(statement) => self.statement(statement),
+        })
+    }
+}
+
+/// The words by which an exchange orders its items.
+pub fn key_of(exchange: &Exchange, span: Span) -> Checked<Vec<KeyPart>> {
+    let unclear = || {
+        Diagnostic::at(span, "cannot tell that this exchange orders the keys as `sorted` does")
+            .hint(
+                "order by the item itself, or with `by:` by its fields or their negations; \
+             search other orders with `mesh hunt`",
+            )
+    };
+    let Order::Key(keys) = &exchange.order else { return Err(unclear()) };
+    let part = |key| {
+        let (Expr::Local(local), descending) = strip_order(key) else { return None };
+        Some(KeyPart { column: exchange.lo.iter().position(|lo| lo == local)?, descending })
+    };
+    keys.iter().map(part).collect::<Option<_>>().ok_or_else(unclear)
+}
+
+/// What is left of a key without the operators that keep or reverse its order, and whether they
+/// reverse it.
+fn strip_order(key: &Expr) -> (&Expr, bool) {
+    match key {
+        Expr::Unary(Unary::FloatOrder, value, _) => strip_order(value),
+        Expr::Binary(Binary::Sub | Binary::FloatSub, zero, value, _)
+            if **zero == Expr::Const(0) =>
+        {
+            let (word, descending) = strip_order(value);
+            (word, !descending)
+        }
+        _ => (key, false),
+    }
+}
