@@ -1,11 +1,222 @@
 //! `mesh run`.
 
+use super::shared::{self, RunOptions};
+use crate::data::{self, Format, OutputFile, Sheet};
+use crate::ir::{Output, OutputShape, Program, Rows};
+use crate::machine::{Machine, Settings};
+use crate::session::{self, Error, Exit, NamedPath, Options, Outcome, Script, Seconds, readable};
+use crate::source::{Diagnostic, printable};
+use crate::trace::{Filter, Form, Status, Writer};
+use indexmap::IndexMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
+const PROFILE_LINES: usize = 15;
+
+/// Run a program and report its figures
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A .mesh file, or a bundled program's name
+    program: PathBuf,
+    #[command(flatten)]
+    options: RunOptions,
+    /// Write an output, in the format of the file's extension, or to `-`
+    #[arg(short, long = "output", value_name = "[NAME=]FILE")]
+    outputs: Vec<NamedPath>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Record the run: every event for a .jsonl file, the grid at each step for any other
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Trace only some of it: any of steps=A..B,node=V,packet=ID
+    #[arg(long, value_name = "FILTER", requires = "trace")]
+    trace_only: Option<Filter>,
+    /// Show the time taken by each source line
+    #[arg(long)]
+    profile: bool,
+}
 
-pub fn main(_: Args) -> ExitCode {
-    eprintln!("`mesh run` is not built yet");
-    ExitCode::from(2)
+/// An output and its file, opened before the run so that a bad path costs no time.
+struct Destination<'p> {
+    output: &'p Output,
+    format: Format,
+    file: OutputFile,
+}
+
+pub fn main(args: Args) -> ExitCode {
+    shared::finish(run(&args))
+}
+
+fn run(args: &Args) -> Result<Exit, Error> {
+    let start = Instant::now();
+    session::exit_on_ctrl_c();
+    let options = args.options.clone().apply()?;
+    let script = Script::load(&args.program)?;
+    args.refuse_clashes(&script, &options)?;
+    let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
+    let (executable, compiling) = (compiled.executable().clone(), compiled.seconds());
+    let program = &executable.program;
+    let grid_given = compiled.arguments().inputs.values().any(|it| it.dims == program.topology.dims);
+    let settings = Settings { profile: args.profile, ..options.settings() };
+    let mut machine = compiled.start(options.pattern.as_deref(), settings)?;
+    let destinations = args.destinations(program)?;
+
+    let mut outcome = match &args.trace {
+        None => shared::watch(&mut machine, None),
+        Some(path) => args.traced(path, &mut machine)?,
+    };
+    let prints = machine.observations().prints.iter();
+    args.show(&prints.map(|it| readable::print(it, &program.topology)).collect::<String>())?;
+    if outcome.status == Status::Finished {
+        write_outputs(&machine, destinations, grid_given)?;
+    }
+    let simulate = compiling + machine.seconds();
+    outcome.report.seconds = Some(Seconds { simulate, total: start.elapsed().as_secs_f64() });
+    args.report(&machine, &outcome)?;
+    if let (Some(error), false) = (&outcome.error, args.outputs.is_empty()) {
+        shared::print_error(error);
+        shared::note("The run failed, so no output was written.\n");
+        return Ok(error.exit);
+    }
+    outcome.into_result().map(|_| Exit::Done)
+}
+
+impl Args {
+    fn written(&self) -> impl Iterator<Item = &Path> {
+        self.outputs.iter().map(|output| output.path.as_path()).chain(self.trace.as_deref())
+    }
+
+    /// An output may replace its input, which has been read in full by then. Nothing else may.
+    fn refuse_clashes(&self, script: &Script, options: &Options) -> Result<(), Diagnostic> {
+        let clash = |path: &Path, role| {
+            Err(Diagnostic::new(format!("{} is also {role}, which would be lost", path.display()))
+                .hint("write to another file"))
+        };
+        for (index, path) in self.written().enumerate() {
+            let same = |other: &Path| data::same_file(path, other);
+            if script.files().any(same) {
+                return clash(path, "the program's source");
+            } else if self.written().take(index).any(same) {
+                return clash(path, "another output");
+            } else if index == self.outputs.len() && options.inputs.iter().any(|it| same(&it.path)) {
+                return clash(path, "an input");
+            }
+        }
+        Ok(())
+    }
+
+    fn destinations<'p>(&self, program: &'p Program) -> Result<Vec<Destination<'p>>, Diagnostic> {
+        let names: Vec<_> = program.outputs.iter().map(|output| output.name.as_str()).collect();
+        let open = |NamedPath { name, path }: &NamedPath| {
+            let output = &program.outputs[session::choose("output", name.as_deref(), &names)?];
+            Ok(Destination { output, format: Format::of(path), file: OutputFile::create(path)? })
+        };
+        self.outputs.iter().map(open).collect()
+    }
+
+    /// A failed or interrupted run's trace is kept too: its closing record says how it ended.
+    fn traced(&self, path: &Path, machine: &mut Machine) -> Result<Outcome, Error> {
+        let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
+        let (mut file, filter) = (OutputFile::create(path)?, self.trace_only.clone().unwrap_or_default());
+        let name = file.name().to_string();
+        let mut writer = Writer::new(&mut file, Form::of(path), &executable.program, settings.seed, filter)?;
+        // Once a pipe's reader has gone, the run goes on only if something else is asked of it.
+        let wanted = !self.outputs.is_empty() || !data::is_standard_output(path);
+        writer.on_error(move |error| {
+            if error.kind() != ErrorKind::BrokenPipe || !wanted {
+                settings.control.interrupt.store(true, Ordering::Relaxed);
+            }
+        });
+        let outcome = shared::watch(machine, Some(&mut writer));
+        let result = writer.finish(outcome.end()).map(drop);
+        let abandoned = result.is_err() && outcome.status == Status::Interrupted && !wanted;
+        data::written(&name, result)?;
+        if abandoned {
+            return Err(Error::quiet(Exit::Done));
+        }
+        file.commit()?;
+        Ok(outcome)
+    }
+
+    /// Text for people keeps out of the way of JSON and data on standard output.
+    fn show(&self, text: &str) -> Result<(), Error> {
+        if self.json || self.written().any(data::is_standard_output) {
+            shared::note(text);
+            return Ok(());
+        }
+        shared::print(text)
+    }
+
+    fn report(&self, machine: &Machine, outcome: &Outcome) -> Result<(), Error> {
+        let (program, report) = (machine.program(), &outcome.report);
+        if self.json {
+            shared::print(&(serde_json::json!(report).to_string() + "\n"))?;
+        } else {
+            let mut text = format!("{}\n\n", printable(&data::describe_run(program, report.seed)));
+            if outcome.status != Status::Interrupted && self.outputs.is_empty() {
+                text += &small_outputs(machine);
+            }
+            self.show(&(text + &readable::report(report, &program.topology)))?;
+        }
+        if self.profile { self.show(&profile(machine)) } else { Ok(()) }
+    }
+}
+
+/// No file is replaced until all are written.
+fn write_outputs(
+    machine: &Machine,
+    mut destinations: Vec<Destination>,
+    grid_given: bool,
+) -> Result<(), Error> {
+    let program = machine.program();
+    for Destination { output, format, file } in &mut destinations {
+        let rows = machine.output(output);
+        let rows = rows.map_err(|fault| Error::wrong(vec![fault.diagnostic], &program.sources))?;
+        // An array comes out flat unless it went in as the grid; an image is always the grid.
+        let as_grid = output.shape == OutputShape::Grid && (grid_given || *format == Format::Png);
+        let grid = as_grid.then_some(&program.topology.dims[..]);
+        let shape = output.size.as_ref().map(|size| &size[..]).or(grid);
+        let labelled = output.shape == OutputShape::Packets;
+        format.write(Sheet { columns: &output.columns, rows: &rows, shape, labelled }, file)?;
+    }
+    if machine.settings().control.interrupt.load(Ordering::Relaxed) {
+        return Err(Error::quiet(Exit::Interrupted));
+    }
+    Ok(destinations.into_iter().try_for_each(|destination| destination.file.commit())?)
+}
+
+fn small_outputs(machine: &Machine) -> String {
+    let program = machine.program();
+    let small = |rows: &Rows| rows.len() <= 2 * readable::MAX_DRAWN && rows.columns.len() <= 8;
+    let outputs = program.outputs.iter().filter(|_| program.topology.size() <= readable::MAX_DRAWN);
+    let drawn = outputs.filter_map(|output| {
+        let rows = machine.output(output).ok().filter(small)?;
+        Some(readable::output(output, &rows, &program.topology) + "\n")
+    });
+    drawn.collect()
+}
+
+fn profile(machine: &Machine) -> String {
+    let sources = &machine.program().sources;
+    let mut lines = IndexMap::<_, f64>::new();
+    for (span, seconds) in machine.profile() {
+        *lines.entry((span.file, sources.line(span))).or_default() += seconds;
+    }
+    lines.sort_by(|_, a, _, b| b.total_cmp(a));
+    let total = lines.values().sum::<f64>().max(f64::MIN_POSITIVE);
+    let rows = lines.iter().take(PROFILE_LINES).map(|(&(file, line), seconds)| {
+        let file = sources.file(file);
+        let code = file.text.lines().nth(line - 1).unwrap_or_default().trim();
+        vec![
+            format!("{seconds:7.3} s"),
+            format!("{:3.0}%", 100.0 * seconds / total),
+            format!("{}:{line}", printable(&file.name)),
+            printable(code).chars().take(80).collect(),
+        ]
+    });
+    format!("\ntime by source line\n{}", readable::aligned(&rows.collect::<Vec<_>>()))
 }

@@ -1,14 +1,21 @@
 //! What the subcommands have in common: options, threads, printing and exit statuses.
 
 use crate::data;
-use crate::session::{Error, Exit, NamedPath, Options};
+use crate::machine::{Machine, Sink};
+use crate::session::{self, Error, Exit, NamedPath, Options, Outcome};
 use crate::source::Diagnostic;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 /// The checker and the machine recurse over programs, whose depth is limited to fit in this.
 /// Only the pages that are touched take memory.
 const STACK_BYTES: usize = 64 << 20;
+/// Workers recurse only over expressions, and there may be many of them.
+const WORKER_STACK_BYTES: usize = 16 << 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_THREADS: i64 = 1024;
 
 /// The options that set up one run.
@@ -53,7 +60,7 @@ impl Threads {
     /// Starts the process's thread pool; call it once, before any run.
     pub fn apply(self) -> Result<(), Error> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
-        pool.stack_size(STACK_BYTES).build_global().map_err(|error| {
+        pool.stack_size(WORKER_STACK_BYTES).build_global().map_err(|error| {
             let message = format!("cannot start the threads: {error}");
             Diagnostic::new(message).hint("ask for fewer with --threads").into()
         })
@@ -66,6 +73,28 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
         Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
         _ => Err("write NAME=VALUE, as in `-p n=32`".into()),
     }
+}
+
+/// Runs a machine to its end or to Ctrl-C, showing the progress of a long run on a terminal.
+pub fn watch(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
+    let (control, name) = (machine.settings().control.clone(), machine.program().name.clone());
+    session::interrupt_on_ctrl_c(&control);
+    if !std::io::stderr().is_terminal() {
+        return session::finish(machine, sink);
+    }
+    std::thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            let spinner = indicatif::ProgressBar::new_spinner();
+            while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let (steps, seconds) = (control.steps.load(Ordering::Relaxed), spinner.elapsed());
+                spinner.set_message(format!("{name}: step {steps}, {} s", seconds.as_secs()));
+                spinner.tick();
+            }
+            spinner.finish_and_clear();
+        });
+        session::finish(machine, sink)
+    })
 }
 
 pub fn on_large_stack(command: impl FnOnce() -> ExitCode + Send + 'static) -> ExitCode {

@@ -1,5 +1,6 @@
 //! Why a command stops, and the exit status that says so.
 
+use crate::check::Rejection;
 use crate::source::{Diagnostic, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +30,11 @@ impl Error {
         Self { exit: Exit::Wrong, diagnostics, sources: sources.clone() }
     }
 
+    /// Stops a command that has nothing more to say.
+    pub(crate) fn quiet(exit: Exit) -> Self {
+        Self { exit, diagnostics: Vec::new(), sources: Sources::default() }
+    }
+
     /// The first fact, on one line.
     pub fn message(&self) -> &str {
         self.diagnostics.first().map_or("", |diagnostic| &diagnostic.message)
@@ -44,6 +50,12 @@ impl Error {
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::refused(vec![diagnostic], &Sources::default())
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(Rejection { sources, diagnostics }: Rejection) -> Self {
+        Self { exit: Exit::Refused, diagnostics, sources }
     }
 }
 

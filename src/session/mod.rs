@@ -1,15 +1,33 @@
 //! From a program, its options and its input files to a machine and its report.
 
 pub mod bundled;
+mod compiled;
 mod error;
 mod files;
+mod interrupt;
+mod library;
+mod outcome;
+pub mod readable;
 mod report;
+mod script;
 
+pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
+pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
+pub use library::{Program, Run, Value};
+pub use outcome::{Outcome, finish, text_trace};
+pub use script::{Script, import};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
 pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, Seconds};
 
+use crate::machine::{Machine, Settings};
 use std::path::PathBuf;
+
+/// Reads the input files, compiles the script and sets a machine up to run it.
+pub fn start(script: &Script, options: &Options) -> Result<Machine, Error> {
+    let compiled = script.compile(&options.params, &read_inputs(&options.inputs)?)?;
+    compiled.start(options.pattern.as_deref(), options.settings())
+}
 
 /// What a run is given besides its program.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +39,12 @@ pub struct Options {
     pub pattern: Option<String>,
     pub seed: u64,
     pub max_steps: Option<u64>,
+}
+
+impl Options {
+    pub fn settings(&self) -> Settings {
+        Settings { seed: self.seed, max_steps: self.max_steps, ..Settings::default() }
+    }
 }
 
 /// `[NAME=]FILE`.

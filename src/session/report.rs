@@ -1,6 +1,7 @@
 //! The figures of a run, under the names that scripts rely on.
 
-use crate::ir::Parameter;
+use crate::ir::{Kind, Parameter, Type};
+use crate::machine::Machine;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +75,45 @@ pub struct Seconds {
 }
 
 impl Report {
+    /// The report as it stands now, without timings.
+    pub fn of(machine: &Machine) -> Self {
+        let (program, observed) = (machine.program(), machine.observations());
+        let counted = machine.figures();
+        let value = |(word, ty)| match ty {
+            Type::Float => f64::from_bits(word as u64).into(),
+            Type::Bool => (word != 0).into(),
+            Type::Int | Type::Node | Type::Link => serde_json::Value::from(word),
+        };
+        Self {
+            program: program.name.clone(),
+            params: program.params.clone(),
+            seed: machine.settings().seed,
+            processors: program.topology.size(),
+            steps: counted.steps,
+            hops: counted.hops,
+            max_queue: counted.max_queue,
+            max_queue_at: counted.max_queue_at.map(|it| QueuePeak { node: it.node, step: it.step }),
+            max_words: counted.max_words,
+            max_memory: counted.max_memory,
+            barriers: counted.barriers,
+            random_draws: counted.random_draws,
+            pram: matches!(program.topology.kind, Kind::Pram { .. }).then_some(PramFigures {
+                work: counted.work,
+                multicasts: counted.multicasts,
+                decodes: counted.decodes,
+                rom_reads: counted.rom_reads,
+            }),
+            phases: (counted.phases.into_iter())
+                .map(|it| PhaseFigures { name: it.name, steps: it.steps, max_queue: it.max_queue })
+                .collect(),
+            figures: observed.figures.iter().map(|(name, &it)| (name.clone(), value(it))).collect(),
+            checks: (observed.checks.iter())
+                .map(|it| CheckResult { message: it.message.clone(), ok: it.ok })
+                .collect(),
+            seconds: None,
+        }
+    }
+
     /// The counts that apply to this machine, by name, in the order of the JSON.
     pub fn counts(&self) -> Vec<(&'static str, u64)> {
         let mut counts = vec![

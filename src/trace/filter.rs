@@ -73,7 +73,7 @@ impl FromStr for Filter {
         for part in text.split(',') {
             let (key, value) = part.split_once('=').unwrap_or((part, ""));
             let repeated = match key.trim() {
-                "steps" | "step" => filter.steps.replace(steps(value)?).is_some(),
+                "steps" | "step" => filter.steps.replace(step_range(value)?).is_some(),
                 "node" => filter.node.replace(number(value)?).is_some(),
                 "packet" => filter.packet.replace(number(value)?).is_some(),
                 _ => return Err(format!("`{part}` is none of steps=A..B, node=V and packet=ID")),
@@ -91,7 +91,7 @@ fn number<T: FromStr>(text: &str) -> Result<T, String> {
 }
 
 /// A range as the language writes it; either end may be left out, and one number is one step.
-fn steps(text: &str) -> Result<Range<u64>, String> {
+pub fn step_range(text: &str) -> Result<Range<u64>, String> {
     let after = |last| number::<u64>(last).map(|last| last.saturating_add(1));
     let range = match text.split_once("..") {
         None => number(text)?..after(text)?,

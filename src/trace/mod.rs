@@ -12,7 +12,7 @@ mod state;
 mod text;
 mod writer;
 
-pub use filter::Filter;
+pub use filter::{Filter, step_range};
 pub use read::{Reader, Recording};
 pub use state::{Packet, State};
 pub use writer::{Form, Writer};

@@ -40,6 +40,8 @@ pub struct Writer<'p, W> {
     filter: Filter,
     buffer: Vec<u8>,
     written: u64,
+    /// Writing more bytes than this is an error.
+    pub limit: u64,
     error: Option<io::Error>,
     on_error: Box<dyn Fn(&io::Error) + Send + 'p>,
 }
@@ -69,7 +71,7 @@ impl<'p, W: Write> Writer<'p, W> {
             Form::Text => Encoder::Text(Box::new(Text::begin(program, seed, &filter, &mut buffer))),
         };
         let on_error = Box::new(|_: &io::Error| ());
-        Ok(Self { out, encoder, filter, buffer, written: 0, error: None, on_error })
+        Ok(Self { out, encoder, filter, buffer, written: 0, limit: MAX_BYTES, error: None, on_error })
     }
 
     /// Calls `react` as soon as a write fails, so that the caller can stop the run.
@@ -92,10 +94,10 @@ impl<'p, W: Write> Writer<'p, W> {
     fn drain(&mut self) {
         self.written += self.buffer.len() as u64;
         if self.error.is_none() {
-            self.error = if self.written > MAX_BYTES {
+            self.error = if self.written > self.limit {
                 Some(io::Error::other(format!(
-                    "a trace holds at most {} GiB; narrow it with --trace-only",
-                    MAX_BYTES >> 30
+                    "a trace holds at most {} MiB; narrow it with --trace-only",
+                    self.limit >> 20
                 )))
             } else {
                 self.out.write_all(&self.buffer).err()

@@ -1,11 +1,29 @@
-//! Driving the `mesh` binary as a user does.
+//! Driving the `mesh` binary as a user does, and running source text in this process.
 
 #![allow(dead_code)]
 
+use meshlang::machine::Machine;
+use meshlang::session::{self, Error, Options, Script};
 use serde_json::Value;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+/// Runs source text to its end, with these parameters. A failed check is an error.
+pub fn run_source(text: &str, params: &[(&str, &str)]) -> Result<Machine, Error> {
+    let params = params.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let script = Script::from_text("test", text)?;
+    let mut machine = session::start(&script, &Options { params, ..Options::default() })?;
+    session::finish(&mut machine, None).into_result()?;
+    Ok(machine)
+}
+
+/// The last column of the output with this name: the value of a plain variable.
+#[track_caller]
+pub fn column(machine: &Machine, name: &str) -> Vec<i64> {
+    let output = machine.program().outputs.iter().find(|output| output.name == name).unwrap();
+    machine.output(output).unwrap().columns.pop().unwrap()
+}
 
 /// A temporary folder in which `mesh` runs.
 pub struct Folder(tempfile::TempDir);

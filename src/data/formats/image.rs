@@ -1,0 +1,90 @@
+//! PNG images: one row per pixel, from the top left.
+
+use super::Sheet;
+use crate::data::show_word;
+use crate::data::table::{Cell, Kind, Table};
+use crate::ir::{Column, Type, Word};
+use crate::source::Diagnostic;
+use png::{BitDepth, ColorType, Transformations};
+
+pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let name = table.name().to_string();
+    let damaged = |error: png::DecodingError| {
+        Diagnostic::new(format!("{name}: it is not a whole PNG image: {error}"))
+            .hint("save it again as PNG")
+    };
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
+    decoder.set_transformations(Transformations::EXPAND);
+    let (width, height) = decoder.read_header_info().map_err(damaged)?.size();
+    let pixels = (width as usize).saturating_mul(height as usize);
+    table.allow(pixels)?;
+    let mut reader = decoder.read_info().map_err(damaged)?;
+    let (colours, depth) = reader.output_color_type();
+    table.allow(pixels * colours.samples())?;
+    let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
+    let frame = reader.next_frame(&mut samples).map_err(damaged)?;
+    let bytes = if depth == BitDepth::Sixteen { 2 } else { 1 };
+    for sample in samples[..frame.buffer_size()].chunks_exact(bytes) {
+        table.push(Cell::Int(sample.iter().fold(0, |value, &byte| value << 8 | Word::from(byte))));
+    }
+    table.kind = Kind::Image { full: (1 << (8 * bytes)) - 1 };
+    table.width = colours.samples();
+    table.shape = Some(vec![frame.height as usize, frame.width as usize]);
+    Ok(())
+}
+
+/// Which of red, green, blue and alpha a field holds.
+pub fn channel(column: &Column) -> Option<usize> {
+    let names = [["r", "red"], ["g", "green"], ["b", "blue"], ["a", "alpha"]];
+    names.iter().position(|names| names.contains(&column.name.as_str()))
+}
+
+/// Samples take 8 bits, or 16 if one needs them; none is rounded or clipped.
+pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
+    let Sheet { columns, rows, .. } = sheet;
+    let Some(&[height, width]) = sheet.shape.filter(|it| it.iter().product::<usize>() == rows.len())
+    else {
+        return Err(Diagnostic::new("the output has no height and width")
+            .hint("an image needs one row for each processor of a 2-D machine, or a `shape:`"));
+    };
+    let find = |wanted| columns.iter().position(|column| channel(column) == Some(wanted));
+    let (colours, order) = match (columns.len(), [0, 1, 2, 3].map(find)) {
+        (1, _) => (ColorType::Grayscale, vec![0]),
+        (3, [Some(r), Some(g), Some(b), _]) => (ColorType::Rgb, vec![r, g, b]),
+        (4, [Some(r), Some(g), Some(b), Some(a)]) => (ColorType::Rgba, vec![r, g, b, a]),
+        _ => {
+            return Err(Diagnostic::new("the output's fields are not those of a pixel")
+                .hint("output one grey value, or a record with `r`, `g`, `b` and perhaps `a`"));
+        }
+    };
+    let sample = |pixel: usize, column: usize| {
+        let (ty, word) = (columns[column].ty, rows.columns[column][pixel]);
+        let value = match ty {
+            Type::Bool => 255.0 * word as f64,
+            Type::Float => f64::from_bits(word as u64),
+            _ => word as f64,
+        };
+        Some(value as u16).filter(|&sample| f64::from(sample) == value).ok_or_else(|| {
+            let (row, column, shown) = (pixel / width, pixel % width, show_word(ty, word));
+            Diagnostic::new(format!("the pixel in row {row}, column {column} is {shown}")).hint(
+                "a PNG holds whole numbers from 0 to 65535: round or scale in the program, or \
+                 write .npy",
+            )
+        })
+    };
+    let samples: Vec<u16> = (0..rows.len() * order.len())
+        .map(|index| sample(index / order.len(), order[index % order.len()]))
+        .collect::<Result<_, _>>()?;
+    let (depth, bytes): (_, Vec<u8>) = match samples.iter().any(|&sample| sample > 255) {
+        true => (BitDepth::Sixteen, samples.iter().flat_map(|it| it.to_be_bytes()).collect()),
+        false => (BitDepth::Eight, samples.iter().map(|&sample| sample as u8).collect()),
+    };
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, width as u32, height as u32);
+    encoder.set_color(colours);
+    encoder.set_depth(depth);
+    (encoder.write_header())
+        .and_then(|mut writer| writer.write_image_data(&bytes).and_then(|()| writer.finish()))
+        .map_err(|error| Diagnostic::new(error.to_string()))?;
+    Ok(png)
+}

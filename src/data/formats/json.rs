@@ -1,0 +1,245 @@
+//! JSON: an array of values, of arrays or of objects, or an object of columns.
+//!
+//! Values go straight into the table as they are parsed; a tree of them would take ten times the
+//! memory and forget their lines.
+
+use super::{Sheet, write_rows};
+use crate::data::table::{Cell, Header, Table, excerpt};
+use crate::data::{counted, write_json_word};
+use crate::source::Diagnostic;
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use std::io::{self, Read, Write};
+
+pub fn is_whole_document(bytes: &[u8]) -> bool {
+    matches!(bytes.trim_ascii_start(), [b'[' | b'{', ..])
+        && serde_json::from_slice::<IgnoredAny>(bytes).is_ok()
+}
+
+pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
+    let line = std::cell::Cell::new(1);
+    let source = CountedLines { rest: text.as_bytes(), line: &line, after_newline: false };
+    let mut parser = serde_json::Deserializer::from_reader(source);
+    let mut walk = Walk { table, line: &line, depth: 0, leaf_depth: None, dims: vec![], keys: vec![], order: vec![] };
+    let document = Part { walk: &mut walk, in_object: false };
+    let parsed = document.deserialize(&mut parser).and_then(|()| parser.end());
+    let Walk { dims, keys, order, .. } = walk;
+    parsed.map_err(|error| {
+        let message = error.to_string();
+        let fact = message.rsplit_once(" at line ").map_or(message.as_str(), |it| it.0);
+        table.error_on(error.line() as u32, fact).hint(
+            "write valid JSON such as [3, 1, 2], [[3, 1], [0, 2]] or [{\"key\": 3, \"value\": 1}]",
+        )
+    })?;
+    let dims: Vec<usize> = dims.into_iter().flatten().collect();
+    if keys.is_empty() {
+        table.width = dims.iter().skip(1).last().copied().unwrap_or(1).max(1);
+        table.shape = Some(dims).filter(|dims| !dims.is_empty());
+        return Ok(());
+    }
+    let width = keys.len();
+    let height = table.len() / width;
+    if height * width != table.len() || !(order.is_empty() || order.len() == table.len()) {
+        return Err(table.error("its rows are not all alike").hint("give each the same keys"));
+    }
+    if order.is_empty() {
+        table.reorder(|index| index % width * height + index / width);
+    } else {
+        table.reorder(|index| index - index % width + order[index] as usize);
+    }
+    let line = table.lines.first().copied().unwrap_or(1);
+    table.header = Some(Header { names: keys, line, optional: false });
+    table.width = width;
+    table.shape = Some(dims).filter(|dims| dims.len() > 1);
+    Ok(())
+}
+
+/// serde_json reads a byte at a time, and at most one past a value.
+struct CountedLines<'a> {
+    rest: &'a [u8],
+    line: &'a std::cell::Cell<u32>,
+    after_newline: bool,
+}
+
+impl Read for CountedLines<'_> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (Some(slot), Some((&byte, rest))) = (buffer.first_mut(), self.rest.split_first()) else {
+            return Ok(0);
+        };
+        self.line.set(self.line.get() + u32::from(self.after_newline));
+        (*slot, self.rest, self.after_newline) = (byte, rest, byte == b'\n');
+        Ok(1)
+    }
+}
+
+struct Walk<'a> {
+    table: &'a mut Table,
+    line: &'a std::cell::Cell<u32>,
+    /// The arrays that are open.
+    depth: usize,
+    /// The depth of every value.
+    leaf_depth: Option<usize>,
+    /// The length of every array at each depth.
+    dims: Vec<Option<usize>>,
+    keys: Vec<String>,
+    /// For rows that are objects: where in its row each key's value came.
+    order: Vec<u32>,
+}
+
+impl Walk<'_> {
+    fn push<E: de::Error>(&mut self, cell: Cell) -> Result<(), E> {
+        if *self.leaf_depth.get_or_insert(self.depth) != self.depth {
+            return Err(E::custom("values and arrays are mixed"));
+        }
+        self.table.push(cell);
+        self.table.lines.push(self.line.get());
+        self.table.allow(self.table.len()).map_err(|_| E::custom("there are too many values"))
+    }
+
+    /// An object in an array is one row.
+    fn row<'de, M: MapAccess<'de>>(&mut self, mut map: M) -> Result<(), M::Error> {
+        let (start, first) = (self.table.len(), self.table.len() == 0);
+        let differs = || de::Error::custom("every row needs the same keys, each with one value");
+        if self.order.len() != start {
+            return Err(differs());
+        }
+        self.order.resize(start + self.keys.len(), u32::MAX);
+        let mut count = 0;
+        while let Some(key) = map.next_key::<String>()? {
+            let known = (self.keys.get(count).filter(|&it| *it == key).map(|_| count))
+                .or_else(|| self.keys.iter().position(|it| *it == key));
+            match known {
+                Some(column) if self.order[start + column] == u32::MAX => {
+                    self.order[start + column] = count as u32;
+                }
+                None if first => {
+                    self.add_key(key)?;
+                    self.order.push(count as u32);
+                }
+                _ => return Err(differs()),
+            }
+            map.next_value_seed(Part { walk: self, in_object: true })?;
+            count += 1;
+            if self.table.len() != start + count {
+                return Err(differs());
+            }
+        }
+        if count == self.keys.len() && count > 0 { Ok(()) } else { Err(differs()) }
+    }
+
+    fn add_key<E: de::Error>(&mut self, key: String) -> Result<(), E> {
+        /// Keys are searched in turn, and no record has nearly so many fields.
+        const MAX_KEYS: usize = 1024;
+        if self.keys.len() == MAX_KEYS {
+            return Err(E::custom(format!("there are more than {MAX_KEYS} keys")));
+        }
+        self.keys.push(key);
+        Ok(())
+    }
+}
+
+struct Part<'w, 'a> {
+    walk: &'w mut Walk<'a>,
+    in_object: bool,
+}
+
+impl<'de> DeserializeSeed<'de> for Part<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Part<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a number")
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<(), E> {
+        self.walk.push(Cell::Int(value))
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
+        match i64::try_from(value) {
+            Ok(value) => self.visit_i64(value),
+            Err(_) => self.visit_str(&value.to_string()),
+        }
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
+        self.walk.push(Cell::Float(value))
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
+        self.visit_i64(value.into())
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        self.visit_str("null")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
+        if text.trim().contains('\n') {
+            return Err(E::custom(format!("{} is not a number", excerpt(text))));
+        }
+        self.walk.push(Cell::of(text.trim()))
+    }
+
+    fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<(), S::Error> {
+        let Self { walk, in_object } = self;
+        let (depth, mut len) = (walk.depth, 0);
+        walk.dims.resize(walk.dims.len().max(depth + 1), None);
+        walk.depth += 1;
+        while items.next_element_seed(Part { walk, in_object })?.is_some() {
+            len += 1;
+        }
+        walk.depth -= 1;
+        match *walk.dims[depth].get_or_insert(len) {
+            _ if walk.leaf_depth.is_some_and(|leaves| leaves <= depth) => {
+                Err(de::Error::custom("values and arrays are mixed"))
+            }
+            expected if expected == len => Ok(()),
+            expected => Err(de::Error::custom(format!(
+                "an array has {}, where those before it have {expected}",
+                counted(len, "item")
+            ))),
+        }
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+        let Self { walk, in_object } = self;
+        if in_object {
+            return Err(de::Error::custom("an object stands where a number should"));
+        }
+        if walk.depth > 0 {
+            return walk.row(map);
+        }
+        while let Some(key) = map.next_key()? {
+            walk.add_key(key)?;
+            map.next_value_seed(Part { walk, in_object: true })?;
+        }
+        Ok(())
+    }
+}
+
+/// One column is an array of values; several are an array of objects.
+pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
+    let key = |name: &str| format!("{}: ", serde_json::Value::from(name));
+    let keys: Vec<_> = sheet.columns.iter().map(|column| key(&column.name)).collect();
+    write_rows(out, b"[", sheet.rows.len(), |buffer, row| {
+        buffer.extend_from_slice(if row == 0 { b"\n  " } else { b",\n  " });
+        if let [column] = sheet.columns {
+            return write_json_word(buffer, column.ty, sheet.rows.columns[0][row]);
+        }
+        for (index, column) in sheet.columns.iter().enumerate() {
+            buffer.extend_from_slice(if index == 0 { b"{" } else { b", " });
+            buffer.extend_from_slice(keys[index].as_bytes());
+            write_json_word(buffer, column.ty, sheet.rows.columns[index][row]);
+        }
+        buffer.push(b'}');
+    })?;
+    out.write_all(b"\n]\n")
+}

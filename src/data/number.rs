@@ -1,0 +1,179 @@
+//! A cell as a word of a given type: exactly, or not at all.
+
+use super::table::{Cell, excerpt};
+use crate::ir::{Type, Word};
+use std::borrow::Cow;
+
+/// Every int up to this is a float, and no float up to it stands for another int.
+const EXACT_INTS: u64 = 1 << 53;
+
+/// What a file shows of how it writes numbers. `1,000` and `1.000` mean one or a thousand
+/// depending on the country, and are read only where the rest of the file settles which.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Marks {
+    pub semicolons: bool,
+    decimal_comma: bool,
+    decimal_point: bool,
+}
+
+/// Why a cell is refused, and the way out.
+pub struct Misfit {
+    pub fact: String,
+    pub hint: &'static str,
+}
+
+/// The int at the start of `bytes` and its length, if it has at most 18 digits.
+#[inline]
+pub fn leading_int(bytes: &[u8]) -> Option<(Word, usize)> {
+    let sign = usize::from(bytes.first() == Some(&b'-'));
+    let (mut value, mut end): (Word, _) = (0, sign);
+    while let Some(digit @ 0..=9) = bytes.get(end).map(|byte| byte.wrapping_sub(b'0')) {
+        value = value.wrapping_mul(10).wrapping_add(digit.into());
+        end += 1;
+    }
+    (1..=18).contains(&(end - sign)).then(|| (if sign == 1 { -value } else { value }, end))
+}
+
+impl<'a> Cell<'a> {
+    #[inline]
+    pub fn of(text: &'a str) -> Self {
+        match leading_int(text.as_bytes()) {
+            Some((value, len)) if len == text.len() => Cell::Int(value),
+            _ => Cell::Text(text),
+        }
+    }
+
+    pub fn shown(self) -> String {
+        match self {
+            Cell::Int(value) => value.to_string(),
+            Cell::Float(value) => format!("{value:?}"),
+            Cell::Text(text) => excerpt(text),
+        }
+    }
+}
+
+/// Whether the text is a number or a truth value, of whatever type.
+pub fn is_value(text: &str) -> bool {
+    truth(text).is_some() || plain(text).parse::<f64>().is_ok()
+}
+
+fn truth(text: &str) -> Option<bool> {
+    ["false", "true"].iter().position(|it| text.eq_ignore_ascii_case(it)).map(|index| index == 1)
+}
+
+/// With a decimal point for a decimal comma, and a hyphen for a typeset minus.
+fn plain(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| byte.is_ascii() && byte != b',') {
+        return text.into();
+    }
+    text.replace(',', ".").replace('−', "-").into()
+}
+
+/// Whether a number could be thousands set off by `mark`, as `12,345` could.
+fn may_be_grouped(text: &str, mark: char) -> bool {
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    text.trim_start_matches(['-', '+', '−']).split_once(mark).is_some_and(|(head, tail)| {
+        (1..=3).contains(&head.len())
+            && tail.len() == 3
+            && !head.starts_with('0')
+            && digits(head)
+            && digits(tail)
+    })
+}
+
+impl Marks {
+    pub fn observe(&mut self, text: &str) {
+        let shows = |mark| text.contains(mark) && !may_be_grouped(text, mark);
+        self.decimal_comma = self.decimal_comma || shows(',');
+        self.decimal_point = self.decimal_point || shows('.');
+    }
+
+    #[inline]
+    pub fn word(self, cell: Cell, ty: Type) -> Result<Word, Misfit> {
+        let word = match (cell, ty) {
+            (Cell::Int(value), Type::Int | Type::Node | Type::Link) => return Ok(value),
+            (Cell::Text(text), _) => self.parse(text, ty),
+            (_, Type::Float) => float_of(cell),
+            (Cell::Int(value), Type::Bool) => Ok(value),
+            (Cell::Float(value), _) if value.fract() != 0.0 => Err(NOT_WHOLE),
+            (Cell::Float(value), _) if value.abs() < EXACT_INTS as f64 => Ok(value as Word),
+            (Cell::Float(_), _) => Err(("is too large to be exact", "store it as an integer")),
+        };
+        match word {
+            Ok(word) if ty != Type::Bool || matches!(word, 0 | 1) => Ok(word),
+            Ok(_) => Err(misfit(cell, ("is not a bool", "write true or false, or 1 or 0"))),
+            Err(reason) => Err(misfit(cell, reason)),
+        }
+    }
+
+    fn parse(self, text: &str, ty: Type) -> Result<Word, Reason> {
+        if let Some(truth) = truth(text) {
+            return self.word(Cell::Int(truth.into()), ty).map_err(|_| NOT_A_NUMBER);
+        }
+        let Self { semicolons, decimal_comma, decimal_point } = self;
+        let fractional = ty == Type::Float;
+        let comma_is_decimal = !decimal_point && (decimal_comma || (semicolons && fractional));
+        let point_is_decimal = !decimal_comma && (decimal_point || !semicolons || fractional);
+        if (!comma_is_decimal && may_be_grouped(text, ','))
+            || (!point_is_decimal && may_be_grouped(text, '.'))
+        {
+            return Err(("is ambiguous: its mark may be decimal or set off thousands", UNGROUPED));
+        }
+        let text = plain(text);
+        let value: f64 = text.parse().map_err(|_| NOT_A_NUMBER)?;
+        let is_numeral = text.bytes().any(|byte| byte.is_ascii_digit());
+        match (ty, is_numeral) {
+            (Type::Float, true) if value.is_infinite() => {
+                Err(("is too large for a float", "the largest float is about 1.8e308"))
+            }
+            (Type::Float, _) => Ok(value.to_bits() as Word),
+            (_, true) => exact_int(&text),
+            (_, false) => Err(NOT_WHOLE),
+        }
+    }
+}
+
+type Reason = (&'static str, &'static str);
+
+const UNGROUPED: &str = "write numbers without thousands separators, as in 1234 or 1234.5";
+const NOT_A_NUMBER: Reason =
+    ("is not a number", "write plain numbers such as 1234 or -0.5, and start a comment with #");
+const NOT_WHOLE: Reason =
+    ("is not a whole number", "correct it, or declare the field as `float` in the program");
+
+#[cold]
+fn misfit(cell: Cell, (fact, hint): Reason) -> Misfit {
+    match cell {
+        Cell::Text("") => Misfit { fact: "a value is missing".into(), hint: "fill in every cell" },
+        _ => Misfit { fact: format!("{} {fact}", cell.shown()), hint },
+    }
+}
+
+fn float_of(cell: Cell) -> Result<Word, Reason> {
+    match cell {
+        Cell::Float(value) => Ok(value.to_bits() as Word),
+        Cell::Int(value) if value as f64 as i128 == value.into() => {
+            Ok((value as f64).to_bits() as Word)
+        }
+        _ => Err(("is not exactly a float", "add `.0` to accept the nearest float")),
+    }
+}
+
+/// Reads a decimal numeral such as `3.0` or `3e2` digit by digit: a float would round it.
+fn exact_int(numeral: &str) -> Result<Word, Reason> {
+    const TOO_LARGE: Reason = ("does not fit in an int", "ints have 64 bits: about ±9.2e18");
+    let (mantissa, exponent) = numeral.split_once(['e', 'E']).unwrap_or((numeral, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = [whole.trim_start_matches(['+', '-']), fraction].concat();
+    let significant = digits.trim_end_matches('0');
+    if significant.is_empty() {
+        return Ok(0);
+    }
+    let exponent: i32 = exponent.parse().map_err(|_| TOO_LARGE)?;
+    let zeros = i64::from(exponent) + (digits.len() - significant.len()) as i64;
+    let power = u32::try_from(zeros - fraction.len() as i64).map_err(|_| NOT_WHOLE)?;
+    let sign = if whole.starts_with('-') { -1 } else { 1 };
+    let value = (significant.parse::<i128>().ok())
+        .and_then(|value| (sign * value).checked_mul(10i128.checked_pow(power)?));
+    value.and_then(|value| Word::try_from(value).ok()).ok_or(TOO_LARGE)
+}

@@ -1,0 +1,206 @@
+//! The interface for Rust programs. It hides the IR and the machine, so that they can change.
+
+use super::{Error, InputFile, Options, Outcome, Report, Script, choose};
+use crate::data::Table;
+use crate::ir::{FieldId, Type, Word};
+use crate::machine::{Machine, Stop};
+use crate::source::Diagnostic;
+use indexmap::IndexMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A Mesh program with its parameters and inputs.
+///
+/// ```
+/// use meshlang::{Program, Value};
+///
+/// let source = "
+///     param n = input_rows ?? 8
+///     machine mesh(n)
+///     input var key: int = pattern(\"random\")
+///     output key
+///     for t in 0..n {
+///       let first = (id + t) % 2 == 0
+///       exchange(key, link: if first { next } else { prev }, low: first)
+///     }
+///     check sorted(key, index: id), \"the keys ascend\"
+/// ";
+/// let mut run = Program::from_text("line_sort", source)?.input("key", 1, [9, 4, 7, 1]).start()?;
+///
+/// run.step(1)?;
+/// assert_eq!(run.var("key")?, [4, 9, 1, 7].map(Value::Int));
+///
+/// let report = run.finish()?;
+/// assert_eq!(report.steps, 4);
+/// assert_eq!(run.output("key")?["key"], [1, 4, 7, 9].map(Value::Int));
+/// # Ok::<(), meshlang::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Program {
+    script: Script,
+    options: Options,
+    inputs: Vec<InputFile>,
+}
+
+/// A program on its machine. A clone is a checkpoint. It uses the current rayon thread pool.
+#[derive(Clone)]
+pub struct Run(Machine);
+
+/// One word of state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// An `int`, a `node`, or a link's number.
+    Int(i64),
+    /// A `float`.
+    Float(f64),
+    /// A `bool`.
+    Bool(bool),
+}
+
+impl Program {
+    /// Parses a bundled program, such as `greedy`, or the file at a path.
+    pub fn load(program: impl AsRef<Path>) -> Result<Self, Error> {
+        Script::load(program).map(Self::new)
+    }
+
+    /// Parses source text; `name` is what reports and errors call it.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
+        Script::from_text(name, text).map(Self::new)
+    }
+
+    fn new(script: Script) -> Self {
+        Self { script, options: Options::default(), inputs: Vec::new() }
+    }
+
+    /// Sets a parameter, as `-p name=value` does.
+    pub fn param(mut self, name: &str, value: impl ToString) -> Self {
+        self.options.params.retain(|(earlier, _)| earlier != name);
+        self.options.params.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Sets an input, row after row, each of `width` values in the order of its fields.
+    pub fn input(self, name: &str, width: usize, values: impl IntoIterator<Item: Into<Value>>) -> Self {
+        let words = values.into_iter().map(|value| match value.into() {
+            Value::Int(value) => (value, Type::Int),
+            Value::Float(value) => (value.to_bits() as Word, Type::Float),
+            Value::Bool(value) => (value.into(), Type::Bool),
+        });
+        self.with_table(name, Table::of_words(&format!("the input `{name}`"), width, words))
+    }
+
+    /// Reads an input from a file in any format that `mesh run --input` takes.
+    pub fn input_file(self, name: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(self.with_table(name, Table::read(path.as_ref())?))
+    }
+
+    fn with_table(mut self, name: &str, table: Table) -> Self {
+        self.inputs.retain(|earlier| earlier.name.as_deref() != Some(name));
+        self.inputs.push(InputFile { name: Some(name.into()), table: Arc::new(table) });
+        self
+    }
+
+    /// Makes the input from a pattern, such as `transpose`.
+    pub fn pattern(mut self, pattern: &str) -> Self {
+        self.options.pattern = Some(pattern.into());
+        self
+    }
+
+    /// Sets the seed of patterns and of `random`; it is 0 otherwise.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
+        self
+    }
+
+    /// Makes a run that needs more steps than this an error.
+    pub fn max_steps(mut self, steps: u64) -> Self {
+        self.options.max_steps = Some(steps);
+        self
+    }
+
+    /// Checks and compiles the program, and runs it up to its first step.
+    pub fn start(&self) -> Result<Run, Error> {
+        let compiled = self.script.compile(&self.options.params, &self.inputs)?;
+        let mut run = Run(compiled.start(self.options.pattern.as_deref(), self.options.settings())?);
+        run.step(0)?;
+        Ok(run)
+    }
+}
+
+impl Run {
+    /// Takes up to `steps` more steps, and tells whether the program has ended. A failed `check`
+    /// is no error here; it shows in the report.
+    pub fn step(&mut self, steps: u64) -> Result<bool, Error> {
+        let stop = self.0.advance(self.0.now().saturating_add(steps), None);
+        Ok(stop.map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
+    }
+
+    /// Runs to the end. It is an error if any `check` has failed.
+    pub fn finish(&mut self) -> Result<Report, Error> {
+        let stop = self.0.advance(u64::MAX, None);
+        Outcome::of(&self.0, stop).into_result()
+    }
+
+    /// The figures and checks so far.
+    pub fn report(&self) -> Report {
+        Report::of(&self.0)
+    }
+
+    /// A variable as it is now, by processor and then by index. Part of a record is `r.key`.
+    pub fn var(&self, name: &str) -> Result<Vec<Value>, Error> {
+        let fields = self.0.program().fields.iter().zip(0..);
+        let mut named = fields.filter(|(field, _)| field.name == name);
+        let found = named.find_map(|(field, id)| {
+            Some(values(field.ty, self.0.field(FieldId(id)))).filter(|values| !values.is_empty())
+        });
+        found.ok_or_else(|| Diagnostic::new(format!("there is no variable `{name}` at this step")).into())
+    }
+
+    /// An `output` evaluated on the present state: its columns by name. A queue's start with
+    /// `node` and `id`.
+    pub fn output(&self, name: &str) -> Result<IndexMap<String, Vec<Value>>, Error> {
+        let outputs = &self.0.program().outputs;
+        let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
+        let output = &outputs[choose("output", Some(name), &names)?];
+        let rows = self.0.output(output).map_err(|fault| self.wrong(fault.diagnostic))?;
+        let columns = output.columns.iter().zip(&rows.columns);
+        Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
+    }
+
+    fn wrong(&self, diagnostic: Diagnostic) -> Error {
+        Error::wrong(vec![diagnostic], &self.0.program().sources)
+    }
+}
+
+fn values(ty: Type, words: &[Word]) -> Vec<Value> {
+    let value = |&word: &Word| match ty {
+        Type::Float => Value::Float(f64::from_bits(word as u64)),
+        Type::Bool => Value::Bool(word != 0),
+        Type::Int | Type::Node | Type::Link => Value::Int(word),
+    };
+    words.iter().map(value).collect()
+}
+
+impl From<i64> for Value {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl From<i32> for Value {
+    fn from(value: i32) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl From<f64> for Value {
+    fn from(value: f64) -> Self {
+        Self::Float(value)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}

@@ -1,0 +1,106 @@
+//! Running a machine to its end, and judging how it ended.
+
+use super::{Error, Exit, Report};
+use crate::machine::{Check, Fault, Machine, Sink, Stop};
+use crate::source::Diagnostic;
+use crate::trace::{End, Filter, Form, Status, Writer};
+use std::sync::atomic::Ordering;
+
+/// A text trace in memory is a snapshot, which people read and commit.
+const MAX_SNAPSHOT_BYTES: u64 = 64 << 20;
+/// A check whose message varies in a loop can fail in any number of ways.
+const MAX_FAILURES_SHOWN: usize = 10;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub status: Status,
+    pub report: Report,
+    /// The failed checks and the fault, if the status is `Failed`.
+    pub error: Option<Error>,
+}
+
+pub fn finish(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
+    let stop = machine.advance(u64::MAX, sink);
+    Outcome::of(machine, stop)
+}
+
+/// Runs to the end, recording the compact text trace. Past a limit on size the run is refused.
+pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
+    let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
+    let program = &executable.program;
+    let refused = |machine: &Machine, diagnostic: Diagnostic| {
+        let error = Some(diagnostic.into());
+        (String::new(), Outcome { status: Status::Failed, report: Report::of(machine), error })
+    };
+    let mut writer = match Writer::new(Vec::new(), Form::Text, program, settings.seed, Filter::default()) {
+        Ok(writer) => writer,
+        Err(diagnostic) => return refused(machine, diagnostic),
+    };
+    writer.limit = MAX_SNAPSHOT_BYTES;
+    writer.on_error(|_| settings.control.interrupt.store(true, Ordering::Relaxed));
+    let outcome = finish(machine, Some(&mut writer));
+    match writer.finish(outcome.end()) {
+        Ok(bytes) => (String::from_utf8_lossy(&bytes).into_owned(), outcome),
+        Err(_) => {
+            let fact = format!("the trace is longer than the limit of {} MiB", MAX_SNAPSHOT_BYTES >> 20);
+            refused(machine, Diagnostic::new(fact).hint("give the case a smaller size, or look for a loop without end"))
+        }
+    }
+}
+
+impl Outcome {
+    /// Judges a machine by what `advance` returned.
+    pub fn of(machine: &Machine, stop: Result<Stop, Fault>) -> Self {
+        let failed = machine.observations().checks.iter().filter(|check| !check.ok);
+        let mut diagnostics: Vec<_> =
+            failed.take(MAX_FAILURES_SHOWN).map(|check| failure(machine, check)).collect();
+        let status = match stop {
+            Err(fault) => {
+                diagnostics.push(fault.diagnostic);
+                Status::Failed
+            }
+            Ok(Stop::Interrupted) => Status::Interrupted,
+            Ok(_) if diagnostics.is_empty() => Status::Finished,
+            Ok(_) => Status::Failed,
+        };
+        let error = (status == Status::Failed).then(|| Error::wrong(diagnostics, &machine.program().sources));
+        Self { status, report: Report::of(machine), error }
+    }
+
+    /// A trace's closing record.
+    pub fn end(&self) -> End {
+        let report = Report { seconds: None, ..self.report.clone() };
+        End {
+            t: report.steps,
+            status: self.status,
+            error: self.error.as_ref().map(|error| error.message().into()),
+            report: serde_json::to_value(report).expect("a report has only string keys"),
+        }
+    }
+
+    /// The report of a run that finished and passed its checks.
+    pub fn into_result(self) -> Result<Report, Error> {
+        match (self.status, self.error) {
+            (_, Some(error)) => Err(error),
+            (Status::Interrupted, _) => {
+                let fact = Diagnostic::new(format!("interrupted at step {}", self.report.steps));
+                Err(Error { exit: Exit::Interrupted, ..fact.into() })
+            }
+            _ => Ok(self.report),
+        }
+    }
+}
+
+fn failure(machine: &Machine, check: &Check) -> Diagnostic {
+    let topology = &machine.program().topology;
+    let place = check.node.map_or(String::new(), |node| format!(" at {}", topology.describe(node)));
+    let diagnostic = Diagnostic::new(format!("a check failed: {}", check.message))
+        .label(check.span, format!("false{place} after step {}", check.step));
+    match (&check.bound, check.node) {
+        (Some((measure, bound)), _) => {
+            diagnostic.hint(format!("the figure is {}, and its bound is {bound}", machine.figures().measure(measure)))
+        }
+        (_, Some(node)) => diagnostic.hint(format!("see what happened there with --trace - --trace-only node={node}")),
+        _ => diagnostic.hint("see each step with --trace - at a small size, or step through it in `mesh repl`"),
+    }
+}

@@ -1,0 +1,98 @@
+//! Reports and rows for people to read.
+
+use super::Report;
+use crate::data::{counted, draw_grid, draw_list, show_word};
+use crate::ir::{Column, Output, OutputShape, Rows, Topology, Type};
+use crate::machine::Print;
+use crate::source::printable;
+
+/// Outputs with more rows or processors than this are left to `--output`.
+pub const MAX_DRAWN: usize = 256;
+
+/// Lines of cells, each column as wide as its widest cell, indented by two.
+pub fn aligned(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        let cells = rows.iter().filter(|row| column + 1 < row.len());
+        cells.map(|row| row[column].chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:width$}"));
+        cells.collect::<String>().trim_end().to_string() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// The figures, phases and checks. Counts that are zero, bar the steps, are left out.
+pub fn report(report: &Report, topology: &Topology) -> String {
+    let mut figures = Vec::new();
+    for (name, count) in report.counts().into_iter().filter(|&(name, it)| it > 0 || name == "steps") {
+        let peak = report.max_queue_at.filter(|_| name == "max_queue");
+        let peak = peak.map(|it| format!(" at {}, step {}", topology.describe(it.node), it.step));
+        figures.push(vec![name.into(), format!("{count}{}", peak.unwrap_or_default())]);
+    }
+    figures.extend(report.figures.iter().map(|(name, value)| vec![name.clone(), value.to_string()]));
+    figures.extend(report.seconds.map(|it| vec!["seconds".into(), format!("{:.3}", it.simulate)]));
+    let mut text = aligned(&figures);
+    let phases = report.phases.iter().map(|phase| {
+        let queue = (report.max_queue > 0).then(|| format!("max_queue {}", phase.max_queue));
+        let name = format!("phase \"{}\"", printable(&phase.name));
+        [name, counted(phase.steps as usize, "step")].into_iter().chain(queue).collect()
+    });
+    let checks = report.checks.iter().map(|check| {
+        vec![if check.ok { "ok" } else { "FAILED" }.into(), printable(&check.message).to_string()]
+    });
+    for section in [phases.collect::<Vec<_>>(), checks.collect()] {
+        if !section.is_empty() {
+            text += &format!("\n{}", aligned(&section));
+        }
+    }
+    text
+}
+
+/// An output under its name: as the grid if it has a row for each processor, or for each packet.
+pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
+    let (columns, picture) = match output.shape {
+        OutputShape::Grid => (&output.columns[..], draw_grid(topology, &cells(&output.columns, rows, topology))),
+        OutputShape::List => (&output.columns[..], draw_list(&cells(&output.columns, rows, topology))),
+        OutputShape::Packets => {
+            // A packet's place is seen, so its id says more than a destination would.
+            let shown = if output.columns.get(2).is_some_and(|it| it.ty != Type::Node) { 2 } else { 1 };
+            let mut cells = vec![String::new(); topology.size()];
+            for (&node, &word) in rows.columns[0].iter().zip(&rows.columns[shown]) {
+                let cell = &mut cells[node as usize];
+                *cell += if cell.is_empty() { "" } else { "," };
+                *cell += &show_word(output.columns[shown].ty, word);
+            }
+            (&output.columns[shown..=shown], draw_grid(topology, &cells))
+        }
+    };
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    let fields = if names == [&output.name] { String::new() } else { format!("({})", names.join(", ")) };
+    format!("  {}{fields}\n{}", output.name, indented(&picture, "    "))
+}
+
+/// What a `print` statement printed.
+pub fn print(print: &Print, topology: &Topology) -> String {
+    let lines = print.text.split('\n').filter(|_| !print.text.is_empty() || print.grid.is_none());
+    let text: String = lines.map(|line| format!("{}\n", printable(line))).collect();
+    match &print.grid {
+        Some((rows, columns)) => text + &draw_grid(topology, &cells(columns, rows, topology)),
+        None => text,
+    }
+}
+
+fn cells(columns: &[Column], rows: &Rows, topology: &Topology) -> Vec<String> {
+    let cell = |row: usize| {
+        let words = columns.iter().zip(&rows.columns).map(|(column, words)| match column.ty {
+            Type::Link => topology.link_name(words[row]),
+            ty => show_word(ty, words[row]),
+        });
+        words.collect::<Vec<_>>().join(",")
+    };
+    (0..rows.len()).map(cell).collect()
+}
+
+pub fn indented(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{line}").trim_end().to_string() + "\n").collect()
+}
