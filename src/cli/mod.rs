@@ -40,7 +40,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    match Command::parse() {
+    shared::on_large_stack(|| match Command::parse() {
         Command::Run(args) => run::main(args),
         Command::List(args) => list::main(args),
         Command::Source(args) => source::main(args),
@@ -55,5 +55,5 @@ pub fn main() -> ExitCode {
         Command::Fmt(args) => fmt::main(args),
         Command::Lsp(args) => lsp::main(args),
         Command::Completions(args) => completions::main(args),
-    }
+    })
 }

@@ -14,7 +14,7 @@ mod script;
 pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};
-pub use outcome::{Outcome, finish, text_trace};
+pub use outcome::{Outcome, failure, finish, text_trace};
 pub use script::{Script, import};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};

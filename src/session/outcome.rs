@@ -91,7 +91,7 @@ impl Outcome {
     }
 }
 
-fn failure(machine: &Machine, check: &Check) -> Diagnostic {
+pub fn failure(machine: &Machine, check: &Check) -> Diagnostic {
     let topology = &machine.program().topology;
     let place = check.node.map_or(String::new(), |node| format!(" at {}", topology.describe(node)));
     let diagnostic = Diagnostic::new(format!("a check failed: {}", check.message))

@@ -1,8 +1,9 @@
 //! Finding a program and its imports, among the user's files or the bundled ones.
 
 use super::{Error, bundled, read_source};
-use crate::source::SourceFile;
-use crate::{check, data};
+use crate::source::{FileId, SourceFile};
+use crate::syntax::ast::StmtKind;
+use crate::{check, data, syntax};
 use std::path::{Path, PathBuf};
 
 /// A parsed program, and where it came from. Cheap to clone.
@@ -50,6 +51,16 @@ impl Script {
     /// The file that it was read from.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// Whether it only defines things for others to `use`, and so has nothing to run.
+    pub fn is_library(&self) -> bool {
+        use StmtKind::{Const, Fn, Proc, Record, Use};
+        let main = FileId::default();
+        syntax::parse(main, &self.sources().file(main).text).is_ok_and(|module| {
+            let mut kinds = module.stmts.iter().map(|stmt| &stmt.kind);
+            kinds.all(|it| matches!(it, Use(_) | Const { .. } | Record { .. } | Fn(_) | Proc(_)))
+        })
     }
 
     /// The user's files that it was read from, imports included.
