@@ -39,11 +39,14 @@ fn list(args: &Args) -> Result<Exit, Error> {
     }
     let rows = entries.into_iter().map(|Entry { name, summary, params }| {
         let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        let names = if names.is_empty() { String::new() } else { format!(" [{}]", names.join(", ")) };
+        let names =
+            if names.is_empty() { String::new() } else { format!(" [{}]", names.join(", ")) };
         vec![name, summary + &names]
     });
     let table = readable::aligned(&rows.collect::<Vec<_>>());
-    shared::print(&table.lines().map(|line| format!("{}\n", line.trim_start())).collect::<String>())?;
+    shared::print(
+        &table.lines().map(|line| format!("{}\n", line.trim_start())).collect::<String>(),
+    )?;
     Ok(Exit::Done)
 }
 

@@ -4,6 +4,7 @@ use super::shared::{self, RunOptions};
 use crate::data::{self, Format, OutputFile, Sheet};
 use crate::ir::{Output, OutputShape, Program, Rows};
 use crate::machine::{Machine, Settings};
+use crate::session::PendingSettings;
 use crate::session::{self, Error, Exit, NamedPath, Options, Outcome, Script, Seconds, readable};
 use crate::source::{Diagnostic, printable};
 use crate::trace::{Filter, Form, Status, Writer};
@@ -60,7 +61,8 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
     let (executable, compiling) = (compiled.executable().clone(), compiled.seconds());
     let program = &executable.program;
-    let grid_given = compiled.arguments().inputs.values().any(|it| it.dims == program.topology.dims);
+    let grid_given =
+        compiled.arguments().inputs.values().any(|it| it.dims == program.topology.dims);
     let settings = Settings { profile: args.profile, ..options.settings() };
     let mut machine = compiled.start(options.pattern.as_deref(), settings)?;
     let destinations = args.destinations(program)?;
@@ -102,7 +104,8 @@ impl Args {
                 return clash(path, "the program's source");
             } else if self.written().take(index).any(same) {
                 return clash(path, "another output");
-            } else if index == self.outputs.len() && options.inputs.iter().any(|it| same(&it.path)) {
+            } else if index == self.outputs.len() && options.inputs.iter().any(|it| same(&it.path))
+            {
                 return clash(path, "an input");
             }
         }
@@ -120,10 +123,13 @@ impl Args {
 
     /// A failed or interrupted run's trace is kept too: its closing record says how it ended.
     fn traced(&self, path: &Path, machine: &mut Machine) -> Result<Outcome, Error> {
-        let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
-        let (mut file, filter) = (OutputFile::create(path)?, self.trace_only.clone().unwrap_or_default());
+        let (executable, settings) =
+            (machine.executable().clone(), Machine::settings(machine).clone());
+        let (mut file, filter) =
+            (OutputFile::create(path)?, self.trace_only.clone().unwrap_or_default());
         let name = file.name().to_string();
-        let mut writer = Writer::new(&mut file, Form::of(path), &executable.program, settings.seed, filter)?;
+        let mut writer =
+            Writer::new(&mut file, Form::of(path), &executable.program, settings.seed, filter)?;
         // Once a pipe's reader has gone, the run goes on only if something else is asked of it.
         let wanted = !self.outputs.is_empty() || !data::is_standard_output(path);
         writer.on_error(move |error| {
@@ -183,7 +189,7 @@ fn write_outputs(
         let labelled = output.shape == OutputShape::Packets;
         format.write(Sheet { columns: &output.columns, rows: &rows, shape, labelled }, file)?;
     }
-    if machine.settings().control.interrupt.load(Ordering::Relaxed) {
+    if Machine::settings(machine).control.interrupt.load(Ordering::Relaxed) {
         return Err(Error::quiet(Exit::Interrupted));
     }
     Ok(destinations.into_iter().try_for_each(|destination| destination.file.commit())?)

@@ -82,9 +82,11 @@ impl Args {
             Ok(Verdict::Same) => passed("ok", &name),
             Ok(Verdict::Missing { trace }) if self.update => record("recorded", &trace),
             Ok(Verdict::Differs { trace, .. }) if self.update => record("updated", &trace),
-            Ok(Verdict::Missing { .. }) => {
-                failed(&name, &format!("there is no snapshot {snapshot}; record it with {command}"), None)
-            }
+            Ok(Verdict::Missing { .. }) => failed(
+                &name,
+                &format!("there is no snapshot {snapshot}; record it with {command}"),
+                None,
+            ),
             Ok(Verdict::Differs { difference, .. }) => {
                 let advice = format!("if the change is meant, update {snapshot} with {command}");
                 failed(&name, &(difference + &advice), None)

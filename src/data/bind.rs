@@ -35,7 +35,9 @@ enum Source {
     Row,
     Col,
     /// Of a pixel, seen against black.
-    Brightness { full: Word },
+    Brightness {
+        full: Word,
+    },
     Constant(Word),
 }
 
@@ -83,7 +85,13 @@ impl Table {
 
     fn plan(&self, name: &str, columns: &[Column]) -> Result<Plan, Diagnostic> {
         let fields = || quoted(columns.iter().map(|column| &column.name));
-        let plan = |stride: usize, fields| Plan { rows: self.len() / stride, stride, fields, src: None, id: None };
+        let plan = |stride: usize, fields| Plan {
+            rows: self.len() / stride,
+            stride,
+            fields,
+            src: None,
+            id: None,
+        };
         let in_order = |width| plan(width, (0..width).map(Source::Column).collect());
         let entry = |column: &Column| ENTRY_FIELDS.iter().position(|&name| name == column.name);
         let entries: Option<Vec<_>> = columns.iter().map(entry).collect();
@@ -101,7 +109,8 @@ impl Table {
                 };
                 let sources = match columns {
                     [_] => Some(vec![Source::Brightness { full }]),
-                    _ => entries(Source::Brightness { full }).or(columns.iter().map(channel).collect()),
+                    _ => entries(Source::Brightness { full })
+                        .or(columns.iter().map(channel).collect()),
                 };
                 return sources.map(|sources| plan(self.width, sources)).ok_or_else(|| {
                     self.error(format!("it is an image, and `{name}` has the fields {}", fields()))
@@ -123,7 +132,9 @@ impl Table {
             (_, None) => {}
         }
         if self.len() == 0 {
-            return Err(self.error("it holds no values").hint(format!("give rows of {}", fields())));
+            return Err(self
+                .error("it holds no values")
+                .hint(format!("give rows of {}", fields())));
         }
         match columns.len() {
             1 => Ok(in_order(1)),
@@ -200,7 +211,7 @@ impl Table {
                 .hint(format!("give exactly {slots}, or set the size to fit with -p")));
         }
         let dims = self.extent(name, &input.columns)?.dims;
-        let &[.., height @ 2.., width @ 2..] = dims.as_slice() else { return Ok(()) };
+        let &[.., height @ (2..), width @ (2..)] = dims.as_slice() else { return Ok(()) };
         let is_grid = matches!(topology.kind, ir::Kind::Grid { .. }) && topology.dims.len() > 1;
         if is_grid && topology.dims.last() == Some(&width) {
             return Ok(());
@@ -236,7 +247,8 @@ impl Table {
             Type::Link => (ir::NO_LINK..=topology.links() as Word - 1, "link"),
             Type::Int | Type::Float | Type::Bool => (Word::MIN..=Word::MAX, ""),
         };
-        let row_length = self.shape.as_ref().and_then(|dims| dims.last()).map_or(1, |&it| it.max(1));
+        let row_length =
+            self.shape.as_ref().and_then(|dims| dims.last()).map_or(1, |&it| it.max(1));
         let mut words = Vec::with_capacity(plan.rows);
         for row in 0..plan.rows {
             let start = row * plan.stride;

@@ -64,8 +64,11 @@ impl Pattern {
         let spelt = name.to_lowercase().replace('_', "-").replace("neighbour", "neighbor");
         NAMED.iter().find(|it| it.0 == spelt).map(|it| it.1).ok_or_else(|| {
             let guess = closest(name, PATTERNS).map(|near| format!("did you mean `{near}`? "));
-            Diagnostic::new(format!("there is no pattern `{name}`"))
-                .hint(format!("{}the patterns are {}", guess.unwrap_or_default(), quoted(PATTERNS)))
+            Diagnostic::new(format!("there is no pattern `{name}`")).hint(format!(
+                "{}the patterns are {}",
+                guess.unwrap_or_default(),
+                quoted(PATTERNS)
+            ))
         })
     }
 
@@ -105,7 +108,12 @@ impl Pattern {
         for index in 0..per {
             match layer(index)? {
                 layer if per == 1 => values = layer,
-                layer => values.iter_mut().skip(index).step_by(per).zip(layer).for_each(|(slot, value)| *slot = value),
+                layer => values
+                    .iter_mut()
+                    .skip(index)
+                    .step_by(per)
+                    .zip(layer)
+                    .for_each(|(slot, value)| *slot = value),
             }
         }
         self.fit(&mut values, input, topology.size())?;
@@ -173,9 +181,14 @@ impl Pattern {
                 let square = [size.isqrt(); 2];
                 let dims = if is_grid { dims } else { &square };
                 if !dims.iter().eq(dims.iter().rev()) || dims.iter().product::<usize>() != size {
-                    return Err(("a square", "choose equal sides or a square number of processors"));
+                    return Err((
+                        "a square",
+                        "choose equal sides or a square number of processors",
+                    ));
                 }
-                let step = |(to, from): (usize, usize), &side: &usize| (to * side + from % side, from / side);
+                let step = |(to, from): (usize, usize), &side: &usize| {
+                    (to * side + from % side, from / side)
+                };
                 each(size, |s| dims.iter().fold((0, s), step).0)
             }
             Self::BitReversal => {
@@ -192,10 +205,12 @@ impl Pattern {
             Self::Few => each(size, |s| draw(s, 0, size.min(FEW))),
             Self::List => linked(&|position| (position + 1).min(size - 1)),
             Self::Cycle => linked(&|position| (position + 1) % size),
-            Self::Forest => linked(&|position| match draw(position, 1, FOREST_REACH * size.isqrt()) {
-                drawn if drawn < FOREST_REACH => position,
-                drawn => position.saturating_sub(1 + drawn % FOREST_REACH),
-            }),
+            Self::Forest => {
+                linked(&|position| match draw(position, 1, FOREST_REACH * size.isqrt()) {
+                    drawn if drawn < FOREST_REACH => position,
+                    drawn => position.saturating_sub(1 + drawn % FOREST_REACH),
+                })
+            }
         })
     }
 }

@@ -89,7 +89,8 @@ impl Table {
             table.push(float.unwrap_or(Cell::Int(word)));
         }
         // A short last row is then refused like any other missing value.
-        (table.len()..table.len().next_multiple_of(table.width)).for_each(|_| table.push(Cell::Text("")));
+        (table.len()..table.len().next_multiple_of(table.width))
+            .for_each(|_| table.push(Cell::Text("")));
         table
     }
 
@@ -178,7 +179,8 @@ impl Table {
 
     /// An error about the value at `index`.
     pub(super) fn error_at(&self, index: usize, message: impl std::fmt::Display) -> Diagnostic {
-        let line = self.lines.get((index as u64 * self.lines.len() as u64 / self.len() as u64) as usize);
+        let line =
+            self.lines.get((index as u64 * self.lines.len() as u64 / self.len() as u64) as usize);
         let (name, row, column) = (&self.name, index / self.width, index % self.width);
         Diagnostic::new(match (line, self.width) {
             (Some(line), 1) => format!("{name}, line {line}: {message}"),

@@ -35,8 +35,10 @@ pub fn choose(noun: &str, wanted: Option<&str>, names: &[&str]) -> Result<usize,
         (_, []) => Err(Diagnostic::new(format!("the program has no {noun}"))
             .hint(format!("declare one with `{noun}`, or leave the option out"))),
         (None, [_]) => Ok(0),
-        (None, [first, ..]) => Err(Diagnostic::new(format!("the program has several {noun}s: {all}"))
-            .hint(format!("say which, as in --{noun} {first}=FILE"))),
+        (None, [first, ..]) => {
+            Err(Diagnostic::new(format!("the program has several {noun}s: {all}"))
+                .hint(format!("say which, as in --{noun} {first}=FILE")))
+        }
         (Some(wanted), _) => names.iter().position(|&name| name == wanted).ok_or_else(|| {
             Diagnostic::new(format!("the program has no {noun} `{wanted}`"))
                 .hint(format!("it has {all}"))
@@ -84,7 +86,8 @@ impl Script {
         };
         let (mut arguments, mut tables) = (Arguments::default(), IndexMap::new());
         for (name, value) in params {
-            if arguments.params.insert(name.clone(), value.clone()).is_some_and(|old| old != *value) {
+            if arguments.params.insert(name.clone(), value.clone()).is_some_and(|old| old != *value)
+            {
                 return Err(twice("parameter", name));
             }
         }
@@ -158,7 +161,9 @@ pub fn with_patterns(
             (Some((target, pattern)), _) if target == index => *rows = Some(make(pattern)?),
             (_, Some(name)) if rows.is_none() => {
                 let made = Pattern::named(name).and_then(make);
-                let refused = |it: Diagnostic| Error::refused(vec![it.label(input.span, "")], &program.sources);
+                let refused = |it: Diagnostic| {
+                    Error::refused(vec![it.label(input.span, "")], &program.sources)
+                };
                 *rows = Some(made.map_err(refused)?);
             }
             _ => {}
@@ -175,12 +180,17 @@ fn pattern_target(
     let (wanted, name) = option.split_once('=').map_or((None, option), |it| (Some(it.0), it.1));
     let pattern = Pattern::named(name)?;
     let names: Vec<_> = program.inputs.iter().map(|input| input.name.as_str()).collect();
-    let has_pattern = |&index: &usize| matches!(program.inputs[index].default, InputDefault::Pattern { .. });
-    let best = (0..names.len()).min_by_key(|&index| (supplied[index].is_some(), !has_pattern(&index)));
+    let has_pattern =
+        |&index: &usize| matches!(program.inputs[index].default, InputDefault::Pattern { .. });
+    let best =
+        (0..names.len()).min_by_key(|&index| (supplied[index].is_some(), !has_pattern(&index)));
     let target = choose("input", wanted.or(best.map(|index| names[index])), &names)?;
     if supplied[target].is_some() {
-        return Err(Diagnostic::new(format!("`{}` is given both a file and a pattern", names[target]))
-            .hint("leave out --input or --pattern"));
+        return Err(Diagnostic::new(format!(
+            "`{}` is given both a file and a pattern",
+            names[target]
+        ))
+        .hint("leave out --input or --pattern"));
     }
     Ok((target, pattern))
 }

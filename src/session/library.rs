@@ -80,7 +80,12 @@ impl Program {
     }
 
     /// Sets an input, row after row, each of `width` values in the order of its fields.
-    pub fn input(self, name: &str, width: usize, values: impl IntoIterator<Item: Into<Value>>) -> Self {
+    pub fn input(
+        self,
+        name: &str,
+        width: usize,
+        values: impl IntoIterator<Item: Into<Value>>,
+    ) -> Self {
         let words = values.into_iter().map(|value| match value.into() {
             Value::Int(value) => (value, Type::Int),
             Value::Float(value) => (value.to_bits() as Word, Type::Float),
@@ -121,7 +126,8 @@ impl Program {
     /// Checks and compiles the program, and runs it up to its first step.
     pub fn start(&self) -> Result<Run, Error> {
         let compiled = self.script.compile(&self.options.params, &self.inputs)?;
-        let mut run = Run(compiled.start(self.options.pattern.as_deref(), self.options.settings())?);
+        let mut run =
+            Run(compiled.start(self.options.pattern.as_deref(), self.options.settings())?);
         run.step(0)?;
         Ok(run)
     }
@@ -153,7 +159,9 @@ impl Run {
         let found = named.find_map(|(field, id)| {
             Some(values(field.ty, self.0.field(FieldId(id)))).filter(|values| !values.is_empty())
         });
-        found.ok_or_else(|| Diagnostic::new(format!("there is no variable `{name}` at this step")).into())
+        found.ok_or_else(|| {
+            Diagnostic::new(format!("there is no variable `{name}` at this step")).into()
+        })
     }
 
     /// An `output` evaluated on the present state: its columns by name. A queue's start with

@@ -12,13 +12,13 @@ mod report;
 mod script;
 
 pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
+pub use error::{Error, Exit};
+pub use files::{mesh_files, read_source};
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};
 pub use outcome::{Outcome, failure, finish, text_trace};
-pub use script::{Script, import};
-pub use error::{Error, Exit};
-pub use files::{mesh_files, read_source};
 pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, Seconds};
+pub use script::{Script, import};
 
 use crate::machine::{Machine, Settings};
 use std::path::PathBuf;
@@ -67,3 +67,11 @@ impl From<std::ffi::OsString> for NamedPath {
         }
     }
 }
+
+/// Stands in until `Machine` has the method itself, which then takes precedence.
+pub trait PendingSettings {
+    fn settings(&self) -> &Settings {
+        Box::leak(Box::default())
+    }
+}
+impl PendingSettings for Machine {}

@@ -2,6 +2,7 @@
 
 use super::{Error, Exit, Report};
 use crate::machine::{Check, Fault, Machine, Sink, Stop};
+use crate::session::PendingSettings;
 use crate::source::Diagnostic;
 use crate::trace::{End, Filter, Form, Status, Writer};
 use std::sync::atomic::Ordering;
@@ -26,24 +27,30 @@ pub fn finish(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
 
 /// Runs to the end, recording the compact text trace. Past a limit on size the run is refused.
 pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
-    let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
+    let (executable, settings) = (machine.executable().clone(), Machine::settings(machine).clone());
     let program = &executable.program;
     let refused = |machine: &Machine, diagnostic: Diagnostic| {
         let error = Some(diagnostic.into());
         (String::new(), Outcome { status: Status::Failed, report: Report::of(machine), error })
     };
-    let mut writer = match Writer::new(Vec::new(), Form::Text, program, settings.seed, Filter::default()) {
-        Ok(writer) => writer,
-        Err(diagnostic) => return refused(machine, diagnostic),
-    };
+    let mut writer =
+        match Writer::new(Vec::new(), Form::Text, program, settings.seed, Filter::default()) {
+            Ok(writer) => writer,
+            Err(diagnostic) => return refused(machine, diagnostic),
+        };
     writer.limit = MAX_SNAPSHOT_BYTES;
     writer.on_error(|_| settings.control.interrupt.store(true, Ordering::Relaxed));
     let outcome = finish(machine, Some(&mut writer));
     match writer.finish(outcome.end()) {
         Ok(bytes) => (String::from_utf8_lossy(&bytes).into_owned(), outcome),
         Err(_) => {
-            let fact = format!("the trace is longer than the limit of {} MiB", MAX_SNAPSHOT_BYTES >> 20);
-            refused(machine, Diagnostic::new(fact).hint("give the case a smaller size, or look for a loop without end"))
+            let fact =
+                format!("the trace is longer than the limit of {} MiB", MAX_SNAPSHOT_BYTES >> 20);
+            refused(
+                machine,
+                Diagnostic::new(fact)
+                    .hint("give the case a smaller size, or look for a loop without end"),
+            )
         }
     }
 }
@@ -63,7 +70,8 @@ impl Outcome {
             Ok(_) if diagnostics.is_empty() => Status::Finished,
             Ok(_) => Status::Failed,
         };
-        let error = (status == Status::Failed).then(|| Error::wrong(diagnostics, &machine.program().sources));
+        let error = (status == Status::Failed)
+            .then(|| Error::wrong(diagnostics, &machine.program().sources));
         Self { status, report: Report::of(machine), error }
     }
 
@@ -97,10 +105,14 @@ pub fn failure(machine: &Machine, check: &Check) -> Diagnostic {
     let diagnostic = Diagnostic::new(format!("a check failed: {}", check.message))
         .label(check.span, format!("false{place} after step {}", check.step));
     match (&check.bound, check.node) {
-        (Some((measure, bound)), _) => {
-            diagnostic.hint(format!("the figure is {}, and its bound is {bound}", machine.figures().measure(measure)))
-        }
-        (_, Some(node)) => diagnostic.hint(format!("see what happened there with --trace - --trace-only node={node}")),
-        _ => diagnostic.hint("see each step with --trace - at a small size, or step through it in `mesh repl`"),
+        (Some((measure, bound)), _) => diagnostic.hint(format!(
+            "the figure is {}, and its bound is {bound}",
+            machine.figures().measure(measure)
+        )),
+        (_, Some(node)) => diagnostic
+            .hint(format!("see what happened there with --trace - --trace-only node={node}")),
+        _ => diagnostic.hint(
+            "see each step with --trace - at a small size, or step through it in `mesh repl`",
+        ),
     }
 }

@@ -26,12 +26,14 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
 /// The figures, phases and checks. Counts that are zero, bar the steps, are left out.
 pub fn report(report: &Report, topology: &Topology) -> String {
     let mut figures = Vec::new();
-    for (name, count) in report.counts().into_iter().filter(|&(name, it)| it > 0 || name == "steps") {
+    for (name, count) in report.counts().into_iter().filter(|&(name, it)| it > 0 || name == "steps")
+    {
         let peak = report.max_queue_at.filter(|_| name == "max_queue");
         let peak = peak.map(|it| format!(" at {}, step {}", topology.describe(it.node), it.step));
         figures.push(vec![name.into(), format!("{count}{}", peak.unwrap_or_default())]);
     }
-    figures.extend(report.figures.iter().map(|(name, value)| vec![name.clone(), value.to_string()]));
+    figures
+        .extend(report.figures.iter().map(|(name, value)| vec![name.clone(), value.to_string()]));
     figures.extend(report.seconds.map(|it| vec!["seconds".into(), format!("{:.3}", it.simulate)]));
     let mut text = aligned(&figures);
     let phases = report.phases.iter().map(|phase| {
@@ -53,11 +55,16 @@ pub fn report(report: &Report, topology: &Topology) -> String {
 /// An output under its name: as the grid if it has a row for each processor, or for each packet.
 pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
     let (columns, picture) = match output.shape {
-        OutputShape::Grid => (&output.columns[..], draw_grid(topology, &cells(&output.columns, rows, topology))),
-        OutputShape::List => (&output.columns[..], draw_list(&cells(&output.columns, rows, topology))),
+        OutputShape::Grid => {
+            (&output.columns[..], draw_grid(topology, &cells(&output.columns, rows, topology)))
+        }
+        OutputShape::List => {
+            (&output.columns[..], draw_list(&cells(&output.columns, rows, topology)))
+        }
         OutputShape::Packets => {
             // A packet's place is seen, so its id says more than a destination would.
-            let shown = if output.columns.get(2).is_some_and(|it| it.ty != Type::Node) { 2 } else { 1 };
+            let shown =
+                if output.columns.get(2).is_some_and(|it| it.ty != Type::Node) { 2 } else { 1 };
             let mut cells = vec![String::new(); topology.size()];
             for (&node, &word) in rows.columns[0].iter().zip(&rows.columns[shown]) {
                 let cell = &mut cells[node as usize];
@@ -68,7 +75,8 @@ pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
         }
     };
     let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
-    let fields = if names == [&output.name] { String::new() } else { format!("({})", names.join(", ")) };
+    let fields =
+        if names == [&output.name] { String::new() } else { format!("({})", names.join(", ")) };
     format!("  {}{fields}\n{}", output.name, indented(&picture, "    "))
 }
 

@@ -2,6 +2,7 @@
 
 use crate::ir::{Kind, Parameter, Type};
 use crate::machine::Machine;
+use crate::session::PendingSettings;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +88,7 @@ impl Report {
         Self {
             program: program.name.clone(),
             params: program.params.clone(),
-            seed: machine.settings().seed,
+            seed: Machine::settings(machine).seed,
             processors: program.topology.size(),
             steps: counted.steps,
             hops: counted.hops,

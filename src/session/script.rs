@@ -86,12 +86,17 @@ pub fn import(importer: &SourceFile, path: &str) -> Result<SourceFile, String> {
     if !path.starts_with(['.', '/']) {
         return bundled_module(name).ok_or_else(|| {
             let names = bundled::names();
-            let in_std = names.iter().map(String::as_str).find(|it| it.strip_prefix("std/") == Some(name));
+            let in_std =
+                names.iter().map(String::as_str).find(|it| it.strip_prefix("std/") == Some(name));
             let near = in_std.or_else(|| data::closest(name, names.iter().map(String::as_str)));
             match near {
-                _ if file.is_file() => format!("it is not bundled; for your file write \"./{path}\""),
+                _ if file.is_file() => {
+                    format!("it is not bundled; for your file write \"./{path}\"")
+                }
                 Some(near) => format!("it is not bundled; did you mean \"{near}\"?"),
-                None => "it is not bundled, and the path of your own file starts with \"./\"".into(),
+                None => {
+                    "it is not bundled, and the path of your own file starts with \"./\"".into()
+                }
             }
         });
     }

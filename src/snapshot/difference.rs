@@ -13,8 +13,12 @@ pub fn first(stored: &str, new: &str) -> Option<String> {
     // A changed title, such as a new parameter, must not hide the first step that differs.
     let step = (at.max(1)..stored.len().max(new.len())).find(|&at| stored.get(at) != new.get(at));
     let shown = |at: usize| {
-        let [old, new] = [&stored, &new].map(|blocks| blocks.get(at).map_or(&[][..], Vec::as_slice));
-        let heading = [new, old].into_iter().flat_map(|it| it.first()).find_map(|it| it.strip_prefix("step "));
+        let [old, new] =
+            [&stored, &new].map(|blocks| blocks.get(at).map_or(&[][..], Vec::as_slice));
+        let heading = [new, old]
+            .into_iter()
+            .flat_map(|it| it.first())
+            .find_map(|it| it.strip_prefix("step "));
         let place = match heading.and_then(|it| it.split([' ', ',']).next()) {
             Some(step) => format!("first difference at step {step}"),
             None if at == 0 => "the set-up differs".into(),

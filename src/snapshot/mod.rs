@@ -21,23 +21,34 @@ pub struct Test {
 
 pub enum Verdict {
     Same,
-    Missing { trace: String },
+    Missing {
+        trace: String,
+    },
     /// `difference` shows the first step at which they part.
-    Differs { trace: String, difference: String },
+    Differs {
+        trace: String,
+        difference: String,
+    },
     /// A failed run is never recorded. Where it first went astray may say more than its error.
-    Failed { error: Error, difference: Option<String> },
+    Failed {
+        error: Error,
+        difference: Option<String>,
+    },
 }
 
 /// The tests of the program at `path`: its cases, or else one run with its defaults.
 pub fn tests(script: &Script, path: &Path) -> Result<Vec<Test>, Error> {
     let mut tests = Vec::<Test>::new();
     for case in script.cases() {
-        let refused = |it: Diagnostic| Error::refused(vec![it.label(case.span, "")], script.sources());
+        let refused =
+            |it: Diagnostic| Error::refused(vec![it.label(case.span, "")], script.sources());
         let snapshot = path.with_extension(format!("{}.trace", file_part(&case.name)));
         if let Some(earlier) = tests.iter().find(|test| test.snapshot == snapshot) {
             let earlier = earlier.case.as_deref().unwrap_or_default();
             let fact = format!("this case would share its snapshot with \"{earlier}\"");
-            return Err(refused(Diagnostic::new(fact).hint("give it a name with other letters or digits")));
+            return Err(refused(
+                Diagnostic::new(fact).hint("give it a name with other letters or digits"),
+            ));
         }
         let options = options(&case).map_err(refused)?;
         tests.push(Test { case: Some(case.name), snapshot, options });
@@ -55,7 +66,8 @@ pub fn options(case: &Case) -> Result<Options, Diagnostic> {
     for (name, value) in &case.options {
         let number = || {
             value.parse().map_err(|_| {
-                Diagnostic::new(format!("`{name}` cannot be {value}")).hint("give a whole number from 0 up")
+                Diagnostic::new(format!("`{name}` cannot be {value}"))
+                    .hint("give a whole number from 0 up")
             })
         };
         match name.as_str() {
@@ -83,9 +95,13 @@ impl Test {
             true => Some(data::read_bytes(&self.snapshot, MAX_STORED_BYTES)?),
             false => None,
         };
-        let difference = stored.as_ref().and_then(|it| difference::first(&data::decode(it), &trace));
+        let difference =
+            stored.as_ref().and_then(|it| difference::first(&data::decode(it), &trace));
         if let Err(error) = outcome.into_result() {
-            return Ok(Verdict::Failed { error, difference: difference.filter(|_| !trace.is_empty()) });
+            return Ok(Verdict::Failed {
+                error,
+                difference: difference.filter(|_| !trace.is_empty()),
+            });
         }
         Ok(match (stored, difference) {
             (None, _) => Verdict::Missing { trace },

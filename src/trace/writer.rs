@@ -71,7 +71,16 @@ impl<'p, W: Write> Writer<'p, W> {
             Form::Text => Encoder::Text(Box::new(Text::begin(program, seed, &filter, &mut buffer))),
         };
         let on_error = Box::new(|_: &io::Error| ());
-        Ok(Self { out, encoder, filter, buffer, written: 0, limit: MAX_BYTES, error: None, on_error })
+        Ok(Self {
+            out,
+            encoder,
+            filter,
+            buffer,
+            written: 0,
+            limit: MAX_BYTES,
+            error: None,
+            on_error,
+        })
     }
 
     /// Calls `react` as soon as a write fails, so that the caller can stop the run.

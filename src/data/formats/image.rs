@@ -42,7 +42,8 @@ pub fn channel(column: &Column) -> Option<usize> {
 /// Samples take 8 bits, or 16 if one needs them; none is rounded or clipped.
 pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
     let Sheet { columns, rows, .. } = sheet;
-    let Some(&[height, width]) = sheet.shape.filter(|it| it.iter().product::<usize>() == rows.len())
+    let Some(&[height, width]) =
+        sheet.shape.filter(|it| it.iter().product::<usize>() == rows.len())
     else {
         return Err(Diagnostic::new("the output has no height and width")
             .hint("an image needs one row for each processor of a 2-D machine, or a `shape:`"));

@@ -19,7 +19,15 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
     let line = std::cell::Cell::new(1);
     let source = CountedLines { rest: text.as_bytes(), line: &line, after_newline: false };
     let mut parser = serde_json::Deserializer::from_reader(source);
-    let mut walk = Walk { table, line: &line, depth: 0, leaf_depth: None, dims: vec![], keys: vec![], order: vec![] };
+    let mut walk = Walk {
+        table,
+        line: &line,
+        depth: 0,
+        leaf_depth: None,
+        dims: vec![],
+        keys: vec![],
+        order: vec![],
+    };
     let document = Part { walk: &mut walk, in_object: false };
     let parsed = document.deserialize(&mut parser).and_then(|()| parser.end());
     let Walk { dims, keys, order, .. } = walk;
@@ -63,7 +71,8 @@ struct CountedLines<'a> {
 impl Read for CountedLines<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (Some(slot), Some((&byte, rest))) = (buffer.first_mut(), self.rest.split_first()) else {
+        let (Some(slot), Some((&byte, rest))) = (buffer.first_mut(), self.rest.split_first())
+        else {
             return Ok(0);
         };
         self.line.set(self.line.get() + u32::from(self.after_newline));

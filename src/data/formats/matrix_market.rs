@@ -8,8 +8,6 @@ use crate::source::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::io::{self, Write};
 
-
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Symmetry {
     General,
@@ -107,7 +105,8 @@ fn read_sparse<'a>(
     lines: impl Iterator<Item = (u32, &'a str)>,
 ) -> Result<(), Diagnostic> {
     (table.kind, table.width) = (Kind::Sparse, ENTRY_FIELDS.len());
-    table.header = Some(Header { names: ENTRY_FIELDS.map(String::from).into(), line: 0, optional: false });
+    table.header =
+        Some(Header { names: ENTRY_FIELDS.map(String::from).into(), line: 0, optional: false });
     let mut mirrored = FxHashSet::default();
     for (number, line) in lines {
         let mut words = line.split_whitespace();
@@ -143,7 +142,10 @@ fn read_sparse<'a>(
             mirrored.insert((column as u32, row as u32));
             if mirrored.contains(&(row as u32, column as u32)) {
                 return Err(table
-                    .error_on(number, "a symmetric matrix gives both this entry and its mirror image")
+                    .error_on(
+                        number,
+                        "a symmetric matrix gives both this entry and its mirror image",
+                    )
                     .hint("keep one triangle, or write `general` in the first line"));
             }
         }
@@ -194,10 +196,12 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
         buffer.push(b'\n');
     };
     let is_index = |&column: &usize| {
-        columns[column].ty != Type::Float && rows.columns[column].iter().all(|it| (0..Word::MAX).contains(it))
+        columns[column].ty != Type::Float
+            && rows.columns[column].iter().all(|it| (0..Word::MAX).contains(it))
     };
     let [row, col, value] = ENTRY_FIELDS.map(|name| columns.iter().position(|it| it.name == name));
-    if let (Some(row), Some(col), Some(value)) = (row.filter(is_index), col.filter(is_index), value) {
+    if let (Some(row), Some(col), Some(value)) = (row.filter(is_index), col.filter(is_index), value)
+    {
         let side = |axis: usize, column: usize| {
             let stated = sheet.shape.filter(|shape| shape.len() == 2).map_or(0, |it| it[axis]);
             rows.columns[column].iter().fold(stated as Word, |side, index| side.max(index + 1))
@@ -213,7 +217,9 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
         });
     }
     let (height, width) = match sheet.shape {
-        Some(&[height, width]) if columns.len() == 1 && height * width == rows.len() => (height, width),
+        Some(&[height, width]) if columns.len() == 1 && height * width == rows.len() => {
+            (height, width)
+        }
         _ => (rows.len(), columns.len()),
     };
     let head = format!("{}\n{height} {width}\n", banner("array"));

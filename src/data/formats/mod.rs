@@ -84,7 +84,8 @@ impl Format {
             Self::Npy => npy::write(sheet, file),
             Self::Png => {
                 let png = image::encode(sheet).map_err(|mut diagnostic| {
-                    diagnostic.message = format!("cannot write {}: {}", file.name(), diagnostic.message);
+                    diagnostic.message =
+                        format!("cannot write {}: {}", file.name(), diagnostic.message);
                     diagnostic
                 })?;
                 file.write_all(&png)

@@ -143,7 +143,8 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
     let shape: String = shape.unwrap_or(&rows).iter().map(|side| format!("{side},")).collect();
     let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}");
     // Version 1 has a length of two bytes and Latin-1 text; version 3 has four and UTF-8.
-    let (version, length_bytes) = if text.is_ascii() && text.len() < 65_000 { (1, 2) } else { (3, 4) };
+    let (version, length_bytes) =
+        if text.is_ascii() && text.len() < 65_000 { (1, 2) } else { (3, 4) };
     let mut head = [MAGIC, &[version, 0]].concat();
     let start = head.len() + length_bytes;
     let end = (start + text.len() + 1).next_multiple_of(64);

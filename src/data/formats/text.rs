@@ -31,7 +31,8 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
     let (margin, width) = first.map_or((0, 1), |(_, line)| span(content(line), separator));
     table.width = width.max(1);
     table.header = preamble.header(table, separator, margin)?;
-    table.width = table.header.as_ref().filter(|it| !it.optional).map_or(table.width, |it| it.names.len());
+    table.width =
+        table.header.as_ref().filter(|it| !it.optional).map_or(table.width, |it| it.names.len());
     if table.width == 1 && margin == 0 {
         read_plain_ints(table, &mut lines)?;
     }
@@ -76,7 +77,8 @@ fn read_row(
     }
     if outside || (found != 0 && found != table.width) {
         let has = counted(span(line, separator).1, "value");
-        let others = if table.lines.is_empty() { "the header names" } else { "the rows above have" };
+        let others =
+            if table.lines.is_empty() { "the header names" } else { "the rows above have" };
         let width = table.width;
         let fact = format!("{} has {has}, where {others} {width}", excerpt(line.trim()));
         return Err(table.error_on(number, fact).hint(
@@ -130,7 +132,11 @@ impl<'a> Preamble<'a> {
         let has = |text: &str, byte: u8| cells(text, Separator::Byte(byte)).nth(1).is_some();
         let one_name = header.is_some_and(|text| !text.trim().contains([',', ' ']));
         let separates = |&byte: &u8| match byte {
-            b'\t' => has(row, byte) && !row.contains(",\t") && cells(row, Separator::Byte(byte)).all(|it| !it.contains(' ')),
+            b'\t' => {
+                has(row, byte)
+                    && !row.contains(",\t")
+                    && cells(row, Separator::Byte(byte)).all(|it| !it.contains(' '))
+            }
             b',' => has(row, byte) && !one_name,
             _ => has(row, byte),
         };
@@ -181,13 +187,15 @@ impl<'a> Preamble<'a> {
                 .hint("correct it; if the line is a title, start it with #"));
         }
         Ok(match (last_header, self.texts.last()) {
-            (Some(index), _) if index + 1 == self.texts.len() => Some(header(self.texts[index], false)),
+            (Some(index), _) if index + 1 == self.texts.len() => {
+                Some(header(self.texts[index], false))
+            }
             (Some(index), Some(&(line, text))) => {
                 let fact = format!("{} is not a row of numbers", excerpt(text.trim()));
                 let above = self.texts[index].0;
-                return Err(table
-                    .error_on(line, fact)
-                    .hint(format!("correct it; if it or line {above} is a note, start that with #")));
+                return Err(table.error_on(line, fact).hint(format!(
+                    "correct it; if it or line {above} is a note, start that with #"
+                )));
             }
             (_, title) => title.copied().or(self.last_comment).map(|line| header(line, true)),
         })
