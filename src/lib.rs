@@ -4,6 +4,7 @@
 
 pub mod check;
 pub mod cli;
+pub mod completion;
 pub mod data;
 pub mod format;
 pub mod hunt;

@@ -1,9 +1,8 @@
 //! `mesh completions`.
 
-use crate::data;
-use crate::source::Sources;
+use super::shared;
+use crate::session::Exit;
 use clap::CommandFactory;
-use std::path::Path;
 use std::process::ExitCode;
 
 /// Print a script that teaches a shell to complete `mesh` commands
@@ -15,11 +14,5 @@ pub struct Args {
 pub fn main(args: Args) -> ExitCode {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Command::command(), "mesh", &mut script);
-    match data::write_file(Path::new("-"), &script) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprint!("{}", error.render(&Sources::default(), false));
-            ExitCode::from(2)
-        }
-    }
+    shared::finish(shared::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done))
 }

@@ -1,5 +1,7 @@
 //! `mesh fmt`.
 
+use super::shared;
+use crate::session::{self, Error, Exit};
 use crate::source::{Diagnostic, Sources, printable};
 use crate::{data, format, syntax};
 use std::path::{Path, PathBuf};
@@ -14,40 +16,49 @@ pub struct Args {
     /// Change nothing; show what would change, and exit 1 if anything would
     #[arg(long)]
     check: bool,
-    /// Programs to rewrite; `-` formats standard input to standard output
+    /// Programs to rewrite, or folders of them; `-` formats standard input to standard output
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
 
 pub fn main(args: Args) -> ExitCode {
-    let mut status = 0;
-    for path in &args.files {
-        let mut sources = Sources::default();
-        status = status.max(match format_file(path, args.check, &mut sources) {
-            Ok(changed) => u8::from(changed && args.check),
+    let mut worst = Exit::Done;
+    let mut settle = |result: Result<bool, Error>| {
+        worst = worst.max(match result {
+            Ok(changed) if changed && args.check => Exit::Wrong,
+            Ok(_) => Exit::Done,
             Err(error) => {
-                eprint!("{}", error.render(&sources, false));
-                2
+                shared::print_error(&error);
+                error.exit
             }
         });
+    };
+    for path in &args.files {
+        match if path.is_dir() { session::mesh_files(path) } else { Ok(vec![path.clone()]) } {
+            Ok(files) => files.iter().for_each(|file| settle(format_file(file, args.check))),
+            Err(error) => settle(Err(error.into())),
+        }
     }
-    ExitCode::from(status)
+    shared::finish(Ok(worst))
 }
 
 /// Whether the file was not yet in the standard layout.
-fn format_file(path: &Path, check: bool, sources: &mut Sources) -> Result<bool, Diagnostic> {
+fn format_file(path: &Path, check: bool) -> Result<bool, Error> {
     let name = data::input_name(path);
     let bytes = data::read_bytes(path, syntax::MAX_SOURCE_BYTES as u64)?;
     // Rewriting a file that is only partly understood would destroy the rest.
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         return Err(Diagnostic::new(format!("{name} is not valid UTF-8"))
-            .hint("save it as UTF-8, then format it"));
+            .hint("save it as UTF-8, then format it")
+            .into());
     }
-    let formatted = format::format(sources.add(&name, text.as_ref()), &text)?;
+    let mut sources = Sources::default();
+    let formatted = format::format(sources.add(&name, text.as_ref()), &text)
+        .map_err(|error| Error::refused(vec![error], &sources))?;
     let changed = formatted.as_bytes() != bytes;
     if check && changed {
-        data::write_file(Path::new("-"), difference(&name, &text, &formatted).as_bytes())?;
+        shared::print(&difference(&name, &text, &formatted))?;
     } else if !check && (changed || data::is_standard(path)) {
         data::write_file(path, formatted.as_bytes())?;
     }

@@ -1,11 +1,34 @@
 //! `mesh repl`.
 
+use super::shared::{self, RunOptions};
+use crate::repl::{self, Console};
+use crate::session::Error;
 use std::process::ExitCode;
 
+/// Try code out, or step through a program forwards and backwards
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A program to load, paused before its first step
+    program: Option<String>,
+    #[command(flatten)]
+    options: RunOptions,
+}
 
-pub fn main(_: Args) -> ExitCode {
-    eprintln!("`mesh repl` is not built yet");
-    ExitCode::from(2)
+pub fn main(args: Args) -> ExitCode {
+    let options = args.options.apply();
+    shared::finish(
+        options.and_then(|options| repl::run(args.program.as_deref(), options, &mut Standard)),
+    )
+}
+
+struct Standard;
+
+impl Console for Standard {
+    fn print(&mut self, text: &str) -> Result<(), Error> {
+        shared::print(text)
+    }
+
+    fn print_error(&mut self, error: &Error) {
+        shared::print_error(error);
+    }
 }

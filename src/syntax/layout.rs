@@ -42,22 +42,7 @@ pub fn prepare(fragment: &Fragment) -> Result<String, Diagnostic> {
     }
 }
 
-pub fn is_unfinished(text: &str, tokens: &[Token]) -> bool {
-    let mut open = Vec::new();
-    let mut last = "";
-    for token in tokens.iter().filter(|token| token.is_code()) {
-        last = token.text(text);
-        match token.kind {
-            Kind::Open => open.push(closer(last)),
-            Kind::Close if open.pop() != Some(last) => return false,
-            Kind::OpenText => return false,
-            _ => {}
-        }
-    }
-    !open.is_empty() || token::carries_on(last)
-}
-
-fn closer(opener: &str) -> &'static str {
+pub fn closer(opener: &str) -> &'static str {
     match opener {
         "(" => ")",
         "[" => "]",

@@ -6,6 +6,7 @@
 //! says why in the language's words.
 
 pub mod ast;
+mod entry;
 mod explain;
 mod expression;
 mod layout;
@@ -14,6 +15,7 @@ mod statement;
 pub mod token;
 mod tree;
 
+pub use entry::Entry;
 pub use explain::{CLAUSE_WORDS, STATEMENT_FORMS};
 
 use crate::source::{Diagnostic, FileId, Span};
@@ -54,16 +56,6 @@ pub fn classify(file: FileId, text: &str) -> Result<Vec<Token>, Diagnostic> {
         }
     }
     Ok(tokens)
-}
-
-/// Whether `text` stops inside brackets or after an operator, so that a next line would belong to it.
-pub fn is_unfinished(text: &str) -> bool {
-    layout::is_unfinished(text, &token::tokens(text))
-}
-
-/// Whether `line` can only continue the statement above it, as one that starts with `else` does.
-pub fn continues_statement(line: &str) -> bool {
-    token::tokens(line).first().is_some_and(|first| matches!(first.text(line), "else" | "and"))
 }
 
 fn too_long(file: FileId) -> Diagnostic {

@@ -114,11 +114,16 @@ fn documentation() {
 
 #[test]
 fn unfinished_entries() {
-    for text in ["each {", "f(1,", "x +", "a and // b", "let x ="] {
-        assert!(syntax::is_unfinished(text), "{text}");
+    let is_unfinished = |text: &str| {
+        let mut entry = syntax::Entry::default();
+        text.lines().for_each(|line| entry.add_line(line));
+        entry.is_unfinished()
+    };
+    for text in ["each {", "f(1,", "x +", "a and // b", "let x =", "route p in q\n lasting 3"] {
+        assert!(is_unfinished(text), "{text}");
     }
     for text in ["each { }", "x", "x;", "f(1]", "\"{", "// {", ")("] {
-        assert!(!syntax::is_unfinished(text), "{text}");
+        assert!(!is_unfinished(text), "{text}");
     }
 }
 

@@ -1,0 +1,112 @@
+//! Looking at a run without moving it.
+
+use super::command::Command;
+use super::display;
+use super::journey::Journey;
+use super::state::interrupted;
+use super::timeline::Timeline;
+use crate::data;
+use crate::ir::{Output, Rows};
+use crate::machine::{Executable, Machine, Stop};
+use crate::session::{Error, Report, readable};
+use crate::source::{Diagnostic, Sources, Span, printable};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The most source lines in a position; `together for` can wait at thousands.
+const MAX_LINES: usize = 12;
+const MAX_LINE_WIDTH: usize = 100;
+
+/// Evaluates `output`, which belongs to a longer program, on a copy of the machine.
+pub fn observe(
+    machine: &Machine,
+    executable: &Arc<Executable>,
+    output: &Output,
+) -> Result<Rows, Error> {
+    let mut copy = machine.clone();
+    copy.extend(executable.clone());
+    copy.output(output)
+        .map_err(|fault| Error::wrong(vec![fault.diagnostic], &executable.program.sources))
+}
+
+/// The step, the phases and the statements that come next; with `callers`, also those around them.
+pub fn position(timeline: &Timeline, callers: bool) -> String {
+    let (machine, now) = (timeline.machine(), timeline.now());
+    if timeline.is_finished() {
+        return format!("step {now}, finished\n");
+    }
+    let position = machine.position();
+    let sources = &machine.program().sources;
+    let mut text = format!("step {now}");
+    if !position.phases.is_empty() {
+        text += &format!(", phase {}", position.phases.join(" > "));
+    }
+    let around = position.ops.iter().rev().map(|op| ("in", op.span)).filter(|_| callers);
+    let mut seen = indexmap::IndexSet::new();
+    let is_new = |(_, span): &(&str, Span)| seen.insert((span.file, sources.line(*span)));
+    let lines = position
+        .verbs
+        .iter()
+        .map(|&span| ("next", span))
+        .chain(around)
+        .filter(is_new)
+        .take(MAX_LINES);
+    let lines: Vec<_> = lines.map(|(role, span)| source_line(sources, role, span)).collect();
+    printable(&format!("{text}\n{}", readable::aligned(&lines)))
+}
+
+fn source_line(sources: &Sources, role: &str, span: Span) -> Vec<String> {
+    let (file, line) = (sources.file(span.file), sources.line(span));
+    let code = file.text.lines().nth(line - 1).unwrap_or("").trim().chars().take(MAX_LINE_WIDTH);
+    vec![role.into(), format!("{}:{line}", file.name), code.collect()]
+}
+
+/// `place` is a processor's coordinates, or its number.
+pub fn node(machine: &Machine, place: &str) -> Result<String, Diagnostic> {
+    let topology = &machine.program().topology;
+    let words = place.split([' ', '\t', ',', '(', ')']).filter(|word| !word.is_empty());
+    let numbers = words.map(|word| Command::Node.number(word)).collect::<Result<Vec<_>, _>>()?;
+    let sides = if numbers.len() == 1 { vec![topology.size()] } else { topology.dims.clone() };
+    if numbers.len() != sides.len()
+        || numbers.iter().zip(&sides).any(|(&at, &side)| at >= side as u64)
+    {
+        let ranges: Vec<_> = topology.dims.iter().map(|side| format!("0..{side}")).collect();
+        let coordinates = if ranges.len() > 1 {
+            format!("coordinates in {}, or ", ranges.join(" and "))
+        } else {
+            String::new()
+        };
+        return Err(Diagnostic::new(format!(
+            "the {} has no processor {place}",
+            data::describe_machine(topology)
+        ))
+        .hint(format!("give {coordinates}a number in 0..{}", topology.size())));
+    }
+    let node = numbers.iter().zip(&sides).fold(0, |node, (at, &side)| node * side as u64 + at);
+    Ok(display::node(machine, node as u32))
+}
+
+pub fn packet(timeline: &Timeline, serial: u64) -> Result<String, Error> {
+    let mut journey = Journey::new(serial.try_into().unwrap_or(u32::MAX), timeline.machine());
+    if timeline.start().advance(timeline.now(), Some(&mut journey)) == Ok(Stop::Interrupted) {
+        return Err(interrupted("interrupted"));
+    }
+    journey.tell().ok_or_else(|| {
+        Diagnostic::new(format!("there has been no packet {serial} by step {}", timeline.now()))
+            .hint("a packet's number is its row in the input, from 0; `:node` lists a processor's packets")
+            .into()
+    })
+}
+
+pub fn report(timeline: &Timeline) -> String {
+    let machine = timeline.machine();
+    // Time spent on replays and checkpoints says nothing about the program.
+    let report = Report { seconds: None, ..Report::of(machine) };
+    let state = if timeline.is_finished() { "" } else { ", so far" };
+    let heading = printable(&data::describe_run(machine.program(), report.seed));
+    format!("{heading}{state}\n{}", readable::report(&report, &machine.program().topology))
+}
+
+pub fn view(_timeline: &Timeline, _path: &Path) -> Result<String, Error> {
+    Err(Diagnostic::new("the viewer is not built yet").into())
+}
