@@ -31,6 +31,8 @@ pub struct Palette {
     pub ramp: [Colour; 9],
     /// As `ramp`, for counts: it starts near the background, so that little looks like nothing.
     pub heat: [Colour; 5],
+    /// For places on a plane, in reading order: hue runs down and lightness across.
+    pub corners: [Colour; 4],
 }
 
 /// Stops of Smith and van der Walt's viridis.
@@ -49,6 +51,7 @@ static LIGHT: Palette = Palette {
     ]),
     ramp: VIRIDIS,
     heat: colours([0xfdeec9, 0xf9b962, 0xe5692c, 0xa52a45, 0x43124f]),
+    corners: colours([0x1a339e, 0x4fd0f5, 0xb82a08, 0xffc814]),
 };
 
 static DARK: Palette = Palette {
@@ -73,6 +76,7 @@ static DARK: Palette = Palette {
         Colour::hex(0xfde725),
     ],
     heat: colours([0x3a2352, 0x8c2a69, 0xdc4f3c, 0xf9a02c, 0xfcf3a4]),
+    corners: colours([0x3450f0, 0x7deeff, 0xe0381a, 0xffe04a]),
 };
 
 impl Theme {

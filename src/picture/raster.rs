@@ -14,7 +14,17 @@ pub struct Pixels {
     pub rgba: Vec<u8>,
 }
 
-static FONTS: LazyLock<usvg::FontdbResolver> = LazyLock::new(usvg::FontdbResolver::system);
+/// The font is built in, so that text looks the same everywhere, even where no font is installed.
+/// The system's fonts only supply characters that it lacks.
+static FONTS: LazyLock<usvg::FontdbResolver> = LazyLock::new(|| {
+    usvg::FontdbResolver::new(|| {
+        let mut fonts = usvg::fontdb::Database::new();
+        fonts.load_font_data(dejavu::sans::regular().into());
+        fonts.load_font_data(dejavu::sans::bold().into());
+        fonts.load_system_fonts();
+        fonts
+    })
+});
 
 /// Draws `svg`, which must have an opaque background, at `scale` pixels per unit.
 pub fn rasterize(svg: &str, scale: f64) -> Result<Pixels, Diagnostic> {

@@ -1,0 +1,302 @@
+//! Where processors, memory cells and links are drawn. Every format uses the same layout.
+//!
+//! The unit is the distance between neighbours on a grid, and y points down.
+
+use super::film::Memory;
+use crate::ir::{Kind, Topology};
+use serde::Serialize;
+use std::f64::consts::TAU;
+
+pub type Point = [f64; 2];
+
+/// Beyond this many directed links, none is drawn, and a processor shows its busiest link's load.
+const MAX_WIRES: usize = 1 << 19;
+/// Beyond these, links would hide the picture.
+const MAX_WIRED_DIMENSIONS: usize = 7;
+const MAX_WIRED_COMPLETE: usize = 32;
+/// Beyond this, processors are folded into rows.
+const MAX_IN_LINE: usize = 32;
+const MAX_IN_CIRCLE: usize = 64;
+
+#[derive(Default, Serialize)]
+pub struct Layout {
+    pub size: Point,
+    /// The processors, then the cells of each memory.
+    #[serde(skip)]
+    pub sites: Vec<Point>,
+    /// The width of a site.
+    pub side: f64,
+    /// Whether sites are squares that may grow until they touch; else they are discs.
+    pub tiled: bool,
+    /// By processor, then link.
+    #[serde(skip)]
+    pub wires: Vec<Option<Wire>>,
+    /// Whether a wire is a whole link; else it is the sender's half, or a stub.
+    pub whole: bool,
+    pub labels: Vec<Label>,
+}
+
+/// A directed link, drawn from its sender to `end`.
+#[derive(Clone, Copy)]
+pub struct Wire {
+    pub end: Point,
+    pub far: u32,
+}
+
+#[derive(Serialize)]
+pub struct Label {
+    pub at: Point,
+    pub text: String,
+    /// The height that is free for it.
+    pub size: f64,
+    pub anchor: Anchor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Anchor {
+    Left,
+    Center,
+    Right,
+}
+
+/// How many wires each processor has: all of its links, or none.
+pub fn wires_per_processor(topology: &Topology) -> usize {
+    let is_wired = match topology.kind {
+        Kind::Hypercube => topology.dims.len() <= MAX_WIRED_DIMENSIONS,
+        Kind::Complete => topology.size() <= MAX_WIRED_COMPLETE,
+        _ => topology.size() * topology.links() <= MAX_WIRES,
+    };
+    if is_wired { topology.links() } else { 0 }
+}
+
+impl Layout {
+    pub fn new(topology: &Topology, memories: &[Memory]) -> Self {
+        let mut layout = Self { side: 0.76, tiled: true, ..Self::default() };
+        let size = topology.size();
+        match (topology.kind, &topology.dims[..]) {
+            (Kind::Grid { wrap: true, .. }, [3..=MAX_IN_CIRCLE]) => layout.circle(topology),
+            (Kind::Complete, [..=MAX_IN_CIRCLE]) => layout.circle(topology),
+            (Kind::Grid { .. }, _) => layout.grid(topology),
+            (Kind::Complete, _) => layout.sites = folded(size, row_length(size), 0.0).collect(),
+            (Kind::Hypercube, dims) if dims.len() <= MAX_WIRED_DIMENSIONS => layout.cube(topology),
+            (Kind::Hypercube, dims) => layout.nested_subcubes(dims.len()),
+            (Kind::Butterfly { .. }, _) => layout.butterfly(topology),
+            (Kind::Pram { .. }, _) => layout.pram(size, memories),
+        }
+        layout.frame();
+        layout
+    }
+
+    /// Slices of the last two axes, side by side.
+    fn grid(&mut self, topology: &Topology) {
+        let (size, axes) = (topology.size(), topology.dims.len());
+        let (rows, columns) = match topology.dims[..] {
+            [.., rows, columns] => (rows, columns),
+            _ => (size.div_ceil(row_length(size)), row_length(size)),
+        };
+        let slices = size.div_ceil(rows * columns);
+        let across = match topology.dims[..] {
+            [_, .., side, _, _] => side,
+            _ => slices_across(slices, rows, columns),
+        };
+        let text = ((across * columns) as f64 / 36.0).max(0.45);
+        let pitch = [columns as f64 + text.max(1.0), rows as f64 + (2.4 * text).max(1.0)];
+        for slice in 0..slices {
+            let corner = [(slice % across) as f64 * pitch[0], (slice / across) as f64 * pitch[1]];
+            let sites = folded(size.min(rows * columns), columns, corner[1]);
+            self.sites.extend(sites.map(|[x, y]| [x + corner[0], y]));
+            if axes > 2 {
+                let first = (slice * rows * columns) as u32;
+                let place = (0..axes - 2).map(|axis| topology.coordinate(first, axis).to_string());
+                let name = format!("({}, ·, ·)", place.collect::<Vec<_>>().join(", "));
+                let at = [corner[0] + (columns - 1) as f64 / 2.0, corner[1] - 0.6 - 0.6 * text];
+                self.label(at, name, text, Anchor::Center);
+            }
+        }
+        if axes == 2 && rows.max(columns) <= MAX_IN_LINE {
+            (0..rows).for_each(|k| self.label([-0.8, k as f64], k, 0.36, Anchor::Center));
+        }
+        if axes <= 2 && columns <= MAX_IN_LINE && (axes == 2 || rows == 1) {
+            (0..columns).for_each(|k| self.label([k as f64, -0.8], k, 0.36, Anchor::Center));
+        }
+        self.wire(topology, |[x, y], _, link| {
+            topology.moves(link).fold([x, y], |[x, y], (axis, offset)| {
+                let half = offset as f64 / 2.0;
+                match axes - axis {
+                    1 => [x + half, y],
+                    2 => [x, y + half],
+                    // Links to other slices are stubs that point into the page and out of it.
+                    depth if depth % 2 == 1 => [x + half * 0.9, y - half * 0.9],
+                    _ => [x + half * 0.9, y + half * 0.9],
+                }
+            })
+        });
+    }
+
+    fn circle(&mut self, topology: &Topology) {
+        let size = topology.size();
+        let radius = (size as f64 * 1.5 / TAU).max(1.6);
+        for node in 0..size {
+            let (sin, cos) = libm::sincos(TAU * node as f64 / size as f64);
+            self.sites.push([radius * sin, -radius * cos]);
+            self.label([(radius + 0.9) * sin, -(radius + 0.9) * cos], node, 0.4, Anchor::Center);
+        }
+        self.join_discs(topology);
+    }
+
+    /// Each dimension has its own direction, so that no link runs along another.
+    fn cube(&mut self, topology: &Topology) {
+        const DIRECTIONS: [Point; MAX_WIRED_DIMENSIONS] = [
+            [2.4, 0.0],
+            [0.0, 2.4],
+            [1.1, -0.95],
+            [5.2, 0.5],
+            [-0.55, 5.4],
+            [10.9, -0.8],
+            [0.9, 11.6],
+        ];
+        let dimensions = topology.dims.len();
+        for node in 0..topology.size() {
+            let set = (0..dimensions).filter(|bit| node >> bit & 1 == 1).map(|bit| DIRECTIONS[bit]);
+            let [x, y] = set.fold([0.0; 2], |[x, y], [dx, dy]| [x + dx, y + dy]);
+            self.sites.push([x, y]);
+            self.label([x - 0.3, y - 0.55], format!("{node:0dimensions$b}"), 0.24, Anchor::Right);
+        }
+        self.join_discs(topology);
+    }
+
+    /// Even bits go across and odd bits down, with wider gaps between larger subcubes.
+    fn nested_subcubes(&mut self, dimensions: usize) {
+        let mut strides = vec![1.0];
+        for level in 1..dimensions.div_ceil(2) {
+            let is_spaced = level + 3 >= dimensions.div_ceil(2) && level >= 2;
+            let gap = if is_spaced { (strides[level - 1] / 6.0f64).ceil() } else { 0.0 };
+            strides.push(strides.iter().sum::<f64>() + 1.0 + gap);
+        }
+        let along = |node: usize, axis: usize| {
+            let set = (axis..dimensions).step_by(2).filter(|bit| node >> bit & 1 == 1);
+            set.map(|bit| strides[bit / 2]).sum()
+        };
+        self.sites = (0..1 << dimensions).map(|node| [along(node, 0), along(node, 1)]).collect();
+    }
+
+    /// Levels run downwards; the last level's links end where level 0 would stand again.
+    fn butterfly(&mut self, topology: &Topology) {
+        let (rows, levels) = (topology.dims[0], topology.dims[1]);
+        let pitch = if rows <= MAX_IN_LINE { 1.4 } else { 1.0 };
+        let drop = (rows as f64 * pitch * 0.55 / levels as f64).max(2.0).round();
+        let place = |node: usize| [(node / levels) as f64 * pitch, (node % levels) as f64 * drop];
+        self.sites = (0..rows * levels).map(place).collect();
+        let text = (rows as f64 * pitch / 40.0).max(0.36);
+        for level in 0..=levels {
+            let at = [-0.5 - text / 2.0, level as f64 * drop];
+            self.label(at, format!("level {}", level % levels), text, Anchor::Right);
+        }
+        if rows <= MAX_IN_LINE {
+            (0..rows).for_each(|k| self.label([k as f64 * pitch, -0.9], k, 0.4, Anchor::Center));
+        }
+        (self.side, self.tiled, self.whole) = (0.95, false, true);
+        self.wire(topology, |[_, y], [x, _], _| [x, y + drop]);
+    }
+
+    /// ROM above the processors and shared memory below, with room between for the accesses.
+    fn pram(&mut self, processors: usize, memories: &[Memory]) {
+        let counts = || memories.iter().map(|memory| memory.cells).chain([processors]);
+        let longest = counts().max().unwrap_or(1);
+        let width = longest.min(row_length(2 * counts().sum::<usize>()).max(MAX_IN_LINE));
+        let text = (width as f64 / 40.0).max(0.4);
+        let gap = (width as f64 / 7.0).max(2.0).round();
+        let (mut bands, mut top) = (vec![Vec::new(); memories.len() + 1], 0.0);
+        let of_kind = |rom| (0..memories.len()).filter(move |&k| memories[k].rom == rom).map(Some);
+        for band in of_kind(true).chain([None]).chain(of_kind(false)) {
+            let (name, count) = match band.map(|k| &memories[k]) {
+                Some(memory) if memory.rom => (format!("rom {}", memory.name), memory.cells),
+                Some(memory) => (memory.name.clone(), memory.cells),
+                None => ("processors".into(), processors),
+            };
+            let indent = (width.saturating_sub(count) / 2) as f64;
+            let sites = folded(count, width, top).map(|[x, y]| [x + indent, y]);
+            bands[band.map_or(0, |k| k + 1)] = sites.collect();
+            let rows = count.div_ceil(width) as f64;
+            self.label([-0.5 - text / 2.0, top + (rows - 1.0) / 2.0], name, text, Anchor::Right);
+            top += rows + gap;
+        }
+        if longest <= MAX_IN_LINE && counts().all(|count| count == longest) {
+            (0..longest).for_each(|k| self.label([k as f64, -0.8], k, 0.36, Anchor::Center));
+        }
+        self.sites = bands.concat();
+        self.side = 0.88;
+    }
+
+    fn join_discs(&mut self, topology: &Topology) {
+        (self.side, self.tiled) = (0.95, false);
+        self.wire(topology, |near, far, _| [(near[0] + far[0]) / 2.0, (near[1] + far[1]) / 2.0]);
+    }
+
+    /// `end` gets the places of a link's two processors, and its number.
+    fn wire(&mut self, topology: &Topology, end: impl Fn(Point, Point, usize) -> Point) {
+        let links = wires_per_processor(topology);
+        for (node, &near) in self.sites.iter().enumerate() {
+            self.wires.extend((0..links).map(|link| {
+                let far = topology.neighbour(node as u32, link as i64)?;
+                Some(Wire { end: end(near, self.sites[far as usize], link), far })
+            }));
+        }
+    }
+
+    fn label(&mut self, at: Point, text: impl ToString, size: f64, anchor: Anchor) {
+        self.labels.push(Label { at, text: text.to_string(), size, anchor });
+    }
+
+    /// Moves everything into a box from the origin to `size`.
+    fn frame(&mut self) {
+        let sites = self.sites.iter().flat_map(|&[x, y]| [[x - 0.5, y - 0.5], [x + 0.5, y + 0.5]]);
+        let labels =
+            self.labels.iter().flat_map(|&Label { at: [x, y], ref text, size, anchor }| {
+                let width = crate::picture::text_width(text, size);
+                let left = x - width * anchor.share();
+                [[left, y - size * 0.6], [left + width, y + size * 0.6]]
+            });
+        let points = sites.chain(labels).chain(self.wires.iter().flatten().map(|wire| wire.end));
+        let (low, high) = points.fold(([f64::MAX; 2], [f64::MIN; 2]), |(low, high), [x, y]| {
+            ([low[0].min(x), low[1].min(y)], [high[0].max(x), high[1].max(y)])
+        });
+        let ends = self.wires.iter_mut().flatten().map(|wire| &mut wire.end);
+        let labels = self.labels.iter_mut().map(|label| &mut label.at);
+        for point in self.sites.iter_mut().chain(ends).chain(labels) {
+            *point = [point[0] - low[0], point[1] - low[1]];
+        }
+        self.size = [high[0] - low[0], high[1] - low[1]];
+    }
+}
+
+impl Anchor {
+    /// How much of the text lies left of its place.
+    pub fn share(self) -> f64 {
+        match self {
+            Self::Left => 0.0,
+            Self::Center => 0.5,
+            Self::Right => 1.0,
+        }
+    }
+}
+
+/// A short line stays a line; a long one is folded at a power of two.
+fn row_length(count: usize) -> usize {
+    if count <= MAX_IN_LINE { count } else { (count.isqrt() * 5 / 4).next_power_of_two() }
+}
+
+fn folded(count: usize, width: usize, top: f64) -> impl Iterator<Item = Point> {
+    (0..count).map(move |k| [(k % width) as f64, top + (k / width) as f64])
+}
+
+/// How many slices in a row come closest to a full landscape picture.
+fn slices_across(slices: usize, rows: usize, columns: usize) -> usize {
+    let extent = |&across: &usize| {
+        let down = slices.div_ceil(across);
+        ((across * (columns + 1) * 2).max(down * (rows + 2) * 3) * 4
+            + (across * down - slices) * columns * 3) as u64
+    };
+    (1..=slices).min_by_key(extent).unwrap_or(1)
+}

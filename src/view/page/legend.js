@@ -1,0 +1,82 @@
+// Says what the colours mean.
+
+import { PLAIN, css } from "./colour.js";
+import { brief, element, surface } from "./dom.js";
+import { SWAP_MARK } from "./film.js";
+/** @import { Stage } from "./stage.js" */
+
+/**
+ * @param {Stage} stage
+ * @param {"light" | "dark"} theme
+ */
+export function legend(stage, theme) {
+  const { film, palette } = stage;
+  const { scale, values, subject } = stage.colouring;
+  /** @param {number} value */
+  const shade = (value) => css(stage.shade(value) === PLAIN ? palette.surface : stage.shade(value));
+  /** @type {HTMLElement[]} */
+  const parts = [];
+
+  if (scale.kind === "kinds") {
+    parts.push(...scale.names.map((name, k) => swatch("swatch", shade(scale.first + k), name)));
+  } else if (scale.kind === "place") {
+    const [down, across] = [scale.rows, scale.columns].map((side) => Math.min(side, 14));
+    const map = patchwork(56, 56, across, down, (column, row) => {
+      const place = Math.round((row * (scale.rows - 1)) / (down - 1)) * scale.columns;
+      return shade(place + Math.round((column * (scale.columns - 1)) / (across - 1)));
+    });
+    parts.push(element("span", "key", map, "Each colour is a place on the grid, as on this map."));
+  } else {
+    const low = scale.kind === "ramp" ? scale.low : 0;
+    const range = scale.high - low;
+    const stops = values.type === "float" ? 100 : Math.min(100, range + 1);
+    const bar = patchwork(200, 12, stops, 1, (k) =>
+      shade(Math.min(scale.high, low + (range * k) / Math.max(1, stops - 1))),
+    );
+    parts.push(element("span", "key", brief(low), bar, brief(scale.high)));
+    if (scale.kind === "ramp" && scale.clipped) {
+      parts.push(swatch("swatch", css(palette.rule), "beyond this range"));
+    }
+  }
+  if (subject.kind === "links") {
+    const note = "Hops and swaps so far. Where links are not drawn, a processor shows its busiest.";
+    parts.push(element("span", "key", note));
+  }
+  film.run.marks.forEach(({ name, colour, dashed }, mark) => {
+    if (mark > SWAP_MARK && film.frames.some(({ marks }) => marks[mark][1] > marks[mark][0])) {
+      parts.push(swatch(dashed ? "stroke dashed" : "stroke", css(colour[theme]), name));
+    }
+  });
+  return parts;
+}
+
+/**
+ * @param {string} className
+ * @param {string} colour
+ * @param {string} name
+ */
+function swatch(className, colour, name) {
+  const sample = element("i", className);
+  sample.style.color = colour;
+  return element("span", "key", sample, name);
+}
+
+/**
+ * @param {number} width
+ * @param {number} height
+ * @param {number} across
+ * @param {number} down
+ * @param {(column: number, row: number) => string} colour
+ */
+function patchwork(width, height, across, down, colour) {
+  const canvas = element("canvas", "");
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  const context = surface(canvas, width, height);
+  for (let row = 0; row < down; row++) {
+    for (let column = 0; column < across; column++) {
+      context.fillStyle = colour(column, row);
+      context.fillRect((column * width) / across, (row * height) / down, width, height);
+    }
+  }
+  return canvas;
+}

@@ -1,0 +1,107 @@
+// What one frame looks like under one colouring, kept so that the stage can move between two.
+
+import { LOAD, NODE, QUEUE, SERIAL } from "./film.js";
+/** @import { Film } from "./film.js" */
+/** @import { Colouring } from "./types.js" */
+
+/**
+ * Where the `k`th of `count` things that share a square stands, and its width, as parts of a side.
+ * @param {number} k
+ * @param {number} count
+ * @param {Float32Array} into Gets the three numbers.
+ * @param {number} at
+ */
+export function spot(k, count, into, at) {
+  const columns = Math.ceil(Math.sqrt(count));
+  into[at] = ((k % columns) - (columns - 1) / 2) / columns;
+  into[at + 1] = (Math.floor(k / columns) - (Math.ceil(count / columns) - 1) / 2) / columns;
+  into[at + 2] = 1 / columns;
+}
+
+export class Pose {
+  /** @param {Film} film */
+  constructor(film) {
+    this.film = film;
+    this.frame = -1;
+    /** By site: the number that colours it, if `isColoured`. */
+    this.values = new Float64Array(film.x.length);
+    this.isColoured = new Uint8Array(film.x.length);
+    /** By processor: how many packets stand there. */
+    this.counts = new Uint32Array(film.run.machine.size);
+    this.placed = new Uint32Array(film.run.machine.size);
+    /** By slot. A dropped packet keeps its node and serial, and has a spot of no width. */
+    this.nodes = new Int32Array(film.slots);
+    this.serials = new Int32Array(film.slots);
+    this.spots = new Float32Array(3 * film.slots);
+    this.packetValues = new Float64Array(film.slots);
+    this.packetIsColoured = new Uint8Array(film.slots);
+  }
+
+  /**
+   * @param {number} frame
+   * @param {Colouring} colouring
+   */
+  take(frame, colouring) {
+    this.film.seek(frame);
+    this.frame = frame;
+    this.arrangePackets(colouring);
+    this.colourSites(colouring);
+  }
+
+  /** @param {Colouring} colouring */
+  arrangePackets({ subject, values }) {
+    const { film, counts, placed, nodes, spots } = this;
+    const hasValue = film.run.cast.queues.map(
+      ({ tracks }) =>
+        subject.kind === "packets" && (values.track < LOAD || tracks.includes(values.track)),
+    );
+    counts.fill(0);
+    placed.fill(0);
+    spots.fill(0);
+    for (let slot = 0; slot < film.slots; slot++) {
+      nodes[slot] = film.small(NODE, slot);
+      this.serials[slot] = film.small(SERIAL, slot);
+      if (film.small(QUEUE, slot)) counts[nodes[slot]]++;
+    }
+    // Several packets must fit inside a disc.
+    const inset = film.run.layout.tiled ? 1 : 0.76;
+    for (let slot = 0; slot < film.slots; slot++) {
+      const queue = film.small(QUEUE, slot) - 1;
+      if (queue < 0) continue;
+      const count = counts[nodes[slot]];
+      spot(placed[nodes[slot]]++, count, spots, 3 * slot);
+      if (count > 1) for (let k = 0; k < 3; k++) spots[3 * slot + k] *= inset;
+      this.packetIsColoured[slot] = Number(hasValue[queue]);
+      if (hasValue[queue]) this.packetValues[slot] = film.number(values, slot);
+    }
+  }
+
+  /** @param {Colouring} colouring */
+  colourSites({ subject, values: variable }) {
+    const { film, values, isColoured } = this;
+    const processors = this.counts.length;
+    isColoured.fill(0);
+    if (subject.kind === "queues") {
+      values.set(this.counts);
+      isColoured.fill(1, 0, processors);
+    } else if (subject.kind === "links") {
+      const wires = Math.max(1, film.degree);
+      values.fill(0);
+      for (let wire = 0; wire < processors * wires; wire++) {
+        const node = Math.floor(wire / wires);
+        values[node] = Math.max(values[node], film.small(LOAD, wire));
+      }
+      isColoured.fill(1, 0, processors);
+    } else if (subject.kind !== "packets" && film.context.live.includes(variable.track)) {
+      const first = subject.kind === "cells" ? subject.site : 0;
+      const { len } = variable;
+      const holders = film.run.tracks[variable.track] / len;
+      for (let holder = 0; holder < holders; holder++) {
+        let total = 0;
+        for (let k = 0; k < len; k++) total += film.number(variable, holder * len + k);
+        values[first + holder] = total / len;
+      }
+      isColoured.fill(1, first, first + holders);
+    }
+  }
+}

@@ -1,0 +1,111 @@
+//! A scene as TikZ, in a file that compiles by itself and can also be input by a paper.
+
+use super::scene::{Anchor, BASELINE, Point, Scene, Shape, round};
+use crate::picture::Colour;
+use indexmap::IndexSet;
+
+/// TeX points to a pixel: the default width fills a page's text.
+const POINTS: f64 = 0.55;
+/// TeX's lengths end at 16,383 points.
+const MAX_POINTS: f64 = 14_000.0;
+
+pub fn tikz(scene: &Scene) -> String {
+    let points = POINTS.min(MAX_POINTS / scene.size[0].max(scene.size[1]));
+    let length = |pixels: f64| format!("{}pt", round(pixels * points));
+    let place = |[x, y]: Point| format!("({},{})", round(x * points), round(y * points));
+    let mut colours = IndexSet::<Colour>::new();
+    let mut name = |colour| format!("mesh{}", colours.insert_full(colour).0);
+
+    let mut body =
+        format!("\\fill[{}] (0,0) rectangle {};\n", name(scene.background), place(scene.size));
+    for (shape, colour) in &scene.shapes {
+        let colour = name(*colour);
+        body += &match *shape {
+            Shape::Rectangle { corner, size, rounding } => {
+                let far = [corner[0] + size[0], corner[1] + size[1]];
+                let rounding = match rounding {
+                    0.0 => String::new(),
+                    _ => format!(",rounded corners={}", length(rounding)),
+                };
+                format!("\\fill[{colour}{rounding}] {} rectangle {};\n", place(corner), place(far))
+            }
+            Shape::Disc { centre, radius } => {
+                format!("\\fill[{colour}] {} circle ({});\n", place(centre), length(radius))
+            }
+            Shape::Line { from, to, width, dashed } => {
+                let (width, dash) = (length(width), if dashed { ",densely dashed" } else { "" });
+                format!(
+                    "\\draw[{colour},line width={width}{dash}] {}--{};\n",
+                    place(from),
+                    place(to)
+                )
+            }
+            Shape::Triangle(corners) => {
+                format!("\\fill[{colour}] {}--cycle;\n", corners.map(place).join("--"))
+            }
+            Shape::Text { at, ref text, size, anchor, bold } => {
+                let anchor = match anchor {
+                    Anchor::Left => "base west",
+                    Anchor::Center => "base",
+                    Anchor::Right => "base east",
+                };
+                format!(
+                    "\\node[text={colour},anchor={anchor},scale={}] at {} {{{}{}}};\n",
+                    round(size * points / 9.0),
+                    place([at[0], at[1] + BASELINE * size]),
+                    if bold { "\\bfseries " } else { "" },
+                    escape(text),
+                )
+            }
+        };
+    }
+
+    let definitions = colours.iter().enumerate().map(|(k, Colour([red, green, blue]))| {
+        format!("\\definecolor{{mesh{k}}}{{RGB}}{{{red},{green},{blue}}}\n")
+    });
+    let (definitions, corner) = (definitions.collect::<String>(), place(scene.size));
+    let [width, height] = scene.size.map(|side| length(side + 0.1));
+    format!(
+        r"% Drawn by `mesh view`. Compile this file, or input it in a document that uses tikz.
+\ifdefined\tikzpicture\let\meshend\relax\else
+\documentclass{{article}}
+\usepackage[paperwidth={width},paperheight={height},margin=0pt]{{geometry}}
+\usepackage{{tikz}}
+\begin{{document}}\noindent
+\def\meshend{{\end{{document}}}}\fi
+\begin{{tikzpicture}}[x=1pt,y=-1pt,inner sep=0pt,font=\sffamily\fontsize{{10}}{{12}}\selectfont]
+\def\meshchar#1#2{{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{{#1}}\endcsname#1\else#2\fi\fi}}
+\useasboundingbox (0,0) rectangle {corner};
+{definitions}{body}\end{{tikzpicture}}%
+\meshend
+"
+    )
+}
+
+/// Letters that LaTeX knows but its default fonts lack.
+const OUTSIDE_DEFAULT_FONTS: &str = "«»‹›‚„ðÐþÞŋŊđĐąĄęĘįĮųŲǫǪ˛";
+
+fn escape(text: &str) -> String {
+    let piece = |character: char| match character {
+        '\\' => r"\textbackslash{}".into(),
+        '^' => r"\textasciicircum{}".into(),
+        '~' => r"\textasciitilde{}".into(),
+        '<' => r"\textless{}".into(),
+        '>' => r"\textgreater{}".into(),
+        '|' => r"\textbar{}".into(),
+        '"' => r"{\ttfamily\char34}".into(),
+        '{' | '}' | '$' | '&' | '#' | '%' | '_' => format!("\\{character}"),
+        // These would join their neighbours in ligatures.
+        '-' | '`' | '\'' => format!("{{{character}}}"),
+        '−' => "--".into(),
+        '×' => r"$\times$".into(),
+        '·' => r"$\cdot$".into(),
+        '…' => r"\dots{}".into(),
+        ' '..='~' => character.into(),
+        _ if character.is_control() || character.is_whitespace() => " ".into(),
+        _ if OUTSIDE_DEFAULT_FONTS.contains(character) => format!("U+{:04X}", character as u32),
+        // pdfLaTeX stops at a character that it does not know, so that one shows as its number.
+        _ => format!("\\meshchar{{{character}}}{{U+{:04X}}}", character as u32),
+    };
+    text.chars().map(piece).collect::<Vec<String>>().concat()
+}
