@@ -168,6 +168,10 @@ impl Machine {
         &self.engine.world.executable
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.engine.world.settings
+    }
+
     pub fn program(&self) -> &Program {
         self.engine.world.program()
     }

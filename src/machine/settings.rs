@@ -26,6 +26,13 @@ pub struct Control {
     pub steps: AtomicU64,
 }
 
+impl Control {
+    #[inline]
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -42,7 +49,7 @@ impl Default for Settings {
 impl Settings {
     #[inline]
     pub(super) fn is_interrupted(&self) -> bool {
-        self.control.interrupt.load(Ordering::Relaxed)
+        self.control.is_interrupted()
     }
 
     /// Why a loop that has gone round this often without a step must stop, if it must.
