@@ -95,6 +95,7 @@ impl Marks {
             (Cell::Text(text), _) => self.parse(text, ty),
             (_, Type::Float) => float_of(cell),
             (Cell::Int(value), Type::Bool) => Ok(value),
+            (Cell::Float(value), _) if !value.is_finite() => Err(NOT_FINITE),
             (Cell::Float(value), _) if value.fract() != 0.0 => Err(NOT_WHOLE),
             (Cell::Float(value), _) if value.abs() < EXACT_INTS as f64 => Ok(value as Word),
             (Cell::Float(_), _) => Err(("is too large to be exact", "store it as an integer")),
@@ -121,14 +122,10 @@ impl Marks {
         }
         let text = plain(text);
         let value: f64 = text.parse().map_err(|_| NOT_A_NUMBER)?;
-        let is_numeral = text.bytes().any(|byte| byte.is_ascii_digit());
-        match (ty, is_numeral) {
-            (Type::Float, true) if value.is_infinite() => {
-                Err(("is too large for a float", "the largest float is about 1.8e308"))
-            }
-            (Type::Float, _) => Ok(value.to_bits() as Word),
-            (_, true) => exact_int(&text),
-            (_, false) => Err(NOT_WHOLE),
+        match ty {
+            Type::Float => float_of(Cell::Float(value)),
+            _ if text.bytes().any(|byte| byte.is_ascii_digit()) => exact_int(&text),
+            _ => Err(NOT_FINITE),
         }
     }
 }
@@ -138,6 +135,7 @@ type Reason = (&'static str, &'static str);
 const UNGROUPED: &str = "write numbers without thousands separators, as in 1234 or 1234.5";
 const NOT_A_NUMBER: Reason =
     ("is not a number", "write plain numbers such as 1234 or -0.5, and start a comment with #");
+const NOT_FINITE: Reason = ("is not a finite number", "replace it: Mesh has no infinity or NaN");
 const NOT_WHOLE: Reason =
     ("is not a whole number", "correct it, or declare the field as `float` in the program");
 
@@ -151,6 +149,7 @@ fn misfit(cell: Cell, (fact, hint): Reason) -> Misfit {
 
 fn float_of(cell: Cell) -> Result<Word, Reason> {
     match cell {
+        Cell::Float(value) if !value.is_finite() => Err(NOT_FINITE),
         Cell::Float(value) => Ok(value.to_bits() as Word),
         Cell::Int(value) if value as f64 as i128 == value.into() => {
             Ok((value as f64).to_bits() as Word)

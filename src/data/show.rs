@@ -1,41 +1,25 @@
 //! Words, grids and counts as text.
 
 use crate::ir::{Kind, Parameter, Program, Topology, Type, Word};
-use std::io::Write;
 
 /// Machines that are not grids, and lists, are drawn this many to a line.
 const LIST_WIDTH: usize = 16;
 /// One crowded cell should not widen all the others.
 const MAX_PADDING: usize = 12;
 
-/// Appends a word as files hold it. A float has the fewest digits that read back exactly.
+/// Appends a word as files hold it, JSON too. A float has the fewest digits that read back exactly.
 #[inline]
 pub fn write_word(out: &mut Vec<u8>, ty: Type, word: Word) {
     match ty {
         Type::Bool => out.extend_from_slice(if word == 0 { b"false" } else { b"true" }),
         Type::Float => {
             let value = f64::from_bits(word as u64);
-            let written = match value.is_finite() {
-                true => serde_json::to_writer(out, &value).map_err(Into::into),
-                false => write!(out, "{value}"),
-            };
-            written.expect("a Vec takes all that is written");
+            serde_json::to_writer(out, &value).expect("a Vec takes all that is written");
         }
         Type::Int | Type::Node | Type::Link => {
             out.extend_from_slice(itoa::Buffer::new().format(word).as_bytes());
         }
     }
-}
-
-/// JSON has no numbers for `inf`, `-inf` and `NaN`, so they become strings.
-#[inline]
-pub fn write_json_word(out: &mut Vec<u8>, ty: Type, word: Word) {
-    if ty != Type::Float || f64::from_bits(word as u64).is_finite() {
-        return write_word(out, ty, word);
-    }
-    out.push(b'"');
-    write_word(out, ty, word);
-    out.push(b'"');
 }
 
 pub fn show_word(ty: Type, word: Word) -> String {

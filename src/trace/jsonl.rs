@@ -4,7 +4,7 @@
 
 use super::header::{Header, Names};
 use super::{End, Filter};
-use crate::data::write_json_word;
+use crate::data::write_word;
 use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Word};
 use crate::machine::Event;
 use rustc_hash::FxHashMap;
@@ -164,7 +164,7 @@ impl Line<'_> {
         if declared.len.is_some() {
             self.int("index", index);
         }
-        write_json_word(self.key("value").out, declared.ty, value);
+        write_word(self.key("value").out, declared.ty, value);
         self
     }
 
@@ -172,7 +172,7 @@ impl Line<'_> {
         self.key("fields").raw("{");
         for (i, (column, &value)) in columns.iter().zip(values).enumerate() {
             json(self.raw(if i == 0 { "" } else { "," }).out, &column.name);
-            write_json_word(self.raw(":").out, column.ty, value);
+            write_word(self.raw(":").out, column.ty, value);
         }
         self.raw("}")
     }

@@ -296,7 +296,6 @@ fn words(fields: &Map<String, Value>, columns: &[Column]) -> Decoded<Vec<Word>> 
 fn word(value: &Value, ty: Type) -> Decoded<Word> {
     let word = match (ty, value) {
         (Type::Bool, _) => value.as_bool().map(Word::from),
-        (Type::Float, Value::String(text)) => text.parse().ok().map(|x: f64| x.to_bits() as Word),
         (Type::Float, _) => value.as_f64().map(|x| x.to_bits() as Word),
         (Type::Int | Type::Node | Type::Link, _) => value.as_i64(),
     };

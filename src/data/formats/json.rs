@@ -5,7 +5,7 @@
 
 use super::{Sheet, write_rows};
 use crate::data::table::{Cell, Header, Table, excerpt};
-use crate::data::{counted, write_json_word};
+use crate::data::{counted, write_word};
 use crate::source::Diagnostic;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::io::{self, Read, Write};
@@ -241,12 +241,12 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
     write_rows(out, b"[", sheet.rows.len(), |buffer, row| {
         buffer.extend_from_slice(if row == 0 { b"\n  " } else { b",\n  " });
         if let [column] = sheet.columns {
-            return write_json_word(buffer, column.ty, sheet.rows.columns[0][row]);
+            return write_word(buffer, column.ty, sheet.rows.columns[0][row]);
         }
         for (index, column) in sheet.columns.iter().enumerate() {
             buffer.extend_from_slice(if index == 0 { b"{" } else { b", " });
             buffer.extend_from_slice(keys[index].as_bytes());
-            write_json_word(buffer, column.ty, sheet.rows.columns[index][row]);
+            write_word(buffer, column.ty, sheet.rows.columns[index][row]);
         }
         buffer.push(b'}');
     })?;

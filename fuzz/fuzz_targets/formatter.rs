@@ -1,0 +1,11 @@
+#![no_main]
+
+use meshlang::format::format;
+use meshlang::source::FileId;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if meshlang::syntax::parse(FileId(0), text).is_ok() {
+        let once = format(FileId(0), text).expect("what parses can be formatted");
+        assert_eq!(format(FileId(0), &once).expect("what was formatted parses"), once);
+    }
+});
