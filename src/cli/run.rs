@@ -4,7 +4,6 @@ use super::shared::{self, RunOptions};
 use crate::data::{self, Format, OutputFile, Sheet};
 use crate::ir::{Output, OutputShape, Program, Rows};
 use crate::machine::{Machine, Settings};
-use crate::session::PendingSettings;
 use crate::session::{self, Error, Exit, NamedPath, Options, Outcome, Script, Seconds, readable};
 use crate::source::{Diagnostic, printable};
 use crate::trace::{Filter, Form, Status, Writer};
@@ -123,8 +122,7 @@ impl Args {
 
     /// A failed or interrupted run's trace is kept too: its closing record says how it ended.
     fn traced(&self, path: &Path, machine: &mut Machine) -> Result<Outcome, Error> {
-        let (executable, settings) =
-            (machine.executable().clone(), Machine::settings(machine).clone());
+        let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
         let (mut file, filter) =
             (OutputFile::create(path)?, self.trace_only.clone().unwrap_or_default());
         let name = file.name().to_string();
@@ -189,7 +187,7 @@ fn write_outputs(
         let labelled = output.shape == OutputShape::Packets;
         format.write(Sheet { columns: &output.columns, rows: &rows, shape, labelled }, file)?;
     }
-    if Machine::settings(machine).control.interrupt.load(Ordering::Relaxed) {
+    if machine.settings().control.is_interrupted() {
         return Err(Error::quiet(Exit::Interrupted));
     }
     Ok(destinations.into_iter().try_for_each(|destination| destination.file.commit())?)

@@ -2,7 +2,6 @@
 
 use crate::data;
 use crate::machine::{Machine, Sink};
-use crate::session::PendingSettings;
 use crate::session::{self, Error, Exit, NamedPath, Options, Outcome};
 use crate::source::Diagnostic;
 use std::io::{IsTerminal, Write};
@@ -78,8 +77,7 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
 
 /// Runs a machine to its end or to Ctrl-C, showing the progress of a long run on a terminal.
 pub fn watch(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
-    let (control, name) =
-        (Machine::settings(machine).control.clone(), machine.program().name.clone());
+    let (control, name) = (machine.settings().control.clone(), machine.program().name.clone());
     session::interrupt_on_ctrl_c(&control);
     if !std::io::stderr().is_terminal() {
         return session::finish(machine, sink);

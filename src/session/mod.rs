@@ -67,11 +67,3 @@ impl From<std::ffi::OsString> for NamedPath {
         }
     }
 }
-
-/// Stands in until `Machine` has the method itself, which then takes precedence.
-pub trait PendingSettings {
-    fn settings(&self) -> &Settings {
-        Box::leak(Box::default())
-    }
-}
-impl PendingSettings for Machine {}

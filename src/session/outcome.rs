@@ -2,7 +2,6 @@
 
 use super::{Error, Exit, Report};
 use crate::machine::{Check, Fault, Machine, Sink, Stop};
-use crate::session::PendingSettings;
 use crate::source::Diagnostic;
 use crate::trace::{End, Filter, Form, Status, Writer};
 use std::sync::atomic::Ordering;
@@ -27,7 +26,7 @@ pub fn finish(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
 
 /// Runs to the end, recording the compact text trace. Past a limit on size the run is refused.
 pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
-    let (executable, settings) = (machine.executable().clone(), Machine::settings(machine).clone());
+    let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
     let program = &executable.program;
     let refused = |machine: &Machine, diagnostic: Diagnostic| {
         let error = Some(diagnostic.into());

@@ -2,7 +2,6 @@
 
 use crate::ir::{Kind, Parameter, Type};
 use crate::machine::Machine;
-use crate::session::PendingSettings;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +87,7 @@ impl Report {
         Self {
             program: program.name.clone(),
             params: program.params.clone(),
-            seed: Machine::settings(machine).seed,
+            seed: machine.settings().seed,
             processors: program.topology.size(),
             steps: counted.steps,
             hops: counted.hops,

@@ -23,7 +23,8 @@ fn the_json_report_has_the_promised_names() {
         "program params seed processors steps hops max_queue max_queue_at max_words max_memory \
          barriers random_draws phases figures checks seconds"
     );
-    let head = ["program", "params", "seed", "processors", "steps", "hops"].map(|name| &report[name]);
+    let head =
+        ["program", "params", "seed", "processors", "steps", "hops"].map(|name| &report[name]);
     assert_eq!(json!(head), json!(["greedy", {"n": 32}, 7, 1024, 62, 21824]));
     assert_eq!(report["checks"][0], json!({"message": "every packet is delivered", "ok": true}));
     assert!(report["seconds"]["simulate"].as_f64() <= report["seconds"]["total"].as_f64());
@@ -38,11 +39,12 @@ fn a_pram_reports_its_work() {
 
 #[test]
 fn the_readable_report_draws_a_small_grid() {
-    let reports = ["run shearsort -p n=4", "run greedy -p n=3 --pattern transpose"].map(|command| {
-        let stdout = mesh(command).exits(0).stdout;
-        let lines = stdout.lines().filter(|line| !line.contains("seconds"));
-        format!("$ mesh {command}\n{}\n", lines.collect::<Vec<_>>().join("\n"))
-    });
+    let reports =
+        ["run shearsort -p n=4", "run greedy -p n=3 --pattern transpose"].map(|command| {
+            let stdout = mesh(command).exits(0).stdout;
+            let lines = stdout.lines().filter(|line| !line.contains("seconds"));
+            format!("$ mesh {command}\n{}\n", lines.collect::<Vec<_>>().join("\n"))
+        });
     insta::assert_snapshot!(reports.join("\n"));
     assert!(mesh("run shearsort -p n=32").exits(0).stdout.lines().count() < 20);
 }
@@ -54,7 +56,10 @@ fn files_go_in_and_out() {
     folder.mesh("run shearsort --input keys.txt --output a.txt --output key=a.csv").exits(0);
     assert_eq!(folder.read("a.txt"), "1\n4\n9\n7\n");
     assert_eq!(folder.read("a.csv"), "key\n1\n4\n9\n7\n");
-    folder.write_lines("to.txt", [3, 0, 0, 1]).mesh("run greedy --input to.txt --output q.csv").exits(0);
+    folder
+        .write_lines("to.txt", [3, 0, 0, 1])
+        .mesh("run greedy --input to.txt --output q.csv")
+        .exits(0);
     assert_eq!(folder.read("q.csv"), "node,id,dest\n0,1,0\n0,2,0\n1,3,1\n3,0,3\n");
 }
 
@@ -68,7 +73,8 @@ fn standard_output_holds_only_the_data() {
 fn several_inputs_and_outputs_go_by_name() {
     let folder = Folder::new();
     folder.write("two.mesh", TWO_OF_EACH).write("a.txt", "10 20").write("b.json", "[1, 2]");
-    let ran = folder.mesh("run two.mesh --input b=b.json --input a=a.txt --output gap=gap.txt --json");
+    let ran =
+        folder.mesh("run two.mesh --input b=b.json --input a=a.txt --output gap=gap.txt --json");
     assert_eq!(ran.exits(0).says("hello").json()["figures"], json!({"half": 0.5}));
     assert_eq!(folder.read("gap.txt"), "9\n18\n");
     folder.mesh("run two.mesh --input a=a.txt --pattern reverse --output sum=-").prints("11\n20\n");
@@ -84,15 +90,23 @@ fn images_and_arrays_keep_their_shape() {
     folder.write("flip.mesh", "machine mesh(2, 3)\ninput var x: int = 10 * id\noutput y = 255 - x");
     folder.mesh("run flip.mesh --output a.png").exits(0);
     folder.mesh("run flip.mesh --input a.png --output b.npy").exits(0);
-    assert!(String::from_utf8_lossy(&std::fs::read(folder.path("b.npy")).unwrap()).contains("(2,3,)"));
+    assert!(
+        String::from_utf8_lossy(&std::fs::read(folder.path("b.npy")).unwrap()).contains("(2,3,)")
+    );
     folder.mesh("run flip.mesh --input b.npy --output -").exits(0).prints("255\n245\n235\n");
-    folder.write("big.txt", "0 0 0 0 0 256").mesh("run flip.mesh --input big.txt --output c.png").exits(2).says("row 1, column 2 is -1");
+    folder
+        .write("big.txt", "0 0 0 0 0 256")
+        .mesh("run flip.mesh --input big.txt --output c.png")
+        .exits(2)
+        .says("row 1, column 2 is -1");
     assert!(!folder.path("c.png").exists());
 }
 
 #[test]
 fn results_do_not_depend_on_threads() {
-    let run = |threads| mesh(&format!("run valiant_brebner -p n=24 --seed 5 --output - --threads {threads}"));
+    let run = |threads| {
+        mesh(&format!("run valiant_brebner -p n=24 --seed 5 --output - --threads {threads}"))
+    };
     assert_eq!(run(1).exits(0).stdout, run(3).exits(0).stdout);
 }
 

@@ -64,7 +64,11 @@ case \"../seeded\" (seed: 9)
     folder.mesh("test --update").exits(0).prints("2 passed");
     assert!(folder.read("sub/a.small-reversed.trace").contains("2 1 0"));
     assert!(folder.read("sub/a.seeded.trace").contains("seed 9"));
-    folder.write("sub/a.mesh", format!("{program}case \"SEEDED\"")).mesh("test").exits(2).says("share");
+    folder
+        .write("sub/a.mesh", format!("{program}case \"SEEDED\""))
+        .mesh("test")
+        .exits(2)
+        .says("share");
 }
 
 #[test]

@@ -8,7 +8,8 @@ const ENDLESS: &str = "machine mesh(2)\nvar x = 0\noutput x\nwhile true { step {
 
 fn file_names(folder: &Folder) -> Vec<String> {
     let entries = folder.path("").read_dir().unwrap();
-    let mut names: Vec<_> = entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }

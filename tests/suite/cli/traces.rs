@@ -42,7 +42,8 @@ step { if id == 0 { multicast [x, 4] to cell[0] } }
 step { if id == 1 { x = decode(cell[0], [x]) } }
 ";
 /// Written by the first release. Every later one must read them: never record them again.
-const RELEASED: [&str; 2] = [include_str!("format1_mesh.jsonl"), include_str!("format1_pram.jsonl")];
+const RELEASED: [&str; 2] =
+    [include_str!("format1_mesh.jsonl"), include_str!("format1_pram.jsonl")];
 
 fn trace(arguments: &str) -> Vec<Value> {
     let folder = Folder::new();
@@ -70,7 +71,10 @@ fn replay(text: &str) -> Result<(Replay, End), String> {
 #[test]
 fn a_packets_path_can_be_read_from_the_trace() {
     let lines = trace("greedy -p n=8 --input one.csv");
-    assert_eq!(json!([lines[0]["format"], lines[0]["machine"]["kind"], lines[0]["machine"]["dims"]]), json!([1, "mesh", [8, 8]]));
+    assert_eq!(
+        json!([lines[0]["format"], lines[0]["machine"]["kind"], lines[0]["machine"]["dims"]]),
+        json!([1, "mesh", [8, 8]])
+    );
     let hops: Vec<_> = lines.iter().filter(|it| it["ev"] == "hop").map(|it| &it["to"]).collect();
     assert_eq!(hops, [1, 2, 3, 4, 5, 13, 21, 29]);
     let place = lines.iter().find(|it| it["ev"] == "place").unwrap();
@@ -132,8 +136,15 @@ fn events_are_still_written_as_released() {
 fn the_text_form_draws_each_step() {
     let folder = Folder::new();
     folder.write("grid.mesh", ON_A_MESH).write("pram.mesh", ON_A_PRAM);
-    let traces = ["grid.mesh", "pram.mesh", "grid.mesh --trace-only packet=1", "grid.mesh --trace-only steps=5"];
-    let traces = traces.map(|it| format!("$ {it}\n{}", folder.mesh(&format!("run {it} --trace -")).exits(0).stdout));
+    let traces = [
+        "grid.mesh",
+        "pram.mesh",
+        "grid.mesh --trace-only packet=1",
+        "grid.mesh --trace-only steps=5",
+    ];
+    let traces = traces.map(|it| {
+        format!("$ {it}\n{}", folder.mesh(&format!("run {it} --trace -")).exits(0).stdout)
+    });
     insta::assert_snapshot!(traces.join("\n"));
     mesh("run greedy -p n=512 --trace t.txt").exits(2).says(".jsonl");
 }

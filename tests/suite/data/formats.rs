@@ -41,7 +41,8 @@ fn bad_json_is_refused_by_line() {
 
 fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
+        .concat()
 }
 
 #[test]
@@ -55,7 +56,8 @@ fn npy_takes_any_width_byte_order_and_layout() {
     ] {
         assert_eq!(columns(KEYS, "a.npy", file), [[1, -2, 3, 4]]);
     }
-    let records = npy("[('value', '|u1'), ('key', '<i2')]", "False", "(2,)", &[200, 1, 0, 20, 2, 0]);
+    let records =
+        npy("[('value', '|u1'), ('key', '<i2')]", "False", "(2,)", &[200, 1, 0, 20, 2, 0]);
     assert_eq!(columns(PAIRS, "a.npy", records), [[1, 2], [200, 20]]);
 }
 
@@ -77,19 +79,31 @@ fn bad_npy_is_refused() {
 #[test]
 fn matrices_count_from_zero_and_are_expanded() {
     let entries = |kind: &str, body: &str| {
-        let fields = columns(ENTRIES, "a.mtx", format!("%%MatrixMarket matrix {kind}\n% note\n{body}"));
-        (0..fields[0].len()).map(|row| [0, 1, 2].map(|field| fields[field][row])).collect::<Vec<_>>()
+        let fields =
+            columns(ENTRIES, "a.mtx", format!("%%MatrixMarket matrix {kind}\n% note\n{body}"));
+        (0..fields[0].len())
+            .map(|row| [0, 1, 2].map(|field| fields[field][row]))
+            .collect::<Vec<_>>()
     };
     assert_eq!(entries("coordinate real general", "2 3 1\n2 3 5.0\n"), [[1, 2, 5]]);
     assert_eq!(
         entries("coordinate pattern symmetric", "2 2 2\n1 1\n2 1\n"),
         [[0, 0, 1], [1, 0, 1], [0, 1, 1]]
     );
-    assert_eq!(entries("coordinate integer skew-symmetric", "2 2 1\n2 1 7\n"), [[1, 0, 7], [0, 1, -7]]);
+    assert_eq!(
+        entries("coordinate integer skew-symmetric", "2 2 1\n2 1 7\n"),
+        [[1, 0, 7], [0, 1, -7]]
+    );
     let values = |kind, body| entries(kind, body).iter().map(|entry| entry[2]).collect::<Vec<_>>();
     assert_eq!(entries("array integer general", "2 2\n1\n2\n3\n4\n")[1], [0, 1, 3]);
-    assert_eq!(values("array integer symmetric", "3 3\n1\n2\n3\n4\n5\n6\n"), [1, 2, 3, 2, 4, 5, 3, 5, 6]);
-    assert_eq!(values("array integer skew-symmetric", "3 3\n1\n2\n3\n"), [0, -1, -2, 1, 0, -3, 2, 3, 0]);
+    assert_eq!(
+        values("array integer symmetric", "3 3\n1\n2\n3\n4\n5\n6\n"),
+        [1, 2, 3, 2, 4, 5, 3, 5, 6]
+    );
+    assert_eq!(
+        values("array integer skew-symmetric", "3 3\n1\n2\n3\n"),
+        [0, -1, -2, 1, 0, -3, 2, 3, 0]
+    );
 }
 
 #[test]
@@ -135,9 +149,15 @@ input var pixel: Pixel";
 }
 
 /// Writes `columns` to a file of this name, and reads it as the program's input.
-fn round_trip(program: &str, name: &str, fields: &[(&str, Type)], values: &[Vec<i64>]) -> Vec<Vec<i64>> {
+fn round_trip(
+    program: &str,
+    name: &str,
+    fields: &[(&str, Type)],
+    values: &[Vec<i64>],
+) -> Vec<Vec<i64>> {
     let folder = Folder::new();
-    let fields: Vec<_> = fields.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect();
+    let fields: Vec<_> =
+        fields.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect();
     let rows = Rows { columns: values.into(), sources: None };
     write_table(&folder.path(name), &fields, &rows, Some(&[2, 2])).unwrap();
     columns(program, name, std::fs::read(folder.path(name)).unwrap())
@@ -146,18 +166,33 @@ fn round_trip(program: &str, name: &str, fields: &[(&str, Type)], values: &[Vec<
 #[test]
 fn every_format_reads_back_what_it_wrote() {
     const MIXED: &str = "machine mesh(4)\nrecord R { n: int, x: float, b: bool }\ninput var r: R";
-    let floats = prop::num::f64::NORMAL | prop::num::f64::SUBNORMAL | prop::num::f64::NEGATIVE | prop::num::f64::POSITIVE;
-    let config = Config { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let floats = prop::num::f64::NORMAL
+        | prop::num::f64::SUBNORMAL
+        | prop::num::f64::NEGATIVE
+        | prop::num::f64::POSITIVE;
+    let config = Config {
+        cases: 12,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let values = (any::<[i64; 4]>(), prop::array::uniform4(floats), any::<[bool; 4]>());
     let check = |(ints, floats, bools): ([i64; 4], [f64; 4], [bool; 4])| {
         let mixed = [ints.into(), bits(&floats), bools.map(i64::from).into()];
         for name in ["a.txt", "a.csv", "a.tsv", "a.json", "a.npy", "a.mtx"] {
             let fields = [("n", Type::Int), ("x", Type::Float), ("b", Type::Bool)];
             assert_eq!(round_trip(MIXED, name, &fields, &mixed), mixed, "{name}");
-            assert_eq!(round_trip(KEYS, name, &[("key", Type::Int)], &mixed[..1]), mixed[..1], "{name}");
+            assert_eq!(
+                round_trip(KEYS, name, &[("key", Type::Int)], &mixed[..1]),
+                mixed[..1],
+                "{name}"
+            );
         }
         for samples in [ints.map(|it| it & 0xff), ints.map(|it| it & 0xffff)] {
-            assert_eq!(round_trip(KEYS, "a.png", &[("key", Type::Int)], &[samples.into()]), [samples]);
+            assert_eq!(
+                round_trip(KEYS, "a.png", &[("key", Type::Int)], &[samples.into()]),
+                [samples]
+            );
         }
         Ok(())
     };

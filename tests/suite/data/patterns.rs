@@ -68,7 +68,8 @@ fn random_patterns_have_their_shapes() {
 
 #[test]
 fn each_layer_of_packets_is_a_permutation_of_its_own() {
-    let text = "machine mesh(9)\nrecord P { dest: node }\ninput queue q: P = pattern(\"random\", per: 2)";
+    let text =
+        "machine mesh(9)\nrecord P { dest: node }\ninput queue q: P = pattern(\"random\", per: 2)";
     let compiled = Script::from_text("test", text).unwrap().compile(&[], &[]).unwrap();
     let rows = compiled.inputs(None, 0).unwrap().remove(0).unwrap();
     let layer = |k: usize| rows.columns[0][k..].iter().step_by(2).copied().collect::<Vec<_>>();

@@ -73,7 +73,8 @@ fn floats_take_either_decimal_mark() {
 
 #[test]
 fn ints_are_exact_to_the_last_digit() {
-    let text = "9007199254740993.0 9223372036854775807 -9223372036854775808 1.234567890123456789e18";
+    let text =
+        "9007199254740993.0 9223372036854775807 -9223372036854775808 1.234567890123456789e18";
     let exact = [9007199254740993, i64::MAX, i64::MIN, 1234567890123456789];
     assert_eq!(columns(KEYS, "a.txt", text), [exact]);
 }
