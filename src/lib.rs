@@ -11,6 +11,8 @@ pub mod completion;
 #[doc(hidden)]
 pub mod data;
 #[doc(hidden)]
+pub mod figure;
+#[doc(hidden)]
 pub mod format;
 #[doc(hidden)]
 pub mod hunt;

@@ -1,11 +1,152 @@
 //! `mesh hunt`.
 
+use super::shared::{self, RunOptions};
+use super::{progress, replay};
+use crate::data::{counted, describe_run};
+use crate::hunt::{self, Class, Finding, Request};
+use crate::ir::Program;
+use crate::machine::Control;
+use crate::session::{self, Error, Exit, Options, Script};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+/// A larger input is only written to a file.
+const MAX_ROWS_SHOWN: usize = 1024;
+
+/// Search inputs for a failed check, or for the largest value of a figure
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A path or a bundled name
+    program: String,
+    /// The figure to make large, such as max_queue or steps
+    #[arg(long, value_name = "FIGURE")]
+    maximize: Option<String>,
+    /// How many runs to search for [default: up to 160000, fewer for long runs]
+    #[arg(long, value_name = "RUNS", value_parser = clap::value_parser!(u64).range(1..))]
+    budget: Option<u64>,
+    /// Save the input that is found
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The input to vary [default: the first]
+    #[arg(long, value_name = "INPUT")]
+    vary: Option<String>,
+    /// Which inputs to try [default: by the input's type and default]
+    #[arg(long, value_enum)]
+    class: Option<Class>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    run: RunOptions,
+}
 
-pub fn main(_: Args) -> ExitCode {
-    eprintln!("`mesh hunt` is not built yet");
-    ExitCode::from(2)
+pub fn main(args: Args) -> ExitCode {
+    shared::finish(run(&args))
+}
+
+fn run(args: &Args) -> Result<Exit, Error> {
+    let options = args.run.clone().apply()?;
+    let script = Script::load(&args.program)?;
+    let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
+    if let Some(output) = &args.output {
+        let used = options.inputs.iter().map(|input| input.path.as_path());
+        replay::check_output(output, used.chain(script.files()))?;
+    }
+    let request = Request {
+        input: args.vary.clone(),
+        class: args.class,
+        maximize: args.maximize.clone(),
+        budget: args.budget,
+        pattern: options.pattern.clone(),
+        seed: options.seed,
+        max_steps: options.max_steps,
+    };
+    let control = Arc::new(Control::default());
+    session::interrupt_on_ctrl_c(&control);
+    let bar = progress::bar(0, "runs");
+    let finding = hunt::hunt(&compiled, &request, &control, &|runs, budget, best| {
+        bar.set_length(budget);
+        bar.set_position(runs);
+        bar.set_message(best.map_or(String::new(), |best| format!("(largest so far: {best})")));
+    });
+    bar.finish_and_clear();
+    let (finding, program) = (finding?, compiled.program());
+
+    if let (Some(output), Some(rows)) = (&args.output, &finding.rows) {
+        replay::save(output, &program.inputs[finding.input.index()].columns, rows)?;
+    }
+    finding.failure.iter().for_each(shared::print_error);
+    let result = if args.json {
+        json(args, program, &finding)
+    } else {
+        text(args, &options, program, &finding)
+    };
+    replay::report(&result, args.output.as_deref())?;
+    Ok(match finding.failure {
+        _ if control.is_interrupted() => Exit::Interrupted,
+        Some(_) => Exit::Wrong,
+        None => Exit::Done,
+    })
+}
+
+fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) -> String {
+    let input = &program.inputs[finding.input.index()];
+    let (runs, class) = (counted(finding.runs as usize, "run"), finding.class.describe());
+    let mut text = format!(
+        "{}\n{runs} over {class} for `{}`\n",
+        describe_run(program, options.seed),
+        input.name
+    );
+    let Some(rows) = &finding.rows else {
+        return text + "every check held, which is evidence but no proof\n";
+    };
+    text += &match (&finding.failure, &args.maximize, finding.value) {
+        (Some(failure), ..) => failure.message().to_string(),
+        (None, Some(figure), Some(value)) => format!("{figure} {value}"),
+        (None, ..) => "no run gave the figure a value".into(),
+    };
+    text += &format!(
+        "\nfound by {}, shrunk in {}\n",
+        finding.origin,
+        counted(finding.shrinking_runs as usize, "run")
+    );
+    if args.output.is_none() && rows.len() <= MAX_ROWS_SHOWN {
+        text += &replay::show(&input.columns, rows);
+    }
+
+    let mut extra = Vec::new();
+    if options.seed != 0 {
+        extra.push(format!("--seed={}", options.seed));
+    }
+    extra.extend(finding.exceeded.map(|limit| format!("--max-steps={limit}")));
+    for file in
+        options.inputs.iter().filter(|file| file.name.as_ref().is_some_and(|it| *it != input.name))
+    {
+        extra.push(format!(
+            "--input={}={}",
+            file.name.as_deref().unwrap_or_default(),
+            file.path.display()
+        ));
+    }
+    let name = (program.inputs.len() > 1).then_some(&input.name[..]);
+    text + &replay::advice(&args.program, &options.params, &extra, name, args.output.as_deref())
+}
+
+fn json(args: &Args, program: &Program, finding: &Finding) -> String {
+    let input = &program.inputs[finding.input.index()];
+    let value = finding.value.and_then(|value| value.to_string().parse::<serde_json::Value>().ok());
+    let json = serde_json::json!({
+        "program": program.name,
+        "params": program.params,
+        "seed": args.run.seed,
+        "class": clap::ValueEnum::to_possible_value(&finding.class).as_ref().map(|it| it.get_name()),
+        "runs": finding.runs,
+        "shrinking_runs": finding.shrinking_runs,
+        "figure": args.maximize,
+        "value": value,
+        "failure": finding.failure.as_ref().map(Error::message),
+        "input": finding.rows.as_ref().map(|rows| replay::json(&input.columns, rows)),
+    });
+    format!("{json:#}\n")
 }

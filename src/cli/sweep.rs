@@ -1,11 +1,310 @@
 //! `mesh sweep`.
 
+use super::progress;
+use super::shared::{self, Threads, note};
+use crate::data::{self, OutputFile, counted};
+use crate::machine::Control;
+use crate::picture::{self, Theme};
+use crate::session::{self, Error, Exit, NamedPath};
+use crate::source::Diagnostic;
+use crate::sweep::slurm::Cluster;
+use crate::sweep::{self, Plan, Quantity, Request, Shard, Store, Table, Terms, View};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+
+/// Slurm's own default limit on an array's size is 1,001.
+const MAX_SHARDS: i64 = 1000;
+const FAILURES_SHOWN: usize = 5;
+const PNG_SCALE: f64 = 2.0;
+
+/// Run programs × parameters × patterns × seeds, and tabulate, plot or fit their figures
+#[derive(clap::Args)]
+pub struct Args {
+    /// Paths or bundled names; or the .csv tables of earlier sweeps, to join, plot or fit
+    #[arg(value_name = "PROGRAM", required = true)]
+    programs: Vec<String>,
+    /// Values of a parameter, such as n=16,32,64 or d=4..=10
+    #[arg(short = 'p', long = "param", value_name = "NAME=VALUES", value_parser = value_list)]
+    params: Vec<(String, Vec<String>)>,
+    /// Patterns for the input
+    #[arg(long = "pattern", value_name = "A,B", value_delimiter = ',')]
+    patterns: Vec<String>,
+    /// How many seeds to run
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    seeds: u32,
+    /// The first seed
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Read an input from a file, for every run
+    #[arg(short, long = "input", value_name = "[NAME=]FILE")]
+    inputs: Vec<NamedPath>,
+    /// Fail a run that needs more steps than this
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Write the table here, and resume from the rows that it has [default: standard output]
+    #[arg(short, long, value_name = "FILE.csv")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    analysis: Analysis,
+    #[command(flatten)]
+    spread: Spread,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(next_help_heading = "Plots and fits")]
+struct Analysis {
+    /// Draw the figures in a .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Fit a leading and a lower-order term; or these terms, as in --fit='n,n^(2/3),1'
+    #[arg(long, value_name = "TERMS", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
+    fit: Option<Terms>,
+    /// What to plot and fit, such as steps/n,max_queue [default: steps, and max_queue if it is used]
+    #[arg(long = "figure", value_name = "A,B", value_delimiter = ',')]
+    figures: Vec<Quantity>,
+    /// The horizontal axis [default: the first parameter that varies]
+    #[arg(long, value_name = "PARAMETER")]
+    against: Option<String>,
+    /// Show this program's figure divided by each other program's
+    #[arg(long, value_name = "PROGRAM")]
+    gain_over: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    theme: Theme,
+}
 
-pub fn main(_: Args) -> ExitCode {
-    eprintln!("`mesh sweep` is not built yet");
-    ExitCode::from(2)
+#[derive(clap::Args)]
+#[command(next_help_heading = "Several machines")]
+struct Spread {
+    /// Do only every N-th run, starting with the K-th
+    #[arg(long, value_name = "K/N", conflicts_with = "slurm")]
+    shard: Option<Shard>,
+    /// Run the shards as a Slurm job array, and gather their rows
+    #[arg(long)]
+    slurm: bool,
+    /// The most tasks in the array
+    #[arg(long, value_name = "N", default_value_t = 8, requires = "slurm")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=MAX_SHARDS))]
+    shards: u16,
+    /// An option for sbatch, as in --sbatch=--time=2:00:00
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, requires = "slurm")]
+    sbatch: Vec<OsString>,
+}
+
+fn value_list(text: &str) -> Result<(String, Vec<String>), String> {
+    let (name, list) = shared::assignment(text)?;
+    Ok((name, sweep::values(&list)?))
+}
+
+pub fn main(args: Args) -> ExitCode {
+    shared::finish(run(args))
+}
+
+fn run(args: Args) -> Result<Exit, Error> {
+    args.threads.apply()?;
+    let is_table = |program: &String| has_extension(Path::new(program), "csv");
+    let (table, is_printed) = match args.programs.iter().all(is_table) {
+        true => join(&args)?,
+        false => match sweep(&args)? {
+            Some(table) => (table, args.output.as_deref().is_none_or(data::is_standard_output)),
+            None => return Ok(Exit::Interrupted),
+        },
+    };
+    let failures = table.failures().count();
+    if failures > 0 {
+        note(&format!("{failures} of {} failed:\n", counted(table.rows.len(), "run")));
+        for row in table.failures().take(FAILURES_SHOWN) {
+            note(&format!("  {}\n", table.describe_failure(row)));
+        }
+    }
+    if let Err(error) = args.analysis.show(&table, is_printed) {
+        // With nothing but failed runs, those are the news.
+        if failures < table.rows.len() {
+            return Err(error);
+        }
+        shared::print_error(&error);
+    }
+    Ok(if failures > 0 { Exit::Wrong } else { Exit::Done })
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
+/// The table, unless the sweep was interrupted.
+fn sweep(args: &Args) -> Result<Option<Table>, Error> {
+    let plan = Plan::new(Request {
+        programs: args.programs.clone(),
+        params: args.params.clone(),
+        patterns: args.patterns.clone(),
+        first_seed: args.seed,
+        seeds: args.seeds as usize,
+        inputs: args.inputs.clone(),
+        max_steps: args.max_steps,
+    })?;
+    args.analysis.validate(args, plan.empty_table(), &plan.programs())?;
+    let output = args.output.as_deref().unwrap_or("-".as_ref());
+    let runs = plan.runs(args.spread.shard);
+    let mut store = Store::open(output, &plan, &runs)?;
+    if let Some(aside) = &store.set_aside {
+        let (output, aside) = (output.display(), aside.display());
+        note(&format!(
+            "{output} held rows of another sweep or of a changed program; it is kept as {aside}\n"
+        ));
+    }
+    let missing = store.missing(&runs);
+    if missing.len() < runs.len() {
+        note(&format!(
+            "resuming: {} of {} done\n",
+            runs.len() - missing.len(),
+            counted(runs.len(), "run")
+        ));
+    }
+
+    let control = Arc::new(Control::default());
+    session::interrupt_on_ctrl_c(&control);
+    let bar = progress::bar(runs.len() as u64, "runs");
+    bar.set_position((runs.len() - missing.len()) as u64);
+    bar.reset_eta();
+    let ran = if args.spread.slurm {
+        let cluster = Cluster {
+            folder: shard_folder(output),
+            shards: plan.len().min(args.spread.shards.into()),
+            command: shard_command(args)?,
+            options: &args.spread.sbatch,
+            control: &control,
+            say: &|news| bar.suspend(|| note(&format!("{news}\n"))),
+            progress: &|missing| bar.set_position((runs.len() - missing) as u64),
+        };
+        cluster.run(&plan, &mut store)
+    } else {
+        // Rows on the terminal show the progress themselves.
+        if data::is_standard_output(output) && std::io::IsTerminal::is_terminal(&std::io::stdout())
+        {
+            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        }
+        sweep::run(&plan, &missing, &mut store, &control, &|| bar.inc(1))
+    };
+    bar.finish_and_clear();
+    ran?;
+    let left = store.missing(&runs).len();
+    let table = store.finish()?;
+    if left > 0 {
+        let resume = if args.output.is_some() { "; the same command resumes" } else { "" };
+        note(&format!("interrupted with {} to go{resume}\n", counted(left, "run")));
+        return Ok(None);
+    }
+    if !data::is_standard_output(output) {
+        note(&format!("{} in {}\n", counted(table.rows.len(), "row"), output.display()));
+    }
+    Ok(Some(table))
+}
+
+fn shard_folder(output: &Path) -> PathBuf {
+    if data::is_standard_output(output) || !output.is_file() {
+        return format!("sweep-{}.shards", std::process::id()).into();
+    }
+    let mut folder = output.as_os_str().to_owned();
+    folder.push(".shards");
+    folder.into()
+}
+
+/// The command that makes the same plan.
+fn shard_command(args: &Args) -> Result<Vec<OsString>, Diagnostic> {
+    let mesh =
+        std::env::current_exe().map_err(|error| data::cannot("find", "mesh itself", &error))?;
+    let mut words = vec![format!("--seed={}", args.seed), format!("--seeds={}", args.seeds)];
+    words.extend(
+        args.params.iter().map(|(name, values)| format!("--param={name}={}", values.join(","))),
+    );
+    words.extend(args.patterns.iter().map(|pattern| format!("--pattern={pattern}")));
+    words.extend(args.max_steps.map(|steps| format!("--max-steps={steps}")));
+    let inputs = args.inputs.iter().map(|NamedPath { name, path }| {
+        let mut word =
+            OsString::from(name.as_ref().map_or("--input=".into(), |it| format!("--input={it}=")));
+        word.push(path);
+        word
+    });
+    let is_option = |program: &str| program.starts_with('-');
+    let programs =
+        args.programs.iter().map(|it| if is_option(it) { format!("./{it}") } else { it.clone() });
+    let start = [mesh.into(), "sweep".into()].into_iter();
+    Ok(start.chain(programs.chain(words).map(OsString::from)).chain(inputs).collect())
+}
+
+/// The rows of stored tables together, and whether they went to standard output.
+fn join(args: &Args) -> Result<(Table, bool), Error> {
+    let Args { params, patterns, inputs, spread, .. } = args;
+    let runs_more =
+        !params.is_empty() || !patterns.is_empty() || !inputs.is_empty() || args.seeds > 1;
+    if runs_more || spread.slurm || spread.shard.is_some() {
+        return Err(Diagnostic::new("tables can be joined, plotted and fitted, but not run")
+            .hint("to add runs, name the programs, and the table with -o")
+            .into());
+    }
+    let tables = args.programs.iter().map(|path| Table::read(path.as_ref()));
+    let table = Table::merge(tables.collect::<Result<_, _>>()?)?;
+    args.analysis.validate(args, &table, &table.programs())?;
+    let is_analysed = args.analysis.plot.is_some() || args.analysis.fit.is_some();
+    let output = args.output.as_deref().or((!is_analysed).then_some("-".as_ref()));
+    if let Some(output) = output {
+        table.save(output)?;
+    }
+    Ok((table, output.is_some_and(data::is_standard_output)))
+}
+
+impl Analysis {
+    fn view(&self) -> View {
+        View {
+            figures: self.figures.clone(),
+            against: self.against.clone(),
+            gain_over: self.gain_over.clone(),
+        }
+    }
+
+    /// Finds what would go wrong before the runs, not after them.
+    fn validate(&self, args: &Args, table: &Table, programs: &[&str]) -> Result<(), Diagnostic> {
+        if let Some(plot) = &self.plot {
+            if !has_extension(plot, "svg") && !has_extension(plot, "png") {
+                let fact = format!("cannot tell what kind of picture {} is to be", plot.display());
+                return Err(Diagnostic::new(fact).hint("end its name with .svg or .png"));
+            }
+            let mut others = args.inputs.iter().map(|input| &input.path).chain(&args.output);
+            if others.any(|other| data::same_file(other, plot)) {
+                let fact =
+                    format!("the plot would replace {}, which the sweep uses", plot.display());
+                return Err(Diagnostic::new(fact).hint("give the plot a name of its own"));
+            }
+            OutputFile::create(plot)?;
+        }
+        self.view().validate(table, programs)
+    }
+
+    fn show(&self, table: &Table, follows_table: bool) -> Result<(), Error> {
+        if self.plot.is_none() && self.fit.is_none() {
+            return Ok(());
+        }
+        let chart = self.view().chart(table)?;
+        if let Some(path) = &self.plot {
+            let svg = sweep::plot(&chart, self.theme.palette());
+            let bytes = if has_extension(path, "png") {
+                picture::png(&svg, PNG_SCALE)?
+            } else {
+                svg.into()
+            };
+            data::write_file(path, &bytes)?;
+        }
+        if let Some(terms) = &self.fit {
+            // After a table, the fit is a comment that CSV readers can skip.
+            let prefix = if follows_table { "# " } else { "" };
+            let fits = sweep::describe_fits(&chart, terms);
+            shared::print(
+                &fits.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>(),
+            )?;
+        }
+        Ok(())
+    }
 }

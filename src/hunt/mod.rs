@@ -1,1 +1,188 @@
-//! The search for bad inputs.
+//! Searches inputs for one that makes a program fail, or that makes a figure large.
+//!
+//! The named patterns go first. Then a few climbers each change their input a little at a time, and
+//! keep a change unless it lowers their figure; so they drift across plateaus, which is where most
+//! of the search is. What is found is then made as plain as it can be while it still does the same.
+//! Every choice comes from the seed, never from the clock or the threads.
+
+mod class;
+mod dice;
+mod moves;
+mod search;
+mod shrink;
+
+pub use class::Class;
+
+use crate::data::{closest, quoted};
+use crate::figure::{Figure, Value};
+use crate::ir::{InputId, Rows, Span};
+use crate::machine::{Control, Settings, Stop};
+use crate::session::{self, Compiled, Error};
+use crate::source::Diagnostic;
+use class::Space;
+use std::sync::Arc;
+
+/// The default budget is about this many processor-steps, within the limits below.
+const DEFAULT_WORK: u64 = 1 << 30;
+const DEFAULT_RUNS: std::ops::RangeInclusive<u64> = 50..=160_000;
+
+/// Without `--max-steps`, a run is taken to be endless once it is this many times as long as the
+/// first, and longer than [`LEAST_STEP_LIMIT`].
+const STEP_LIMIT_FACTOR: u64 = 1000;
+const LEAST_STEP_LIMIT: u64 = 1_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The input to vary; without it, the first.
+    pub input: Option<String>,
+    pub class: Option<Class>,
+    pub maximize: Option<String>,
+    pub budget: Option<u64>,
+    pub pattern: Option<String>,
+    pub seed: u64,
+    pub max_steps: Option<u64>,
+}
+
+pub struct Finding {
+    pub input: InputId,
+    pub class: Class,
+    /// The runs of the search, and those spent on shrinking.
+    pub runs: u64,
+    pub shrinking_runs: u64,
+    /// The input that fails, or that gives the largest figure; `None` if the search was for a
+    /// failure and found none.
+    pub rows: Option<Rows>,
+    /// A pattern's name, or how else the search came by it.
+    pub origin: String,
+    pub value: Option<Value>,
+    pub failure: Option<Error>,
+    /// The step limit, if a run hit it.
+    pub exceeded: Option<u64>,
+}
+
+/// Is told the runs so far, the budget, and the largest figure.
+pub type Progress<'a> = &'a dyn Fn(u64, u64, Option<Value>);
+
+/// Stops early, with the best so far, when `control` interrupts.
+pub fn hunt(
+    compiled: &Compiled,
+    request: &Request,
+    control: &Arc<Control>,
+    progress: Progress,
+) -> Result<Finding, Error> {
+    let goal = request.maximize.as_deref().map(|name| figure_named(compiled, name)).transpose()?;
+    let space = Space::new(compiled, request)?;
+    let settings = Settings {
+        seed: request.seed,
+        max_steps: request.max_steps,
+        control: control.clone(),
+        ..Settings::default()
+    };
+    let mut arena = Arena { compiled, space: &space, settings };
+    arena.settings.max_steps.get_or_insert(LEAST_STEP_LIMIT);
+    let steps = arena.trial(&space.start, None).map_or(0, |trial| trial.steps);
+    let generous = steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT);
+    arena.settings.max_steps = request.max_steps.or(Some(generous));
+    let work = (space.start.len().max(compiled.program().topology.size()) as u64)
+        .saturating_mul(steps.max(1));
+    let affordable = (DEFAULT_WORK / work).clamp(*DEFAULT_RUNS.start(), *DEFAULT_RUNS.end());
+    let budget = request.budget.unwrap_or(affordable);
+
+    let (best, runs) = search::search(&arena, goal.as_ref(), budget, progress);
+    let best = best.filter(|best| goal.is_some() || best.trial.failure.is_some());
+    let mut finding = Finding {
+        input: space.input,
+        class: space.class,
+        runs,
+        shrinking_runs: 0,
+        rows: None,
+        origin: String::new(),
+        value: None,
+        failure: None,
+        exceeded: None,
+    };
+    if let Some(mut best) = best {
+        // Each try at shrinking an endless run would go on to the limit.
+        let is_endless =
+            best.trial.failure.is_some() && Some(best.trial.steps) >= arena.settings.max_steps;
+        if !is_endless {
+            finding.shrinking_runs =
+                shrink::shrink(&arena, goal.as_ref(), &mut best, affordable / 8);
+        }
+        if best.trial.failure.is_some() {
+            // An interrupt has ended the search; it must not hide what the search found.
+            arena.settings.control = Arc::default();
+            finding.failure = session::finish(&mut arena.machine(&best.rows), None).error;
+        }
+        finding.exceeded = arena.settings.max_steps.filter(|_| is_endless);
+        (finding.value, finding.origin) = (best.trial.value, best.origin.into());
+        finding.rows = Some(best.rows);
+    }
+    Ok(finding)
+}
+
+fn figure_named(compiled: &Compiled, name: &str) -> Result<Figure, Diagnostic> {
+    let mut figures = Figure::all_of(compiled.program());
+    figures.retain(|figure| matches!(figure, Figure::Count(_) | Figure::Own(_)));
+    let names: Vec<String> = figures.iter().map(Figure::name).collect();
+    let found = names.iter().position(|it| it == name).map(|index| figures.swap_remove(index));
+    found.ok_or_else(|| {
+        let near = closest(name, names.iter().map(String::as_str));
+        let hint = near.map_or_else(
+            || format!("it has {}", quoted(&names)),
+            |it| format!("did you mean `{it}`?"),
+        );
+        Diagnostic::new(format!("`{}` has no figure `{name}`", compiled.program().name)).hint(hint)
+    })
+}
+
+/// Runs the program on inputs of the space.
+struct Arena<'a> {
+    compiled: &'a Compiled,
+    space: &'a Space<'a>,
+    settings: Settings,
+}
+
+#[derive(Clone, Debug)]
+struct Trial {
+    /// The check or statement that failed.
+    failure: Option<Span>,
+    value: Option<Value>,
+    steps: u64,
+}
+
+impl Trial {
+    fn score(&self) -> f64 {
+        self.value.map_or(f64::NEG_INFINITY, Value::number)
+    }
+}
+
+#[derive(Clone)]
+struct Candidate {
+    rows: Rows,
+    trial: Trial,
+    origin: &'static str,
+}
+
+impl Arena<'_> {
+    fn machine(&self, rows: &Rows) -> crate::machine::Machine {
+        let mut inputs = self.space.others.clone();
+        inputs[self.space.input.index()] = Some(rows.clone());
+        self.compiled.machine(inputs, self.settings.clone())
+    }
+
+    /// `None` if it was interrupted.
+    fn trial(&self, rows: &Rows, figure: Option<&Figure>) -> Option<Trial> {
+        let mut machine = self.machine(rows);
+        let failure = match machine.advance(u64::MAX, None) {
+            Ok(Stop::Finished) => {
+                machine.observations().checks.iter().find(|it| !it.ok).map(|it| it.span)
+            }
+            Ok(_) => return None,
+            Err(fault) => Some(fault.diagnostic.labels.first().map_or(Span::default(), |it| it.0)),
+        };
+        let value = figure.and_then(|figure| figure.read(&machine, &machine.figures()));
+        let is_interrupted = self.settings.control.is_interrupted();
+        (!is_interrupted).then(|| Trial { failure, value, steps: machine.now() })
+    }
+}

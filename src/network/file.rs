@@ -25,8 +25,12 @@ pub fn is_network_file(path: &Path) -> bool {
 
 /// Reads a network file, or standard input for `-`.
 pub fn read(path: &Path) -> Result<Network, Diagnostic> {
-    let (name, bytes) = (data::input_name(path), data::read_bytes(path, MAX_FILE_BYTES)?);
-    let text = data::decode(&bytes);
+    parse(&data::input_name(path), &data::read_bytes(path, MAX_FILE_BYTES)?)
+}
+
+/// `name` is what messages call the file.
+pub fn parse(name: &str, bytes: &[u8]) -> Result<Network, Diagnostic> {
+    let text = data::decode(bytes);
     let is_json = text.trim_start().starts_with('{');
     let network = if is_json { parse_json(&text) } else { parse_list(&text) };
     network.map_err(|mut error| {

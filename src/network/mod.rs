@@ -7,7 +7,7 @@ mod oblivious;
 mod rewrite;
 
 pub use extract::{Refusal, Sort, extract, extract_sort};
-pub use file::{is_network_file, read};
+pub use file::{is_network_file, parse, read};
 
 /// Four times the widest sort that has been proved, which is bitonic sort on 1,024 inputs.
 pub const MAX_WIRES: usize = 1 << 12;

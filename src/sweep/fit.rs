@@ -1,0 +1,267 @@
+//! Least-squares fits of a figure's growth: a leading term and a lower-order one.
+//!
+//! Each size gives one point, its mean over seeds, so more seeds never pass for more sizes.
+
+use super::series::{Chart, Point};
+use std::fmt::Write;
+
+/// x to a rational power, times a power of its binary logarithm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Term {
+    power: (u32, u32),
+    logs: u32,
+}
+
+const fn term(numerator: u32, denominator: u32, logs: u32) -> Term {
+    Term { power: (numerator, denominator), logs }
+}
+
+const ONE: Term = term(0, 1, 0);
+
+/// What is tried, in order of preference.
+const LEADING: [Term; 10] = [
+    ONE,
+    term(1, 1, 0),
+    term(0, 1, 1),
+    term(1, 1, 1),
+    term(2, 1, 0),
+    term(1, 2, 0),
+    term(0, 1, 2),
+    term(1, 1, 2),
+    term(2, 1, 1),
+    term(3, 1, 0),
+];
+const LOWER: [Term; 8] = [
+    ONE,
+    term(1, 1, 0),
+    term(1, 2, 0),
+    term(0, 1, 1),
+    term(2, 3, 0),
+    term(3, 4, 0),
+    term(1, 1, 1),
+    term(2, 1, 0),
+];
+
+impl Term {
+    fn exponent(self) -> f64 {
+        f64::from(self.power.0) / f64::from(self.power.1)
+    }
+
+    fn at(self, x: f64) -> f64 {
+        libm::pow(x, self.exponent()) * libm::pow(libm::log2(x), self.logs.into())
+    }
+
+    fn is_below(self, other: Self) -> bool {
+        (self.exponent(), self.logs) < (other.exponent(), other.logs)
+    }
+
+    /// Empty for the constant.
+    fn name(self, x: &str) -> String {
+        let power = match self.power {
+            (0, _) => String::new(),
+            (1, 1) => format!(" {x}"),
+            (whole, 1) => format!(" {x}^{whole}"),
+            (numerator, denominator) => format!(" {x}^({numerator}/{denominator})"),
+        };
+        match self.logs {
+            0 => power,
+            1 => format!("{power} log {x}"),
+            logs => format!("{power} log^{logs} {x}"),
+        }
+    }
+
+    /// Reads what `name` writes, for any variable.
+    fn parse(text: &str) -> Option<Self> {
+        let text: String =
+            text.chars().filter(|c| !c.is_whitespace() && !"()*".contains(*c)).collect();
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || c == '_');
+        let (power, log) = text.split_once("log").map_or((&text[..], None), |(a, b)| (a, Some(b)));
+        let power = match power.split_once('^') {
+            None if power == "1" || (power.is_empty() && log.is_some()) => (0, 1),
+            None => is_name(power).then_some((1, 1))?,
+            Some((name, exponent)) => {
+                let (numerator, denominator) = exponent.split_once('/').unwrap_or((exponent, "1"));
+                let denominator = denominator.parse().ok().filter(|&it| it > 0 && is_name(name))?;
+                (numerator.parse().ok()?, denominator)
+            }
+        };
+        let logs = match log.map(|log| (log, log.strip_prefix('^'))) {
+            None => 0,
+            Some((name, None)) => is_name(name).then_some(1)?,
+            Some((_, Some(rest))) => {
+                rest.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().ok()?
+            }
+        };
+        Some(Self { power, logs })
+    }
+}
+
+/// The terms to fit, such as `n,n^(2/3),1`; none means that they are chosen from the data.
+#[derive(Clone, Debug, Default)]
+pub struct Terms(Vec<Term>);
+
+impl std::str::FromStr for Terms {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "auto" {
+            return Ok(Self::default());
+        }
+        let term = |text| {
+            Term::parse(text).ok_or_else(|| {
+                format!("`{text}` is not a term like `n`, `n^(2/3)`, `n log n`, `log^2 n` or `1`")
+            })
+        };
+        text.split(',').map(term).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+struct Fit {
+    terms: Vec<Term>,
+    coefficients: Vec<f64>,
+    /// Half the width of each coefficient's 95% interval.
+    margins: Vec<f64>,
+    squared_error: f64,
+    /// How much more squared error another model may have, and be as likely.
+    tolerance: f64,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// What is left of `vector` once its parts along the orthogonal `basis` are taken away.
+fn remainder(mut vector: Vec<f64>, basis: &[Vec<f64>]) -> Vec<f64> {
+    for axis in basis {
+        let share = dot(&vector, axis) / dot(axis, axis);
+        vector.iter_mut().zip(axis).for_each(|(value, along)| *value -= share * along);
+    }
+    vector
+}
+
+/// The 97.5th percentile of Student's t.
+fn student(freedom: usize) -> f64 {
+    const TABLE: [f64; 9] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262];
+    let v = freedom as f64;
+    TABLE.get(freedom - 1).copied().unwrap_or(1.96 + 2.372 / v + 3.1 / (v * v))
+}
+
+impl Fit {
+    /// `None` unless there are more points than terms, and the points tell the terms apart.
+    fn of(terms: &[Term], points: &[Point]) -> Option<Self> {
+        let freedom = points.len().checked_sub(terms.len()).filter(|&it| it > 0)?;
+        let column = |term: &Term| points.iter().map(|point| term.at(point.x)).collect::<Vec<_>>();
+        let means: Vec<f64> = points.iter().map(Point::mean).collect();
+
+        // A coefficient is the slope along the part of its column that no other column explains.
+        let own_part = |k: usize| {
+            let mut basis = Vec::new();
+            for other in (0..terms.len()).filter(|&other| other != k) {
+                basis.push(remainder(column(&terms[other]), &basis));
+            }
+            let whole = column(&terms[k]);
+            let part = remainder(whole.clone(), &basis);
+            (dot(&part, &part) > 1e-20 * dot(&whole, &whole)).then_some((part, basis))
+        };
+        let parts = (0..terms.len()).map(own_part).collect::<Option<Vec<_>>>()?;
+        let slope = |(part, basis): &(Vec<f64>, Vec<Vec<f64>>)| {
+            dot(part, &remainder(means.clone(), basis)) / dot(part, part)
+        };
+        let coefficients: Vec<f64> = parts.iter().map(slope).collect();
+        let residual = |point: &Point| {
+            let values: Vec<f64> = terms.iter().map(|term| term.at(point.x)).collect();
+            point.mean() - dot(&coefficients, &values)
+        };
+        let squared_error: f64 = points.iter().map(|point| residual(point).powi(2)).sum();
+
+        // A few points may lie on the curve by luck, but then their seeds still scatter.
+        let scatter = points.iter().map(variance_of_mean).sum::<f64>() / points.len() as f64;
+        let tolerance =
+            (student(freedom).powi(2) * squared_error / freedom as f64).max(4.0 * scatter);
+        let margins = parts.iter().map(|(part, _)| (tolerance / dot(part, part)).sqrt()).collect();
+        let tolerance = tolerance + 1e-20 * dot(&means, &means);
+        let fit = Self { terms: terms.to_vec(), coefficients, margins, squared_error, tolerance };
+        fit.squared_error.is_finite().then_some(fit)
+    }
+
+    /// The fits that the data cannot tell from the best one, the most preferred first.
+    fn plausible(points: &[Point]) -> Vec<Self> {
+        let models = LEADING.into_iter().flat_map(|leading| {
+            let lower = LOWER.into_iter().filter(move |lower| lower.is_below(leading));
+            lower.map(move |lower| vec![leading, lower]).chain((leading == ONE).then(|| vec![ONE]))
+        });
+        // With two terms nothing is checked by fewer than three points, so neither is one term.
+        let mut fits: Vec<Self> = models
+            .filter(|_| points.len() > 2)
+            .filter_map(|terms| Self::of(&terms, points))
+            .collect();
+        // A curve that turns down for good explains no growth.
+        fits.retain(|fit| fit.coefficients[0] > 0.0 || fit.terms == [ONE]);
+        let best = fits.iter().min_by(|a, b| a.squared_error.total_cmp(&b.squared_error));
+        let limit = best.map_or(0.0, |best| best.squared_error + best.tolerance);
+        fits.retain(|fit| fit.squared_error <= limit);
+        fits
+    }
+
+    fn formula(&self, x: &str) -> String {
+        let parts = self.terms.iter().zip(&self.coefficients).zip(&self.margins);
+        let parts = parts.map(|((term, &coefficient), &margin)| {
+            format!("{}{}", with_margin(coefficient, margin), term.name(x))
+        });
+        parts.collect::<Vec<_>>().join(" + ")
+    }
+}
+
+fn variance_of_mean(point: &Point) -> f64 {
+    let (mean, count) = (point.mean(), point.values.len() as f64);
+    let squares: f64 = point.values.iter().map(|value| (value - mean).powi(2)).sum();
+    if count > 1.0 { squares / (count - 1.0) / count } else { 0.0 }
+}
+
+/// `(2.013 ± 0.042)`: to two digits of the margin.
+fn with_margin(value: f64, margin: f64) -> String {
+    let is_exact = margin < 1e-7 * value.abs().max(1.0);
+    let decimals =
+        if is_exact { 3 } else { (1.0 - margin.log10().floor()).clamp(0.0, 8.0) as usize };
+    let value = if value.abs() < 0.5 / 10f64.powi(decimals as i32) { 0.0 } else { value };
+    format!("({value:.decimals$} ± {margin:.decimals$})")
+}
+
+/// One line for each figure and series.
+pub fn describe_fits(chart: &Chart, terms: &Terms) -> String {
+    let x = &chart.against;
+    let mut text = String::new();
+    for (series, label) in chart.labels.iter().enumerate() {
+        let name = [&chart.common[..], label].into_iter().filter(|part| !part.is_empty());
+        _ = writeln!(text, "{}", name.collect::<Vec<_>>().join(", "));
+        for panel in &chart.panels {
+            let points = if chart.categories.is_some() { &[][..] } else { &panel.series[series] };
+            let fits = match &terms.0[..] {
+                [] => Fit::plausible(points),
+                terms => Fit::of(terms, points).into_iter().collect(),
+            };
+            let Some(fit) = fits.first() else {
+                let needed = if terms.0.is_empty() { 3 } else { terms.0.len() + 1 };
+                let cause = match points.len() < needed {
+                    true => format!("it needs at least {needed} values of a numeric parameter"),
+                    false => format!("these values of {x} do not tell its terms apart"),
+                };
+                _ = writeln!(text, "  {}: no fit, as {cause}", panel.title);
+                continue;
+            };
+            _ = writeln!(text, "  {} = {}", panel.title, fit.formula(x));
+            // The most preferred lower-order term is not always the one that fits best.
+            let rivals = fits.iter().filter(|rival| rival.terms[0] == fit.terms[0]);
+            let best = rivals.min_by(|a, b| a.squared_error.total_cmp(&b.squared_error));
+            let other_growth = fits.iter().find(|rival| rival.terms[0] != fit.terms[0]);
+            let is_exact = fit.margins[0] < 1e-7;
+            for rival in best.filter(|it| it.terms != fit.terms).into_iter().chain(other_growth) {
+                if !is_exact {
+                    _ = writeln!(text, "    or as well {}", rival.formula(x));
+                }
+            }
+        }
+    }
+    text + "Least squares on the means over seeds, with 95% intervals; logarithms are binary.\n"
+}

@@ -1,0 +1,214 @@
+//! A sweep's table, and its form as CSV.
+//!
+//! Users keep these files. Columns are found by name, so that a later release may add some: only
+//! the parameters are known by place, between `program` and `pattern`.
+
+use crate::data;
+use crate::source::Diagnostic;
+use csv::StringRecord;
+use std::borrow::Cow;
+use std::path::Path;
+
+pub const PROGRAM: &str = "program";
+pub const PATTERN: &str = "pattern";
+pub const SEED: &str = "seed";
+pub const STATUS: &str = "status";
+pub const REASON: &str = "reason";
+pub const PROCESSORS: &str = "processors";
+/// Changes with the program, its imports, its input files and the step limit. It comes last, so a
+/// row that was cut short has lost it.
+pub const FINGERPRINT: &str = "fingerprint";
+pub const FIXED_COLUMNS: [&str; 7] =
+    [PROGRAM, PATTERN, SEED, STATUS, REASON, PROCESSORS, FINGERPRINT];
+
+pub const OK: &str = "ok";
+pub const FAILED: &str = "failed";
+
+/// About ten times the table of the largest sweep allowed.
+const MAX_TABLE_BYTES: u64 = 1 << 32;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<StringRecord>,
+}
+
+impl Table {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let table = Self::parse(&data::read_bytes(path, MAX_TABLE_BYTES)?);
+        table.map(|(table, _)| table).ok_or_else(|| {
+            Diagnostic::new(format!("{} is not a table made by `mesh sweep`", path.display()))
+                .hint("such a table has the columns `program`, `pattern`, `seed`, `status` and `fingerprint`")
+        })
+    }
+
+    /// The table, and how many of its lines are not rows; `None` if the file is something else.
+    /// A last line that a kill cut short is not counted.
+    pub fn parse(bytes: &[u8]) -> Option<(Self, usize)> {
+        let text = data::decode(bytes);
+        // Spreadsheets save with the separator of their locale.
+        let delimiter = text.trim_start_matches('"').strip_prefix(PROGRAM)?.trim_start_matches('"');
+        let delimiter = delimiter.bytes().next().filter(|byte| b",;\t".contains(byte))?;
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+        let columns = reader.headers().ok()?.iter().map(String::from).collect();
+        let mut table = Self { columns, rows: Vec::new() };
+        [PATTERN, SEED, STATUS].iter().try_for_each(|name| table.column(name).map(drop))?;
+        let fingerprint = table.column(FINGERPRINT)?;
+        let (mut broken, mut last_is_broken) = (0, false);
+        for row in reader.into_records() {
+            let row = row.ok()?;
+            last_is_broken =
+                row.len() != table.columns.len() || row[fingerprint].len() < FINGERPRINT_LENGTH;
+            if !last_is_broken {
+                table.rows.push(row);
+            } else if row.iter().any(|cell| !cell.is_empty()) {
+                broken += 1;
+            } else {
+                last_is_broken = false;
+            }
+        }
+        Some((table, broken - usize::from(last_is_broken && !text.ends_with('\n'))))
+    }
+
+    /// The rows of all the tables, each run once. Shards that are given in order come out in the
+    /// order of the whole sweep.
+    pub fn merge(tables: Vec<Self>) -> Result<Self, Diagnostic> {
+        let union = |part: fn(&Self) -> &[String]| -> indexmap::IndexSet<String> {
+            tables.iter().flat_map(part).cloned().collect()
+        };
+        let mut columns = indexmap::indexset! { PROGRAM.to_string() };
+        columns.extend(union(Self::parameters));
+        columns.extend(union(|table| &table.columns).into_iter().filter(|it| it != FINGERPRINT));
+        columns.insert(FINGERPRINT.into());
+        let mut merged = Self { columns: columns.into_iter().collect(), rows: Vec::new() };
+
+        let longest = tables.iter().map(|table| table.rows.len()).max().unwrap_or(0);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut versions = rustc_hash::FxHashMap::default();
+        for (index, table) in (0..longest).flat_map(|k| tables.iter().map(move |table| (k, table)))
+        {
+            let Some(row) = table.rows.get(index) else { continue };
+            let (program, version) = (table.cell(row, PROGRAM), table.cell(row, FINGERPRINT));
+            if *versions.entry(program).or_insert(version) != version {
+                return Err(Diagnostic::new(format!("the tables hold two versions of `{program}`"))
+                    .hint("its text, an import or an input file changed between the sweeps; run them again"));
+            }
+            if seen.insert(table.key(row)) {
+                merged.rows.push(table.rearranged(row, &merged.columns));
+            }
+        }
+        Ok(merged)
+    }
+
+    /// Writes the table, unless that would lose a file's contents: only a table whose rows are all in
+    /// this one is replaced.
+    pub fn save(&self, path: &Path) -> Result<(), Diagnostic> {
+        let has_contents = path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        if has_contents && !data::is_standard_output(path) {
+            let old = Self::read(path)?;
+            let keys: rustc_hash::FxHashSet<String> =
+                self.rows.iter().map(|row| self.key(row)).collect();
+            let has_columns = old.columns.iter().all(|column| self.columns.contains(column));
+            if !has_columns || !old.rows.iter().all(|row| keys.contains(&old.key(row))) {
+                return Err(Diagnostic::new(format!(
+                    "{} has rows that would be lost",
+                    path.display()
+                ))
+                .hint("list it among the tables to join, or name another file"));
+            }
+        }
+        data::write_file(path, &self.to_csv())
+    }
+
+    pub fn programs(&self) -> Vec<&str> {
+        let names: indexmap::IndexSet<_> =
+            self.rows.iter().map(|row| self.cell(row, PROGRAM)).collect();
+        names.into_iter().collect()
+    }
+
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column == name)
+    }
+
+    /// Empty if there is no such column.
+    pub fn cell<'a>(&self, row: &'a StringRecord, name: &str) -> &'a str {
+        self.column(name).map_or("", |column| &row[column])
+    }
+
+    pub fn parameters(&self) -> &[String] {
+        &self.columns[1..self.column(PATTERN).unwrap_or(1)]
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &StringRecord> {
+        self.rows.iter().filter(|row| self.cell(row, STATUS) != OK)
+    }
+
+    /// `greedy, n=16, random, seed 3: the reason`.
+    pub fn describe_failure(&self, row: &StringRecord) -> String {
+        let mut parts = vec![self.cell(row, PROGRAM).to_string()];
+        parts.extend(self.settings(row).map(|(name, value)| format!("{name}={value}")));
+        parts.extend(Some(self.cell(row, PATTERN).to_string()).filter(|it| !it.is_empty()));
+        parts.push(format!("seed {}: {}", self.cell(row, SEED), self.cell(row, REASON)));
+        crate::source::printable(&parts.join(", ")).to_string()
+    }
+
+    fn settings<'a>(&'a self, row: &'a StringRecord) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let settings = self.parameters().iter().map(String::as_str).zip(row.iter().skip(1));
+        settings.filter(|(_, value)| !value.is_empty())
+    }
+
+    /// What tells a row's run from every other, whatever columns the table has besides.
+    pub fn key(&self, row: &StringRecord) -> String {
+        let mut settings: Vec<_> = self.settings(row).collect();
+        settings.sort_unstable();
+        let rest = [PROGRAM, PATTERN, SEED, FINGERPRINT].map(|name| self.cell(row, name));
+        format!("{rest:?}{settings:?}")
+    }
+
+    /// A row of this table as a row of one with other columns.
+    pub fn rearranged(&self, row: &StringRecord, columns: &[String]) -> StringRecord {
+        if self.columns == columns {
+            return row.clone();
+        }
+        columns.iter().map(|name| self.cell(row, name)).collect()
+    }
+
+    pub fn to_csv(&self) -> Vec<u8> {
+        csv_lines([&StringRecord::from(&self.columns[..])].into_iter().chain(&self.rows))
+    }
+}
+
+/// `v1-` and 16 hexadecimal digits. The prefix names the method, and keeps it from being a number.
+const FINGERPRINT_LENGTH: usize = 19;
+
+pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    use sha2::Digest;
+    let mut hash = sha2::Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    format!("v1-{:x}", hash.finalize())[..FINGERPRINT_LENGTH].to_string()
+}
+
+pub fn csv_lines<'a>(rows: impl IntoIterator<Item = &'a StringRecord>) -> Vec<u8> {
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
+    rows.into_iter().for_each(|row| writer.write_record(row).expect("rows have one length"));
+    writer.into_inner().expect("a Vec takes all that is written")
+}
+
+/// Users' text as a cell: on one line, and never a formula to a spreadsheet.
+pub fn text_cell(text: &str) -> Cow<'_, str> {
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+    match (is_formula, text.contains(char::is_control)) {
+        (false, false) => text.into(),
+        _ => {
+            format!("{}{}", if is_formula { "'" } else { "" }, text.replace(char::is_control, " "))
+                .into()
+        }
+    }
+}
