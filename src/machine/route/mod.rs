@@ -1,66 +1,296 @@
-//! Routes.
+//! Routes: packets that follow itineraries, all on one clock and all competing for the same links.
+//!
+//! # What a route means
+//!
+//! A *message* is a packet, or with `bundles` several. To **run on** is to execute the itinerary
+//! where the message stands, until it ends or reaches a travel that takes time: a `toward` for
+//! another node, a `hop`, or a `wait` whose condition holds.
+//!
+//! **Start.** The filter picks packets from the state as it is; one that is already under way is an
+//! error. Bundles are cut from each processor's packets with equal keys, in queue order; the first
+//! packet leads, and gives the message its serial. Then the messages run on, in order of serial.
+//!
+//! **A step**, for all running routes together:
+//!
+//! 1. *Choose*, on the state before the step, with `now` the steps before it. Each message at a
+//!    `toward` or `hop` asks for a link; a `hop` is evaluated anew, in order of serial. `E@link` in it
+//!    is E as it stood at this point of the previous step. Messages rank by priority (larger first,
+//!    padded with zeros), then smaller serial. A priority is evaluated, and so can fail, only if
+//!    another message asks for the same link; with one port or weak nodes, always.
+//! 2. *Grant.* A link carries its capacity, less the packets that `send` and `exchange` put on it
+//!    (an `exchange` fills it; `@` takes no room). Bundles in mid-crossing come first, by serial,
+//!    then the rest by rank. With one port, all are taken in that order, machine-wide, and each goes if its
+//!    processor has not yet sent and the far one has not yet received; there `@` uses ports too.
+//! 3. *Cross.* A message of k packets crosses in the k-th step in which it has the link. Until then
+//!    it stays where it is and asks for nothing anew. Packets join the end of their queue at the far
+//!    end in order of serial, sent ones among them. Each is one hop. Queues are measured.
+//! 4. *Run on*, in order of serial across all routes, with `now` counting this step: messages that
+//!    have reached their target or made their `hop`, and those at a `wait`. Copies follow. Queues
+//!    are measured again. Only then does the controller go on.
+//!
+//! A link that carries a message in a step has on it the words of one packet, the live locals and
+//! one for a `toward`'s target. More than the machine's `words` is an error, then and not before.
+//! A message that asked for a link and did not get it has a `Wait` event, behind the last message
+//! that got that link or, failing that, its sending port, or else the receiving port; there is no
+//! event if no routed message did.
+//!
+//! **`toward`** finishes each axis before the next; `left` is the hops left along it. On a butterfly
+//! it takes `cross` whenever the row's bit for this level is wrong, until row and level are right,
+//! and `left` is the hops to the target.
+//!
+//! **Weak nodes** act once per step, between choosing and granting, unless a `send`, `exchange` or `@`
+//! of theirs took the action. A message runs on as usual, but owes a *decision* at its source and
+//! after every crossing, the last too, and asks for no link until it is first in line; it may cross in
+//! the step that pays, and if that step's action is taken, its request is ignored. A message of k > 1 packets first owes k *packings*, and joins the line for
+//! decisions after the step of the last. Once it has ended and owes no decision, it owes k
+//! *unpackings*, from the next step on. A node decides if it can, else packs, else unpacks. Each of
+//! the three lines is served in order of joining, and by serial among those that join between the
+//! same two steps. A copy owes a decision where it is made. Debts outlive a `drop`.
+//!
+//! **The end.** A route ends when all its messages have ended and owe nothing, which may be at once,
+//! and counts a barrier. With `lasting T` it ends after exactly T steps, and anything left is an error.
+
+mod ask;
+mod changing;
+mod gates;
+mod grant;
+mod map;
+mod plan;
+mod rank;
+mod run_on;
+mod sleep;
+mod start;
+mod stuck;
+mod traveller;
+mod weak;
 
 use super::clock::Crossing;
 use super::fault::Outcome;
+use super::kernel::Offers;
 use super::ledger::Ledger;
 use super::world::World;
-use crate::ir::{Domain, Op, Route, Uses};
+use crate::ir::{Domain, OpId, Ports, Uses};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use traveller::BySite;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RouteId(usize);
 
 /// Every route under way.
 #[derive(Clone, Default)]
-pub struct Router {}
+pub struct Router {
+    /// Every route that has been started; `running` and `finished` index it.
+    routes: Vec<Running>,
+    running: Vec<usize>,
+    finished: FxHashMap<OpId, Vec<usize>>,
+    map: Option<Arc<map::Map>>,
+    changing: changing::Changing,
+    travellers: traveller::Travellers,
+    /// The packets of each bundle but its first.
+    followers: FxHashMap<u32, Vec<u32>>,
+
+    // Between steps, each message is in one of these.
+    /// Will ask for the link that they have chosen.
+    asking: Vec<u32>,
+    /// Will choose a link, and ask for it.
+    hopping: BySite,
+    gates: gates::Gates,
+    crossing: Vec<grant::Transfer>,
+    sleepers: sleep::Sleepers,
+    desks: weak::Desks,
+
+    // Scratch space, empty between steps.
+    arrived: Vec<u32>,
+    drowsy: BySite,
+    unranked: BySite,
+    running_on: [BySite; 2],
+    marks: run_on::Marks,
+    grants: grant::Grants,
+    /// The serial, link and far end of each message that was refused, for the trace.
+    waits: Vec<(u32, gates::Link, u32)>,
+
+    vigil: stuck::Vigil,
+}
+
+#[derive(Clone)]
+struct Running {
+    op: OpId,
+    plan: Arc<plan::Plan>,
+    /// The site of the itinerary's first stop; the others follow.
+    first_site: usize,
+    /// The step after which `lasting` ends the route.
+    deadline: Option<u64>,
+    /// How many messages have not ended.
+    under_way: usize,
+    /// Whether a message has entered a loop without an exit.
+    is_doomed: bool,
+    /// As of the previous step.
+    offers: Offers,
+}
+
+impl Running {
+    fn new(op: OpId, plan: Arc<plan::Plan>, first_site: usize) -> Self {
+        Self {
+            op,
+            plan,
+            first_site,
+            deadline: None,
+            under_way: 0,
+            is_doomed: false,
+            offers: Offers::default(),
+        }
+    }
+}
 
 impl Router {
-    /// Picks the packets and runs them on to their first travel.
-    pub fn start(&mut self, world: &mut World, op: &Op, _route: &Route) -> Outcome<RouteId> {
-        Err(world.fault(op.span, None, "routes are not built yet", ""))
-    }
-
     pub fn is_routing(&self) -> bool {
-        false
+        !self.running.is_empty()
     }
 
     /// Between steps: whether the route is over; if so it is forgotten, and its barrier counted.
-    pub fn finish(&mut self, _world: &mut World, _route: RouteId) -> Outcome<bool> {
+    pub fn finish(&mut self, world: &mut World, RouteId(index): RouteId) -> Outcome<bool> {
+        let route = &self.routes[index];
+        let left = route.under_way + self.desks.lingering(index);
+        match route.deadline {
+            Some(deadline) if world.state.now < deadline => return Ok(false),
+            Some(_) if left > 0 => return Err(self.late(world, index, left)?),
+            Some(_) => {}
+            None if left > 0 => return Ok(false),
+            None => world.tally.figures.barriers += 1,
+        }
+        self.routes[index].offers = Offers::default();
+        self.finished.entry(self.routes[index].op).or_default().push(index);
+        self.running.retain(|&other| other != index);
+        self.vigil = stuck::Vigil::default();
+        if self.running.is_empty() {
+            self.changing = changing::Changing::default();
+        }
         Ok(true)
+    }
+
+    fn late(
+        &mut self,
+        world: &mut World,
+        route: usize,
+        left: usize,
+    ) -> Outcome<super::fault::Halt> {
+        self.materialise(world)?;
+        let travellers = &self.travellers;
+        let messages = self.messages().filter(|&packet| travellers.site(packet).route == route);
+        let places = messages.map(|packet| (travellers[packet].serial, travellers[packet].node));
+        let (serial, node) = places.chain(self.desks.lingerers(route)).min().unwrap_or_default();
+        let place = world.program().topology.describe(node);
+        let others =
+            if left > 1 { format!(", and so are {} more", left - 1) } else { String::new() };
+        let message = format!(
+            "the route's time is up, but packet {serial} is still under way at {place}{others}"
+        );
+        let hint = "allow more steps after `lasting`, or leave it out to wait for the last packet";
+        Ok(world.fault(self.routes[route].plan.span, Some(node), message, hint))
     }
 
     /// When every other branch is idle: takes up to `steps` whole steps, stopping when a route is
     /// over, and returns how many; with 0 the clock takes one step by the three calls below.
-    pub fn leap(&mut self, _world: &mut World, _steps: u64) -> Outcome<u64> {
-        Ok(0)
+    pub fn leap(&mut self, world: &mut World, steps: u64) -> Outcome<u64> {
+        let now = world.state.now;
+        self.reconsider(world, now + 1);
+        self.refuse_if_stuck(world)?;
+        let routes = || self.running.iter().map(|&index| &self.routes[index]);
+        let offering =
+            routes().any(|route| route.under_way > 0 && !route.plan.route.offers.is_empty());
+        if !world.may_leap() || self.is_moving() || offering {
+            return Ok(0);
+        }
+        let last_quiet = self.sleepers.keys().next().map(|alarm| alarm - 1);
+        let ends = routes().filter_map(|route| route.deadline).chain(last_quiet);
+        world.state.now = ends.fold(now.saturating_add(steps), u64::min);
+        if world.state.now > now {
+            self.vigil.skip_to(world.state.now);
+        }
+        Ok(world.state.now - now)
     }
 
     /// A step begins: reads whatever must be read before the other verbs change the state.
-    pub fn plan(&mut self, _world: &mut World) -> Outcome {
-        Ok(())
+    pub fn plan(&mut self, world: &mut World) -> Outcome {
+        let Some(map) = self.map.clone().filter(|_| self.is_routing()) else { return Ok(()) };
+        self.reconsider(world, world.time());
+        if world.program().topology.ports == Ports::Weak {
+            self.asking.retain(|&packet| !self.desks.hold(packet));
+            let mut free = Vec::new();
+            self.hopping.drain(|_, packets| {
+                free.extend(packets.iter().filter(|&&packet| !self.desks.hold(packet)))
+            });
+            free.extend(self.desks.call_forward());
+            free.into_iter().for_each(|packet| self.ask_again(packet));
+        }
+        self.choose_hops(world)?;
+        self.rank_contested(world, &map)
     }
 
     /// Gives out the links that the ledger leaves. The clock moves, counts and traces `crossings`.
     pub fn choose(
         &mut self,
-        _world: &mut World,
-        _ledger: &Ledger,
-        _crossings: &mut Vec<Crossing>,
+        world: &mut World,
+        ledger: &Ledger,
+        crossings: &mut Vec<Crossing>,
     ) -> Outcome {
-        Ok(())
+        let Some(map) = self.map.clone().filter(|_| self.is_routing()) else { return Ok(()) };
+        if world.program().topology.ports == Ports::Weak {
+            self.desks.act(ledger);
+            if !ledger.claims().is_empty() {
+                self.asking.retain(|&packet| !self.desks.hold(packet));
+            }
+        }
+        self.grant(world, &map, ledger, crossings)
     }
 
     /// The crossings are done and measured, and the clock has advanced.
-    pub fn run_on(&mut self, _world: &mut World) -> Outcome {
-        Ok(())
+    pub fn run_on(&mut self, world: &mut World) -> Outcome {
+        if !self.is_routing() {
+            return Ok(());
+        }
+        self.trace_waits(world);
+        self.reconsider(world, world.state.now);
+        self.wake(world.state.now);
+        let mut arrived = std::mem::take(&mut self.arrived);
+        let outcome = self.run(world, &mut arrived, None);
+        self.arrived = arrived;
+        outcome
     }
 
     /// Code with these uses is about to run on `domain`: makes what it can touch exact.
-    pub fn expose(&mut self, _world: &mut World, _domain: &Domain, _uses: &Uses) -> Outcome {
+    pub fn expose(&mut self, _world: &mut World, _domain: &Domain, uses: &Uses) -> Outcome {
+        if self.is_routing() && self.changing.is_upset_by(uses) {
+            self.changing.upset();
+        }
         Ok(())
     }
 
     /// Makes all state and figures exact.
     pub fn materialise(&mut self, _world: &mut World) -> Outcome {
         Ok(())
+    }
+
+    /// How many packets the message has.
+    fn size(&self, packet: u32) -> u32 {
+        1 + self.followers.get(&packet).map_or(0, Vec::len) as u32
+    }
+
+    /// Whether any message does more than wait for its condition.
+    fn is_moving(&self) -> bool {
+        let still = self.asking.is_empty() && self.hopping.is_empty() && self.gates.is_empty();
+        !(still && self.crossing.is_empty() && self.desks.is_idle())
+    }
+
+    /// Every message that has not ended, between steps and once materialised.
+    fn messages(&self) -> impl Iterator<Item = u32> + '_ {
+        let waiters = self.gates.values().flat_map(|gate| gate.waiters()).map(|bid| bid.packet);
+        let asking = self.asking.iter().copied().chain(self.hopping.packets()).chain(waiters);
+        let crossing = self.crossing.iter().map(|transfer| transfer.packet);
+        asking
+            .chain(crossing)
+            .chain(self.sleepers.values().flatten().copied())
+            .chain(self.desks.messages())
     }
 }

@@ -1,0 +1,110 @@
+//! Evaluating what messages ask for: the links of hops, and priorities.
+
+use super::Router;
+use super::plan::Motion;
+use super::rank::Rank;
+use super::traveller::{Ranked, Traveller};
+use crate::ir::Word;
+use crate::machine::fault::Outcome;
+use crate::machine::kernel::{Batch, Effects, Offers};
+use crate::machine::world::World;
+
+impl Router {
+    /// Chooses the link of every `hop`, and takes note of the offers for the next step.
+    pub(super) fn choose_hops(&mut self, world: &mut World) -> Outcome {
+        let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
+        if !self.hopping.is_empty() {
+            let mut effects = world.effects();
+            self.hopping.drain(|site, packets| {
+                let site = travellers.sites[site].clone();
+                let Motion::Hop(kernel) = &site.stage.motion else { return };
+                Batch::with(|batch| {
+                    travellers.load(batch, kernel, &site, packets);
+                    batch.run(kernel, &mut world.env(&routes[site.route].offers, &mut effects));
+                    for ((&packet, &link), &far) in
+                        packets.iter().zip(batch.output(kernel, 0)).zip(batch.output(kernel, 1))
+                    {
+                        let traveller = &mut travellers[packet];
+                        (traveller.link, traveller.target, traveller.left) =
+                            (link as u16, far as u32, 1);
+                    }
+                });
+                asking.extend(packets);
+            });
+            world.settle(&mut effects)?;
+        }
+        for &index in &self.running {
+            let running = &mut self.routes[index];
+            let route = &running.plan.route;
+            if !route.offers.is_empty() && running.under_way > 0 {
+                running.offers = world.offers(running.op, &route.offers, &route.domain)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sees to it that the traveller has a rank once [`Self::rank`] has been called.
+    #[inline]
+    pub(super) fn need_rank(&mut self, packet: u32) {
+        let Traveller { ranked: Ranked::No, site, left, .. } = self.travellers[packet] else {
+            return;
+        };
+        let by_left = Rank::of([left.into()].into_iter());
+        if self.travellers.sites[site as usize].stage.priority.is_left && by_left.is_exact() {
+            self.travellers[packet].rank = by_left;
+        } else {
+            self.unranked.push(site, packet);
+        }
+        self.travellers[packet].ranked = Ranked::Here;
+    }
+
+    pub(super) fn rank(&mut self, world: &World) -> Outcome {
+        let (travellers, mut effects) = (&mut self.travellers, Effects::default());
+        self.unranked.drain(|site, packets| {
+            let site = travellers.sites[site].clone();
+            let (priority, farthest) = (&site.stage.priority, Word::from(site.plan.map.diameter));
+            let (kernel, slopes) =
+                (&priority.kernel, priority.slopes.as_ref().filter(|_| site.rank_holds));
+            Batch::with(|batch| {
+                travellers.load(batch, kernel, &site, packets);
+                batch.set(
+                    kernel,
+                    priority.left,
+                    packets.iter().map(|&packet| travellers[packet].left.into()),
+                );
+                batch.run(kernel, &mut world.read_only_env(Offers::NONE, &mut effects));
+                let columns: Vec<&[Word]> =
+                    (0..priority.parts).map(|part| batch.output(kernel, part)).collect();
+                for (lane, &packet) in packets.iter().enumerate() {
+                    let (parts, traveller) =
+                        (columns.iter().map(|column| column[lane]), &mut travellers[packet]);
+                    let at = |left: Word, slopes: &[Word]| {
+                        let more = left - Word::from(traveller.left);
+                        Rank::of(
+                            parts
+                                .clone()
+                                .zip(slopes)
+                                .map(|(part, slope)| part.saturating_add(slope * more)),
+                        )
+                    };
+                    if let Some((last, first)) =
+                        slopes.map(|slopes| (at(0, slopes), at(farthest, slopes)))
+                        && last.is_exact()
+                        && first.is_exact()
+                    {
+                        (traveller.rank, traveller.ranked) = (last, Ranked::Throughout);
+                        continue;
+                    }
+                    traveller.rank = Rank::of(parts.clone());
+                    if !traveller.rank.is_exact() {
+                        let row = travellers.priorities.row_mut(packet, priority.parts);
+                        row.iter_mut()
+                            .zip(parts.chain(std::iter::repeat(0)))
+                            .for_each(|(word, part)| *word = part);
+                    }
+                }
+            });
+        });
+        world.check(&effects)
+    }
+}

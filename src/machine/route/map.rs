@@ -1,0 +1,125 @@
+//! Finding the way: a topology with its divisions done in advance.
+
+use super::gates::Link;
+use crate::ir::{Kind, Leg, Topology};
+use crate::machine::kernel::Divider;
+
+#[derive(Clone, Debug)]
+pub struct Map {
+    pub kind: Kind,
+    pub axes: Vec<Axis>,
+    /// No path that `toward` takes is longer.
+    pub diameter: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    pub side: u32,
+    pub stride: u32,
+    by_side: Divider,
+    by_stride: Divider,
+}
+
+/// The way on from where a message stands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Course {
+    pub link: u32,
+    /// The value of `left`; on a grid, also how far the way runs straight.
+    pub left: u32,
+}
+
+impl Axis {
+    #[inline]
+    pub fn position(&self, node: u32) -> u32 {
+        self.by_side.remainder(self.by_stride.quotient(node))
+    }
+}
+
+impl Map {
+    pub fn new(topology: &Topology) -> Self {
+        let axis = |axis| {
+            let (side, stride) = (topology.dims[axis], topology.stride(axis));
+            let (by_side, by_stride) = (Divider::new(side), Divider::new(stride));
+            Axis { side: side as u32, stride: stride as u32, by_side, by_stride }
+        };
+        let axes: Vec<Axis> = (0..topology.dims.len()).map(axis).collect();
+        let diameter = match topology.kind {
+            Kind::Butterfly { .. } => 2 * axes[1].side,
+            Kind::Complete => 1,
+            _ => axes.iter().map(|axis| axis.side - 1).sum(),
+        };
+        Self { kind: topology.kind, axes, diameter }
+    }
+
+    /// `node` is not `target`.
+    #[inline]
+    pub fn course(&self, legs: &[Leg], node: u32, target: u32) -> Course {
+        match self.kind {
+            Kind::Grid { .. } => {
+                legs.iter().find_map(|leg| self.along(leg, node, target)).unwrap_or_default()
+            }
+            Kind::Hypercube => {
+                let wrong = node ^ target;
+                // Where the bits come in ascending order, the first guess is right.
+                let lowest = wrong.trailing_zeros() as usize;
+                let link = match legs.get(lowest) {
+                    Some(leg)
+                        if leg.axis == lowest
+                            && legs[..lowest].iter().all(|leg| leg.axis < lowest) =>
+                    {
+                        lowest
+                    }
+                    _ => legs
+                        .iter()
+                        .map(|leg| leg.axis)
+                        .find(|bit| wrong >> bit & 1 == 1)
+                        .unwrap_or(lowest),
+                };
+                Course { link: link as u32, left: wrong.count_ones() }
+            }
+            Kind::Butterfly { .. } => self.through_levels(node, target),
+            Kind::Complete | Kind::Pram { .. } => Course { link: target, left: 1 },
+        }
+    }
+
+    #[inline]
+    pub fn along(&self, leg: &Leg, node: u32, target: u32) -> Option<Course> {
+        let axis = &self.axes[leg.axis];
+        let (from, to) = (axis.position(node), axis.position(target));
+        let (mut left, mut minus) = (from.abs_diff(to), to < from);
+        if leg.wrap && 2 * left + u32::from(minus) > axis.side {
+            (left, minus) = (axis.side - left, !minus);
+        }
+        (left > 0).then_some(Course { link: 2 * leg.axis as u32 + u32::from(minus), left })
+    }
+
+    fn through_levels(&self, node: u32, target: u32) -> Course {
+        let (rows, levels) = (&self.axes[0], &self.axes[1]);
+        let (level, count) = (levels.position(node), levels.side);
+        let wrong = u64::from(rows.position(node) ^ rows.position(target));
+        let ahead = (wrong | wrong << count) >> level & ((1 << count) - 1);
+        let direct = (levels.position(target) + count - level) % count;
+        let left = if ahead >> direct == 0 { direct } else { direct + count };
+        Course { link: ahead as u32 & 1, left }
+    }
+
+    /// The far end of a link that [`Self::course`] chose.
+    #[inline]
+    pub fn across(&self, Link { from, number }: Link) -> u32 {
+        match self.kind {
+            Kind::Grid { wrap, .. } => {
+                let (axis, minus) = (&self.axes[number as usize / 2], number & 1 == 1);
+                let wraps = wrap && axis.position(from) == if minus { 0 } else { axis.side - 1 };
+                let offset = if wraps { (axis.side - 1) * axis.stride } else { axis.stride };
+                if minus == wraps { from + offset } else { from - offset }
+            }
+            Kind::Hypercube => from ^ 1 << number,
+            Kind::Butterfly { .. } => {
+                let (rows, levels) = (&self.axes[0], &self.axes[1]);
+                let level = levels.position(from);
+                (rows.position(from) ^ number << level) * levels.side + (level + 1) % levels.side
+            }
+            Kind::Complete | Kind::Pram { .. } => number,
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! A route, compiled: its kernels, and what is known about each place where a message can stop.
+
+use super::map::Map;
+use super::rank::Slope;
+use super::stuck;
+use crate::ir::{
+    Binary, Expr, Leg, LocalId, Node, Program, Route, Span, Stmt, Travel, Uses, Way, Word,
+};
+use crate::machine::kernel::{Kernel, Stop};
+use std::sync::Arc;
+
+pub struct Plan {
+    pub route: Route,
+    pub span: Span,
+    pub map: Arc<Map>,
+    pub itinerary: Kernel,
+    /// The locals that hold the travelling packet's handle.
+    pub handles: Vec<LocalId>,
+    /// One for each of the itinerary's stops.
+    pub stages: Vec<Arc<Stage>>,
+    /// Gives the filter.
+    pub filter: Option<Kernel>,
+    /// Gives the keys of bundles.
+    pub keys: Option<Kernel>,
+    /// What the itinerary and the offers touch.
+    pub uses: Uses,
+    /// What the filter and the keys touch, and the queue that they pick from.
+    pub picking: Uses,
+}
+
+pub struct Stage {
+    pub span: Span,
+    pub motion: Motion,
+    /// The words on a link that a message crosses from here.
+    pub words: u32,
+    pub priority: Priority,
+    /// What the link of a `hop` or the condition of a `wait` reads.
+    pub way_uses: Uses,
+    /// Whether a message that stops here is in a loop without an exit.
+    pub endless: bool,
+}
+
+pub enum Motion {
+    /// The start of a `copy` block, where nothing stays.
+    Copy,
+    Toward(Vec<Leg>),
+    /// Gives the link and its far end.
+    Hop(Kernel),
+    Wait {
+        condition: Kernel,
+        timers: Option<Timers>,
+    },
+}
+
+pub struct Priority {
+    pub kernel: Kernel,
+    pub left: LocalId,
+    pub parts: usize,
+    pub is_left: bool,
+    /// Present if each part is a multiple of `left`, plus something that is the same at every
+    /// processor. Such a priority is evaluated once for a whole `toward`.
+    pub slopes: Option<Vec<Word>>,
+    pub slope: Slope,
+}
+
+/// The comparisons through which alone a condition depends on `now`. As long as none of them
+/// changes, a waiting message can sleep.
+pub struct Timers {
+    /// Gives both sides of each comparison.
+    pub sides: Kernel,
+    /// By how much the left side gains on the right in each step.
+    pub gains: Vec<Word>,
+}
+
+impl Plan {
+    pub fn new(program: &Program, span: Span, route: &Route) -> Self {
+        let itinerary = Kernel::itinerary(route);
+        let mut handles = vec![route.packet];
+        for statement in &route.body {
+            Node::Stmt(statement).walk(&mut |node| {
+                if let Node::Stmt(Stmt::Copy { packet, .. }) = node {
+                    handles.push(*packet);
+                }
+            });
+        }
+        let columns = program.queues[route.queue.index()].columns.len();
+        let endless = stuck::endless_travels(&route.body);
+        let stage = |stop| Arc::new(Stage::new(stop, span, &handles, columns, &endless));
+        let keys: Vec<&Expr> = route.bundles.iter().flat_map(|bundles| &bundles.keys).collect();
+        let mut picking = Uses::of_exprs(keys.iter().copied().chain(&route.filter));
+        picking.queues_read.insert(route.queue);
+        Self {
+            route: route.clone(),
+            span,
+            map: Arc::new(Map::new(&program.topology)),
+            stages: itinerary.stops.iter().map(stage).collect(),
+            filter: route
+                .filter
+                .as_ref()
+                .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
+            keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
+            uses: Uses::of(
+                route.body.iter().map(Node::Stmt).chain(route.offers.iter().map(Node::Expr)),
+            ),
+            picking,
+            itinerary,
+            handles,
+        }
+    }
+
+    /// Whether it matters in which order the messages at one processor run on.
+    pub fn is_ordered(&self) -> bool {
+        let uses = &self.uses;
+        !uses.fields_written.is_empty() || uses.rearranges_packets || self.edits_others()
+    }
+
+    /// Whether the itinerary may change the columns of packets other than its own.
+    pub fn edits_others(&self) -> bool {
+        self.uses.edits_packets && !self.uses.queues_read.is_empty()
+    }
+}
+
+impl Stage {
+    fn new(
+        stop: &Stop,
+        route: Span,
+        handles: &[LocalId],
+        columns: usize,
+        endless: &[&Travel],
+    ) -> Self {
+        let travel = stop.travel.as_ref();
+        let span = travel.map_or(route, |travel| travel.span);
+        let kernel = |outputs: &[&Expr]| Kernel::for_traveller(handles, None, outputs);
+        let (motion, way) = match travel.map(|travel| &travel.way) {
+            None => (Motion::Copy, None),
+            Some(Way::Toward { axes, .. }) => (Motion::Toward(axes.clone()), None),
+            Some(Way::Hop { link }) => {
+                (Motion::Hop(Kernel::for_traveller(handles, Some((link, span)), &[])), Some(link))
+            }
+            Some(Way::Wait { condition }) => {
+                let (mut sides, mut gains) = (Vec::new(), Vec::new());
+                let timers = find_timers(condition, &mut sides, &mut gains)
+                    .map(|()| Timers { sides: kernel(&sides), gains });
+                (Motion::Wait { condition: kernel(&[condition]), timers }, Some(condition))
+            }
+        };
+        let parts: Vec<&Expr> = travel.iter().flat_map(|travel| &travel.priority).collect();
+        let left = travel.map_or(handles[0], |travel| travel.left);
+        let priority = kernel(&parts);
+        let uses = &priority.uses;
+        let placed =
+            uses.here || uses.now || !uses.fields_read.is_empty() || !uses.queues_read.is_empty();
+        let slopes =
+            parts.iter().map(|part| slope(part, &Expr::Local(left))).collect::<Option<Vec<_>>>();
+        let slopes =
+            slopes.filter(|slopes| !placed && slopes.iter().skip(3).all(|&slope| slope == 0));
+        Self {
+            span,
+            words: (columns + stop.live.len() + usize::from(matches!(motion, Motion::Toward(_))))
+                as u32,
+            motion,
+            priority: Priority {
+                kernel: priority,
+                left,
+                parts: parts.len(),
+                is_left: parts == [&Expr::Local(left)],
+                slope: Slope::of(slopes.as_deref().unwrap_or_default()),
+                slopes,
+            },
+            way_uses: Uses::of_exprs(way),
+            endless: travel.is_some_and(|travel| endless.contains(&travel)),
+        }
+    }
+}
+
+/// How much `expr` grows when `variable` grows by one, if that is always the same and small.
+fn slope(expr: &Expr, variable: &Expr) -> Option<Word> {
+    let slope = match expr {
+        _ if expr == variable => 1,
+        _ if !mentions(expr, variable) => 0,
+        Expr::Binary(Binary::Add, a, b, _) => slope(a, variable)? + slope(b, variable)?,
+        Expr::Binary(Binary::Sub, a, b, _) => slope(a, variable)? - slope(b, variable)?,
+        Expr::Binary(Binary::Mul, a, b, _) => match (&**a, &**b) {
+            (Expr::Const(factor), other) | (other, Expr::Const(factor)) => {
+                slope(other, variable)?.checked_mul(*factor)?
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    i32::try_from(slope).ok().map(Word::from)
+}
+
+fn mentions(expr: &Expr, variable: &Expr) -> bool {
+    let mut found = false;
+    Node::Expr(expr)
+        .walk(&mut |node| found |= matches!(node, Node::Expr(inner) if inner == variable));
+    found
+}
+
+fn find_timers<'a>(expr: &'a Expr, sides: &mut Vec<&'a Expr>, gains: &mut Vec<Word>) -> Option<()> {
+    if !mentions(expr, &Expr::Now) {
+        return Some(());
+    }
+    if let Expr::Binary(Binary::Lt | Binary::Le | Binary::Eq | Binary::Ne, a, b, _) = expr
+        && let Some((rise, other)) = slope(a, &Expr::Now).zip(slope(b, &Expr::Now))
+    {
+        sides.extend([&**a, &**b]);
+        gains.push(rise - other);
+        return Some(());
+    }
+    let operands = match expr {
+        Expr::Unary(_, a, _) => vec![a],
+        Expr::Binary(_, a, b, _) => vec![a, b],
+        Expr::If(a, b, c) => vec![a, b, c],
+        _ => return None,
+    };
+    operands.into_iter().try_for_each(|operand| find_timers(operand, sides, gains))
+}
