@@ -148,6 +148,12 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// What each processor evaluates for itself: `link`, `low`, and any `Order::Swap`.
+    pub fn at_ends(&self) -> Vec<&Expr> {
+        let swap = if let Order::Swap(condition) = &self.order { Some(condition) } else { None };
+        [&self.link, &self.low].into_iter().chain(swap).collect()
+    }
+
     /// Empty unless the order is by key.
     pub fn keys(&self) -> &[Expr] {
         match &self.order {

@@ -1,8 +1,8 @@
 //! Walking over rules, and what they read and change.
 
 use super::{
-    Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Stmt,
-    Way,
+    Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Route,
+    Stmt, Way,
 };
 use std::collections::BTreeSet;
 
@@ -152,6 +152,16 @@ impl Uses {
         Self::of(body.iter().map(Node::Stmt))
     }
 
+    /// A route also rearranges its own queue.
+    pub fn of_route(route: &Route) -> Self {
+        let keys = route.bundles.iter().flat_map(|bundles| &bundles.keys);
+        let exprs = route.filter.iter().chain(&route.offers).chain(keys).map(Node::Expr);
+        Self {
+            rearranges_packets: true,
+            ..Self::of(exprs.chain(route.body.iter().map(Node::Stmt)))
+        }
+    }
+
     pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
         let mut uses = Self::default();
         for node in nodes {
@@ -161,6 +171,10 @@ impl Uses {
             });
         }
         uses
+    }
+
+    pub fn touches(&self, field: FieldId) -> bool {
+        self.fields_read.contains(&field) || self.fields_written.contains(&field)
     }
 
     fn note_expr(&mut self, expr: &Expr) {

@@ -5,37 +5,16 @@
 //! packets run on.
 
 use super::controller::Thread;
+use super::engine::Engine;
 use super::event::Event;
-use super::exchange::{self, Exchanging};
+use super::exchange::Exchanging;
 use super::fault::Outcome;
-use super::kernel::{Effects, Kernel, Offers};
-use super::ledger::Ledger;
-use super::memory::Arbiter;
-use super::observe::Observations;
-use super::route::{RouteId, Router};
+use super::kernel::Effects;
+use super::route::RouteId;
+use super::stencil::FEWEST_ROUNDS;
 use super::step::{self, Overlap};
 use super::world::World;
-use crate::ir::{
-    Domain, Expr, Op, OpId, OpKind, Ports, Role, Rows, Rule, Span, Storage, Uses, Word,
-};
-use indexmap::IndexMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-/// The world, and the executors that work on it.
-#[derive(Clone)]
-pub struct Engine {
-    pub world: World,
-    pub observations: Observations,
-    pub inputs: Vec<Option<Arc<Rows>>>,
-    pub untimed: Duration,
-    pub profile: IndexMap<Span, Duration>,
-    /// The sum of `profile`.
-    attributed: Duration,
-    router: Router,
-    ledger: Ledger,
-    arbiter: Arbiter,
-}
+use crate::ir::{Op, OpKind, Ports, Span, Uses};
 
 /// A verb that has started.
 #[derive(Clone)]
@@ -53,99 +32,17 @@ pub struct Crossing {
 }
 
 impl Engine {
-    pub fn new(world: World) -> Self {
-        let (observations, inputs, untimed, profile, attributed, router, ledger, arbiter) =
-            Default::default();
-        Self { world, observations, inputs, untimed, profile, attributed, router, ledger, arbiter }
-    }
-
-    pub fn untimed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (start, before) = (Instant::now(), self.untimed);
-        let result = work(self);
-        self.untimed = before + start.elapsed();
-        result
-    }
-
-    /// Shares the time of `work` among `spans`, but for what it attributes itself.
-    pub fn profiled<T>(&mut self, spans: &[Span], work: impl FnOnce(&mut Self) -> T) -> T {
-        if !self.world.settings.profile {
-            return work(self);
-        }
-        let (start, before) = (Instant::now(), self.attributed);
-        let result = work(self);
-        let own = start.elapsed().saturating_sub(self.attributed - before);
-        self.attributed += own;
-        spans
-            .iter()
-            .for_each(|&span| *self.profile.entry(span).or_default() += own / spans.len() as u32);
-        result
-    }
-
-    /// Makes all state and figures exact, whatever executors had put off.
-    pub fn catch_up(&mut self) -> Outcome {
-        self.router.materialise(&mut self.world)
-    }
-
-    /// Makes the figures and the loads exact.
-    pub fn settle_figures(&mut self) -> Outcome {
-        self.catch_up()
-    }
-
-    /// Makes exact whatever code with these uses can touch on `domain`.
-    fn expose(&mut self, domain: &Domain, uses: &Uses) -> Outcome {
-        self.router.expose(&mut self.world, domain, uses)
-    }
-
-    pub fn declare_words(&mut self, words: u64) -> Outcome {
-        if self.world.might_raise_memory(words) {
-            self.settle_figures()?;
-        }
-        self.world.declare_words(words);
-        Ok(())
-    }
-
-    pub fn release_words(&mut self, words: u64) -> Outcome {
-        self.world.tally.declared_words -= words;
-        Ok(())
-    }
-
-    pub fn release(&mut self, storage: Storage) -> Outcome {
-        if let Storage::Queue(_) = storage {
-            self.catch_up()?;
-        }
-        self.world.release(storage);
-        Ok(())
-    }
-
-    pub fn remember(&mut self, span: Span, from: Storage, to: Storage) -> Outcome {
-        if super::storage::role(self.world.program(), to) == (Role::Initial { used: false }) {
-            return Ok(());
-        }
-        self.catch_up()?;
-        self.untimed(|engine| engine.world.remember(span, from, to))
-    }
-
-    pub fn barrier(&mut self, op: OpId, domain: &Domain, condition: &Expr) -> Outcome<bool> {
-        self.expose(domain, &self.world.executable.plan(op, 0, || Uses::of_exprs([condition])))?;
-        self.world.tally.figures.barriers += 1;
-        Ok(self.world.first_where(op, domain, condition, true)?.is_some())
-    }
-
-    pub fn each(&mut self, op: &Op, rule: &Rule) -> Outcome {
-        let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&rule.body, []));
-        self.expose(&rule.domain, &kernel.uses)?;
-        let mut effects = self.world.effects();
-        self.world.run_rule(&kernel, &rule.domain, Offers::NONE, &mut effects);
-        self.world.settle(&mut effects)?;
-        self.world.measure_loads(op.span)
-    }
-
     pub fn start(&mut self, op: &Op) -> Outcome<Verb> {
         Ok(match &op.kind {
             OpKind::Exchange(exchange) => {
                 Verb::Exchange(Exchanging::start(&self.world, op, exchange)?)
             }
-            OpKind::Route(route) => Verb::Route(self.router.start(&mut self.world, op, route)?),
+            OpKind::Route(route) => {
+                let uses = self.world.executable.plan(op.id, 0, || Uses::of_route(route));
+                self.stencils.close(&mut self.world);
+                self.backlog.expose(&mut self.world, &route.domain, &uses);
+                Verb::Route(self.router.start(&mut self.world, op, route)?)
+            }
             _ => Verb::Step { done: false },
         })
     }
@@ -161,6 +58,7 @@ impl Engine {
 
     /// Takes at least one step, and none past `until`.
     pub fn advance(&mut self, controller: &mut Thread, until: u64) -> Outcome {
+        let within = controller.lasting_loop(&self.world, FEWEST_ROUNDS);
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let spans: Vec<Span> = verbs.iter().map(|(op, _)| op.span).collect();
@@ -179,6 +77,12 @@ impl Engine {
         self.profiled(&spans, |engine| {
             let only_routes = verbs.iter().all(|(_, verb)| matches!(verb, Verb::Route(_)));
             if only_routes && engine.router.leap(&mut engine.world, until.min(limit) - now)? > 0 {
+                return Ok(());
+            }
+            if let [(op, Verb::Step { done })] = &mut verbs[..]
+                && engine.step_packed(op, within.as_ref())
+            {
+                *done = true;
                 return Ok(());
             }
             engine.step(&mut verbs, &spans)
@@ -203,12 +107,17 @@ impl Engine {
                 _ => {}
             }
         }
-        let routing = spans.len() > rules.len() + exchanges.len() && self.router.is_routing();
-        let crowded = rules.len() + exchanges.len() + usize::from(routing) > 1;
-        rules.iter().try_for_each(|rule| self.expose(rule.domain(), rule.uses()))?;
-        for (op, exchange, _) in &exchanges {
-            self.expose(&exchange.domain, &exchange::Plan::of(&self.world, op, exchange).uses)?;
+        let domains = exchanges.iter().map(|(op, exchange, _)| (op.id, &exchange.domain));
+        let domains: Vec<_> =
+            rules.iter().map(|rule| (rule.op.id, &rule.step.rule.domain)).chain(domains).collect();
+        for (op, exchange, exchanging) in std::mem::take(&mut exchanges) {
+            if !self.owe(op, exchange, exchanging, &domains)? {
+                self.expose(&exchange.domain, exchanging.uses())?;
+                exchanges.push((op, exchange, exchanging));
+            }
         }
+        rules.iter().try_for_each(|rule| self.expose(rule.domain(), rule.uses()))?;
+        let crowded = rules.len() + exchanges.len() + usize::from(self.router.is_routing()) > 1;
 
         let (world, ledger) = (&mut self.world, &mut self.ledger);
         self.router.plan(world)?;

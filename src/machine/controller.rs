@@ -1,8 +1,10 @@
 //! The controller, as an explicit stack, so that a run can pause anywhere and be cloned.
 
-use super::clock::{Engine, Verb};
+use super::clock::Verb;
+use super::engine::Engine;
 use super::event::Event;
 use super::fault::Outcome;
+use super::world::World;
 use super::{ActiveOp, Position};
 use crate::ir::{Block, Op, OpKind, RegisterId, Span, Storage, Word};
 
@@ -140,6 +142,19 @@ impl Thread {
         }
     }
 
+    /// The innermost loop with at least `rounds` to go, outside any `together`.
+    pub fn lasting_loop(&self, world: &World, rounds: u64) -> Option<Op> {
+        let lasts = |frame: &Frame| match frame.ending {
+            Ending::For { counter, last, .. } => {
+                world.state.registers[counter.index()].abs_diff(last) >= rounds - 1
+            }
+            ending => matches!(ending, Ending::Loop(_)),
+        };
+        let outer = &self.frames[self.frames.iter().rposition(lasts)? - 1];
+        matches!(self.waiting, Some(Waiting::Verb(Verb::Step { .. })))
+            .then(|| outer.block[outer.next - 1].clone())
+    }
+
     pub fn locate(&self, position: &mut Position) {
         for frame in self.frames.iter().filter(|_| self.waiting.is_some()) {
             let op = &frame.block[frame.next - 1];
@@ -165,10 +180,12 @@ impl Thread {
         let Some(mut frame) = self.frames.pop() else { return Ok(true) };
         frame.release(engine)?;
         if let Ending::ClosePhase(index) = frame.ending {
-            engine.settle_figures()?;
+            let name = engine.world.tally.figures.phases[index].name.clone();
+            if engine.world.tally.depth(&name) == 1 {
+                engine.settle_figures()?;
+            }
             let world = &mut engine.world;
             world.tally.close_phase(index, world.state.now);
-            let name = world.tally.figures.phases[index].name.clone();
             world.trace(|| Event::Phase { name, open: false });
         }
         Ok(matches!(frame.ending, Ending::Loop(_) | Ending::For { .. }))
@@ -207,9 +224,13 @@ impl Thread {
                 self.waiting = Some(Waiting::Branches(branches.collect()));
             }
             OpKind::Phase(name, body) => {
-                engine.settle_figures()?;
+                let mut queue = 0;
+                if engine.world.tally.depth(name) == 0 {
+                    engine.settle_figures()?;
+                    queue = engine.world.fullest().packets;
+                }
                 let world = &mut engine.world;
-                let index = world.tally.open_phase(name, world.state.now, world.fullest().packets);
+                let index = world.tally.open_phase(name, world.state.now, queue);
                 world.trace(|| Event::Phase { name: name.clone(), open: true });
                 self.enter(body.clone(), Ending::ClosePhase(index));
             }
@@ -222,17 +243,17 @@ impl Thread {
                 }
             }
             OpKind::Load(input) => {
-                engine.catch_up()?;
                 engine.load(*input)?;
             }
             OpKind::Fill { memory, values } => {
                 engine.catch_up()?;
+                engine.reclaim(Storage::Memory(*memory))?;
                 engine.world.fill(*memory, values)?;
             }
             OpKind::Remember { from, to } => engine.remember(op.span, *from, *to)?,
             OpKind::Barrier { into, domain, condition } => {
                 engine.world.state.registers[into.index()] =
-                    engine.barrier(op.id, domain, condition)?.into();
+                    engine.barrier(op, domain, condition)?.into();
             }
             OpKind::Each(rule) => engine.each(op, rule)?,
             OpKind::Step(_) | OpKind::Exchange(_) | OpKind::Route(_) => {

@@ -65,7 +65,7 @@ pub struct Tally {
     pub figures: Figures,
     /// The words of the variables now declared, which every processor holds.
     pub declared_words: u64,
-    /// No processor has yet held more words in packets.
+    /// No processor holds more words in packets than this.
     pub most_packet_words: u64,
     /// By index into `figures.phases`.
     open: IndexMap<usize, OpenPhase>,
@@ -136,6 +136,25 @@ impl Tally {
             figures.phases[index].max_queue = figures.phases[index].max_queue.max(packets);
         }
         self.note_packet_words(load.words);
+    }
+
+    /// Records a load from earlier in the open phases, which set no new record for the run.
+    pub fn note_past_load(&mut self, load: Load, declared_words: u64) {
+        for &index in self.open.keys() {
+            let phase = &mut self.figures.phases[index];
+            phase.max_queue = phase.max_queue.max(load.packets.into());
+        }
+        self.most_packet_words = self.most_packet_words.max(load.words.into());
+        self.figures.max_memory =
+            self.figures.max_memory.max(declared_words + u64::from(load.words));
+    }
+
+    /// How many phases of this name are open.
+    pub fn depth(&self, name: &str) -> usize {
+        self.open
+            .iter()
+            .find(|(index, _)| self.figures.phases[**index].name == name)
+            .map_or(0, |(_, open)| open.depth)
     }
 
     pub fn note_packet_words(&mut self, words: u32) {

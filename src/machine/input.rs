@@ -1,7 +1,7 @@
 //! Filling storage with its first values.
 
-use super::clock::Engine;
 use super::controller::Thread;
+use super::engine::Engine;
 use super::event::Event;
 use super::fault::Outcome;
 use super::kernel::{Kernel, Offers};
@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 impl Engine {
     pub fn load(&mut self, id: InputId) -> Outcome {
+        self.catch_up()?;
         let executable = self.world.executable.clone();
         let (input, keep) =
             (&executable.program.inputs[id.index()], self.world.settings.keep_inputs);

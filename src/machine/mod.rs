@@ -5,6 +5,7 @@
 
 mod clock;
 mod controller;
+mod engine;
 mod event;
 mod exchange;
 mod executable;
@@ -20,6 +21,7 @@ pub mod random;
 mod route;
 mod settings;
 mod state;
+mod stencil;
 mod step;
 mod storage;
 mod world;
@@ -35,12 +37,15 @@ pub use settings::{Control, Settings};
 use crate::ir::{
     FieldId, InputId, MemoryId, OpId, Output, Program, QueueId, Rows, Span, Storage, Word,
 };
-use clock::Engine;
 use controller::Thread;
+use engine::Engine;
 use fault::{Halt, Outcome};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+
+/// From this many processors on, a run is likely to use several threads.
+const LARGE: usize = 1 << 14;
 
 /// One run of a program. A clone is a checkpoint, which shares memory until either side changes.
 #[derive(Clone)]
@@ -122,7 +127,15 @@ impl Machine {
             let start = Instant::now();
             self.engine.world.events = sink.is_some().then(Vec::new);
             let mut sink = sink;
-            let stop = self.run(until, &mut sink);
+            // Within the pool, handing work to another thread costs a microsecond instead of ten.
+            let stop = match sink.is_none() && self.program().topology.size() >= LARGE {
+                true => rayon::scope(|_| self.run(until, &mut None)),
+                false => self.run(until, &mut sink),
+            };
+            if stop.is_err() {
+                // What was put off had been done before the halt, and belongs in its figures.
+                self.engine.pay_owed_steps();
+            }
             self.hand_over_events(&mut sink);
             self.engine.world.events = None;
             self.elapsed += start.elapsed();

@@ -1,6 +1,6 @@
 //! Observers: checks, figures, prints and listings. They see everything and change nothing.
 
-use super::clock::Engine;
+use super::engine::Engine;
 use super::fault::{Cause, Outcome, show};
 use super::kernel::{Batch, Kernel};
 use super::world::World;

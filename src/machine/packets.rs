@@ -32,6 +32,13 @@ pub struct Load {
     pub words: u32,
 }
 
+impl Load {
+    /// The larger in each respect.
+    pub fn max(self, other: Self) -> Self {
+        Self { packets: self.packets.max(other.packets), words: self.words.max(other.words) }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct Queue {
     /// By processor; empty while the queue is not declared.
@@ -222,6 +229,34 @@ impl Packets {
             previous = packet;
         }
         self.version += 1;
+    }
+
+    pub fn is_routed(&self, packet: u32) -> bool {
+        self.routed[packet as usize]
+    }
+
+    pub fn serial_of(&self, packet: u32) -> u32 {
+        self.serial[packet as usize]
+    }
+
+    pub fn load(&self, node: u32) -> Load {
+        self.loads[node as usize]
+    }
+
+    /// Replaces a whole list. The caller refills every list that it takes packets from.
+    pub fn refill(
+        &mut self,
+        queue: QueueId,
+        node: u32,
+        _now: u64,
+        packets: impl Iterator<Item = u32>,
+    ) {
+        let Queue { lists, weight } = &mut self.queues[queue.index()];
+        let (count, load) =
+            (std::mem::take(&mut lists[node as usize]).count, &mut self.loads[node as usize]);
+        load.packets -= count * weight.packets;
+        load.words -= count * weight.words;
+        packets.for_each(|packet| self.link(packet, queue, node));
     }
 
     pub fn drop(&mut self, packet: u32) {

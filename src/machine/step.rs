@@ -62,8 +62,8 @@ pub fn only_link(link: &Expr) -> Option<Word> {
 
 /// A rule that is about to take a step.
 pub struct Ready<'a> {
-    op: &'a Op,
-    step: &'a Step,
+    pub op: &'a Op,
+    pub step: &'a Step,
     plan: Arc<Plan>,
     offers: Offers,
 }

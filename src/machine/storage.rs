@@ -91,6 +91,7 @@ impl World {
         let raises = self.might_raise_memory(words);
         self.tally.declared_words += words;
         if raises {
+            self.tally.most_packet_words = 0;
             self.tally.note_packet_words(self.fullest().words);
         }
     }

@@ -1,6 +1,7 @@
 //! What every verb works on: the state, the figures and the trace, kept in step with each other.
 
 use super::event::Event;
+use super::exchange::Pairings;
 use super::fault::{Cause, Failure, Fault, Halt, Outcome};
 use super::figures::Tally;
 use super::kernel::{Access, Effects, Env, Offers};
@@ -25,6 +26,8 @@ pub struct World {
     pub announced: bool,
     /// The stream that processors draw from.
     pub stream: u32,
+    /// The pairings of exchanges that depend on this run's fields.
+    pub pairings: Pairings,
 }
 
 impl World {
@@ -38,6 +41,7 @@ impl World {
             stepping: false,
             announced: false,
             stream: random::PROCESSORS,
+            pairings: Pairings::default(),
         }
     }
 

@@ -1,21 +1,34 @@
 //! Compare-exchange: who is paired with whom, and which pairs trade.
 
+mod backlog;
+mod cache;
+mod items;
+mod lines;
+mod network;
+mod packed;
 mod pairing;
 mod plan;
+mod stream;
+mod symmetry;
+mod tiling;
 mod trades;
+mod wave;
 
-pub use plan::Plan;
+pub use backlog::Backlog;
+pub use cache::Pairings;
 pub use trades::Trades;
 
 use super::fault::Outcome;
 use super::world::World;
-use crate::ir::{Exchange, Items, Op};
+use crate::ir::{Exchange, Items, Op, Uses};
 use pairing::Pairing;
+use plan::Plan;
 use std::sync::Arc;
 
 /// An exchange that has started.
 #[derive(Clone)]
 pub struct Exchanging {
+    plan: Arc<Plan>,
     /// How many steps it takes.
     slots: usize,
     taken: usize,
@@ -37,11 +50,20 @@ impl Exchanging {
                 "an exchange needs at least one slot",
             ));
         }
-        Ok(Self { slots: slots as usize, taken: 0, pairing: None })
+        Ok(Self {
+            plan: Plan::of(world, op, exchange),
+            slots: slots as usize,
+            taken: 0,
+            pairing: None,
+        })
     }
 
     pub fn is_done(&self) -> bool {
         self.taken == self.slots
+    }
+
+    pub fn uses(&self) -> &Uses {
+        &self.plan.uses
     }
 
     /// Works out the next step from the state before it.
@@ -51,12 +73,20 @@ impl Exchanging {
         op: &'a Op,
         exchange: &'a Exchange,
     ) -> Outcome<Trades<'a>> {
-        let plan = Plan::of(world, op, exchange);
-        let pairing = match &self.pairing {
-            Some(pairing) => pairing.clone(),
-            None => self.pairing.insert(plan.pairing(world, op, exchange)?).clone(),
-        };
+        let pairing = self.pairing(world, op, exchange)?;
         self.taken += 1;
-        Trades::decide(world, op, exchange, plan, pairing, self.slots, self.taken == 1)
+        Trades::decide(world, op, exchange, self.plan.clone(), pairing, self.slots, self.taken == 1)
+    }
+
+    fn pairing(
+        &mut self,
+        world: &mut World,
+        op: &Op,
+        exchange: &Exchange,
+    ) -> Outcome<Arc<Pairing>> {
+        match &self.pairing {
+            Some(pairing) => Ok(pairing.clone()),
+            None => Ok(self.pairing.insert(self.plan.pairing(world, op, exchange)?).clone()),
+        }
     }
 }

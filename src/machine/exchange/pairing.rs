@@ -1,14 +1,24 @@
 //! Which processors face each other in an exchange.
+//!
+//! A pairing usually repeats across the machine, so only one tile of it is evaluated and stored.
 
-use crate::ir::{Exchange, Kind, Order, Span, Word};
+use super::lines::Lines;
+use super::symmetry::{Input, repeats};
+use super::tiling::{Copies, Cuboid, Ranks};
+use crate::ir::{Domain, Exchange, Kind, NO_LINK, Order, Span, Topology, Word};
 use crate::machine::fault::Outcome;
 use crate::machine::kernel::Kernel;
 use crate::machine::world::World;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
     pub low: u32,
     pub high: u32,
+    /// The low byte of the link from the low end.
+    link: u8,
+    /// Under `Order::Swap`, whether the pair trades.
+    pub swap: bool,
 }
 
 /// What one processor says about its part in an exchange.
@@ -21,14 +31,23 @@ struct End {
     swap: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Pairing {
-    /// In order of the lower-numbered end.
-    pub pairs: Vec<Pair>,
-    /// By pair: the low byte of the link from its low end.
-    links: Vec<u8>,
-    /// By pair, under `Order::Swap`: whether it trades.
-    pub swaps: Vec<bool>,
+    /// The pairs of the first tile, by rank, in order of the lower-numbered end.
+    pub tile: Vec<Pair>,
+    pub copies: Copies,
+    pub ranks: Ranks,
+    pairs: OnceLock<Vec<Pair>>,
+    /// This pairing alone, as lines of two.
+    pub(super) lines: OnceLock<Arc<Lines>>,
+    /// The last pairing that this one alternated with, and the lines that they make, if any.
+    pub(super) woven: Mutex<(Weak<Pairing>, Option<Arc<Lines>>)>,
+}
+
+impl Pair {
+    pub fn link(&self, topology: &Topology) -> Word {
+        if topology.kind == Kind::Complete { self.high.into() } else { self.link.into() }
+    }
 }
 
 impl Pairing {
@@ -38,23 +57,51 @@ impl Pairing {
         exchange: &Exchange,
         kernel: &Kernel,
     ) -> Outcome<Self> {
-        let (topology, replays) =
-            (&world.program().topology, matches!(exchange.order, Order::Swap(_)));
-        let first = exchange.domain.nodes().next().unwrap_or(0);
-        let (ends, effects) = world.evaluate(kernel, &exchange.domain, first, |batch, lane| End {
-            partner: (batch.output(kernel, 1)[lane] + 1) as u32,
-            link: batch.output(kernel, 0)[lane] as u8,
-            low: batch.output(kernel, 2)[lane] != 0,
-            swap: replays && batch.output(kernel, 3)[lane] != 0,
-        });
-        world.check(&effects)?;
-        let end =
-            |node: u32| ends.get(node.wrapping_sub(first) as usize).copied().unwrap_or_default();
-        let mut pairing = Self::default();
-        for node in exchange.domain.nodes() {
-            let near = end(node);
+        let (topology, domain) = (&world.program().topology, &exchange.domain);
+        let regular = world.settings.fast_paths
+            && matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube);
+        let Some(cuboid) = Cuboid::of(topology, domain).filter(|_| regular) else {
+            let ends = evaluate_ends(world, exchange, kernel, domain)?;
+            return Self::pair_up(world, span, exchange, domain, &ends, Copies::default());
+        };
+        let mut sides: Vec<usize> = (0..topology.dims.len())
+            .map(|axis| period(world, exchange, axis, cuboid.extents[axis]))
+            .collect();
+        loop {
+            let tile = cuboid.corner(topology, &sides);
+            let ends = evaluate_ends(world, exchange, kernel, &tile)?;
+            let open = (sides != cuboid.extents)
+                .then(|| open_axis(topology, &tile, &ends, &sides, &cuboid.extents));
+            match open.flatten() {
+                Some(axis) => sides[axis] = cuboid.extents[axis],
+                None => {
+                    return Self::pair_up(
+                        world,
+                        span,
+                        exchange,
+                        &tile,
+                        &ends,
+                        cuboid.copies(&sides),
+                    );
+                }
+            }
+        }
+    }
+
+    fn pair_up(
+        world: &World,
+        span: Span,
+        exchange: &Exchange,
+        tile: &Domain,
+        ends: &[End],
+        copies: Copies,
+    ) -> Outcome<Self> {
+        let (topology, in_tile, ranks) =
+            (&world.program().topology, Ranks::new(tile), Ranks::new(&exchange.domain));
+        let mut pairs = Vec::with_capacity(ends.len() / 2);
+        for (node, near) in tile.nodes().zip(ends) {
             let Some(partner) = near.partner.checked_sub(1) else { continue };
-            let far = end(partner);
+            let far = in_tile.rank(partner).map(|rank| ends[rank as usize]).unwrap_or_default();
             let (problem, hint) = if far.partner != node + 1
                 || far.link != topology.back(node, near.link.into()) as u8
             {
@@ -71,13 +118,14 @@ impl Pairing {
                 ("only one wants to swap", "`swap` must be the same at both ends of a pair")
             } else {
                 if node < partner {
-                    pairing.pairs.push(if near.low {
-                        Pair { low: node, high: partner }
+                    let [node, partner] =
+                        [node, partner].map(|node| ranks.rank(node).unwrap_or_default());
+                    let (low, high, link) = if near.low {
+                        (node, partner, near.link)
                     } else {
-                        Pair { low: partner, high: node }
-                    });
-                    pairing.links.push(if near.low { near.link } else { far.link });
-                    pairing.swaps.extend(replays.then_some(near.swap));
+                        (partner, node, far.link)
+                    };
+                    pairs.push(Pair { low, high, link, swap: near.swap });
                 }
                 continue;
             };
@@ -88,14 +136,104 @@ impl Pairing {
             );
             return Err(world.fault(span, Some(node), message, hint));
         }
-        Ok(pairing)
+        let (lines, woven) = Default::default();
+        Ok(Self { tile: pairs, copies, ranks, pairs: OnceLock::new(), lines, woven })
     }
 
-    /// The link from the low end of a pair.
-    pub fn link(&self, world: &World, index: usize) -> Word {
-        match world.program().topology.kind {
-            Kind::Complete => self.pairs[index].high.into(),
-            _ => self.links[index].into(),
-        }
+    pub fn count(&self) -> usize {
+        self.tile.len() * self.copies.count()
     }
+
+    /// The pairs of every tile, by rank.
+    pub fn ranked_pairs(&self) -> impl Iterator<Item = Pair> {
+        self.copies.offsets().into_iter().flat_map(|offset| {
+            self.tile.iter().map(move |pair| Pair {
+                low: pair.low + offset,
+                high: pair.high + offset,
+                ..*pair
+            })
+        })
+    }
+
+    pub fn by_node(&self, pair: Pair) -> Pair {
+        Pair { low: self.ranks.node(pair.low), high: self.ranks.node(pair.high), ..pair }
+    }
+
+    /// Every pair, by processor, in order of the lower-numbered end.
+    pub fn pairs(&self) -> &[Pair] {
+        self.pairs.get_or_init(|| {
+            let mut pairs: Vec<Pair> = self.ranked_pairs().map(|pair| self.by_node(pair)).collect();
+            let lower = |pair: &Pair| pair.low.min(pair.high) as usize;
+            if !pairs.is_sorted_by_key(lower) {
+                let mut slots = vec![None; pairs.iter().map(lower).max().unwrap_or(0) + 1];
+                pairs.drain(..).for_each(|pair| slots[lower(&pair)] = Some(pair));
+                pairs.extend(slots.into_iter().flatten());
+            }
+            pairs
+        })
+    }
+}
+
+/// The shortest side along `axis` after which the ends provably repeat.
+fn period(world: &World, exchange: &Exchange, axis: usize, extent: usize) -> usize {
+    let topology = &world.program().topology;
+    let input =
+        Input::Axis { stride: topology.stride(axis) as Word, side: topology.dims[axis] as Word };
+    let mut divisors: Vec<usize> = (1..=extent.isqrt())
+        .filter(|&side| extent.is_multiple_of(side))
+        .flat_map(|side| [side, extent / side])
+        .collect();
+    divisors.sort_unstable();
+    let repeats = |&side: &usize| {
+        side < extent
+            && repeats(&exchange.at_ends(), input, side as Word, Some(&world.state.registers))
+    };
+    divisors.into_iter().find(repeats).unwrap_or(extent)
+}
+
+/// By rank in `tile`.
+fn evaluate_ends(
+    world: &World,
+    exchange: &Exchange,
+    kernel: &Kernel,
+    tile: &Domain,
+) -> Outcome<Vec<End>> {
+    let (replays, links) =
+        (matches!(exchange.order, Order::Swap(_)), world.program().topology.links() as u64);
+    let parts = world.try_fold(kernel, tile, Vec::new, |ends, batch| {
+        let [link, partner, low, swap] =
+            [0, 1, 2, 2 + usize::from(replays)].map(|output| batch.output(kernel, output));
+        ends.extend((0..link.len()).map(|lane| End {
+            partner: (partner[lane] + 1) as u32,
+            link: if (link[lane] as u64) < links { link[lane] } else { NO_LINK } as u8,
+            low: low[lane] != 0,
+            swap: replays && swap[lane] != 0,
+        }));
+    })?;
+    Ok(parts.concat())
+}
+
+/// An axis along which a link points out of the tile, although the domain goes on. Such a link may
+/// be absent here and present in other tiles.
+fn open_axis(
+    topology: &Topology,
+    tile: &Domain,
+    ends: &[End],
+    sides: &[usize],
+    extents: &[usize],
+) -> Option<usize> {
+    let origin = tile.nodes().next()?;
+    let pointing = tile.nodes().zip(ends).filter(|(_, end)| end.link != NO_LINK as u8);
+    pointing.into_iter().find_map(|(node, end)| {
+        if topology.kind == Kind::Hypercube {
+            let axis = sides.len() - 1 - usize::from(end.link);
+            return (sides[axis] < extents[axis]).then_some(axis);
+        }
+        let leaves = |&(axis, way): &(usize, isize)| {
+            let at = || topology.coordinate(node, axis) - topology.coordinate(origin, axis);
+            sides[axis] < extents[axis]
+                && at().checked_add_signed(way).is_none_or(|to| to >= sides[axis])
+        };
+        topology.moves(end.link.into()).find(leaves).map(|(axis, _)| axis)
+    })
 }

@@ -1,13 +1,16 @@
 //! The kernels of one exchange.
 
+use super::cache::{Key, Pairings};
 use super::pairing::Pairing;
+use super::symmetry::{Input, repeats};
 use crate::ir::{
-    Binary, Exchange, Expr, Items, LocalId, Node, Op, Order, Span, Stmt, Unary, Uses, Word,
+    Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpId, Order, Place, QueueId,
 };
-use crate::machine::fault::Outcome;
+use crate::ir::{Span, Stmt, Unary, Uses, Word};
+use crate::machine::fault::{Cause, Outcome};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers, scratch_local};
 use crate::machine::world::World;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Under `Order::Swap`, the local that tells [`Plan::pair`] whether the pair trades.
 pub fn swap_local() -> LocalId {
@@ -20,10 +23,66 @@ pub struct Plan {
     pub ends: Kernel,
     /// From `lo` and `hi`: whether the pair trades, then both items as `meet` leaves them.
     pub pair: Kernel,
-    /// From `lo`: its keys, under `Order::Key`.
-    pub keys: Kernel,
     /// The words in one item.
     pub words: usize,
+    /// Whether steps do nothing but reorder items by keys that stay the same.
+    pub may_run_behind: bool,
+    /// From `lo`: its keys, under `Order::Key`.
+    keys: Kernel,
+    lo: Vec<LocalId>,
+    /// The uniform values that the ends read, each with a period after which they repeat.
+    periods: Vec<(Input, Option<Word>)>,
+}
+
+/// What an exchange moves.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Subject {
+    /// The field and index of each word of an item.
+    Words(Arc<[(FieldId, usize)]>),
+    Queue {
+        queue: QueueId,
+        slots: usize,
+    },
+}
+
+impl Subject {
+    pub fn of(world: &World, op: &Op, exchange: &Exchange, slots: usize) -> Outcome<Self> {
+        let locate = |(slot, place): (usize, &Place)| {
+            let index =
+                place.index.as_ref().map_or(Ok(0), |index| world.uniform(op.id, slot, index))?;
+            match index as usize {
+                index if index < world.program().fields[place.field.index()].len.unwrap_or(1) => {
+                    Ok((place.field, index))
+                }
+                _ => {
+                    Err(world.controller_fault(place.span, &Cause::ArrayIndex(place.field, index)))
+                }
+            }
+        };
+        match &exchange.items {
+            Items::Places { places, .. } => {
+                places.iter().enumerate().map(locate).collect::<Outcome<_>>().map(Self::Words)
+            }
+            Items::Packets { queue, .. } => Ok(Self::Queue { queue: *queue, slots }),
+        }
+    }
+
+    pub fn slots(&self) -> usize {
+        match self {
+            Self::Words(_) => 1,
+            Self::Queue { slots, .. } => *slots,
+        }
+    }
+
+    pub fn is_touched_by(&self, uses: &Uses) -> bool {
+        match self {
+            Self::Words(words) => words.iter().any(|&(field, _)| uses.touches(field)),
+            // Any packet that comes or goes changes the loads that this queue adds to.
+            Self::Queue { queue, .. } => {
+                uses.queues_read.contains(queue) || uses.rearranges_packets || uses.sends
+            }
+        }
+    }
 }
 
 impl Plan {
@@ -32,16 +91,12 @@ impl Plan {
     }
 
     fn new(world: &World, exchange: &Exchange) -> Self {
-        let (keys, mut at_ends) = (exchange.keys(), vec![&exchange.low]);
+        let at_ends = exchange.at_ends();
         let compared = match &exchange.order {
-            Order::Key(keys) => &keys[..],
             Order::Compare(order) => std::slice::from_ref(order),
-            Order::Swap(condition) => {
-                at_ends.push(condition);
-                &[]
-            }
+            _ => exchange.keys(),
         };
-        let exprs = at_ends.iter().copied().chain([&exchange.link]).chain(compared).map(Node::Expr);
+        let exprs = at_ends.iter().copied().chain(compared).map(Node::Expr);
         let mut uses = Uses::of(exprs.chain(exchange.meet.iter().flatten().map(Node::Stmt)));
         uses.fields_written.extend(exchange.traded);
         let words = match &exchange.items {
@@ -57,32 +112,53 @@ impl Plan {
                 world.program().queues[queue.index()].columns.len()
             }
         };
+        let (ends, keys) =
+            (Kernel::over_link(at_ends[0], &at_ends[1..]), Kernel::new(&[], exchange.keys()));
+        let inputs = ends
+            .uses
+            .registers
+            .iter()
+            .map(|&register| Input::Register(register))
+            .chain(ends.uses.now.then_some(Input::Now));
+        let periods = inputs
+            .map(|input| (input, (1..=4).find(|&period| repeats(&at_ends, input, period, None))))
+            .collect();
+        let only_orders = matches!(exchange.order, Order::Key(_))
+            && exchange.meet.is_none()
+            && exchange.traded.is_none();
+        let reads_items = !ends.uses.queues_read.is_empty()
+            || !ends.uses.fields_read.is_disjoint(&uses.fields_written);
+        let may_run_behind = only_orders && !keys.uses.now && !reads_items;
         Self {
             uses,
-            ends: Kernel::over_link(&exchange.link, &at_ends),
+            ends,
             pair: pair_kernel(exchange),
-            keys: Kernel::new(&[], keys),
             words,
+            may_run_behind,
+            keys,
+            lo: exchange.lo.clone(),
+            periods,
         }
     }
 
-    /// A column for each key, with a row for each packet.
-    pub fn packet_keys(
+    /// A column for each key of `rows` items. `word` gives a word of a row's item.
+    pub fn keys(
         &self,
         world: &World,
-        exchange: &Exchange,
-        packets: &[u32],
+        rows: usize,
+        word: impl Fn(usize, usize) -> Word,
+        node: impl Fn(usize) -> u32,
         effects: &mut Effects,
     ) -> Vec<Vec<Word>> {
-        let mut keys = vec![Vec::with_capacity(packets.len()); exchange.keys().len()];
+        let mut keys = vec![Vec::new(); self.keys.output_count()];
+        keys.iter_mut().for_each(|key| key.reserve(rows));
         let mut env = world.read_only_env(Offers::NONE, effects);
         Batch::with(|batch| {
-            for chunk in packets.chunks(LANES) {
-                batch.begin(
-                    &self.keys,
-                    chunk.iter().map(|&packet| world.state.packets.node(packet)),
-                );
-                batch.set(&self.keys, exchange.lo[0], chunk.iter().map(|&packet| packet.into()));
+            for chunk in (0..rows).step_by(LANES).map(|start| start..rows.min(start + LANES)) {
+                batch.begin(&self.keys, chunk.clone().map(&node));
+                for (index, &local) in self.lo.iter().enumerate() {
+                    batch.set(&self.keys, local, chunk.clone().map(|row| word(index, row)));
+                }
                 batch.run(&self.keys, &mut env);
                 keys.iter_mut()
                     .enumerate()
@@ -92,8 +168,63 @@ impl Plan {
         keys
     }
 
-    pub fn pairing(&self, world: &World, op: &Op, exchange: &Exchange) -> Outcome<Arc<Pairing>> {
-        Pairing::evaluate(world, op.span, exchange, &self.ends).map(Arc::new)
+    pub fn has_keys_of(&self, other: &Self) -> bool {
+        self.keys.computes_as(&self.lo, &other.keys, &other.lo)
+    }
+
+    /// The values of the registers that the keys read.
+    pub fn key_inputs(&self, world: &World) -> Vec<Word> {
+        self.keys
+            .uses
+            .registers
+            .iter()
+            .map(|register| world.state.registers[register.index()])
+            .collect()
+    }
+
+    pub fn pairing(
+        &self,
+        world: &mut World,
+        op: &Op,
+        exchange: &Exchange,
+    ) -> Outcome<Arc<Pairing>> {
+        let evaluate = |world: &World| Pairing::evaluate(world, op.span, exchange, &self.ends);
+        if !world.settings.fast_paths || !self.ends.uses.queues_read.is_empty() {
+            return evaluate(world).map(Arc::new);
+        }
+        let key = self.pairing_key(world, op.id);
+        if !self.ends.uses.fields_read.is_empty() {
+            // Fields belong to this run, so what depends on them does too.
+            return match world.pairings.get(&key) {
+                Some(pairing) => Ok(pairing),
+                None => evaluate(world).map(|pairing| world.pairings.insert(key, pairing)),
+            };
+        }
+        let shared = world.executable.plan(OpId(0), 0, Mutex::<Pairings>::default);
+        let pairings = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = pairings().get(&key);
+        known.map_or_else(|| evaluate(world).map(|pairing| pairings().insert(key, pairing)), Ok)
+    }
+
+    fn pairing_key(&self, world: &World, op: OpId) -> Key {
+        let uniform = self.periods.iter().map(|&(input, period)| {
+            let value = if let Input::Register(register) = input {
+                world.state.registers[register.index()]
+            } else {
+                world.state.now as Word
+            };
+            // Far from zero, one of two equal turns might overflow.
+            period
+                .filter(|_| i32::try_from(value).is_ok())
+                .map_or(value, |period| value.rem_euclid(period))
+        });
+        let versions = self
+            .ends
+            .uses
+            .fields_read
+            .iter()
+            .map(|field| world.state.versions[field.index()] as Word);
+        (op, uniform.chain(versions).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! One step of an exchange, taken plainly.
 
 use super::pairing::{Pair, Pairing};
-use super::plan::{Plan, swap_local};
+use super::plan::{Plan, Subject, swap_local};
 use crate::ir::{
     Domain, Exchange, FieldId, Items, Op, Order, Place, QueueId, Role, Span, Uses, Word,
 };
@@ -32,21 +32,6 @@ pub struct Trades<'a> {
     trades: Vec<bool>,
 }
 
-/// The field and index that each place stands for now.
-pub fn locate(world: &World, op: &Op, places: &[Place]) -> Outcome<Arc<[(FieldId, usize)]>> {
-    let locate = |(slot, place): (usize, &Place)| {
-        let index =
-            place.index.as_ref().map_or(Ok(0), |index| world.uniform(op.id, slot, index))?;
-        match index as usize {
-            index if index < world.program().fields[place.field.index()].len.unwrap_or(1) => {
-                Ok((place.field, index))
-            }
-            _ => Err(world.controller_fault(place.span, &Cause::ArrayIndex(place.field, index))),
-        }
-    };
-    places.iter().enumerate().map(locate).collect()
-}
-
 impl<'a> Trades<'a> {
     pub fn decide(
         world: &mut World,
@@ -68,16 +53,16 @@ impl<'a> Trades<'a> {
             items: Vec::new(),
             trades: Vec::new(),
         };
-        match &exchange.items {
-            Items::Places { places, .. } => {
-                step.words = locate(world, op, places)?;
+        match Subject::of(world, op, exchange, slots)? {
+            Subject::Words(words) => {
+                step.words = words;
                 step.items = step.gather_words(world);
             }
-            Items::Packets { queue, .. } => {
+            Subject::Queue { queue, .. } => {
                 if is_first {
                     step.tidy(world)?;
                 }
-                step.items = step.gather_packets(world, *queue)?;
+                step.items = step.gather_packets(world, queue)?;
             }
         }
         step.compare(world)?;
@@ -103,7 +88,7 @@ impl<'a> Trades<'a> {
                 world.program().fields[field.index()].len.unwrap_or(1),
             );
             self.pairing
-                .pairs
+                .pairs()
                 .iter()
                 .map(|pair| words[if high { pair.high } else { pair.low } as usize * len + index])
                 .collect()
@@ -117,7 +102,7 @@ impl<'a> Trades<'a> {
     /// The low ends' largest packets and the high ends' smallest.
     fn gather_packets(&self, world: &World, queue: QueueId) -> Outcome<Vec<Vec<Word>>> {
         let (packets, mut items) = (&world.state.packets, vec![Vec::new(); 2]);
-        for &Pair { low, high } in &self.pairing.pairs {
+        for &Pair { low, high, .. } in self.pairing.pairs() {
             for node in [low.min(high), low.max(high)] {
                 if packets.count(queue, node) > self.slots {
                     return Err(self.overfull(world, queue, node));
@@ -161,14 +146,14 @@ impl<'a> Trades<'a> {
 
     fn compare(&mut self, world: &mut World) -> Outcome {
         let Self { exchange, plan, pairing, items, .. } = self;
-        let (kernel, pairs) = (&plan.pair, &pairing.pairs);
+        let (kernel, pairs) = (&plan.pair, pairing.pairs());
         let mut compared: Vec<usize> = (0..pairs.len()).collect();
         self.trades = vec![false; pairs.len()];
         if let Items::Packets { .. } = exchange.items {
             compared.retain(|&pair| items[0][pair] != FREE && items[1][pair] != FREE);
-            let fills_slot = |pair: usize| items[1][pair] != FREE;
+            let replays = matches!(exchange.order, Order::Swap(_));
             let trades =
-                |pair: usize| pairing.swaps.get(pair).copied().unwrap_or_else(|| fills_slot(pair));
+                |pair: usize| if replays { pairs[pair].swap } else { items[1][pair] != FREE };
             self.trades = (0..pairs.len()).map(trades).collect();
         }
         let mut effects = world.effects();
@@ -183,7 +168,7 @@ impl<'a> Trades<'a> {
                     batch.set(
                         kernel,
                         swap_local(),
-                        chunk.iter().map(|&pair| pairing.swaps[pair].into()),
+                        chunk.iter().map(|&pair| pairs[pair].swap.into()),
                     );
                 }
                 batch.run(kernel, &mut env);
@@ -210,12 +195,12 @@ impl<'a> Trades<'a> {
         let Some(ledger) = ledger else {
             return self
                 .pairing
-                .pairs
+                .pairs()
                 .first()
                 .map_or(Ok(()), |pair| world.note_link_words(span, pair.low, pair.high, words));
         };
-        for (index, &Pair { low, high }) in self.pairing.pairs.iter().enumerate() {
-            let (link, cargo) = (self.pairing.link(world, index), Cargo::Exchange { words });
+        for pair @ &Pair { low, high, .. } in self.pairing.pairs() {
+            let (link, cargo) = (pair.link(&world.program().topology), Cargo::Exchange { words });
             let back = world.program().topology.back(low, link);
             ledger.claim(world, Claim { from: low, to: high, link, cargo, span })?;
             ledger.claim(world, Claim { from: high, to: low, link: back, cargo, span })?;
@@ -224,7 +209,7 @@ impl<'a> Trades<'a> {
     }
 
     pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
-        let pairs = || self.pairing.pairs.iter().zip(&self.trades).enumerate();
+        let pairs = || self.pairing.pairs().iter().zip(&self.trades).enumerate();
         if let Some(field) = self.exchange.traded {
             let traded = world.state.field_mut(field);
             for run in self.domain().runs().iter().filter(|_| self.is_first) {
@@ -277,8 +262,8 @@ impl<'a> Trades<'a> {
         if self.words.iter().any(|(field, _)| fields[field.index()].role != Role::State) {
             return;
         }
-        for (pair, (&Pair { low, high }, &trades)) in
-            self.pairing.pairs.iter().zip(&self.trades).enumerate()
+        for (pair, (&Pair { low, high, .. }, &trades)) in
+            self.pairing.pairs().iter().zip(&self.trades).enumerate()
         {
             if trades {
                 world.trace(|| Event::Swap {
@@ -307,11 +292,17 @@ impl<'a> Trades<'a> {
             return Ok(());
         };
         let packets = &world.state.packets;
-        let nodes = self.pairing.pairs.iter().flat_map(|pair| [pair.low, pair.high]);
+        let nodes = self.pairing.pairs().iter().flat_map(|pair| [pair.low, pair.high]);
         let nodes: Vec<u32> = nodes.filter(|&node| packets.count(*queue, node) > 1).collect();
         let handles: Vec<u32> = nodes.iter().flat_map(|&node| packets.iter(*queue, node)).collect();
         let mut effects = Effects::default();
-        let keys = self.plan.packet_keys(world, self.exchange, &handles, &mut effects);
+        let keys = self.plan.keys(
+            world,
+            handles.len(),
+            |_, row| handles[row].into(),
+            |row| packets.node(handles[row]),
+            &mut effects,
+        );
         world.check(&effects)?;
         let (packets, mut start, mut order) = (world.state.packets_mut(), 0, Vec::new());
         for node in nodes {

@@ -151,27 +151,45 @@ fn share_columns(block: &mut Block) -> usize {
         last_use.extend(instruction.operands().map(|temp| (*temp, at)));
     }
     last_use.extend(condition(&mut block.exit).map(|temp| (*temp, usize::MAX)));
-    let (mut columns, mut free, mut count) = (FxHashMap::default(), Vec::new(), 0);
-    for (at, instruction) in block.code.iter_mut().enumerate() {
-        // Taken before the operands are freed: a result never shares a column with them.
-        let column = free.pop().unwrap_or_else(|| {
-            count += 1;
-            count - 1
+    let mut columns = Columns::default();
+    for (at, Instruction { result, args, guard, .. }) in block.code.iter_mut().enumerate() {
+        columns
+            .assign(at, result, args.iter_mut().chain(guard), |temp| last_use.get(&temp).copied());
+    }
+    condition(&mut block.exit).into_iter().for_each(|temp| *temp = columns.of[&*temp]);
+    columns.count
+}
+
+/// Gives the temps of straight-line code columns, an instruction at a time.
+#[derive(Default)]
+pub struct Columns {
+    pub count: usize,
+    of: FxHashMap<Temp, Temp>,
+    free: Vec<Temp>,
+}
+
+impl Columns {
+    /// Renames the temps of instruction `at`. A result never shares a column with an operand.
+    pub fn assign<'a>(
+        &mut self,
+        at: usize,
+        result: &mut Temp,
+        operands: impl Iterator<Item = &'a mut Temp>,
+        last_use: impl Fn(Temp) -> Option<usize>,
+    ) {
+        let column = self.free.pop().unwrap_or_else(|| {
+            self.count += 1;
+            self.count as Temp - 1
         });
-        for temp in instruction.operands() {
-            let name = std::mem::replace(temp, columns[&*temp]);
-            if last_use.get(&name) == Some(&at) {
-                last_use.remove(&name);
-                free.push(*temp);
+        for temp in operands {
+            let name = std::mem::replace(temp, self.of[&*temp]);
+            if last_use(name) == Some(at) && !self.free.contains(temp) {
+                self.free.push(*temp);
             }
         }
-        if !last_use.contains_key(&instruction.result) {
-            free.push(column);
-        }
-        columns.insert(std::mem::replace(&mut instruction.result, column), column);
+        self.free.extend(last_use(*result).is_none().then_some(column));
+        self.of.insert(std::mem::replace(result, column), column);
     }
-    condition(&mut block.exit).into_iter().for_each(|temp| *temp = columns[&*temp]);
-    count as usize
 }
 
 /// Most variables never outlive a block, and so need no column.

@@ -76,6 +76,11 @@ pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
     dispatch!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
 }
 
+/// The least and the greatest word.
+pub fn bounds(words: &[Word]) -> (Word, Word) {
+    dispatch!(Level::new(), _simd => words.iter().fold((Word::MAX, Word::MIN), |(least, most), &word| (least.min(word), most.max(word))))
+}
+
 pub fn sum(level: Level, words: &[Word]) -> Word {
     dispatch!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
 }

@@ -53,7 +53,7 @@ pub struct Block {
     pub exit: Exit,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Exit {
     #[default]
     End,
@@ -183,6 +183,32 @@ pub enum SharedCode {
     Decode(MemoryId),
     /// \[whether the lane read or wrote]
     NoteWork,
+}
+
+impl Kernel {
+    pub fn output_count(&self) -> usize {
+        self.outputs.len()
+    }
+
+    /// Whether `other` is the same code, with `its_inputs` in place of `inputs`.
+    pub fn computes_as(&self, inputs: &[LocalId], other: &Self, its_inputs: &[LocalId]) -> bool {
+        let same_step = |(a, b): (&Instruction, &Instruction)| {
+            (&a.code, a.result, &a.args, a.guard) == (&b.code, b.result, &b.args, b.guard)
+        };
+        let same_block = |(a, b): (&Block, &Block)| {
+            a.exit == b.exit
+                && a.code.len() == b.code.len()
+                && a.code.iter().zip(&b.code).all(same_step)
+        };
+        let same_inputs = inputs
+            .iter()
+            .map(|input| self.locals.get(input))
+            .eq(its_inputs.iter().map(|input| other.locals.get(input)));
+        same_inputs
+            && self.outputs == other.outputs
+            && self.blocks.len() == other.blocks.len()
+            && self.blocks.iter().zip(&other.blocks).all(same_block)
+    }
 }
 
 impl Code {

@@ -6,7 +6,7 @@
 //! with waiting lanes always runs next, so they meet again, and idle lanes cost nothing.
 
 mod allocate;
-mod arithmetic;
+pub mod arithmetic;
 mod batch;
 mod code;
 mod column;
@@ -17,6 +17,7 @@ mod queues;
 mod shared;
 mod storage;
 
+pub use allocate::Columns;
 pub use arithmetic::Divider;
 pub use batch::{Batch, Copied};
 pub use code::{Kernel, Stop};

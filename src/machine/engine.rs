@@ -1,0 +1,225 @@
+//! The executors, and who holds which part of the state.
+//!
+//! Fast paths take state out of the world and put work off. So before any code runs, the engine
+//! has them *expose* what that code can touch.
+
+use super::exchange::{Backlog, Exchanging};
+use super::fault::Outcome;
+use super::kernel::{Kernel, Offers};
+use super::ledger::Ledger;
+use super::memory::Arbiter;
+use super::observe::Observations;
+use super::route::Router;
+use super::stencil::Stencils;
+use super::step;
+use super::world::World;
+use crate::ir::{Domain, Exchange, Expr, Op, OpId, OpKind, Role, Rows, Rule, Span, Storage, Uses};
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// The world, and the executors that work on it.
+#[derive(Clone)]
+pub struct Engine {
+    pub world: World,
+    pub observations: Observations,
+    pub inputs: Vec<Option<Arc<Rows>>>,
+    pub untimed: Duration,
+    pub profile: IndexMap<Span, Duration>,
+    /// The sum of `profile`.
+    attributed: Duration,
+    pub backlog: Backlog,
+    pub stencils: Stencils,
+    /// Whether the domains of two ops share a processor.
+    overlaps: FxHashMap<[OpId; 2], bool>,
+    pub router: Router,
+    pub ledger: Ledger,
+    pub arbiter: Arbiter,
+}
+
+impl Engine {
+    pub fn new(world: World) -> Self {
+        let (observations, inputs, untimed, profile, attributed, router, ledger, arbiter) =
+            Default::default();
+        let (backlog, stencils, overlaps) = Default::default();
+        Self {
+            world,
+            observations,
+            inputs,
+            untimed,
+            profile,
+            attributed,
+            backlog,
+            stencils,
+            overlaps,
+            router,
+            ledger,
+            arbiter,
+        }
+    }
+
+    pub fn untimed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (start, before) = (Instant::now(), self.untimed);
+        let result = work(self);
+        self.untimed = before + start.elapsed();
+        result
+    }
+
+    /// Shares the time of `work` among `spans`, but for what it attributes itself.
+    pub fn profiled<T>(&mut self, spans: &[Span], work: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.world.settings.profile {
+            return work(self);
+        }
+        let (start, before) = (Instant::now(), self.attributed);
+        let result = work(self);
+        let own = start.elapsed().saturating_sub(self.attributed - before);
+        self.attributed += own;
+        spans
+            .iter()
+            .for_each(|&span| *self.profile.entry(span).or_default() += own / spans.len() as u32);
+        result
+    }
+
+    /// Makes all state and figures exact, whatever executors had put off.
+    pub fn catch_up(&mut self) -> Outcome {
+        self.pay_owed_steps();
+        self.router.materialise(&mut self.world)
+    }
+
+    /// The part of catching up that is safe even after a fault.
+    pub fn pay_owed_steps(&mut self) {
+        self.stencils.catch_up(&mut self.world);
+        self.backlog.catch_up(&mut self.world);
+    }
+
+    /// Makes the figures and the loads exact.
+    pub fn settle_figures(&mut self) -> Outcome {
+        self.backlog.settle_loads(&mut self.world);
+        self.router.materialise(&mut self.world)
+    }
+
+    /// Makes exact whatever code with these uses can touch on `domain`.
+    pub fn expose(&mut self, domain: &Domain, uses: &Uses) -> Outcome {
+        self.stencils.expose(&mut self.world, uses);
+        self.backlog.expose(&mut self.world, domain, uses);
+        self.router.expose(&mut self.world, domain, uses)
+    }
+
+    /// Makes everything exact before storage is filled or freed.
+    pub fn reclaim(&mut self, storage: Storage) -> Outcome {
+        if self.stencils.holds(storage) {
+            self.stencils.close(&mut self.world);
+        }
+        match storage {
+            Storage::Field(field) => {
+                let uses = Uses { fields_written: [field].into(), ..Uses::default() };
+                let everywhere = Domain::first(self.world.program().topology.size());
+                self.expose(&everywhere, &uses)
+            }
+            Storage::Queue(_) => self.settle_figures(),
+            Storage::Memory(_) => Ok(()),
+        }
+    }
+
+    pub fn declare_words(&mut self, words: u64) -> Outcome {
+        let total = self.world.tally.declared_words + words;
+        self.backlog.prepare_for_words(&mut self.world, total);
+        if self.world.might_raise_memory(words) {
+            self.router.materialise(&mut self.world)?;
+        }
+        self.world.declare_words(words);
+        Ok(())
+    }
+
+    pub fn release_words(&mut self, words: u64) -> Outcome {
+        self.world.tally.declared_words -= words;
+        Ok(())
+    }
+
+    pub fn release(&mut self, storage: Storage) -> Outcome {
+        self.reclaim(storage)?;
+        self.world.release(storage);
+        Ok(())
+    }
+
+    pub fn remember(&mut self, span: Span, from: Storage, to: Storage) -> Outcome {
+        if super::storage::role(self.world.program(), to) == (Role::Initial { used: false }) {
+            return Ok(());
+        }
+        self.catch_up()?;
+        self.untimed(|engine| engine.world.remember(span, from, to))
+    }
+
+    /// Runs an op on the lattice, if it is one of its stages and nothing else holds the state.
+    fn run_packed(&mut self, op: &Op, most_words: usize) -> Option<u64> {
+        (self.world.may_leap() && !self.router.is_routing()).then_some(())?;
+        self.stencils.run(&mut self.world, op, most_words)
+    }
+
+    pub fn barrier(&mut self, op: &Op, domain: &Domain, condition: &Expr) -> Outcome<bool> {
+        self.world.tally.figures.barriers += 1;
+        if let Some(count) = self.run_packed(op, 0) {
+            return Ok(count > 0);
+        }
+        self.expose(domain, &self.world.executable.plan(op.id, 0, || Uses::of_exprs([condition])))?;
+        Ok(self.world.first_where(op.id, domain, condition, true)?.is_some())
+    }
+
+    pub fn each(&mut self, op: &Op, rule: &Rule) -> Outcome {
+        if self.run_packed(op, 0).is_some() {
+            return Ok(());
+        }
+        let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&rule.body, []));
+        self.expose(&rule.domain, &kernel.uses)?;
+        let mut effects = self.world.effects();
+        self.world.run_rule(&kernel, &rule.domain, Offers::NONE, &mut effects);
+        self.world.settle(&mut effects)?;
+        self.world.measure_loads(op.span)
+    }
+
+    /// Takes a step that is alone on the clock on the lattice, if that is possible.
+    pub fn step_packed(&mut self, op: &Op, within: Option<&Op>) -> bool {
+        let OpKind::Step(step) = &op.kind else { return false };
+        if let Some(within) = within
+            .filter(|within| self.world.may_leap() && self.stencils.wants(&self.world, op, within))
+        {
+            self.stencils.close(&mut self.world);
+            self.backlog.catch_up(&mut self.world);
+            self.stencils.open(&self.world, within);
+        }
+        let Some(work) = self.run_packed(op, step::Plan::of(&self.world, op, step).most_words)
+        else {
+            return false;
+        };
+        self.world.tally.figures.work += work;
+        self.world.state.now += 1;
+        true
+    }
+
+    /// Lets an exchange run behind if no other verb of the step can get in its way.
+    pub fn owe(
+        &mut self,
+        op: &Op,
+        exchange: &Exchange,
+        exchanging: &mut Exchanging,
+        verbs: &[(OpId, &Domain)],
+    ) -> Outcome<bool> {
+        let mut overlaps = |&(other, domain): &(OpId, &Domain)| {
+            other != op.id
+                && *self
+                    .overlaps
+                    .entry([op.id, other])
+                    .or_insert_with(|| domain.overlaps(&exchange.domain))
+        };
+        if !self.world.may_leap()
+            || verbs.iter().any(&mut overlaps)
+            || !self.router.clear_of(&self.world, &exchange.domain)
+        {
+            return Ok(false);
+        }
+        self.stencils.expose(&mut self.world, exchanging.uses());
+        self.router.expose(&mut self.world, &exchange.domain, exchanging.uses())?;
+        self.backlog.owe(&mut self.world, op, exchange, exchanging)
+    }
+}

@@ -1,0 +1,105 @@
+//! Exchanges that run behind the clock.
+//!
+//! An exchange that cannot fail is only counted when its step comes. The work is done when something
+//! needs its items, by which time a whole loop of steps is usually owed, and can be done at once.
+
+use super::Exchanging;
+use super::plan::{Plan, Subject};
+use super::stream::Stream;
+use crate::ir::{Domain, Exchange, Op, Uses};
+use crate::machine::fault::Outcome;
+use crate::machine::world::World;
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Backlog {
+    streams: Vec<Stream>,
+}
+
+impl Backlog {
+    /// Counts an exchange's next step without taking it, if that is possible. Nothing else may use
+    /// its domain in this step.
+    pub fn owe(
+        &mut self,
+        world: &mut World,
+        op: &Op,
+        exchange: &Exchange,
+        exchanging: &mut Exchanging,
+    ) -> Outcome<bool> {
+        let plan = exchanging.plan.clone();
+        if !plan.may_run_behind {
+            return Ok(false);
+        }
+        let subject = Subject::of(world, op, exchange, exchanging.slots)?;
+        if exchanging.pairing.is_none() {
+            self.expose(world, &exchange.domain, &plan.ends.uses);
+        }
+        let pairing = exchanging.pairing(world, op, exchange)?;
+        let goes_on = |stream: &Stream| {
+            let same_memory = stream.declared_words == world.tally.declared_words
+                || !might_raise_memory(
+                    world,
+                    stream,
+                    stream.declared_words.max(world.tally.declared_words),
+                );
+            let same_keys = Arc::ptr_eq(&stream.plan, &plan) || stream.plan.has_keys_of(&plan);
+            stream.subject == subject
+                && stream.domain == exchange.domain
+                && same_keys
+                && same_memory
+                && stream.key_inputs == plan.key_inputs(world)
+        };
+        let index = match self.streams.iter().position(goes_on) {
+            Some(index) => index,
+            None if exchanging.taken > 0 => return Ok(false),
+            None => {
+                self.expose(world, &exchange.domain, &plan.uses);
+                let Some(stream) = Stream::open(world, exchange, &plan, subject) else {
+                    return Ok(false);
+                };
+                self.streams.push(stream);
+                self.streams.len() - 1
+            }
+        };
+        if let Some(pair) = pairing.tile.first().map(|&pair| pairing.by_node(pair)) {
+            world.note_link_words(op.span, pair.low, pair.high, plan.words)?;
+        }
+        self.streams[index].owe(&pairing);
+        exchanging.taken += 1;
+        Ok(true)
+    }
+
+    /// Makes exact whatever code with these uses can touch on `domain`.
+    pub fn expose(&mut self, world: &mut World, domain: &Domain, uses: &Uses) {
+        self.close(world, |_, stream| {
+            stream.subject.is_touched_by(uses) && stream.domain.overlaps(domain)
+        });
+    }
+
+    /// Makes the loads and the figures exact.
+    pub fn settle_loads(&mut self, world: &mut World) {
+        self.close(world, |_, stream| matches!(stream.subject, Subject::Queue { .. }));
+    }
+
+    /// Every processor is about to hold this many words in variables.
+    pub fn prepare_for_words(&mut self, world: &mut World, words: u64) {
+        self.close(world, |world, stream| {
+            words > stream.declared_words && might_raise_memory(world, stream, words)
+        });
+    }
+
+    pub fn catch_up(&mut self, world: &mut World) {
+        self.close(world, |_, _| true);
+    }
+
+    fn close(&mut self, world: &mut World, due: impl Fn(&World, &Stream) -> bool) {
+        while let Some(index) = self.streams.iter().position(|stream| due(world, stream)) {
+            self.streams.remove(index).close(world);
+        }
+    }
+}
+
+fn might_raise_memory(world: &World, stream: &Stream, declared_words: u64) -> bool {
+    stream.most_load.words > 0
+        && declared_words + u64::from(stream.most_load.words) > world.tally.figures.max_memory
+}

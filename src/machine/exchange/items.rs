@@ -1,0 +1,215 @@
+//! The items of an exchange, taken out of the state and packed so that their order is that of words.
+
+use super::packed::{Packed, TAG};
+use super::plan::{Plan, Subject};
+use crate::ir::{Domain, Exchange, Expr, FieldId, QueueId, Word};
+use crate::machine::kernel::{Effects, arithmetic::bounds};
+use crate::machine::packets::Load;
+use crate::machine::world::World;
+
+/// By rank, then slot.
+#[derive(Clone)]
+pub enum Items {
+    /// One word that is its own key, less `least`.
+    Narrow {
+        words: Vec<u32>,
+        least: Word,
+    },
+    Wide {
+        words: Vec<u64>,
+        least: Word,
+    },
+    /// The key's order, then the rank that the item started at.
+    Records(Vec<u64>),
+    /// The key's order, then the packet's place in `roster`, which is in order of serial.
+    Packets {
+        words: Vec<u64>,
+        roster: Vec<u32>,
+    },
+}
+
+impl Items {
+    /// `None` if a step might fail, which stepping then reports.
+    pub fn pack(
+        world: &World,
+        exchange: &Exchange,
+        plan: &Plan,
+        subject: &Subject,
+    ) -> Option<Self> {
+        let (domain, mut effects) = (&exchange.domain, Effects::default());
+        let words = match subject {
+            Subject::Words(words) => words,
+            Subject::Queue { queue, slots } => {
+                return Self::pack_packets(world, exchange, plan, *queue, *slots);
+            }
+        };
+        let is_bare = words.len() == 1 && exchange.keys() == [Expr::Local(exchange.lo[0])];
+        if is_bare && world.program().fields[words[0].0.index()].len.is_none() {
+            return Some(Self::pack_bare(&world.state.fields[words[0].0.index()], domain));
+        }
+        let columns: Vec<_> = words.iter().map(|&word| gather(world, domain, word)).collect();
+        let keys =
+            plan.keys(world, domain.len(), |word, row| columns[word][row], |_| 0, &mut effects);
+        let tagged = |(key, rank)| u64::from(key) << 32 | rank;
+        effects.failures.is_empty().then(|| {
+            Self::Records(compress(&keys, domain.len()).into_iter().zip(0..).map(tagged).collect())
+        })
+    }
+
+    fn pack_bare(field: &[Word], domain: &Domain) -> Self {
+        fn pack<T: Packed>(field: &[Word], domain: &Domain, least: Word) -> Vec<T> {
+            let mut words = Vec::with_capacity(domain.len());
+            for run in domain.runs() {
+                words.extend(
+                    field[run.start as usize..run.end as usize]
+                        .iter()
+                        .map(|word| T::from_bits(word.wrapping_sub(least) as u64)),
+                );
+            }
+            words
+        }
+        let runs =
+            domain.runs().iter().map(|run| bounds(&field[run.start as usize..run.end as usize]));
+        let (least, most) = runs.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        match most.abs_diff(least) <= u32::MAX.into() {
+            true => Self::Narrow { words: pack(field, domain, least), least },
+            false => Self::Wide { words: pack(field, domain, least), least },
+        }
+    }
+
+    fn pack_packets(
+        world: &World,
+        exchange: &Exchange,
+        plan: &Plan,
+        queue: QueueId,
+        slots: usize,
+    ) -> Option<Self> {
+        let (packets, domain, mut effects) =
+            (&*world.state.packets, &exchange.domain, Effects::default());
+        domain.nodes().all(|node| packets.count(queue, node) <= slots).then_some(())?;
+        let handles: Vec<u32> = domain.nodes().flat_map(|node| packets.iter(queue, node)).collect();
+        // Mostly free slots would make every step cost far more than the packets do.
+        (domain.len().checked_mul(slots)? <= 16 * (domain.len() + handles.len())).then_some(())?;
+        handles.iter().all(|&packet| !packets.is_routed(packet)).then_some(())?;
+        let keys =
+            plan.keys(world, handles.len(), |_, row| handles[row].into(), |_| 0, &mut effects);
+        effects.failures.is_empty().then_some(())?;
+        let (mut roster, mut tags) = (Vec::new(), handles);
+        // With one slot nothing is ordered by serial, and the handle will do as the tag.
+        if slots > 1 && tags.iter().any(|&packet| packets.serial_of(packet) != packet) {
+            let mut order: Vec<u64> = tags
+                .iter()
+                .zip(0..)
+                .map(|(&packet, row)| u64::from(packets.serial_of(packet)) << 32 | row)
+                .collect();
+            order.sort_unstable();
+            let rows = order.into_iter().map(|entry| entry as u32 as usize).zip(0..);
+            roster = rows.map(|(row, place)| std::mem::replace(&mut tags[row], place)).collect();
+        }
+        let mut tagged = compress(&keys, tags.len())
+            .into_iter()
+            .zip(tags)
+            .map(|(key, tag)| u64::from(key) << 32 | u64::from(tag));
+        let mut words = vec![u64::LAST; domain.len() * slots];
+        for (node, held) in domain.nodes().zip(words.chunks_exact_mut(slots)) {
+            let held = &mut held[..packets.count(queue, node)];
+            held.iter_mut().zip(&mut tagged).for_each(|(slot, word)| *slot = word);
+            held.sort_unstable();
+        }
+        Some(Self::Packets { words, roster })
+    }
+
+    /// Puts the items back. Only the queues of `paired` ranks have been put in order.
+    pub fn unpack(&self, world: &mut World, domain: &Domain, subject: &Subject, paired: &[bool]) {
+        fn unpack<T: Packed>(field: &mut [Word], domain: &Domain, mut words: &[T], least: Word) {
+            for run in domain.runs() {
+                let values = field[run.start as usize..run.end as usize].iter_mut().zip(words);
+                values.for_each(|(value, word)| *value = least.wrapping_add(word.bits() as Word));
+                words = &words[run.len()..];
+            }
+        }
+        match (self, subject) {
+            (Self::Narrow { words, least }, Subject::Words(places)) => {
+                unpack(world.state.field_mut(places[0].0), domain, words, *least)
+            }
+            (Self::Wide { words, least }, Subject::Words(places)) => {
+                unpack(world.state.field_mut(places[0].0), domain, words, *least)
+            }
+            (Self::Records(words), Subject::Words(places)) => {
+                for &(field, index) in places.iter() {
+                    let (old, len) = (
+                        gather(world, domain, (field, index)),
+                        world.program().fields[field.index()].len.unwrap_or(1),
+                    );
+                    let values = world.state.field_mut(field);
+                    domain.nodes().zip(words).for_each(|(node, word)| {
+                        values[node as usize * len + index] = old[(word & TAG) as usize]
+                    });
+                }
+            }
+            (Self::Packets { words, roster }, &Subject::Queue { queue, slots }) => {
+                let handle =
+                    |word: &u64| roster.get(*word as u32 as usize).copied().unwrap_or(*word as u32);
+                let held = domain
+                    .nodes()
+                    .zip(words.chunks_exact(slots))
+                    .zip(paired)
+                    .filter(|(_, paired)| **paired);
+                let lists = held.map(|((node, words), _)| {
+                    (node, words.iter().take_while(|&&word| word != u64::LAST).map(handle))
+                });
+                let (now, packets) = (world.state.now, world.state.packets_mut());
+                lists.for_each(|(node, handles)| packets.refill(queue, node, now, handles));
+            }
+            _ => unreachable!("items are packed from their subject"),
+        }
+    }
+}
+
+/// The load of `node` if `queue` held `count` packets there.
+pub fn load_with(world: &World, queue: QueueId, node: u32, count: u32) -> Load {
+    let packets = &world.state.packets;
+    let (load, words, held) =
+        (packets.load(node), packets.weight(queue).words, packets.count(queue, node) as u32);
+    Load { packets: load.packets - held + count, words: load.words - held * words + count * words }
+}
+
+fn gather(world: &World, domain: &Domain, (field, index): (FieldId, usize)) -> Vec<Word> {
+    let (values, len) = (
+        &world.state.fields[field.index()],
+        world.program().fields[field.index()].len.unwrap_or(1),
+    );
+    domain.nodes().map(|node| values[node as usize * len + index]).collect()
+}
+
+/// Numbers below `u32::MAX` that compare as the rows of `keys` do.
+fn compress(keys: &[Vec<Word>], rows: usize) -> Vec<u32> {
+    let ranges: Vec<_> = keys
+        .iter()
+        .map(|key| bounds(key))
+        .map(|(least, most)| (least, most.abs_diff(least).saturating_add(1)))
+        .collect();
+    let mut order = vec![0u32; rows];
+    if ranges
+        .iter()
+        .try_fold(1u64, |all, &(_, range)| all.checked_mul(range))
+        .is_some_and(|all| all < u32::MAX.into())
+    {
+        for (key, (least, range)) in keys.iter().zip(ranges) {
+            order.iter_mut().zip(key).for_each(|(order, word)| {
+                *order = *order * range as u32 + word.abs_diff(least) as u32
+            });
+        }
+        return order;
+    }
+    // Too wide to pack: each key in turn refines the numbering so far.
+    for key in keys {
+        let mut sorted: Vec<(u32, Word, u32)> =
+            (0..rows).map(|row| (order[row], key[row], row as u32)).collect();
+        sorted.sort_unstable_by_key(|&(order, word, _)| (order, word));
+        for (number, equal) in sorted.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).enumerate() {
+            equal.iter().for_each(|&(.., row)| order[row as usize] = number as u32);
+        }
+    }
+    order
+}

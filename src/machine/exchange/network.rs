@@ -1,0 +1,246 @@
+//! Sorts whole lines at once. Enough odd-even steps leave a line stably sorted, so any sort will do:
+//! here a bitonic network, with a line in each lane of a vector.
+
+use super::packed::{Bundle, Packed, TAG};
+use fearless_simd::{Level, Simd, SimdBase, dispatch};
+
+/// Longer lines would leave the cache a vector at a time, and go to the library's sort instead.
+pub const LONGEST: usize = 1 << 14;
+
+/// Returns whether anything moved. `tagged` words are compared by their high halves.
+pub fn sort_bundle<T: Packed>(bundle: &mut Bundle<T>, tagged: bool, buffer: &mut Vec<T>) -> bool {
+    if bundle.lanes.len() < 3 || bundle.len > LONGEST {
+        return (0..bundle.lanes.len())
+            .fold(false, |moved, lane| moved | sort_line(bundle, lane, tagged, buffer));
+    }
+    let size = bundle.len.next_power_of_two() * T::LANES;
+    buffer.resize(size + T::LANES, T::LAST);
+    let aligned = buffer.as_ptr().align_offset(64).min(T::LANES);
+    let rows = &mut buffer[aligned..aligned + size];
+    rows[bundle.len * T::LANES..].fill(T::LAST);
+    dispatch!(Level::new(), simd => sort_lanes(simd, bundle, tagged, rows))
+}
+
+fn sort_line<T: Packed>(
+    bundle: &mut Bundle<T>,
+    lane: usize,
+    tagged: bool,
+    line: &mut Vec<T>,
+) -> bool {
+    line.clear();
+    line.extend(
+        (0..bundle.len).map(|position| bundle.with(bundle.rank(lane, position), 1, |word| word[0])),
+    );
+    let key = |word: &T| if tagged { word.bits() | TAG } else { word.bits() };
+    if line.is_sorted_by_key(key) {
+        return false;
+    }
+    if tagged {
+        line.sort_by_key(key)
+    } else {
+        line.sort_unstable()
+    }
+    for (position, &sorted) in line.iter().enumerate() {
+        bundle.with(bundle.rank(lane, position), 1, |word| word[0] = sorted);
+    }
+    true
+}
+
+#[inline(always)]
+fn sort_lanes<S: Simd, T: Packed>(
+    simd: S,
+    bundle: &mut Bundle<T>,
+    tagged: bool,
+    rows: &mut [T],
+) -> bool {
+    let (layout, used) = (Layout::of(bundle), bundle.len * T::LANES);
+    transfer::<S, T, true>(simd, bundle, layout, rows);
+    let ignored = T::from_bits(if tagged { TAG } else { 0 });
+    if rows[..used]
+        .iter()
+        .zip(&rows[T::LANES..used])
+        .fold(true, |sorted, (&low, &high)| sorted & (low <= high | ignored))
+    {
+        return false;
+    }
+    // The position takes the tag's place for a while, which makes the sort stable.
+    let tags: Vec<u32> = if tagged {
+        rows[..used].iter().map(|word| word.bits() as u32).collect()
+    } else {
+        Vec::new()
+    };
+    for (at, word) in rows[..tags.len()].iter_mut().enumerate() {
+        *word = T::from_bits(word.bits() & !TAG | at as u64);
+    }
+    bitonic::<S, T>(simd, rows);
+    for word in &mut rows[..tags.len()] {
+        *word = T::from_bits(word.bits() & !TAG | u64::from(tags[word.bits() as u32 as usize]));
+    }
+    transfer::<S, T, false>(simd, bundle, layout, rows);
+    true
+}
+
+/// How a bundle's lines lie in memory.
+#[derive(Clone, Copy)]
+enum Layout {
+    /// Side by side, as columns are.
+    Abreast,
+    /// Each in one piece, as rows are.
+    Lengthwise {
+        backwards: bool,
+    },
+    Scattered,
+}
+
+impl Layout {
+    fn of<T: Packed>(bundle: &Bundle<T>) -> Self {
+        let (line, offset) = bundle.lanes[0];
+        let steps = |by: u32| {
+            line.iter().zip(&line[1..]).fold(true, |all, (&a, &b)| all & (b == a.wrapping_add(by)))
+        };
+        if bundle.lanes.len() < T::LANES
+            || !bundle.lanes.iter().all(|lane| std::ptr::eq(lane.0, line))
+        {
+            Self::Scattered
+        } else if bundle.lanes.iter().zip(offset..).all(|(lane, offset)| lane.1 == offset) {
+            Self::Abreast
+        } else if steps(1) || steps(u32::MAX) {
+            Self::Lengthwise { backwards: line[1] < line[0] }
+        } else {
+            Self::Scattered
+        }
+    }
+}
+
+/// Copies the bundle into `rows`, a vector for each position, or back.
+#[inline(always)]
+fn transfer<S: Simd, T: Packed, const IN: bool>(
+    simd: S,
+    bundle: &mut Bundle<T>,
+    layout: Layout,
+    rows: &mut [T],
+) {
+    let (len, mut done) = (bundle.len, 0);
+    match layout {
+        Layout::Abreast => {
+            for (position, row) in rows.chunks_exact_mut(T::LANES).take(len).enumerate() {
+                bundle.with(bundle.rank(0, position), T::LANES, |words| {
+                    if IN { row.copy_from_slice(words) } else { words.copy_from_slice(row) }
+                });
+            }
+            return;
+        }
+        Layout::Lengthwise { backwards } => {
+            for square in rows[..len * T::LANES].chunks_exact_mut(T::LANES * T::LANES) {
+                let first = if backwards { done + T::LANES - 1 } else { done };
+                let row = |k: usize| T::LANES * if backwards { T::LANES - 1 - k } else { k };
+                let mut vectors = [T::Vector::<S>::splat(simd, T::LAST); 16];
+                for (k, vector) in vectors[..T::LANES].iter_mut().enumerate() {
+                    *vector = match IN {
+                        true => bundle.with(
+                            bundle.rank(k, first),
+                            T::LANES,
+                            #[inline(always)]
+                            |words| SimdBase::from_slice(simd, words),
+                        ),
+                        false => SimdBase::from_slice(simd, &square[row(k)..][..T::LANES]),
+                    };
+                }
+                for (k, vector) in transposed::<S, T>(vectors)[..T::LANES].iter().enumerate() {
+                    match IN {
+                        true => vector.store_slice(&mut square[row(k)..][..T::LANES]),
+                        false => bundle.with(
+                            bundle.rank(k, first),
+                            T::LANES,
+                            #[inline(always)]
+                            |words| vector.store_slice(words),
+                        ),
+                    }
+                }
+                done += T::LANES;
+            }
+        }
+        Layout::Scattered => {}
+    }
+    for (position, row) in rows.chunks_exact_mut(T::LANES).enumerate().take(len).skip(done) {
+        if IN {
+            row.fill(T::LAST);
+        }
+        for (lane, slot) in row.iter_mut().enumerate().take(bundle.lanes.len()) {
+            bundle.with(bundle.rank(lane, position), 1, |word| {
+                if IN { *slot = word[0] } else { word[0] = *slot }
+            });
+        }
+    }
+}
+
+/// Transposes the square in the first `T::LANES` vectors, by perfect shuffles.
+#[inline(always)]
+fn transposed<S: Simd, T: Packed>(vectors: [T::Vector<S>; 16]) -> [T::Vector<S>; 16] {
+    #[inline(always)]
+    fn shuffle<S: Simd, T: Packed>(from: [T::Vector<S>; 16]) -> [T::Vector<S>; 16] {
+        let mut to = from;
+        for k in 0..T::LANES / 2 {
+            (to[2 * k], to[2 * k + 1]) = from[k].interleave(from[k + T::LANES / 2]);
+        }
+        to
+    }
+    let thrice = shuffle::<S, T>(shuffle::<S, T>(shuffle::<S, T>(vectors)));
+    if T::LANES == 16 { shuffle::<S, T>(thrice) } else { thrice }
+}
+
+#[inline(always)]
+fn bitonic<S: Simd, T: Packed>(simd: S, rows: &mut [T]) {
+    for level in 1..=(rows.len() / T::LANES).ilog2() {
+        for (index, block) in rows.chunks_exact_mut(T::LANES << level).enumerate() {
+            let (descending, mut stages) = (index % 2 == 1, level);
+            while stages > 0 {
+                // Up to four stages run on one load of the registers.
+                let taken = (stages - 1) % 4 + 1;
+                stages -= taken;
+                match taken {
+                    1 => merge::<S, T, 2>(simd, block, 1 << stages, descending),
+                    2 => merge::<S, T, 4>(simd, block, 1 << stages, descending),
+                    3 => merge::<S, T, 8>(simd, block, 1 << stages, descending),
+                    _ => merge::<S, T, 16>(simd, block, 1 << stages, descending),
+                }
+            }
+        }
+    }
+}
+
+/// The stages of a bitonic merge that compare rows from `R / 2 * gap` down to `gap` apart.
+#[inline(always)]
+fn merge<S: Simd, T: Packed, const R: usize>(
+    simd: S,
+    block: &mut [T],
+    gap: usize,
+    descending: bool,
+) {
+    let stride = gap * T::LANES;
+    for span in block.chunks_exact_mut(R * stride) {
+        for column in (0..stride).step_by(T::LANES) {
+            let at = |k: usize| column + stride * if descending { R - 1 - k } else { k };
+            let mut vectors = [T::Vector::<S>::splat(simd, T::LAST); R];
+            for (k, vector) in vectors.iter_mut().enumerate() {
+                *vector = SimdBase::from_slice(simd, &span[at(k)..][..T::LANES]);
+            }
+            stage::<S, T, R, 8>(&mut vectors);
+            stage::<S, T, R, 4>(&mut vectors);
+            stage::<S, T, R, 2>(&mut vectors);
+            stage::<S, T, R, 1>(&mut vectors);
+            for (k, vector) in vectors.iter().enumerate() {
+                vector.store_slice(&mut span[at(k)..][..T::LANES]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn stage<S: Simd, T: Packed, const R: usize, const GAP: usize>(vectors: &mut [T::Vector<S>; R]) {
+    for pair in 0..if GAP < R { R / 2 } else { 0 } {
+        let low = pair / GAP * 2 * GAP + pair % GAP;
+        let (a, b) = (vectors[low], vectors[low + GAP]);
+        (vectors[low], vectors[low + GAP]) = (a.min(b), a.max(b));
+    }
+}

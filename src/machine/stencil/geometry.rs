@@ -1,0 +1,155 @@
+//! Where each processor lies in a plane.
+//!
+//! A plane is row-major with a border of ghosts, so every neighbour is at a fixed offset. Rows are
+//! cut into segments of equal length, the unit of work. On bit planes the first axis is also folded:
+//! it is cut into 64 bands, and each is one bit of every word.
+
+use super::lane::Lane;
+use crate::ir::{Kind, Topology};
+
+#[derive(Clone, Debug)]
+pub struct Geometry {
+    /// As folded.
+    dims: Vec<usize>,
+    strides: Vec<usize>,
+    /// The side of the first axis before folding, on bit planes.
+    folded: Option<usize>,
+    wraps: bool,
+    /// Where processor 0 lies.
+    pub origin: usize,
+    pub len: usize,
+    /// The lanes of padding before each row.
+    pad: usize,
+    pub segments_per_row: usize,
+    /// By link.
+    pub offsets: Vec<isize>,
+}
+
+impl Geometry {
+    pub fn new<T: Lane>(topology: &Topology) -> Self {
+        let mut dims = topology.dims.clone();
+        let folded =
+            T::IS_BITS.then(|| std::mem::replace(&mut dims[0], topology.dims[0].div_ceil(64)));
+        let (last, pad) = (dims.len() - 1, 64 / size_of::<T>());
+        let segments_per_row = dims[last].div_ceil(T::SEGMENT);
+        let (mut strides, mut len) = (vec![1; dims.len()], segments_per_row * T::SEGMENT + pad);
+        for axis in (0..last).rev() {
+            strides[axis] = len;
+            len = len.saturating_mul(dims[axis] + 2);
+        }
+        let origin = strides[..last]
+            .iter()
+            .fold(pad, |origin: usize, &stride| origin.saturating_add(stride));
+        let offset =
+            |link| topology.moves(link).map(|(axis, way)| way * strides[axis] as isize).sum();
+        let offsets = (0..topology.links()).filter(|_| len < 1 << 40).map(offset).collect();
+        let wraps = matches!(topology.kind, Kind::Grid { wrap: true, .. });
+        Self {
+            dims,
+            strides,
+            folded,
+            wraps,
+            origin,
+            len: len.saturating_add(pad),
+            pad,
+            segments_per_row,
+            offsets,
+        }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.dims[self.dims.len() - 1]
+    }
+
+    pub fn rows(&self) -> usize {
+        self.dims[..self.dims.len() - 1].iter().product()
+    }
+
+    pub fn segments(&self) -> usize {
+        self.rows() * self.segments_per_row
+    }
+
+    pub fn row_start(&self, mut row: usize) -> usize {
+        let mut start = self.origin;
+        for axis in (0..self.dims.len() - 1).rev() {
+            start += row % self.dims[axis] * self.strides[axis];
+            row /= self.dims[axis];
+        }
+        start
+    }
+
+    /// How many of the machine's rows share this row of a plane. Row `row + k * rows()` is bit k.
+    pub fn bands(&self, row: usize) -> usize {
+        self.folded
+            .map_or(1, |side| (side - row / (self.rows() / self.dims[0])).div_ceil(self.dims[0]))
+    }
+
+    /// The rows next to this one, along every axis but the last.
+    pub fn rows_beside(&self, row: usize) -> impl Iterator<Item = usize> {
+        (0..self.dims.len() - 1).flat_map(move |axis| {
+            let (side, stride) = (
+                self.dims[axis],
+                self.dims[axis + 1..self.dims.len() - 1].iter().product::<usize>(),
+            );
+            let at = row / stride % side;
+            // Without wrapping, the row itself stands in for one that is not there.
+            let places = if self.wraps {
+                [(at + side - 1) % side, (at + 1) % side]
+            } else {
+                [at.saturating_sub(1), (at + 1).min(side - 1)]
+            };
+            places.map(|to| row - at * stride + to * stride)
+        })
+    }
+
+    pub fn wraps(&self) -> bool {
+        self.wraps
+    }
+
+    /// Brings the border up to date. Where nothing wraps or folds, it stays `ghost` by itself.
+    pub fn refresh<T: Lane>(&self, plane: &mut [T], ghost: T) {
+        let (last, columns) = (self.dims.len() - 1, self.columns());
+        if self.wraps {
+            let pitch = if last == 0 { self.len - self.pad } else { self.strides[last - 1] };
+            for start in (self.pad..self.len - self.pad).step_by(pitch) {
+                (plane[start - 1], plane[start + columns]) =
+                    (plane[start + columns - 1], plane[start]);
+            }
+            // Slabs begin one lane early, to take the ghost before their first row along.
+            for axis in (usize::from(T::IS_BITS)..last).rev() {
+                let (slab, side) = (self.strides[axis], self.dims[axis]);
+                for block in plane[self.pad - 1..].chunks_exact_mut(slab * (side + 2)) {
+                    block.copy_within(side * slab..(side + 1) * slab, 0);
+                    block.copy_within(slab..2 * slab, (side + 1) * slab);
+                }
+            }
+        }
+        if let Some(side) = self.folded {
+            self.refresh_fold(
+                bytemuck::cast_slice_mut(&mut plane[self.pad - 1..]),
+                side,
+                ghost.word() as u64,
+            );
+        }
+    }
+
+    /// Each band lies after the one before it, which is the next bit down.
+    fn refresh_fold(&self, plane: &mut [u64], side: usize, ghost: u64) {
+        let (slab, height) = (self.strides[0], self.dims[0]);
+        let (last_band, last_slab) = ((side - 1) / height, (side - 1) % height + 1);
+        let (before, rest) = plane.split_at_mut(slab);
+        let (inside, after) = rest.split_at_mut(height * slab);
+        let (wrapped, ghost) = if self.wraps { (1, 0) } else { (0, ghost & 1) };
+        let (first, top, end) =
+            (&inside[..slab], &inside[(height - 1) * slab..], &inside[(last_slab - 1) * slab..]);
+        for (((before, after), (&first, &top)), &end) in
+            before.iter_mut().zip(after).zip(first.iter().zip(top)).zip(end)
+        {
+            (*before, *after) = (top << 1 | (end >> last_band & wrapped) | ghost, first >> 1);
+        }
+        let (first, beyond) = rest.split_at_mut(last_slab * slab);
+        for (beyond, &first) in beyond.iter_mut().zip(&first[..slab]) {
+            *beyond = *beyond & !(1 << last_band) | ((first & wrapped) | ghost) << last_band;
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The fast path for rules that repeat: stencils on grids, and pointer jumping on PRAMs.
+//!
+//! The loop-free rules of a loop become one [`graph`]. The [`ranges`] of its values pick the
+//! narrowest lanes that hold them, down to single bits ([`gates`]). The state then stays packed in a
+//! [`lattice`] until other code needs it, and each step runs only where there is [`activity`]. A step
+//! that would fail, or outgrow its lanes, is left to the interpreter untouched.
+
+mod activity;
+mod code;
+mod gates;
+mod geometry;
+mod graph;
+mod lane;
+mod lattice;
+mod plan;
+mod ranges;
+mod source;
+mod sweep;
+
+use super::world::World;
+use crate::ir::{Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
+use graph::{Graph, Source};
+use lattice::Lattice;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+/// Packing costs about a step of the interpreter, so a loop must have this many rounds to go.
+pub const FEWEST_ROUNDS: u64 = 4;
+/// After this many lattices in a row that did not last that long, a loop gets no more.
+const MOST_SETBACKS: u32 = 4;
+
+#[derive(Clone, Default)]
+pub struct Stencils {
+    current: Option<Current>,
+    /// By loop.
+    setbacks: FxHashMap<OpId, u32>,
+}
+
+#[derive(Clone)]
+struct Current {
+    lattice: Lattice,
+    within: OpId,
+    steps: u64,
+}
+
+impl Stencils {
+    /// Whether `step` calls for a lattice for the loop that it is in.
+    pub fn wants(&self, world: &World, step: &Op, within: &Op) -> bool {
+        let serves = |current: &Current| {
+            current.within == within.id
+                || current.lattice.graph.stages.iter().any(|stage| stage.op == step.id)
+        };
+        let is_open = self.current.as_ref().is_some_and(serves)
+            || matches!(&step.kind, OpKind::Step(step) if step.rule.body.is_empty());
+        let is_regular =
+            matches!(world.program().topology.kind, Kind::Grid { .. } | Kind::Pram { .. });
+        !is_open
+            && is_regular
+            && self.setbacks.get(&within.id).is_none_or(|&setbacks| setbacks < MOST_SETBACKS)
+    }
+
+    /// Packs the state for the rules of a loop. The state must be exact.
+    pub fn open(&mut self, world: &World, within: &Op) {
+        let mut varying = BTreeSet::new();
+        within.walk(&mut |op| {
+            if let OpKind::Set(register, _)
+            | OpKind::For { counter: register, .. }
+            | OpKind::Barrier { into: register, .. } = op.kind
+            {
+                varying.insert(register);
+            }
+        });
+        let (mut graph, mut steps) = (Graph::default(), 0);
+        within.walk(&mut |op| {
+            if graph.stages.len() < 16 && graph.add(world, op, &varying).is_some() {
+                steps += usize::from(matches!(op.kind, OpKind::Step(_)));
+            }
+        });
+        let lattice = (steps > 0).then(|| Lattice::new(world, graph)).flatten();
+        self.current = lattice.map(|lattice| Current { lattice, within: within.id, steps: 0 });
+        if self.current.is_none() {
+            self.setbacks.insert(within.id, MOST_SETBACKS);
+        }
+    }
+
+    /// Runs a step, an `each` or a barrier on the lattice, and returns its count: the work of a PRAM
+    /// step, or something positive if a barrier's condition holds. `most_words` is the most that the
+    /// op might put on a link. With `None`, the interpreter must run it.
+    pub fn run(&mut self, world: &mut World, op: &Op, most_words: usize) -> Option<u64> {
+        let Current { lattice, steps, .. } = self.current.as_mut()?;
+        let stage = lattice.graph.stages.iter().position(|stage| stage.op == op.id)?;
+        let words = lattice.graph.stages[stage].words;
+        let is_counted = most_words as u64 <= world.tally.figures.max_words.max(words as u64);
+        (is_counted && words <= world.program().topology.words).then_some(())?;
+        let is_current = lattice
+            .graph
+            .fixed
+            .iter()
+            .all(|(&register, &word)| world.scalar(Some(register)) == word);
+        let count = is_current
+            .then(|| lattice.run(world, stage, matches!(op.kind, OpKind::Barrier { .. })))
+            .flatten();
+        *steps += u64::from(matches!(op.kind, OpKind::Step(_)));
+        match count {
+            Some(_) => world.tally.note_link_words(words),
+            None => self.close(world),
+        }
+        count
+    }
+
+    /// Makes exact whatever code with these uses can touch.
+    pub fn expose(&mut self, world: &mut World, uses: &Uses) {
+        let Some(Current { lattice, .. }) = &mut self.current else { return };
+        let graph = lattice.graph.clone();
+        for (index, source) in graph.sources.keys().enumerate() {
+            match source {
+                Source::Field(field) if uses.fields_written.contains(field) => {
+                    return self.close(world);
+                }
+                Source::Cells(memory, _) if uses.memories.contains(memory) => {
+                    return self.close(world);
+                }
+                Source::Field(field) if uses.fields_read.contains(field) => {
+                    lattice.unpack(world, index)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Makes the state exact for reading.
+    pub fn catch_up(&mut self, world: &mut World) {
+        if let Some(Current { lattice, .. }) = &mut self.current {
+            (0..lattice.dirty.len()).for_each(|source| lattice.unpack(world, source));
+        }
+    }
+
+    pub fn holds(&self, storage: Storage) -> bool {
+        self.current.as_ref().is_some_and(|current| {
+            current.lattice.graph.sources.keys().any(|source| source.storage() == storage)
+        })
+    }
+
+    /// Makes the state exact for changing.
+    pub fn close(&mut self, world: &mut World) {
+        self.catch_up(world);
+        if let Some(Current { within, steps, .. }) = self.current.take() {
+            let setbacks = self.setbacks.entry(within).or_default();
+            *setbacks = if steps < FEWEST_ROUNDS { *setbacks + 1 } else { 0 };
+        }
+    }
+}
+
+impl World {
+    /// A register's value, or else the clock's.
+    fn scalar(&self, register: Option<RegisterId>) -> Word {
+        register.map_or(self.state.now as Word, |register| self.state.registers[register.index()])
+    }
+}
