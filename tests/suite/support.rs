@@ -4,6 +4,7 @@
 
 use meshlang::machine::Machine;
 use meshlang::session::{self, Error, Options, Script};
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,11 @@ pub fn run_source(text: &str, params: &[(&str, &str)]) -> Result<Machine, Error>
 pub fn column(machine: &Machine, name: &str) -> Vec<i64> {
     let output = machine.program().outputs.iter().find(|output| output.name == name).unwrap();
     machine.output(output).unwrap().columns.pop().unwrap()
+}
+
+/// For a property test that tries the same cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A temporary folder in which `mesh` runs.

@@ -1,11 +1,11 @@
 //! JSON, NumPy, Matrix Market and PNG, and every format's round trip.
 
 use super::*;
-use crate::support::Folder;
+use crate::support::{Folder, seeded};
 use meshlang::data::write_table;
 use meshlang::ir::{Column, Type};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 
 #[test]
 fn json_takes_values_grids_rows_and_columns() {
@@ -170,12 +170,6 @@ fn every_format_reads_back_what_it_wrote() {
         | prop::num::f64::SUBNORMAL
         | prop::num::f64::NEGATIVE
         | prop::num::f64::POSITIVE;
-    let config = Config {
-        cases: 12,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    };
     let values = (any::<[i64; 4]>(), prop::array::uniform4(floats), any::<[bool; 4]>());
     let check = |(ints, floats, bools): ([i64; 4], [f64; 4], [bool; 4])| {
         let mixed = [ints.into(), bits(&floats), bools.map(i64::from).into()];
@@ -196,7 +190,7 @@ fn every_format_reads_back_what_it_wrote() {
         }
         Ok(())
     };
-    TestRunner::new(config).run(&values, check).unwrap();
+    TestRunner::new(seeded(12)).run(&values, check).unwrap();
     let entries = [vec![0, 4], vec![2, 0], vec![-5, 6]];
     let fields = ["row", "col", "value"].map(|name| (name, Type::Int));
     assert_eq!(round_trip(ENTRIES, "a.mtx", &fields, &entries), entries);
