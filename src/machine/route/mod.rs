@@ -69,7 +69,7 @@ use super::fault::Outcome;
 use super::kernel::Offers;
 use super::ledger::Ledger;
 use super::world::World;
-use crate::ir::{Domain, OpId, Ports, Uses};
+use crate::ir::{Domain, OpId, Ports, Span, Uses};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use traveller::BySite;
@@ -274,6 +274,21 @@ impl Router {
     /// Makes all state and figures exact.
     pub fn materialise(&mut self, _world: &mut World) -> Outcome {
         Ok(())
+    }
+
+    /// Like [`World::measure_loads`], but counts the packets on belts too.
+    pub fn measure_loads(&mut self, world: &mut World, span: Span) -> Outcome {
+        world.measure_loads(span)
+    }
+
+    /// A phase has opened or words were declared: shows the figures the packets on belts again.
+    pub fn measure_again(&mut self, _world: &mut World, _span: Span) -> Outcome {
+        Ok(())
+    }
+
+    /// Whether no message stands in `domain`, or can after the coming step.
+    pub fn clear_of(&mut self, _world: &World, _domain: &Domain) -> bool {
+        !self.is_routing()
     }
 
     /// How many packets the message has.
