@@ -2,7 +2,6 @@
 
 use super::clock::Verb;
 use super::engine::Engine;
-use super::event::Event;
 use super::fault::Outcome;
 use super::world::World;
 use super::{ActiveOp, Position};
@@ -180,13 +179,7 @@ impl Thread {
         let Some(mut frame) = self.frames.pop() else { return Ok(true) };
         frame.release(engine)?;
         if let Ending::ClosePhase(index) = frame.ending {
-            let name = engine.world.tally.figures.phases[index].name.clone();
-            if engine.world.tally.depth(&name) == 1 {
-                engine.settle_figures()?;
-            }
-            let world = &mut engine.world;
-            world.tally.close_phase(index, world.state.now);
-            world.trace(|| Event::Phase { name, open: false });
+            engine.close_phase(index);
         }
         Ok(matches!(frame.ending, Ending::Loop(_) | Ending::For { .. }))
     }
@@ -224,19 +217,12 @@ impl Thread {
                 self.waiting = Some(Waiting::Branches(branches.collect()));
             }
             OpKind::Phase(name, body) => {
-                let mut queue = 0;
-                if engine.world.tally.depth(name) == 0 {
-                    engine.settle_figures()?;
-                    queue = engine.world.fullest().packets;
-                }
-                let world = &mut engine.world;
-                let index = world.tally.open_phase(name, world.state.now, queue);
-                world.trace(|| Event::Phase { name: name.clone(), open: true });
+                let index = engine.open_phase(op.span, name)?;
                 self.enter(body.clone(), Ending::ClosePhase(index));
             }
             OpKind::Declare { storage, words } => {
                 storage.iter().for_each(|&storage| world.declare(storage));
-                engine.declare_words(*words as u64)?;
+                engine.declare_words(op.span, *words as u64)?;
                 if let Some(frame) = self.frames.last_mut() {
                     frame.storage.extend(storage);
                     frame.words += *words as u64;
@@ -279,6 +265,7 @@ impl Frame {
         for storage in self.storage.drain(..) {
             engine.release(storage)?;
         }
-        engine.release_words(std::mem::take(&mut self.words))
+        engine.world.tally.declared_words -= std::mem::take(&mut self.words);
+        Ok(())
     }
 }

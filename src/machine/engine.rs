@@ -3,6 +3,7 @@
 //! Fast paths take state out of the world and put work off. So before any code runs, the engine
 //! has them *expose* what that code can touch.
 
+use super::event::Event;
 use super::exchange::{Backlog, Exchanging};
 use super::fault::Outcome;
 use super::kernel::{Kernel, Offers};
@@ -93,10 +94,26 @@ impl Engine {
         self.backlog.catch_up(&mut self.world);
     }
 
-    /// Makes the figures and the loads exact.
-    pub fn settle_figures(&mut self) -> Outcome {
-        self.backlog.settle_loads(&mut self.world);
-        self.router.materialise(&mut self.world)
+    /// Opens a phase, whose `max_queue` starts from the queues as they are.
+    pub fn open_phase(&mut self, span: Span, name: &str) -> Outcome<usize> {
+        let (now, world) = (self.world.state.now, &mut self.world);
+        world.trace(|| Event::Phase { name: name.into(), open: true });
+        if world.tally.depth(name) > 0 {
+            return Ok(world.tally.open_phase(name, now, 0));
+        }
+        self.backlog.settle_loads(world);
+        let index = world.tally.open_phase(name, now, world.fullest().packets);
+        self.router.measure_again(world, span).map(|()| index)
+    }
+
+    pub fn close_phase(&mut self, index: usize) {
+        let world = &mut self.world;
+        let name = world.tally.figures.phases[index].name.clone();
+        if world.tally.depth(&name) == 1 {
+            self.backlog.settle_loads(world);
+        }
+        world.tally.close_phase(index, world.state.now);
+        world.trace(|| Event::Phase { name, open: false });
     }
 
     /// Makes exact whatever code with these uses can touch on `domain`.
@@ -117,24 +134,20 @@ impl Engine {
                 let everywhere = Domain::first(self.world.program().topology.size());
                 self.expose(&everywhere, &uses)
             }
-            Storage::Queue(_) => self.settle_figures(),
+            Storage::Queue(_) => {
+                self.backlog.settle_loads(&mut self.world);
+                Ok(())
+            }
             Storage::Memory(_) => Ok(()),
         }
     }
 
-    pub fn declare_words(&mut self, words: u64) -> Outcome {
-        let total = self.world.tally.declared_words + words;
-        self.backlog.prepare_for_words(&mut self.world, total);
-        if self.world.might_raise_memory(words) {
-            self.router.materialise(&mut self.world)?;
-        }
-        self.world.declare_words(words);
-        Ok(())
-    }
-
-    pub fn release_words(&mut self, words: u64) -> Outcome {
-        self.world.tally.declared_words -= words;
-        Ok(())
+    pub fn declare_words(&mut self, span: Span, words: u64) -> Outcome {
+        let world = &mut self.world;
+        self.backlog.prepare_for_words(world, world.tally.declared_words + words);
+        let raises = world.might_raise_memory(words);
+        world.declare_words(words);
+        if raises { self.router.measure_again(world, span) } else { Ok(()) }
     }
 
     pub fn release(&mut self, storage: Storage) -> Outcome {
@@ -175,7 +188,7 @@ impl Engine {
         let mut effects = self.world.effects();
         self.world.run_rule(&kernel, &rule.domain, Offers::NONE, &mut effects);
         self.world.settle(&mut effects)?;
-        self.world.measure_loads(op.span)
+        self.router.measure_loads(&mut self.world, op.span)
     }
 
     /// Takes a step that is alone on the clock on the lattice, if that is possible.
