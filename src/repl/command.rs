@@ -49,7 +49,7 @@ const COMMANDS: [(Command, &str, &str); 17] = [
     (Command::Report, ":report", "the figures so far"),
     (Command::Reset, ":reset", "forget the entries, and start the loaded program again"),
     (Command::Save, ":save FILE", "write the program and the entries so far as one program"),
-    (Command::View, ":view FILE", "draw the run as .html, .svg, .png, .gif or .tex"),
+    (Command::View, ":view FILE", "draw the run so far as .html, .svg, .png, .gif or .tex"),
     (Command::Help, ":help [NAME]", "this list, or what a name means"),
     (Command::Quit, ":quit", "leave, as Ctrl-D does"),
 ];

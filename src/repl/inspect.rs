@@ -107,6 +107,13 @@ pub fn report(timeline: &Timeline) -> String {
     format!("{heading}{state}\n{}", readable::report(&report, &machine.program().topology))
 }
 
-pub fn view(_timeline: &Timeline, _path: &Path) -> Result<String, Error> {
-    Err(Diagnostic::new("the viewer is not built yet").into())
+/// Draws the run so far; before the first step, all of it.
+pub fn view(timeline: &Timeline, path: &Path) -> Result<String, Error> {
+    let (steps, what) = match timeline.now() {
+        now if now == 0 || timeline.is_finished() => (u64::MAX, "the whole run".into()),
+        now => (now, format!("the run up to step {now}")),
+    };
+    let note =
+        crate::view::save(timeline.start(), steps, path)?.map_or(String::new(), |note| note + "\n");
+    Ok(printable(&format!("drew {what} in {}\n{note}", path.display())))
 }

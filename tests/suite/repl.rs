@@ -1,1 +1,229 @@
-//! Tests of repl.
+//! The REPL and debugger, with piped entries.
+
+#[cfg(unix)]
+mod terminal;
+
+use crate::support::{Folder, Ran};
+
+const GRID: &str = "machine mesh(2, 3)\nvar x = id\n";
+
+/// Line 8 is the exchange, line 11 the call and line 14 the route.
+const TOUR: &str = r#"param n = 4
+machine mesh(n, n)
+record Packet { dest: node }
+input queue q: Packet = pattern("transpose")
+var key = size - id
+proc sort_line(x) {
+  for t in 0..size {
+    exchange(x, link: if (id + t) % 2 == 0 { next } else { prev }, low: (id + t) % 2 == 0)
+  }
+}
+phase "rows" { within rows { sort_line(key) } }
+phase "columns" { within columns { sort_line(key) } }
+let target = 0
+route p in q {
+  toward p.dest
+}
+"#;
+
+fn repl(entries: &str) -> Ran {
+    Folder::new().write("tour.mesh", TOUR).mesh_with_stdin("repl", entries)
+}
+
+/// What the last entry prints, after the others have succeeded.
+#[track_caller]
+fn answer(entries: &str, last: &str) -> String {
+    let stdout = repl(&format!("{entries}\n\"-----\"\n{last}\n")).exits(0).stdout;
+    stdout.rsplit_once("-----").unwrap().1.split_once('\n').unwrap().1.into()
+}
+
+#[test]
+fn entries_show_what_they_change() {
+    let entries = "const k = 2\nk * 21\nmachine mesh(k, 3)\nvar x = id\nvar y = 1\n\
+        step {\n  x = x@west ?? -1\n}\nx * 2 + y\ntotal(x)\n(k, 1.5)\nprint \"x is\", x\n\
+        check x < 9, \"x is small\"\nfigure top = highest(x)\n:node 1 2\n:report\n";
+    insta::assert_snapshot!(repl(entries).exits(0).stdout);
+}
+
+#[test]
+fn a_failed_entry_leaves_nothing_behind() {
+    for (entry, status) in [
+        ("var y = nothing", 2),
+        ("var y = 1; each { x = 7 }; repeat 3 { step { x += 1 } }; step { x = x@west }", 1),
+        ("var y = 1; step { x = random(5) }; check x > 9, \"no\"", 1),
+        ("var y = 1 / id", 1),
+        ("var y = (", 2),
+    ] {
+        let after = ":where\nvar y = random(100)\nstep { x += y }\n:back\n:run\n:report\n:save -\n";
+        let failed = repl(&format!("{GRID}{entry}\n{after}")).exits(status);
+        assert_eq!(failed.stdout, repl(&format!("{GRID}{after}")).exits(0).stdout, "{entry}");
+    }
+}
+
+#[test]
+fn a_failed_load_keeps_the_session() {
+    let ran = repl(&format!(
+        "{GRID}:load shearsrot\n:load shearsort m=3\n:load tour n\ntotal(x) + 100\n"
+    ));
+    ran.exits(2).says("did you mean `shearsort`").says("`m`").says("has no `=`").prints("115");
+}
+
+#[test]
+fn piped_entries_span_lines_as_in_a_file() {
+    let entries = "\u{feff}// a remark\r\nconst a = 1 +\r\n  2\r\nif a == 1 { print \"one\" }\n\n\
+        // otherwise\nelse { print \"other\" }\n:help step\na";
+    let ran = repl(entries).exits(0);
+    assert!(ran.stdout.starts_with("other\n") && ran.stdout.ends_with("\n3\n"), "{}", ran.stdout);
+    repl("each {\n  x = 1\n").exits(2).says("never closed");
+    assert_eq!(repl("1\n:quit\n2\n").exits(0).stdout, "1\n");
+}
+
+#[test]
+fn large_grids_are_cropped_with_a_note() {
+    for (machine, note) in [
+        ("mesh(300, 200)", "of 300×200"),
+        ("mesh(9, 9, 9)", "3×9×9 of 9×9×9"),
+        ("hypercube(12)", "first 256 of 4096"),
+    ] {
+        let grid = answer(&format!("machine {machine}"), "id");
+        assert!(grid.contains(note) && grid.lines().count() <= 36, "{grid}");
+        assert!(grid.lines().all(|line| line.chars().count() <= 100), "{grid}");
+    }
+}
+
+#[test]
+fn every_way_to_a_step_gives_the_same_state() {
+    let look = ":show\n:report\n:where";
+    for step in [0, 3, 8, 10, 14] {
+        let direct = answer(&format!(":load tour\n:step {step}"), look);
+        assert_eq!(answer(&format!(":load tour\n{}", ":step\n".repeat(step)), look), direct);
+        assert_eq!(answer(&format!(":load tour\n:run\n:back {}", 14 - step), look), direct);
+        assert_eq!(
+            answer(&format!(":load tour\n:step 12\n:back 99\n:until now == {step}"), look),
+            direct
+        );
+    }
+}
+
+#[test]
+fn going_back_works_after_checkpoints_are_thinned() {
+    let entries =
+        format!("{GRID}repeat 400 {{ step {{ x += 1 }} }}\n:back 400\n{}", ":step\n".repeat(300));
+    assert_eq!(answer(&format!("{entries}:back 277"), "lowest(x)"), "23\n");
+}
+
+#[test]
+fn stepping_to_the_end_gives_the_report_of_a_plain_run() {
+    for program in ["shearsort", "greedy", "adaptive"] {
+        let run = Folder::new().mesh(&format!("run {program} -p n=6 --seed 3")).exits(0).stdout;
+        let report = answer(
+            &format!(":load {program} n=6 seed=3\n:step 3\n:back\n:until now < 0"),
+            ":report",
+        );
+        assert!(report.lines().count() > 4);
+        for line in report.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
+            assert!(
+                run.lines().any(|it| it.split_whitespace().eq(line.iter().copied())),
+                "{line:?}\n{run}"
+            );
+        }
+    }
+}
+
+#[test]
+fn breakpoints_stop_each_time_their_statement_begins() {
+    for (place, steps) in [
+        ("8", &[0, 1, 2, 3, 4, 5, 6, 7, 14][..]),
+        ("7", &[0, 4, 14]),
+        ("11", &[0, 14]),
+        ("columns", &[4, 14]),
+        ("13", &[8, 14]),
+        ("tour.mesh:15", &[8, 14]),
+    ] {
+        let runs = ":run\nnow + 1000\n".repeat(steps.len());
+        let stdout = repl(&format!(":load tour\n:break {place}\n{runs}")).exits(0).stdout;
+        let stops: Vec<_> =
+            stdout.lines().filter_map(|line| Some(line.parse::<i32>().ok()? - 1000)).collect();
+        assert_eq!(stops, steps, "{place}");
+    }
+    assert_eq!(answer(":load tour\n:break 8\n:delete 8\n:run", "now"), "14\n");
+}
+
+#[test]
+fn a_paused_run_can_be_examined() {
+    let entries = ":load tour\n:step 6\n:where\n:show t\n:until count(q) > 2\n:node 1 1\n:run\n:packet 3\nq\n";
+    insta::assert_snapshot!(repl(entries).exits(0).stdout);
+}
+
+#[test]
+fn a_packet_says_whom_it_waited_for() {
+    let entries = "machine mesh(4, 4)\nrecord P { dest: node }\nqueue q: P\n\
+        each { if id == 0 { push(q, P(dest: 1)); push(q, P(dest: 11)) } }\nroute p in q { toward p.dest }";
+    insta::assert_snapshot!(answer(entries, ":packet 0\n:packet 1"));
+}
+
+#[test]
+fn a_fault_leaves_the_run_just_before_it() {
+    let program = "machine mesh(3)\nvar x = 3\nrepeat 9 { step { x -= 1; let y = 1 / x } }\n";
+    let ran = Folder::new()
+        .write("p.mesh", program)
+        .mesh_with_stdin("repl p.mesh", ":run\nnow * 100 + total(x)\n");
+    ran.exits(1).says("division by zero").prints("203");
+}
+
+#[test]
+fn reset_returns_to_what_was_loaded() {
+    assert_eq!(
+        answer(":load tour n=2\n:run\nvar z = 1\n:reset\n:step 99\nvar z = 2", "total(z)"),
+        "8\n"
+    );
+    assert_eq!(answer(&format!("{GRID}:reset\nmachine mesh(5)"), "size"), "5\n");
+}
+
+#[test]
+fn a_saved_session_runs_to_the_same_state() {
+    let folder = Folder::new();
+    folder.write("lib/twice.mesh", "fn twice(x) { 2 * x }").write("out/keep", "");
+    folder.write("lib/main.mesh", format!("use \"./twice\"\n{TOUR}"));
+    let entries = ":load lib/main.mesh n=2\n:run\nkey + 1\nvar bad = oops\n\
+        step { key = twice(key) + random(9) }\nfigure sum = total(key)\n:save out/saved.mesh\ntotal(key)\n";
+    let stdout = folder.mesh_with_stdin("repl", entries).exits(2).stdout;
+    let report = folder.report("out/saved.mesh");
+    assert_eq!((&report["processors"], &report["steps"]), (&4.into(), &7.into()));
+    assert_eq!(report["figures"]["sum"].to_string(), stdout.lines().last().unwrap());
+    folder.mesh("fmt --check out").exits(0);
+}
+
+#[test]
+fn view_draws_the_run() {
+    let folder = Folder::new();
+    let entries = ":load greedy n=4\n:view all.html\n:step 2\n:view \"so far.svg\"\n";
+    folder.mesh_with_stdin("repl", entries).exits(0).prints("the whole run").prints("up to step 2");
+    assert!(
+        folder.read("all.html").contains("<script") && folder.read("so far.svg").contains("<svg")
+    );
+}
+
+#[test]
+fn mistaken_commands_say_how_to_go_on() {
+    let mistakes = [
+        ":stpe",
+        ":step -1",
+        ":run 3",
+        ":until",
+        ":until key",
+        ":until kye > 1",
+        ":break 99",
+        ":break row",
+        ":node 4 0",
+        ":packet 16",
+        ":show sort_line(key)",
+        "each { key = 0 }",
+        ":view x.doc",
+        ":save no/x.mesh",
+        ":help exchnage",
+    ];
+    let ran = repl(&format!(":load tour\n{}\n", mistakes.join("\n"))).exits(2);
+    assert_eq!(ran.stderr.matches("help: ").count(), mistakes.len(), "{}", ran.stderr);
+    insta::assert_snapshot!(ran.stderr);
+}
