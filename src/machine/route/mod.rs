@@ -148,10 +148,6 @@ impl Router {
         !self.running.is_empty()
     }
 
-    pub fn clear_of(&mut self, _world: &World, _domain: &Domain) -> bool {
-        !self.is_routing()
-    }
-
     /// Between steps: whether the route is over; if so it is forgotten, and its barrier counted.
     pub fn finish(&mut self, world: &mut World, RouteId(index): RouteId) -> Outcome<bool> {
         let route = &self.routes[index];
