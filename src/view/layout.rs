@@ -151,10 +151,10 @@ impl Layout {
             [2.4, 0.0],
             [0.0, 2.4],
             [1.1, -0.95],
-            [5.2, 0.5],
-            [-0.55, 5.4],
-            [10.9, -0.8],
-            [0.9, 11.6],
+            [5.0, 1.25],
+            [-1.3, 5.6],
+            [10.8, -1.7],
+            [1.8, 12.2],
         ];
         let dimensions = topology.dims.len();
         for node in 0..topology.size() {
@@ -194,7 +194,9 @@ impl Layout {
             self.label(at, format!("level {}", level % levels), text, Anchor::Right);
         }
         if rows <= MAX_IN_LINE {
-            (0..rows).for_each(|k| self.label([k as f64 * pitch, -0.9], k, 0.4, Anchor::Center));
+            for y in [-0.9, levels as f64 * drop + 0.35] {
+                (0..rows).for_each(|k| self.label([k as f64 * pitch, y], k, 0.4, Anchor::Center));
+            }
         }
         (self.side, self.tiled, self.whole) = (0.95, false, true);
         self.wire(topology, |[_, y], [x, _], _| [x, y + drop]);
@@ -204,9 +206,9 @@ impl Layout {
     fn pram(&mut self, processors: usize, memories: &[Memory]) {
         let counts = || memories.iter().map(|memory| memory.cells).chain([processors]);
         let longest = counts().max().unwrap_or(1);
-        let width = longest.min(row_length(2 * counts().sum::<usize>()).max(MAX_IN_LINE));
+        let width = longest.min(row_length(counts().sum::<usize>()).max(MAX_IN_LINE));
         let text = (width as f64 / 40.0).max(0.4);
-        let gap = (width as f64 / 7.0).max(2.0).round();
+        let gap = (width as f64 / 5.0).max(2.0).round();
         let (mut bands, mut top) = (vec![Vec::new(); memories.len() + 1], 0.0);
         let of_kind = |rom| (0..memories.len()).filter(move |&k| memories[k].rom == rom).map(Some);
         for band in of_kind(true).chain([None]).chain(of_kind(false)) {

@@ -12,6 +12,12 @@ import { LOAD, NODE, QUEUE, SERIAL } from "./film.js";
  * @param {number} at
  */
 export function spot(k, count, into, at) {
+  if (count === 2) {
+    // Side by side, pairs would line up in stripes.
+    into[at] = into[at + 1] = (k - 0.5) * 0.42;
+    into[at + 2] = 0.58;
+    return;
+  }
   const columns = Math.ceil(Math.sqrt(count));
   into[at] = ((k % columns) - (columns - 1) / 2) / columns;
   into[at + 1] = (Math.floor(k / columns) - (Math.ceil(count / columns) - 1) / 2) / columns;

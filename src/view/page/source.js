@@ -33,6 +33,7 @@ export class SourceView {
     this.verbs = [];
     this.file = -1;
     this.open(0);
+    new ResizeObserver(() => this.reveal()).observe(this.list);
   }
 
   /** @param {Context["verbs"]} verbs */
@@ -59,6 +60,11 @@ export class SourceView {
         list.children[line - 1]?.classList.add("running");
       }
     }
+    this.reveal();
+  }
+
+  reveal() {
+    const { list } = this;
     const running = list.querySelector(".running");
     if (!(running instanceof HTMLElement)) return;
     const above = running.offsetTop - list.scrollTop;

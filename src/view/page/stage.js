@@ -11,7 +11,7 @@ import { Pose, spot } from "./pose.js";
 /** @typedef {SmoothPainter | PixelPainter} Painter */
 
 /** Pixels between neighbours from which links and rounded shapes can be made out. */
-const DETAILED = 9;
+const DETAILED = 14;
 /** With more packets than this in sight, smooth drawing would stutter. */
 const MAX_SMOOTH = 12000;
 /** The longest array that is drawn word by word; a longer one shows its mean. */
@@ -69,7 +69,7 @@ export class Stage {
   /** The width of a site in pixels. */
   get side() {
     const { unit } = this.camera;
-    if (this.layout.tiled && this.showsLoads) return 0.36 * unit;
+    if (this.layout.tiled && this.showsLoads) return 0.34 * unit;
     return this.layout.tiled && unit < DETAILED ? unit : this.layout.side * unit;
   }
 
@@ -182,7 +182,7 @@ export class Stage {
       const load = film.small(LOAD, wire);
       if (load > 0) this.traceWire(paths[Math.ceil((load * levels) / high) - 1], wire);
     }
-    context.lineWidth = Math.max(0.8, this.camera.unit * (this.layout.tiled ? 0.36 : 0.16));
+    context.lineWidth = Math.max(0.8, this.camera.unit * (this.layout.tiled ? 0.24 : 0.12));
     paths.forEach((path, level) => {
       context.strokeStyle = css(this.shade(((level + 1) * high) / levels));
       context.stroke(path);

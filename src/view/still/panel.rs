@@ -8,7 +8,7 @@ use crate::view::film::{Film, Frame, LOAD, Mark, NODE, QUEUE, Variable, number};
 use crate::view::layout::Layout;
 
 /// Pixels between neighbours from which links and rounded shapes can be made out.
-const DETAILED: f64 = 9.0;
+const DETAILED: f64 = 14.0;
 /// The smallest text worth drawing.
 const LEGIBLE: f64 = 6.5;
 /// The longest array that is drawn word by word; a longer one shows its mean.
@@ -96,7 +96,7 @@ impl Panel<'_> {
 
     fn shows_wires(&self) -> bool {
         let is_subject = self.colouring.subject == Subject::Links;
-        (1..=2 * self.max_shapes).contains(&self.layout.wires.len())
+        (1..=self.max_shapes * if is_subject { 2 } else { 1 }).contains(&self.layout.wires.len())
             && (!self.layout.tiled || self.unit >= if is_subject { 4.0 } else { DETAILED })
     }
 
@@ -104,7 +104,7 @@ impl Panel<'_> {
     fn side(&self) -> f64 {
         self.unit
             * match self.layout.tiled {
-                true if self.shows_loads() => 0.36,
+                true if self.shows_loads() => 0.34,
                 true if self.unit < DETAILED => 1.0,
                 _ => self.layout.side,
             }
@@ -174,7 +174,7 @@ impl Panel<'_> {
         let mut loaded: Vec<_> =
             wires().filter(|wire| self.colour(load(wire.0)).is_some()).collect();
         loaded.sort_by_key(|wire| self.state[LOAD][wire.0]);
-        let thick = self.unit * if self.layout.tiled { 0.36 } else { 0.16 };
+        let thick = self.unit * if self.layout.tiled { 0.24 } else { 0.12 };
         for (k, from, to) in loaded {
             scene.line(from, to, thick.max(0.8), self.colour(load(k)).unwrap_or(self.palette.rule));
         }
@@ -252,7 +252,7 @@ impl Panel<'_> {
     /// Arrowheads on the links that the step used.
     fn moves(&self, scene: &mut Scene) {
         let each = self.layout.wires.len() / self.film.program.topology.size();
-        if self.unit < 1.6 * DETAILED || !self.shows_wires() || self.shows_loads() {
+        if self.unit < DETAILED || !self.shows_wires() || self.shows_loads() {
             return;
         }
         let swaps = || self.frame.passes(Mark::Swap);
@@ -337,6 +337,10 @@ impl Panel<'_> {
 
 /// The centre and width of the `k`th of `count` things that share a square.
 fn spot(centre: Point, side: f64, k: usize, count: usize) -> (Point, f64) {
+    if count == 2 {
+        // Side by side, pairs would line up in stripes.
+        return (centre.map(|middle| middle + (k as f64 - 0.5) * 0.42 * side), 0.58 * side);
+    }
     let columns = (count as f64).sqrt().ceil() as usize;
     let pitch = side / columns as f64;
     let offset = |place: usize, of: usize| (place as f64 - (of - 1) as f64 / 2.0) * pitch;

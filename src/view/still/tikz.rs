@@ -2,7 +2,6 @@
 
 use super::scene::{Anchor, BASELINE, Point, Scene, Shape, round};
 use crate::picture::Colour;
-use indexmap::IndexSet;
 
 /// TeX points to a pixel: the default width fills a page's text.
 const POINTS: f64 = 0.55;
@@ -13,13 +12,17 @@ pub fn tikz(scene: &Scene) -> String {
     let points = POINTS.min(MAX_POINTS / scene.size[0].max(scene.size[1]));
     let length = |pixels: f64| format!("{}pt", round(pixels * points));
     let place = |[x, y]: Point| format!("({},{})", round(x * points), round(y * points));
-    let mut colours = IndexSet::<Colour>::new();
-    let mut name = |colour| format!("mesh{}", colours.insert_full(colour).0);
+    // One colour is defined over and over, since thousands of names would fill TeX's memory.
+    let pen = |Colour([red, green, blue])| {
+        format!("\\definecolor{{pen}}{{RGB}}{{{red},{green},{blue}}}\n")
+    };
 
-    let mut body =
-        format!("\\fill[{}] (0,0) rectangle {};\n", name(scene.background), place(scene.size));
+    let (mut current, corner) = (scene.background, place(scene.size));
+    let mut body = format!("{}\\fill[pen] (0,0) rectangle {corner};\n", pen(current));
     for (shape, colour) in &scene.shapes {
-        let colour = name(*colour);
+        if std::mem::replace(&mut current, *colour) != *colour {
+            body += &pen(current);
+        }
         body += &match *shape {
             Shape::Rectangle { corner, size, rounding } => {
                 let far = [corner[0] + size[0], corner[1] + size[1]];
@@ -27,21 +30,17 @@ pub fn tikz(scene: &Scene) -> String {
                     0.0 => String::new(),
                     _ => format!(",rounded corners={}", length(rounding)),
                 };
-                format!("\\fill[{colour}{rounding}] {} rectangle {};\n", place(corner), place(far))
+                format!("\\fill[pen{rounding}] {} rectangle {};\n", place(corner), place(far))
             }
             Shape::Disc { centre, radius } => {
-                format!("\\fill[{colour}] {} circle ({});\n", place(centre), length(radius))
+                format!("\\fill[pen] {} circle ({});\n", place(centre), length(radius))
             }
             Shape::Line { from, to, width, dashed } => {
                 let (width, dash) = (length(width), if dashed { ",densely dashed" } else { "" });
-                format!(
-                    "\\draw[{colour},line width={width}{dash}] {}--{};\n",
-                    place(from),
-                    place(to)
-                )
+                format!("\\draw[pen,line width={width}{dash}] {}--{};\n", place(from), place(to))
             }
             Shape::Triangle(corners) => {
-                format!("\\fill[{colour}] {}--cycle;\n", corners.map(place).join("--"))
+                format!("\\fill[pen] {}--cycle;\n", corners.map(place).join("--"))
             }
             Shape::Text { at, ref text, size, anchor, bold } => {
                 let anchor = match anchor {
@@ -50,7 +49,7 @@ pub fn tikz(scene: &Scene) -> String {
                     Anchor::Right => "base east",
                 };
                 format!(
-                    "\\node[text={colour},anchor={anchor},scale={}] at {} {{{}{}}};\n",
+                    "\\node[text=pen,anchor={anchor},scale={}] at {} {{{}{}}};\n",
                     round(size * points / 9.0),
                     place([at[0], at[1] + BASELINE * size]),
                     if bold { "\\bfseries " } else { "" },
@@ -60,10 +59,6 @@ pub fn tikz(scene: &Scene) -> String {
         };
     }
 
-    let definitions = colours.iter().enumerate().map(|(k, Colour([red, green, blue]))| {
-        format!("\\definecolor{{mesh{k}}}{{RGB}}{{{red},{green},{blue}}}\n")
-    });
-    let (definitions, corner) = (definitions.collect::<String>(), place(scene.size));
     let [width, height] = scene.size.map(|side| length(side + 0.1));
     format!(
         r"% Drawn by `mesh view`. Compile this file, or input it in a document that uses tikz.
@@ -76,7 +71,7 @@ pub fn tikz(scene: &Scene) -> String {
 \begin{{tikzpicture}}[x=1pt,y=-1pt,inner sep=0pt,font=\sffamily\fontsize{{10}}{{12}}\selectfont]
 \def\meshchar#1#2{{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{{#1}}\endcsname#1\else#2\fi\fi}}
 \useasboundingbox (0,0) rectangle {corner};
-{definitions}{body}\end{{tikzpicture}}%
+{body}\end{{tikzpicture}}%
 \meshend
 "
     )
