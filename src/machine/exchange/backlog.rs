@@ -88,11 +88,20 @@ impl Backlog {
         });
     }
 
+    /// Closes the streams whose domains routed packets may enter.
+    pub fn close_unless(
+        &mut self,
+        world: &mut World,
+        mut is_clear: impl FnMut(&World, &Domain) -> bool,
+    ) {
+        self.close(world, |world, stream| !is_clear(world, &stream.domain));
+    }
+
     pub fn catch_up(&mut self, world: &mut World) {
         self.close(world, |_, _| true);
     }
 
-    fn close(&mut self, world: &mut World, due: impl Fn(&World, &Stream) -> bool) {
+    fn close(&mut self, world: &mut World, mut due: impl FnMut(&World, &Stream) -> bool) {
         while let Some(index) = self.streams.iter().position(|stream| due(world, stream)) {
             self.streams.remove(index).close(world);
         }
