@@ -1,28 +1,35 @@
 //! What the targets share.
 
 use meshlang::data::{Format, Table};
-use meshlang::session::{Compiled, Script};
+use meshlang::ir::{Column, Input, InputDefault, InputTarget, Program, QueueId, Topology, Type};
 use meshlang::source::{Diagnostic, Sources};
 use std::sync::LazyLock;
 
-/// An input of each kind that binding treats differently.
-const INPUTS: &str = "machine mesh(2, 2)
-record Packet { dest: node }
-record Entry { row: int, col: int, value: float }
-record Pixel { r: int, g: int, b: int, a: bool }
-input var key: int
-input var x: float
-input queue q: Packet
-input queue matrix: Entry
-input queue image: Pixel";
-
-static COMPILED: LazyLock<Compiled> =
-    LazyLock::new(|| Script::from_text("inputs", INPUTS).unwrap().compile(&[], &[]).unwrap());
+/// A 2×2 mesh with an input of each kind that binding treats differently.
+static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
+    let input = |target, columns: &[(&str, Type)]| Input {
+        name: "input".into(),
+        span: Default::default(),
+        columns: columns.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect(),
+        target,
+        default: InputDefault::Empty,
+    };
+    let (var, queue) = (|| InputTarget::Fields(Vec::new()), || InputTarget::Queue(QueueId(0)));
+    let inputs = vec![
+        input(var(), &[("key", Type::Int)]),
+        input(var(), &[("x", Type::Float)]),
+        input(queue(), &[("dest", Type::Node)]),
+        input(queue(), &[("row", Type::Int), ("col", Type::Int), ("value", Type::Float)]),
+        input(queue(), &[("r", Type::Int), ("g", Type::Int), ("a", Type::Bool)]),
+    ];
+    let topology = Topology { dims: vec![2, 2], ..Topology::default() };
+    Program { topology, inputs, ..Program::default() }
+});
 
 /// Reads the bytes as each input in turn. Rows that are accepted must be as many as announced.
 pub fn read_table(format: Format, bytes: &[u8]) {
     let Ok(table) = Table::parse("file", format, bytes) else { return };
-    let program = COMPILED.program();
+    let program = &*PROGRAM;
     for input in &program.inputs {
         if let Ok(rows) = table.rows(input, program) {
             let extent = table.extent(&input.name, &input.columns).unwrap();
