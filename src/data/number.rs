@@ -54,38 +54,68 @@ impl<'a> Cell<'a> {
 
 /// Whether the text is a number or a truth value, of whatever type.
 pub fn is_value(text: &str) -> bool {
-    truth(text).is_some() || plain(text).parse::<f64>().is_ok()
+    truth(text).is_some() || plain(text, decimal_mark(text).unwrap_or('.')).parse::<f64>().is_ok()
 }
 
 fn truth(text: &str) -> Option<bool> {
     ["false", "true"].iter().position(|it| text.eq_ignore_ascii_case(it)).map(|index| index == 1)
 }
 
-/// With a decimal point for a decimal comma, and a hyphen for a typeset minus.
-fn plain(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| byte.is_ascii() && byte != b',') {
-        return text.into();
-    }
-    text.replace(',', ".").replace('−', "-").into()
+fn is_group_mark(c: char) -> bool {
+    matches!(c, ',' | '.' | '\u{a0}' | '\u{202f}')
 }
 
-/// Whether a number could be thousands set off by `mark`, as `12,345` could.
-fn may_be_grouped(text: &str, mark: char) -> bool {
+/// Whether these are thousands set off by marks, as in `12,345`.
+fn is_grouped(text: &str) -> bool {
     let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-    text.trim_start_matches(['-', '+', '−']).split_once(mark).is_some_and(|(head, tail)| {
-        (1..=3).contains(&head.len())
-            && tail.len() == 3
-            && !head.starts_with('0')
-            && digits(head)
-            && digits(tail)
-    })
+    let mut groups = text.trim_start_matches(['-', '+', '−']).split(is_group_mark);
+    groups.next().is_some_and(|it| (1..=3).contains(&it.len()) && digits(it) && !it.starts_with('0'))
+        && groups.all(|group| group.len() == 3 && digits(group))
+}
+
+/// The decimal mark that a number shows by itself: none for `12` or `12,345`.
+fn decimal_mark(text: &str) -> Option<char> {
+    let at = text.bytes().rposition(|byte| matches!(byte, b',' | b'.'))?;
+    let (before, last) = (&text[..at], char::from(text.as_bytes()[at]));
+    if before.contains(last) {
+        return Some(if last == ',' { '.' } else { ',' });
+    }
+    (before.contains(is_group_mark) || !is_grouped(text)).then_some(last)
+}
+
+/// As Rust reads it: with a decimal point, a hyphen for a minus, and no marks for thousands.
+fn plain(text: &str, decimal: char) -> Cow<'_, str> {
+    if decimal == '.' && text.bytes().all(|byte| byte.is_ascii() && byte != b',') {
+        return text.into();
+    }
+    let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
+    if whole.contains(is_group_mark) && !is_grouped(whole) {
+        return "".into();
+    }
+    let point = if text.contains(decimal) { "." } else { "" };
+    [&whole.replace(is_group_mark, ""), point, fraction].concat().replace('−', "-").into()
 }
 
 impl Marks {
     pub fn observe(&mut self, text: &str) {
-        let shows = |mark| text.contains(mark) && !may_be_grouped(text, mark);
-        self.decimal_comma = self.decimal_comma || shows(',');
-        self.decimal_point = self.decimal_point || shows('.');
+        let mark = decimal_mark(text);
+        self.decimal_comma |= mark == Some(',');
+        self.decimal_point |= mark == Some('.');
+    }
+
+    /// The decimal mark for a number that does not show its own.
+    fn decimal(self, text: &str, ty: Type) -> Option<char> {
+        match (self.decimal_comma, self.decimal_point, text.contains(',')) {
+            (_, _, false) if !text.contains('.') => Some('.'),
+            // One stray mark elsewhere must not turn `1.250` into a thousand and more.
+            (true, false, true) => Some(','),
+            (true, false, false) if self.semicolons => Some(','),
+            (false, true, false) => Some('.'),
+            (false, true, true) if !self.semicolons => Some('.'),
+            (false, false, false) if !self.semicolons || ty == Type::Float => Some('.'),
+            (false, false, true) if self.semicolons && ty == Type::Float => Some(','),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -111,16 +141,8 @@ impl Marks {
         if let Some(truth) = truth(text) {
             return self.word(Cell::Int(truth.into()), ty).map_err(|_| NOT_A_NUMBER);
         }
-        let Self { semicolons, decimal_comma, decimal_point } = self;
-        let fractional = ty == Type::Float;
-        let comma_is_decimal = !decimal_point && (decimal_comma || (semicolons && fractional));
-        let point_is_decimal = !decimal_comma && (decimal_point || !semicolons || fractional);
-        if (!comma_is_decimal && may_be_grouped(text, ','))
-            || (!point_is_decimal && may_be_grouped(text, '.'))
-        {
-            return Err(("is ambiguous: its mark may be decimal or set off thousands", UNGROUPED));
-        }
-        let text = plain(text);
+        let decimal = decimal_mark(text).or_else(|| self.decimal(text, ty)).ok_or(AMBIGUOUS)?;
+        let text = plain(text, decimal);
         let value: f64 = text.parse().map_err(|_| NOT_A_NUMBER)?;
         match ty {
             Type::Float => float_of(Cell::Float(value)),
@@ -132,7 +154,7 @@ impl Marks {
 
 type Reason = (&'static str, &'static str);
 
-const UNGROUPED: &str = "write numbers without thousands separators, as in 1234 or 1234.5";
+const AMBIGUOUS: Reason = ("is ambiguous: its mark may be decimal or set off thousands", "write numbers without thousands separators, as in 1234 or 1234.5");
 const NOT_A_NUMBER: Reason =
     ("is not a number", "write plain numbers such as 1234 or -0.5, and start a comment with #");
 const NOT_FINITE: Reason = ("is not a finite number", "replace it: Mesh has no infinity or NaN");

@@ -9,6 +9,9 @@ use crate::data::{counted, write_word};
 use crate::source::Diagnostic;
 use std::io::{self, Write};
 
+/// In order of trust: a comma may also be decimal, and a tab may be padding.
+const SEPARATORS: &[u8] = b";|\t,";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Separator {
     Spaces,
@@ -75,7 +78,9 @@ fn read_row(
             found = column - margin;
         }
     }
-    if outside || (found != 0 && found != table.width) {
+    if !outside && found != 0 && column >= columns.end {
+        (found..table.width).for_each(|_| table.push(Cell::Text("")));
+    } else if outside || found != 0 && found != table.width {
         let has = counted(span(line, separator).1, "value");
         let others =
             if table.lines.is_empty() { "the header names" } else { "the rows above have" };
@@ -115,7 +120,7 @@ impl<'a> Preamble<'a> {
                 if text.len() < line.len() {
                     preamble.last_comment = Some((number, comment));
                 }
-            } else if parts.all(is_value) {
+            } else if parts.all(is_value) || preamble.heads(text) {
                 break;
             } else {
                 preamble.texts.push((number, text));
@@ -123,6 +128,20 @@ impl<'a> Preamble<'a> {
             lines.next();
         }
         preamble
+    }
+
+    /// Whether the last line of text is the header of this one, a row that has words in it too.
+    fn heads(&self, row: &str) -> bool {
+        let is_header_with = |header, separator| {
+            let width = span(header, separator).1;
+            width > 1
+                && width >= span(row, separator).1
+                && cells(row, separator).next().is_some_and(is_value)
+                && !cells(header, separator).any(is_value)
+        };
+        self.texts.last().is_some_and(|&(_, header)| {
+            SEPARATORS.iter().any(|&byte| is_header_with(header, Separator::Byte(byte)))
+        })
     }
 
     /// The header says best what parts the columns, as it has no decimal commas; then the first row.
@@ -137,10 +156,10 @@ impl<'a> Preamble<'a> {
                     && !row.contains(",\t")
                     && cells(row, Separator::Byte(byte)).all(|it| !it.contains(' '))
             }
-            b',' => has(row, byte) && !one_name,
+            b',' => has(row, byte) && !(one_name && row.matches(',').count() == 1),
             _ => has(row, byte),
         };
-        match self.declared.or(b";|\t,".iter().copied().find(separates)) {
+        match self.declared.or(SEPARATORS.iter().copied().find(separates)) {
             // Tabs may be there only to line columns up.
             Some(b'\t') if row.trim().contains("\t\t") => Separator::Spaces,
             Some(byte) => Separator::Byte(byte),
@@ -206,7 +225,7 @@ fn is_padding(c: char) -> bool {
     c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"' | '\'')
 }
 
-/// The line without its comment. A spreadsheet's `#N/A`, `#DIV/0!` or `####` stands for a value.
+/// The line without its comment. A spreadsheet's `#N/A` or `#DIV/0!` stands for a value.
 #[inline]
 fn content(line: &str) -> &str {
     let bytes = line.as_bytes();

@@ -72,6 +72,19 @@ fn floats_take_either_decimal_mark() {
 }
 
 #[test]
+fn thousands_are_read_where_the_file_leaves_no_doubt() {
+    for text in [
+        "x\n\"1,500.5\"\n\"2,000\"\n\"1,234,567\"\n",
+        "1.500,5;2.000;1.234.567\n",
+        "x\n1\u{a0}500,5\n2\u{a0}000\n1\u{a0}234\u{a0}567\n",
+    ] {
+        assert_eq!(columns(FLOATS, "a.csv", text), [bits(&[1500.5, 2000.0, 1234567.0])], "{text:?}");
+    }
+    assert_refused(FLOATS, "a.csv", "1.5;12,34,5\n", "not a number");
+    assert_refused(FLOATS, "a.txt", "x\n1,5\n1.250\n", "ambiguous");
+}
+
+#[test]
 fn ints_are_exact_to_the_last_digit() {
     let text =
         "9007199254740993.0 9223372036854775807 -9223372036854775808 1.234567890123456789e18";
@@ -107,6 +120,9 @@ fn nothing_is_dropped_rounded_or_padded() {
         (PAIRS, "key,value\n1,10\n2\n", "line 3"),
         (PAIRS, "key,value\n1,10,100\n", "line 2"),
         (PAIRS, "key,value,weight\n1,10,100\n", "`weight`"),
+        (PAIRS, "key,value,note\n1,10,seen\n2,20,\n", "line 1: `note`"),
+        (PAIRS, "key,value\n1,n/a\n2,20\n", "line 2, value 2: `n/a`"),
+        (PAIRS, "key,value\n1,\n2,20\n", "line 2, value 2: a value is missing"),
         (PAIRS, "key,valeu\n1,10\n", "`valeu`"),
         (PAIRS, "key,key\n1,10\n", "repeats"),
         (PAIRS, "key\n1\n", "no column `value`"),
