@@ -20,6 +20,7 @@ mod packets;
 pub mod random;
 mod route;
 mod settings;
+mod simd;
 mod state;
 mod stencil;
 mod step;

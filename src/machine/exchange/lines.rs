@@ -29,7 +29,7 @@ impl Lines {
             let ranks = pairing.tile.iter().flat_map(|pair| [pair.low, pair.high]).collect();
             Arc::new(Self {
                 groups: vec![Group { len: 2, starts_even: true, ranks }],
-                copies: pairing.copies.clone(),
+                copies: pairing.tiling.copies(),
             })
         };
         pairing.lines.get_or_init(make).clone()
@@ -39,15 +39,11 @@ impl Lines {
     pub fn woven(first: &Pairing, second: &Arc<Pairing>) -> Option<Arc<Self>> {
         let mut known = first.woven.lock().unwrap_or_else(PoisonError::into_inner);
         if known.0.as_ptr() != Arc::as_ptr(second) {
-            let lines = match first.copies == second.copies {
-                true => {
-                    Self::weave([first.tile.clone(), second.tile.clone()], first.copies.clone())
-                }
-                false => Self::weave(
-                    [first, second].map(|pairing| pairing.ranked_pairs().collect()),
-                    Copies::default(),
-                ),
-            };
+            let joint = first.tiling.join(&second.tiling);
+            let pairs = [first, second].map(|pairing| {
+                pairing.ranked_pairs(&pairing.tiling.copies_within(&joint.sides)).collect()
+            });
+            let lines = Self::weave(pairs, joint.copies());
             *known = (Arc::downgrade(second), lines.map(Arc::new));
         }
         known.1.clone()

@@ -2,7 +2,8 @@
 //! here a bitonic network, with a line in each lane of a vector.
 
 use super::packed::{Bundle, Packed, TAG};
-use fearless_simd::{Level, Simd, SimdBase, dispatch};
+use crate::machine::simd::vectorised;
+use fearless_simd::{Level, Simd, SimdBase};
 
 /// Longer lines would leave the cache a vector at a time, and go to the library's sort instead.
 pub const LONGEST: usize = 1 << 14;
@@ -18,7 +19,7 @@ pub fn sort_bundle<T: Packed>(bundle: &mut Bundle<T>, tagged: bool, buffer: &mut
     let aligned = buffer.as_ptr().align_offset(64).min(T::LANES);
     let rows = &mut buffer[aligned..aligned + size];
     rows[bundle.len * T::LANES..].fill(T::LAST);
-    dispatch!(Level::new(), simd => sort_lanes(simd, bundle, tagged, rows))
+    vectorised!(Level::new(), simd => sort_lanes(simd, bundle, tagged, rows))
 }
 
 fn sort_line<T: Packed>(
@@ -210,14 +211,26 @@ fn bitonic<S: Simd, T: Packed>(simd: S, rows: &mut [T]) {
 }
 
 /// The stages of a bitonic merge that compare rows from `R / 2 * gap` down to `gap` apart.
-#[inline(always)]
+#[inline(never)]
 fn merge<S: Simd, T: Packed, const R: usize>(
     simd: S,
     block: &mut [T],
     gap: usize,
     descending: bool,
 ) {
-    let stride = gap * T::LANES;
+    simd.vectorize(
+        #[inline(always)]
+        || merge_rows::<S, T, R>(simd, block, gap * T::LANES, descending),
+    );
+}
+
+#[inline(always)]
+fn merge_rows<S: Simd, T: Packed, const R: usize>(
+    simd: S,
+    block: &mut [T],
+    stride: usize,
+    descending: bool,
+) {
     for span in block.chunks_exact_mut(R * stride) {
         for column in (0..stride).step_by(T::LANES) {
             let at = |k: usize| column + stride * if descending { R - 1 - k } else { k };

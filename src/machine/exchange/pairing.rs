@@ -4,7 +4,7 @@
 
 use super::lines::Lines;
 use super::symmetry::{Input, repeats};
-use super::tiling::{Copies, Cuboid, Ranks};
+use super::tiling::{Copies, Cuboid, Ranks, Tiling};
 use crate::ir::{Domain, Exchange, Kind, NO_LINK, Order, Span, Topology, Word};
 use crate::machine::fault::Outcome;
 use crate::machine::kernel::Kernel;
@@ -35,7 +35,7 @@ struct End {
 pub struct Pairing {
     /// The pairs of the first tile, by rank, in order of the lower-numbered end.
     pub tile: Vec<Pair>,
-    pub copies: Copies,
+    pub tiling: Tiling,
     pub ranks: Ranks,
     pairs: OnceLock<Vec<Pair>>,
     /// This pairing alone, as lines of two.
@@ -62,7 +62,7 @@ impl Pairing {
             && matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube);
         let Some(cuboid) = Cuboid::of(topology, domain).filter(|_| regular) else {
             let ends = evaluate_ends(world, exchange, kernel, domain)?;
-            return Self::pair_up(world, span, exchange, domain, &ends, Copies::default());
+            return Self::pair_up(world, span, exchange, domain, &ends, Tiling::default());
         };
         let mut sides: Vec<usize> = (0..topology.dims.len())
             .map(|axis| period(world, exchange, axis, cuboid.extents[axis]))
@@ -81,7 +81,7 @@ impl Pairing {
                         exchange,
                         &tile,
                         &ends,
-                        cuboid.copies(&sides),
+                        Tiling { extents: cuboid.extents, sides },
                     );
                 }
             }
@@ -94,7 +94,7 @@ impl Pairing {
         exchange: &Exchange,
         tile: &Domain,
         ends: &[End],
-        copies: Copies,
+        tiling: Tiling,
     ) -> Outcome<Self> {
         let (topology, in_tile, ranks) =
             (&world.program().topology, Ranks::new(tile), Ranks::new(&exchange.domain));
@@ -137,16 +137,16 @@ impl Pairing {
             return Err(world.fault(span, Some(node), message, hint));
         }
         let (lines, woven) = Default::default();
-        Ok(Self { tile: pairs, copies, ranks, pairs: OnceLock::new(), lines, woven })
+        Ok(Self { tile: pairs, tiling, ranks, pairs: OnceLock::new(), lines, woven })
     }
 
     pub fn count(&self) -> usize {
-        self.tile.len() * self.copies.count()
+        self.tile.len() * self.tiling.copies().count()
     }
 
-    /// The pairs of every tile, by rank.
-    pub fn ranked_pairs(&self) -> impl Iterator<Item = Pair> {
-        self.copies.offsets().into_iter().flat_map(|offset| {
+    /// The pairs of these tiles, by rank.
+    pub fn ranked_pairs(&self, copies: &Copies) -> impl Iterator<Item = Pair> + use<'_> {
+        copies.offsets().into_iter().flat_map(|offset| {
             self.tile.iter().map(move |pair| Pair {
                 low: pair.low + offset,
                 high: pair.high + offset,
@@ -162,7 +162,8 @@ impl Pairing {
     /// Every pair, by processor, in order of the lower-numbered end.
     pub fn pairs(&self) -> &[Pair] {
         self.pairs.get_or_init(|| {
-            let mut pairs: Vec<Pair> = self.ranked_pairs().map(|pair| self.by_node(pair)).collect();
+            let mut pairs: Vec<Pair> =
+                self.ranked_pairs(&self.tiling.copies()).map(|pair| self.by_node(pair)).collect();
             let lower = |pair: &Pair| pair.low.min(pair.high) as usize;
             if !pairs.is_sorted_by_key(lower) {
                 let mut slots = vec![None; pairs.iter().map(lower).max().unwrap_or(0) + 1];

@@ -44,16 +44,6 @@ impl Copies {
         self.0.iter().map(|&(count, _)| count).product()
     }
 
-    #[inline]
-    pub fn offset(&self, mut copy: usize) -> u32 {
-        let mut offset = 0;
-        for &(count, stride) in &self.0 {
-            offset += copy % count * stride;
-            copy /= count;
-        }
-        offset as u32
-    }
-
     pub fn offsets(&self) -> Vec<u32> {
         self.0.iter().fold(vec![0], |inner, &(count, stride)| {
             (0..count)
@@ -94,16 +84,36 @@ impl Cuboid {
             starts.into_iter().map(|start| self.origin + start..self.origin + start + length),
         )
     }
+}
 
-    /// `sides` divide the extents.
-    pub fn copies(&self, sides: &[usize]) -> Copies {
-        let (mut nested, mut stride) = (Vec::<(usize, usize)>::new(), 1);
-        for (&extent, &side) in self.extents.iter().zip(sides).rev() {
-            match nested.last_mut() {
-                _ if side == extent => {}
-                Some((count, inner)) if *count * *inner == side * stride => *count *= extent / side,
-                _ => nested.push((extent / side, side * stride)),
-            }
+/// How a domain is cut into tiles. The default is a single tile of any shape.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tiling {
+    pub extents: Vec<usize>,
+    /// They divide the extents.
+    pub sides: Vec<usize>,
+}
+
+impl Tiling {
+    /// The smallest tiles that are made of whole tiles of both.
+    pub fn join(&self, other: &Self) -> Self {
+        let common =
+            |(&a, &b): (&usize, &usize)| (a..).step_by(a).find(|side| side % b == 0).unwrap_or(a);
+        Self {
+            extents: self.extents.clone(),
+            sides: self.sides.iter().zip(&other.sides).map(common).collect(),
+        }
+    }
+
+    pub fn copies(&self) -> Copies {
+        self.copies_within(&self.extents)
+    }
+
+    /// The tiles in the domain's corner of these sides.
+    pub fn copies_within(&self, corner: &[usize]) -> Copies {
+        let (mut nested, mut stride) = (Vec::new(), 1);
+        for ((&extent, &side), &length) in self.extents.iter().zip(&self.sides).zip(corner).rev() {
+            nested.extend((side < length).then_some((length / side, side * stride)));
             stride *= extent;
         }
         Copies(nested)

@@ -4,7 +4,8 @@
 //! So every comparison is one loop over two slices.
 
 use super::packed::{Bundle, Packed, Shared};
-use fearless_simd::{Level, dispatch};
+use crate::machine::simd::vectorised;
+use fearless_simd::Level;
 
 #[derive(Clone, Copy)]
 pub struct Wave<'a, T> {
@@ -37,7 +38,8 @@ pub fn run<T: Packed>(bundle: &mut Bundle<T>, wave: Wave<T>, buffer: &mut Vec<T>
     }
     // The least word that each slot has held, which is free only if it always was.
     let mut least = if wave.peaks.is_some() { buffer.clone() } else { Vec::new() };
-    let hops = dispatch!(Level::new(), _simd => steps(buffer, &mut least, bundle.len, lanes, wave));
+    let hops =
+        vectorised!(Level::new(), _simd => steps(buffer, &mut least, bundle.len, lanes, wave));
     for position in (0..bundle.len).filter(|_| hops > 0) {
         for lane in 0..lanes {
             let (rank, at) = (bundle.rank(lane, position), place(lane, position));

@@ -1,7 +1,8 @@
 //! Operators over whole columns, in the widest vectors that the processor has.
 
 use crate::ir::{Binary, Kind, Topology, Unary, Word};
-use fearless_simd::{Level, dispatch};
+use crate::machine::simd::vectorised;
+use fearless_simd::Level;
 
 /// Division of numbers below 2^31 by a multiplication, which vectorises.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +42,7 @@ pub enum Side<'a> {
 
 /// Returns whether any lane's result is invalid.
 pub fn binary(level: Level, op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
-    dispatch!(level, _simd => binary_loops(op, out, a, b))
+    vectorised!(level, _simd => binary_loops(op, out, a, b))
 }
 
 /// Returns whether any lane's result is invalid.
@@ -54,7 +55,7 @@ pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
             }
         };
     }
-    dispatch!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
+    vectorised!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
 }
 
 pub fn select(
@@ -64,7 +65,7 @@ pub fn select(
     then: &[Word],
     otherwise: &[Word],
 ) {
-    dispatch!(level, _simd => {
+    vectorised!(level, _simd => {
         for (((out, &condition), &then), &otherwise) in out.iter_mut().zip(condition).zip(then).zip(otherwise) {
             *out = if condition != 0 { then } else { otherwise };
         }
@@ -73,16 +74,16 @@ pub fn select(
 
 /// Whether every word is in `0..limit`.
 pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
-    dispatch!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
+    vectorised!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
 }
 
 /// The least and the greatest word.
 pub fn bounds(words: &[Word]) -> (Word, Word) {
-    dispatch!(Level::new(), _simd => words.iter().fold((Word::MAX, Word::MIN), |(least, most), &word| (least.min(word), most.max(word))))
+    vectorised!(Level::new(), _simd => words.iter().fold((Word::MAX, Word::MIN), |(least, most), &word| (least.min(word), most.max(word))))
 }
 
 pub fn sum(level: Level, words: &[Word]) -> Word {
-    dispatch!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
+    vectorised!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
 }
 
 /// The node over each link, or −1. Nodes outside the machine give nonsense.
@@ -96,9 +97,9 @@ pub fn neighbours(
     let count = topology.links() as u64;
     match topology.kind {
         Kind::Grid { wrap, diagonals } => {
-            dispatch!(level, _simd => grid_neighbours(topology, wrap, diagonals, out, nodes, links))
+            vectorised!(level, _simd => grid_neighbours(topology, wrap, diagonals, out, nodes, links))
         }
-        Kind::Hypercube => dispatch!(level, _simd => {
+        Kind::Hypercube => vectorised!(level, _simd => {
             for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
                 *out = if (link as u64) < count { node ^ (1 << (link & 63)) } else { -1 };
             }

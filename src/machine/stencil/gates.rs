@@ -23,13 +23,23 @@ enum Gate {
     Table(u8, Vec<Wire>),
 }
 
-/// Applies a truth table to each bit of three words.
+/// Applies a truth table to each bit of three words. `bits` has a word of zeros and one of ones.
 #[inline(always)]
-pub fn lookup(table: u8, a: u64, b: u64, c: u64) -> u64 {
-    let pick = |on: u64, low: u64, high: u64| low ^ (on & (low ^ high));
-    let row = |k: u8| u64::from(table >> k & 1).wrapping_neg();
-    let half = |k: u8| pick(b, pick(a, row(k), row(k + 1)), pick(a, row(k + 2), row(k + 3)));
-    pick(c, half(0), half(4))
+pub fn lookup<W>(table: u8, [a, b, c]: [W; 3], bits: [W; 2]) -> W
+where
+    W: Copy + std::ops::BitAnd<Output = W> + std::ops::BitXor<Output = W>,
+{
+    // Closures would not be inlined into vector code.
+    macro_rules! pick {
+        ($k:expr) => {
+            bits[usize::from(table >> $k & 1)]
+        };
+        ($k:expr, $on:ident $gap:literal $(, $rest:ident $gaps:literal)*) => {{
+            let low = pick!($k $(, $rest $gaps)*);
+            low ^ ($on & (low ^ pick!(($k + $gap) $(, $rest $gaps)*)))
+        }};
+    }
+    pick!(0, c 4, b 2, a 1)
 }
 
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
@@ -250,7 +260,7 @@ impl Circuit<'_> {
                 Gate::Input(_) => u8::from(wire == TRUE).wrapping_neg(),
             },
         };
-        lookup(table, input(0).into(), input(1).into(), input(2).into()) as u8
+        lookup(table, [0, 1, 2].map(input), [0, !0])
     }
 
     fn schedule(&self, roots: &[(Action, Wire)]) -> Code {

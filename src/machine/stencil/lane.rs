@@ -2,41 +2,29 @@
 
 use crate::ir::Word;
 use bytemuck::{Pod, Zeroable};
-use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
+use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x32, i32x16, i64x8, u64x8};
 
-pub trait Lane:
-    Pod
-    + Ord
-    + Send
-    + Sync
-    + From<bool>
-    + BitAnd<Output = Self>
-    + BitOr<Output = Self>
-    + BitXor<Output = Self>
-    + Not<Output = Self>
-    + Shl<u32, Output = Self>
-    + Shr<u32, Output = Self>
-{
+pub trait Lane: SimdIntElement + Pod + Eq + Send + Sync {
     /// Whether each bit is a processor of its own.
     const IS_BITS: bool;
     /// The lanes in a segment: enough to hide the cost of finding it, few enough to skip idle ones.
     const SEGMENT: usize;
+    /// 512 bits of lanes.
+    type Vector<S: Simd>: SimdInt<S, Element = Self>;
 
     /// Keeps the low bits.
     fn wrap(word: Word) -> Self;
     /// Stops at the ends of the lane's range.
     fn saturate(word: Word) -> Self;
     fn word(self) -> Word;
-    fn plus(self, other: Self) -> Self;
-    fn minus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
 }
 
 macro_rules! lanes {
-    ($($lane:ty: $bits:literal, $segment:literal;)*) => {$(
+    ($($lane:ty, $vector:ident: $bits:literal, $segment:literal;)*) => {$(
         impl Lane for $lane {
             const IS_BITS: bool = $bits;
             const SEGMENT: usize = $segment;
+            type Vector<S: Simd> = $vector<S>;
 
             #[inline(always)]
             fn wrap(word: Word) -> Self {
@@ -51,31 +39,16 @@ macro_rules! lanes {
             fn word(self) -> Word {
                 self as Word
             }
-
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-
-            #[inline(always)]
-            fn times(self, other: Self) -> Self {
-                self.wrapping_mul(other)
-            }
         }
     )*};
 }
 
 lanes! {
-    u64: true, 32;
-    i8: false, 128;
-    i16: false, 64;
-    i32: false, 32;
-    i64: false, 32;
+    u64, u64x8: true, 32;
+    i8, i8x64: false, 128;
+    i16, i16x32: false, 64;
+    i32, i32x16: false, 32;
+    i64, i64x8: false, 32;
 }
 
 #[derive(Clone, Copy)]

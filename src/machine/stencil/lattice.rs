@@ -9,8 +9,9 @@ use super::plan::{Analysis, Plan, Uniform};
 use super::source::Strided;
 use super::sweep::{Segment, Sweep, Target};
 use crate::ir::{Kind, Topology, Word};
+use crate::machine::simd::vectorised;
 use crate::machine::world::World;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use indexmap::IndexSet;
 use std::sync::Arc;
 
@@ -94,7 +95,7 @@ impl Lattice {
             for bit in 0..ends[1] - ends[0] {
                 let ghost = if T::IS_BITS { -(ghost >> bit & 1) } else { ghost };
                 let mut plane = Buffer::filled(geometry.len, T::saturate(ghost));
-                dispatch!(Level::new(), _simd => pack_plane::<T>(&geometry, plane.lanes_mut(), words, bit));
+                vectorised!(Level::new(), _simd => pack_plane::<T>(&geometry, plane.lanes_mut(), words, bit));
                 geometry.refresh(plane.lanes_mut(), T::saturate(ghost));
                 let is_shown = operands().any(|operand| matches!(*operand, Operand::Plane { plane, link: Some(_) } if plane == planes.len()));
                 borders.push(is_shown.then_some(ghost));
@@ -202,7 +203,7 @@ impl Lattice {
             .map_or_else(|| unreachable!(), |(source, _)| source);
         let Strided { words, stride } = source.words_mut(world);
         for (bit, plane) in planes.iter().enumerate() {
-            dispatch!(Level::new(), _simd => unpack_plane::<T>(&self.geometry, plane.lanes(), Strided { words: &mut *words, stride }, bit));
+            vectorised!(Level::new(), _simd => unpack_plane::<T>(&self.geometry, plane.lanes(), Strided { words: &mut *words, stride }, bit));
         }
     }
 }

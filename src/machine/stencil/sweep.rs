@@ -6,11 +6,12 @@ use super::geometry::Geometry;
 use super::lane::{Buffer, Lane};
 use crate::ir::{Binary, Word};
 use crate::machine::kernel::arithmetic::{self, Divider, Side};
-use fearless_simd::{Level, dispatch};
+use crate::machine::simd::{self, vectorised};
+use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
 
 /// The bytes in one temp: a few of them, and the rows being read, fit in the first cache.
-const TEMP_BYTES: usize = 2048;
+const TEMP_BYTES: usize = 4096;
 const MOST_SEGMENTS: usize = TEMP_BYTES / 128;
 /// Less work than this, in instructions times segments, is not worth handing to another thread.
 const SHARE: usize = 2500;
@@ -25,7 +26,7 @@ pub struct Segment {
 }
 
 /// A segment that changed, and whether its first and its last lane did.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Change {
     pub number: u32,
     pub ends: [bool; 2],
@@ -89,64 +90,66 @@ impl Sweep<'_> {
             tally.changes.extend(later.changes);
             return tally;
         }
-        let (mut tally, level) = (Tally::default(), Level::new());
+        let mut tally = Tally::default();
         TEMPS.with_borrow_mut(|temps| {
             temps.resize_with(temps.len().max(self.code.temps), || Buffer::filled(TEMP_BYTES, 0i8));
-            dispatch!(level, _simd => self.run_here::<T, N>(level, segments, temps, &mut targets, &mut tally));
+            vectorised!(Level::new(), simd => self.run_here::<_, T, N>(simd, segments, temps, &mut targets, &mut tally));
         });
         tally
     }
 
     #[inline(always)]
-    fn run_here<T: Lane, const N: usize>(
+    fn run_here<S: Simd, T: Lane, const N: usize>(
         self,
-        level: Level,
+        simd: S,
         segments: &[Segment],
         temps: &mut [Buffer],
         targets: &mut [Target<T>],
         tally: &mut Tally,
     ) {
-        let in_temp: [u32; MOST_SEGMENTS] = std::array::from_fn(|k| (k * N) as u32);
+        let may_fail = |step: &Instruction| {
+            matches!(step.action, Action::Fail | Action::Wide(_) | Action::WideUnary(_))
+        };
+        let may_stop = self.any_will_do && !self.code.instructions.iter().any(may_fail);
+        let (mut in_plane, in_temp) = ([0; MOST_SEGMENTS], std::array::from_fn(|k| (k * N) as u32));
         for segments in segments.chunks(TEMP_BYTES / size_of::<[T; N]>()) {
-            let mut in_plane = [0; MOST_SEGMENTS];
             in_plane.iter_mut().zip(segments).for_each(|(start, segment)| *start = segment.start);
             for instruction in &self.code.instructions {
-                let mut out = std::mem::take(&mut temps[instruction.result as usize]);
-                let batch = Batch::<T, N> {
+                let (before, rest) = temps.split_at_mut(instruction.result as usize);
+                let Some((out, after)) = rest.split_first_mut() else { return };
+                let (temps, operands) = ([&*before, &*after], &instruction.operands[..]);
+                let batch = Batch::<S, T, N> {
+                    simd,
                     sweep: &self,
-                    level,
                     segments,
+                    operands,
                     temps,
                     in_plane: &in_plane,
                     in_temp: &in_temp,
                     lane: [],
                 };
                 batch.execute(
-                    instruction,
+                    instruction.action,
                     &mut out.lanes_mut().as_chunks_mut().0[..segments.len()],
                     targets,
                     tally,
                 );
-                temps[instruction.result as usize] = out;
             }
-            if tally.failed
-                || (self.any_will_do
-                    && tally.count > 0
-                    && !self.code.instructions.iter().any(|step| {
-                        matches!(step.action, Action::Fail | Action::Wide(_) | Action::WideUnary(_))
-                    }))
-            {
+            if tally.failed || (may_stop && tally.count > 0) {
                 return;
             }
         }
     }
 }
 
-struct Batch<'a, T, const N: usize> {
+/// One instruction's view of up to [`MOST_SEGMENTS`] segments.
+struct Batch<'a, S, T, const N: usize> {
+    simd: S,
     sweep: &'a Sweep<'a>,
-    level: Level,
     segments: &'a [Segment],
-    temps: &'a [Buffer],
+    operands: &'a [Operand],
+    /// Those before the instruction's own, and those after.
+    temps: [&'a [Buffer]; 2],
     in_plane: &'a [u32; MOST_SEGMENTS],
     in_temp: &'a [u32; MOST_SEGMENTS],
     lane: [T; 0],
@@ -162,18 +165,41 @@ struct Input<'a, T, const N: usize> {
 
 impl<'a, T, const N: usize> Input<'a, T, N> {
     #[inline(always)]
-    fn at(self, segment: usize) -> &'a [T; N] {
+    fn at(self, segment: usize) -> &'a [T] {
         let start = self.starts[segment % MOST_SEGMENTS].wrapping_add(self.offset as u32) as usize;
-        self.lanes[start..start + N].try_into().unwrap_or_else(|_| unreachable!())
+        &self.lanes[start..start + N]
     }
 }
 
-impl<'a, T: Lane, const N: usize> Batch<'a, T, N> {
+/// Computes each vector of `out` from the instruction's operands, which get the given names.
+macro_rules! map {
+    ($batch:ident, $out:ident, |$($name:ident),*| $value:expr) => {{
+        let mut operands = $batch.operands.iter();
+        $(let $name = $batch.input(*operands.next().expect("the planner gives every operand"));)*
+        for (segment, out) in $out.iter_mut().enumerate() {
+            $(let $name = $name.at(segment);)*
+            for vector in 0..N / Self::WIDTH {
+                $(let $name = $batch.load($name, vector);)*
+                $value.store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
+            }
+        }
+    }};
+}
+
+impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
+    const WIDTH: usize = 64 / size_of::<T>();
+
     #[inline(always)]
     fn input(&self, operand: Operand) -> Input<'a, T, N> {
         match operand {
             Operand::Temp(temp) => {
-                Input { lanes: self.temps[temp as usize].lanes(), starts: self.in_temp, offset: 0 }
+                let [before, after] = self.temps;
+                let temp = if (temp as usize) < before.len() {
+                    &before[temp as usize]
+                } else {
+                    &after[temp as usize - before.len() - 1]
+                };
+                Input { lanes: temp.lanes(), starts: self.in_temp, offset: 0 }
             }
             Operand::Uniform(index) => Input {
                 lanes: self.sweep.uniforms.lanes(),
@@ -181,141 +207,149 @@ impl<'a, T: Lane, const N: usize> Batch<'a, T, N> {
                 offset: (index * N) as isize,
             },
             Operand::Plane { plane, link } => {
-                let offset = link.map_or(0, |link| self.sweep.geometry.offsets[link]);
+                let offset =
+                    if let Some(link) = link { self.sweep.geometry.offsets[link] } else { 0 };
                 Input { lanes: self.sweep.planes[plane].lanes(), starts: self.in_plane, offset }
             }
         }
     }
 
     #[inline(always)]
-    fn mask(&self, segment: &Segment) -> &'a [T; N] {
-        &self.sweep.masks.lanes().as_chunks().0[segment.mask as usize]
+    fn load(&self, segment: &[T], vector: usize) -> T::Vector<S> {
+        SimdBase::from_slice(self.simd, &segment[vector * Self::WIDTH..][..Self::WIDTH])
     }
 
     #[inline(always)]
-    fn map<const K: usize>(
-        &self,
-        operands: &[Operand],
-        out: &mut [[T; N]],
-        op: impl Fn([T; K]) -> T,
-    ) {
-        let mut inputs = [self.input(operands[0]); K];
-        (1..K).for_each(|k| inputs[k] = self.input(operands[k]));
-        for (segment, out) in out.iter_mut().enumerate() {
-            let mut lanes = [inputs[0].at(segment); K];
-            (1..K).for_each(|k| lanes[k] = inputs[k].at(segment));
-            let mut result = [T::zeroed(); N];
-            for (lane, result) in result.iter_mut().enumerate() {
-                let mut values = [T::zeroed(); K];
-                (0..K).for_each(|k| values[k] = lanes[k][lane]);
-                *result = op(values);
-            }
-            *out = result;
-        }
+    fn splat(&self, word: Word) -> T::Vector<S> {
+        SimdBase::splat(self.simd, T::wrap(word))
+    }
+
+    #[inline(always)]
+    fn mask(&self, segment: &Segment) -> &'a [T] {
+        &self.sweep.masks.lanes()[segment.mask as usize * N..][..N]
     }
 
     #[inline(always)]
     fn execute(
         &self,
-        instruction: &Instruction,
+        action: Action,
         out: &mut [[T; N]],
         targets: &mut [Target<T>],
         tally: &mut Tally,
     ) {
-        let (operands, is_wide) = (&instruction.operands[..], size_of::<T>() == 8);
-        match instruction.action {
+        let is_wide = size_of::<T>() == 8;
+        match action {
             Action::Store(plane) => {
-                let target = targets.iter_mut().find(|target| target.plane == plane);
-                target.into_iter().for_each(
-                    #[inline(always)]
-                    |target| self.store(self.input(operands[0]), target, tally),
-                );
+                if let Some(target) = targets.iter_mut().find(|target| target.plane == plane) {
+                    self.store(target, tally);
+                }
             }
-            Action::Count => tally.count += self.count(self.input(operands[0])),
-            Action::Fail => tally.failed |= self.count(self.input(operands[0])) > 0,
-            Action::Table(table) if T::IS_BITS => self.table(table, operands, out),
+            Action::Count | Action::Fail => match self.count() {
+                count if action == Action::Count => tally.count += count,
+                count => tally.failed |= count > 0,
+            },
+            Action::Table(table) if T::IS_BITS => self.table(table, out),
             _ if T::IS_BITS => unreachable!("bit planes have only gates"),
             Action::Select => {
-                self.map(operands, out, |[holds, a, b]| if holds != T::zeroed() { a } else { b })
+                map!(self, out, |holds, a, b| holds.simd_eq(self.splat(0)).select(b, a))
             }
             Action::Gather(plane) => {
-                let lanes = &self.sweep.planes[plane].lanes::<T>()[self.sweep.geometry.origin..];
-                let last = lanes.len().checked_sub(1).unwrap_or_else(|| unreachable!());
-                self.map(operands, out, |[index]| lanes[(index.word() as usize).min(last)]);
+                let (lanes, indices) = (
+                    &self.sweep.planes[plane].lanes::<T>()[self.sweep.geometry.origin..],
+                    self.input(self.operands[0]),
+                );
+                for (segment, out) in out.iter_mut().enumerate() {
+                    gather(out, lanes, indices.at(segment));
+                }
             }
-            Action::Copy if is_wide => self.map(operands, out, |[a]| a),
-            action if is_wide => {
-                tally.failed |=
-                    self.wide(action, operands, bytemuck::cast_slice_mut(out.as_flattened_mut()))
+            Action::Copy if is_wide => map!(self, out, |a| a),
+            _ if is_wide => {
+                tally.failed |= self.wide(action, bytemuck::cast_slice_mut(out.as_flattened_mut()))
             }
-            Action::Narrow(op) => self.narrow(op, operands, out),
-            Action::By(op, by) => self.by_constant(op, by, operands, out),
+            Action::Narrow(op) => self.narrow(op, out),
+            Action::By(op, by) => self.by_constant(op, by, out),
             _ => unreachable!("the plan is for another kind of lane"),
         }
     }
 
     #[inline(always)]
-    fn narrow(&self, op: Binary, operands: &[Operand], out: &mut [[T; N]]) {
-        match (op, operands.len()) {
-            (Binary::Add, 4) => self.map(operands, out, |[a, b, c, d]| a.plus(b).plus(c.plus(d))),
-            (Binary::Min, 4) => self.map(operands, out, |[a, b, c, d]| a.min(b).min(c.min(d))),
-            (Binary::Max, 4) => self.map(operands, out, |[a, b, c, d]| a.max(b).max(c.max(d))),
-            (Binary::Add, _) => self.map(operands, out, |[a, b]| a.plus(b)),
-            (Binary::Sub, _) => self.map(operands, out, |[a, b]| a.minus(b)),
-            (Binary::Mul, _) => self.map(operands, out, |[a, b]| a.times(b)),
-            (Binary::Min, _) => self.map(operands, out, |[a, b]| a.min(b)),
-            (Binary::Max, _) => self.map(operands, out, |[a, b]| a.max(b)),
-            (Binary::And, _) => self.map(operands, out, |[a, b]| a & b),
-            (Binary::Or, _) => self.map(operands, out, |[a, b]| a | b),
-            (Binary::Xor, _) => self.map(operands, out, |[a, b]| a ^ b),
-            (Binary::Eq, _) => self.map(operands, out, |[a, b]| (a == b).into()),
-            (Binary::Ne, _) => self.map(operands, out, |[a, b]| (a != b).into()),
-            (Binary::Lt, _) => self.map(operands, out, |[a, b]| (a < b).into()),
-            (Binary::Le, _) => self.map(operands, out, |[a, b]| (a <= b).into()),
+    fn narrow(&self, op: Binary, out: &mut [[T; N]]) {
+        let (no, yes) = (self.splat(0), self.splat(1));
+        match (op, self.operands.len()) {
+            (Binary::Add, 4) => map!(self, out, |a, b, c, d| (a + b) + (c + d)),
+            (Binary::Min, 4) => map!(self, out, |a, b, c, d| a.min(b).min(c.min(d))),
+            (Binary::Max, 4) => map!(self, out, |a, b, c, d| a.max(b).max(c.max(d))),
+            (Binary::Add, _) => map!(self, out, |a, b| a + b),
+            (Binary::Sub, _) => map!(self, out, |a, b| a - b),
+            (Binary::Mul, _) => map!(self, out, |a, b| a * b),
+            (Binary::Min, _) => map!(self, out, |a, b| a.min(b)),
+            (Binary::Max, _) => map!(self, out, |a, b| a.max(b)),
+            (Binary::And, _) => map!(self, out, |a, b| a & b),
+            (Binary::Or, _) => map!(self, out, |a, b| a | b),
+            (Binary::Xor, _) => map!(self, out, |a, b| a ^ b),
+            (Binary::Eq, _) => map!(self, out, |a, b| a.simd_eq(b).select(yes, no)),
+            (Binary::Ne, _) => map!(self, out, |a, b| a.simd_eq(b).select(no, yes)),
+            (Binary::Lt, _) => map!(self, out, |a, b| a.simd_lt(b).select(yes, no)),
+            (Binary::Le, _) => map!(self, out, |a, b| a.simd_le(b).select(yes, no)),
             _ => unreachable!("other operators get wide lanes"),
         }
     }
 
     #[inline(always)]
-    fn by_constant(&self, op: Binary, by: Word, operands: &[Operand], out: &mut [[T; N]]) {
+    fn by_constant(&self, op: Binary, by: Word, out: &mut [[T; N]]) {
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
         let bits =
             (if is_shift { by as u32 } else { by.ilog2() }).min(8 * size_of::<T>() as u32 - 1);
         match (op, is_shift || by.count_ones() == 1) {
-            (Binary::Shl, _) => self.map(operands, out, |[a]| a << bits),
-            (Binary::Rem, true) => self.map(operands, out, |[a]| a & T::wrap(by - 1)),
-            (_, true) => self.map(operands, out, |[a]| a >> bits),
+            (Binary::Shl, _) => map!(self, out, |a| a << bits),
+            (Binary::Rem, true) => map!(self, out, |a| a & self.splat(by - 1)),
+            (_, true) => map!(self, out, |a| a >> bits),
             (_, false) => {
+                map!(self, out, |a| a);
                 let divider = Divider::new(by as usize);
-                match op {
-                    Binary::Div => self.map(operands, out, |[a]| {
-                        T::wrap(divider.quotient(a.word() as u32).into())
-                    }),
-                    _ => self.map(operands, out, |[a]| {
-                        T::wrap(divider.remainder(a.word() as u32).into())
-                    }),
+                for lane in out.as_flattened_mut() {
+                    let value = lane.word() as u32;
+                    *lane = T::wrap(
+                        if op == Binary::Div {
+                            divider.quotient(value)
+                        } else {
+                            divider.remainder(value)
+                        }
+                        .into(),
+                    );
                 }
             }
         }
     }
 
-    /// Each table gets a loop of its own, which is one instruction where the processor has it.
-    #[inline(always)]
-    fn table(&self, table: u8, operands: &[Operand], out: &mut [[T; N]]) {
+    /// Each table gets a loop of its own, whose body is one instruction where the processor has it.
+    fn table(&self, table: u8, out: &mut [[T; N]]) {
         macro_rules! tables {
             ($($high:literal)*) => { $(tables!(@row $high: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);)* };
-            (@row $high:literal: $($low:literal)*) => {$({
-                const TABLE: u8 = $high << 4 | $low;
-                if const { T::IS_BITS && is_canonical(TABLE) } && table == TABLE {
-                    return self.map(operands, out, #[inline(always)] |[a, b, c]| T::wrap(lookup(TABLE, a.word() as u64, b.word() as u64, c.word() as u64) as Word));
+            (@row $high:literal: $($low:literal)*) => {$(
+                if const { T::IS_BITS && is_canonical($high << 4 | $low) } {
+                    if table == $high << 4 | $low {
+                        return self.look_up::<{ $high << 4 | $low }>(out);
+                    }
                 }
-            })*};
+            )*};
         }
         tables!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
 
+    fn look_up<const TABLE: u8>(&self, out: &mut [[T; N]]) {
+        simd::with(
+            self.simd,
+            #[inline(always)]
+            |_| {
+                map!(self, out, |a, b, c| lookup(TABLE, [a, b, c], [self.splat(0), self.splat(-1)]))
+            },
+        );
+    }
+
     /// Returns whether a lane that counts has failed.
-    fn wide(&self, action: Action, operands: &[Operand], out: &mut [Word]) -> bool {
+    fn wide(&self, action: Action, out: &mut [Word]) -> bool {
+        let (operands, level) = (self.operands, self.simd.level());
         let side = |k: usize| match (operands[k], self.input(operands[k])) {
             (Operand::Temp(_), input) => {
                 Side::Lanes(&bytemuck::cast_slice(input.lanes)[..self.segments.len() * N])
@@ -324,8 +358,8 @@ impl<'a, T: Lane, const N: usize> Batch<'a, T, N> {
         };
         let Side::Lanes(a) = side(0) else { unreachable!("the first operand is a temp") };
         let flagged = match action {
-            Action::WideUnary(op) => arithmetic::unary(self.level, op, out, a),
-            Action::Wide(op) => arithmetic::binary(self.level, op, out, a, side(1)),
+            Action::WideUnary(op) => arithmetic::unary(level, op, out, a),
+            Action::Wide(op) => arithmetic::binary(level, op, out, a, side(1)),
             _ => unreachable!("narrow code runs on narrow lanes"),
         };
         let (b, guard) = (self.input(operands[1]), self.input(operands[operands.len() - 1]));
@@ -335,49 +369,65 @@ impl<'a, T: Lane, const N: usize> Batch<'a, T, N> {
             _ => false,
         };
         let counts = |segment: usize, lane: usize| {
-            guard.at(segment)[lane] & self.mask(&self.segments[segment])[lane] != T::zeroed()
+            guard.at(segment)[lane].word() & self.mask(&self.segments[segment])[lane].word() != 0
         };
         flagged
             && (0..self.segments.len())
                 .any(|segment| (0..N).any(|lane| counts(segment, lane) && fails(segment, lane)))
     }
 
+    /// On bit planes, only whether it is zero.
     #[inline(always)]
-    fn count(&self, input: Input<T, N>) -> u64 {
-        let mut count = 0;
+    fn count(&self) -> u64 {
+        let (input, mut sum) = (self.input(self.operands[0]), self.splat(0));
         for (index, segment) in self.segments.iter().enumerate() {
-            let lanes =
-                input.at(index).iter().zip(self.mask(segment)).map(|(&holds, &mask)| holds & mask);
-            count += match T::IS_BITS {
-                true => lanes.map(|bits| u64::from(bits.word().count_ones())).sum(),
-                false => u64::from(lanes.fold(T::zeroed(), T::plus).word() as u8),
-            };
+            let (holds, mask) = (input.at(index), self.mask(segment));
+            for vector in 0..N / Self::WIDTH {
+                let holds = self.load(holds, vector) & self.load(mask, vector);
+                // A temp has 64 vectors, so even byte lanes do not overflow.
+                sum = if T::IS_BITS { sum | holds } else { sum + holds };
+            }
         }
-        count
+        sum.as_slice().iter().map(|lane| (lane.word() as u64).min(u8::MAX.into())).sum()
     }
 
     #[inline(always)]
-    fn store(&self, input: Input<T, N>, target: &mut Target<T>, tally: &mut Tally) {
-        let old = self.input(Operand::Plane { plane: target.plane, link: None });
+    fn store(&self, target: &mut Target<T>, tally: &mut Tally) {
+        let (new, old) = (
+            self.input(self.operands[0]),
+            self.input(Operand::Plane { plane: target.plane, link: None }),
+        );
+        let (mut changes, mut count) = ([Change::default(); MOST_SEGMENTS], 0);
         for (index, segment) in self.segments.iter().enumerate() {
             let (new, out) =
-                (input.at(index), &mut target.lanes[segment.start as usize - target.from..][..N]);
+                (new.at(index), &mut target.lanes[segment.start as usize - target.from..][..N]);
             if segment.mask == 0 && !self.sweep.noting_changes {
                 out.copy_from_slice(new);
                 continue;
             }
-            let (old, mask, mut result, mut changed) =
-                (old.at(index), self.mask(segment), [T::zeroed(); N], T::zeroed());
-            for lane in 0..N {
-                let change = (new[lane] ^ old[lane]) & mask[lane];
-                (result[lane], changed) = (old[lane] ^ change, changed | change);
+            let (old, mask, mut changed) = (old.at(index), self.mask(segment), self.splat(0));
+            for vector in 0..N / Self::WIDTH {
+                let change =
+                    (self.load(new, vector) ^ self.load(old, vector)) & self.load(mask, vector);
+                (self.load(old, vector) ^ change)
+                    .store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
+                changed |= change;
             }
-            out.copy_from_slice(&result);
-            if self.sweep.noting_changes && changed != T::zeroed() {
-                // In a short segment the last processor is not in the last lane.
-                let ends = [new[0] != old[0], new[N - 1] != old[N - 1] || segment.mask != 0];
-                tally.changes.push(Change { number: segment.number, ends });
-            }
+            // In a short segment the last processor is not in the last lane.
+            let ends = [new[0] != old[0], (new[N - 1] != old[N - 1]) | (segment.mask != 0)];
+            changes[count % MOST_SEGMENTS] = Change { number: segment.number, ends };
+            count += usize::from(!changed.simd_eq(self.splat(0)).all_true());
         }
+        if self.sweep.noting_changes {
+            tally.changes.extend_from_slice(&changes[..count]);
+        }
+    }
+}
+
+/// Plain loads keep more cache misses in flight than a vector gather does.
+#[inline(never)]
+fn gather<T: Lane>(out: &mut [T], lanes: &[T], indices: &[T]) {
+    for (out, index) in out.iter_mut().zip(indices) {
+        *out = lanes.get(index.word() as usize).copied().unwrap_or(*out);
     }
 }
