@@ -1,5 +1,14 @@
 //! A program that grows by one entry at a time.
+//!
+//! Each entry checks the whole program again. Checking is deterministic, so what came before gets
+//! the same ids, and a failed entry has nothing to undo.
 
+use super::lower::{Checker, Probed, Purpose};
+use super::modules::on_own_stack;
+use super::resolve::resolve;
+use crate::source::Diagnostic;
+use crate::syntax::ast::{Stmt, StmtKind};
+use std::cell::OnceCell;
 use super::{Arguments, Loader, Rejection, Script};
 use crate::ir::{OpId, Output, Program};
 use crate::source::SourceFile;
@@ -24,21 +33,58 @@ pub enum Answer {
 impl Incremental {
     /// Starts from a script, which may be empty.
     pub fn new(script: Script, arguments: Arguments) -> Result<(Self, Program), Rejection> {
-        Ok((Self { script, arguments }, Program::default()))
+        let program = compile(&script, &arguments)?;
+        Ok((Self { script, arguments }, program))
     }
 
     /// Adds an entry. The program's earlier ops, ids and storage stay as they were.
-    pub fn feed(&mut self, _entry: SourceFile, _loader: Loader) -> Result<Program, Rejection> {
-        Ok(Program::default())
+    pub fn feed(&mut self, entry: SourceFile, loader: Loader) -> Result<Program, Rejection> {
+        let longer = self.script.continued(entry, loader)?;
+        let program = compile(&longer, &self.arguments)?;
+        self.script = longer;
+        Ok(program)
     }
 
     /// Evaluates as an observer: at the top level, or among the names that a paused verb sees.
     /// Gives nothing if `entry` is not one expression, or is one that acts, like a call of a proc.
-    pub fn evaluate(
-        &self,
-        _entry: SourceFile,
-        _paused: Option<OpId>,
-    ) -> Result<Option<Answer>, Rejection> {
-        Ok(None)
+    pub fn evaluate(&self, entry: SourceFile, paused: Option<OpId>) -> Result<Option<Answer>, Rejection> {
+        let mut imports = false;
+        let longer = self.script.continued(entry, &mut |_, _| {
+            imports = true;
+            Err(String::new())
+        });
+        if imports {
+            return Ok(None);
+        }
+        let longer = longer?;
+        let modules = &*longer.modules;
+        let entry = modules.roots.last().map_or(&[][..], |&file| &modules.unit(file).module.stmts);
+        let [Stmt { kind: StmtKind::Expr(expr), .. }] = entry else { return Ok(None) };
+        let statements = self.script.modules.statements();
+        let answer = on_own_stack(|| {
+            let resolution = OnceCell::new();
+            let mut checker = Checker::run(self.script.job(&statements, &self.arguments, Purpose::Session { paused }));
+            let resolution = resolution.get_or_init(|| resolve(modules, &checker.paused_names()));
+            let probed = checker.probe(expr, &modules.sources, resolution);
+            if let Some(Probed::Acts) = probed {
+                return Ok(None);
+            }
+            let program = Box::new(checker.finish(self.script.name())?);
+            Ok(match probed {
+                Some(Probed::Constant(text)) => Some(Answer::Constant(text)),
+                Some(Probed::Rows(output, uniform)) => Some(Answer::Rows { program, output, uniform }),
+                _ => None,
+            })
+        });
+        answer.unwrap_or_else(|error| Err(vec![error])).map_err(|errors| rejection(&longer, errors))
     }
+}
+
+fn compile(script: &Script, arguments: &Arguments) -> Result<Program, Rejection> {
+    let checked = script.check(arguments, Purpose::Session { paused: None }, |checker| checker.finish(script.name()));
+    checked.and_then(|program| program).map_err(|errors| rejection(script, errors))
+}
+
+fn rejection(script: &Script, diagnostics: Vec<Diagnostic>) -> Rejection {
+    Rejection { sources: script.sources().clone(), diagnostics }
 }

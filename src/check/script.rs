@@ -1,12 +1,14 @@
 //! A program with its imports, parsed once and compiled for any parameters.
 
+use super::builtins::Builtin;
+use super::lower::{Checker, Job, Purpose};
+use super::modules::{Loader, Modules, on_own_stack};
+use super::resolve::{Meaning, Resolution, resolve};
+use crate::syntax::ast::{ExprKind, Stmt, StmtKind, TextPart};
+use std::sync::Arc;
 use crate::ir::{Column, Program};
-use crate::source::{Diagnostic, SourceFile, Sources, Span};
+use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
 use indexmap::IndexMap;
-
-/// Finds the module that the given file imports by the given path, or says why it cannot. Files
-/// that it gives the same name are the same module.
-pub type Loader<'a> = &'a mut dyn FnMut(&SourceFile, &str) -> Result<SourceFile, String>;
 
 /// Errors, with the text that they point into.
 #[derive(Clone, Debug)]
@@ -85,31 +87,30 @@ pub struct NameUse {
     pub doc: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct BuiltinDoc {
-    pub name: &'static str,
-    pub signature: &'static str,
-    pub doc: &'static str,
-}
-
-/// The names that the checker itself provides. The prelude's are among [`Analysis::globals`].
-pub fn builtins() -> impl Iterator<Item = BuiltinDoc> {
-    std::iter::empty()
-}
-
 /// Cheap to clone. The main file is `FileId(0)`.
 #[derive(Clone, Debug)]
 pub struct Script {
     name: String,
-    sources: Sources,
+    pub(super) modules: Arc<Modules>,
+    resolution: Arc<Resolution>,
 }
 
 impl Script {
     /// `name` is what reports call the program.
-    pub fn load(name: &str, main: SourceFile, _loader: Loader) -> Result<Self, Rejection> {
-        let mut sources = Sources::default();
-        sources.add(main.name, main.text);
-        Ok(Self { name: name.into(), sources })
+    pub fn load(name: &str, main: SourceFile, loader: Loader) -> Result<Self, Rejection> {
+        let empty = Self { name: name.into(), modules: Arc::default(), resolution: Arc::default() };
+        empty.continued(main, loader)
+    }
+
+    /// The script with one more file at its top level.
+    pub(super) fn continued(&self, file: SourceFile, loader: Loader) -> Result<Self, Rejection> {
+        let mut modules = Modules::clone(&self.modules);
+        let diagnostics = modules.add_root(file, loader);
+        if !diagnostics.is_empty() {
+            return Err(Rejection { sources: modules.sources, diagnostics });
+        }
+        let resolution = Arc::new(resolve(&modules, &[]));
+        Ok(Self { name: self.name.clone(), modules: Arc::new(modules), resolution })
     }
 
     pub fn name(&self) -> &str {
@@ -117,33 +118,102 @@ impl Script {
     }
 
     pub fn sources(&self) -> &Sources {
-        &self.sources
+        &self.modules.sources
     }
 
     /// The doc comment that opens the main file.
     pub fn summary(&self) -> Option<&str> {
-        None
+        self.modules.unit(FileId(0)).module.doc.as_deref()
     }
 
     pub fn params(&self) -> Vec<ParamSignature> {
-        Vec::new()
+        let signature = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Param { name, default, .. } => Some(ParamSignature {
+                name: name.text.clone(),
+                default: self.sources().text(default.span).into(),
+                doc: stmt.doc.clone(),
+                span: name.span,
+            }),
+            _ => None,
+        };
+        self.modules.statements().into_iter().filter_map(signature).collect()
     }
 
     pub fn cases(&self) -> Vec<Case> {
-        Vec::new()
+        let case = |stmt: &Stmt| {
+            let StmtKind::Case { name, args } = &stmt.kind else { return None };
+            let options = args.iter().map(|arg| {
+                let value = match &arg.value.kind {
+                    ExprKind::Text(parts) => match &parts[..] {
+                        [TextPart::Literal(text)] => text,
+                        _ => self.sources().text(arg.value.span).trim_matches('"'),
+                    },
+                    _ => self.sources().text(arg.value.span),
+                };
+                (arg.name.as_ref().map_or(value, |name| &name.text).into(), value.into())
+            });
+            Some(Case { name: name.text.clone(), options: options.collect(), span: stmt.span })
+        };
+        self.modules.unit(FileId(0)).module.stmts.iter().filter_map(case).collect()
     }
 
     /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
-    pub fn inputs(&self, _params: &IndexMap<String, String>) -> Vec<InputSignature> {
-        Vec::new()
+    pub fn inputs(&self, params: &IndexMap<String, String>) -> Vec<InputSignature> {
+        let arguments = Arguments { params: params.clone(), inputs: IndexMap::new() };
+        self.check(&arguments, Purpose::Signatures, |checker| checker.signatures).unwrap_or_default()
     }
 
-    pub fn compile(&self, _arguments: &Arguments) -> Result<Program, Vec<Diagnostic>> {
-        Err(vec![Diagnostic::new("the checker is not written yet")])
+    pub fn compile(&self, arguments: &Arguments) -> Result<Program, Vec<Diagnostic>> {
+        self.check(arguments, Purpose::Run, |checker| checker.finish(&self.name))?
+    }
+
+    pub(super) fn job<'a>(&'a self, statements: &'a [&'a Stmt], arguments: &'a Arguments, purpose: Purpose) -> Job<'a> {
+        let (roots, sources) = (&self.modules.roots, self.sources());
+        Job { statements, roots, sources, resolution: &self.resolution, arguments, purpose }
+    }
+
+    pub(super) fn check<T: Send>(
+        &self,
+        arguments: &Arguments,
+        purpose: Purpose,
+        read: impl FnOnce(Checker) -> T + Send,
+    ) -> Result<T, Vec<Diagnostic>> {
+        let statements = self.modules.statements();
+        on_own_stack(|| read(Checker::run(self.job(&statements, arguments, purpose)))).map_err(|error| vec![error])
     }
 
     /// Checks with default parameters, and keeps what it learns about names.
     pub fn analyse(&self) -> Analysis {
-        Analysis::default()
+        let checked = self.check(&Arguments::default(), Purpose::Analyse, |mut checker| {
+            (std::mem::take(&mut checker.descriptions), checker.finish("").err().unwrap_or_default())
+        });
+        let (types, diagnostics) = checked.unwrap_or_else(|errors| (Default::default(), errors));
+        let Resolution { meanings, declarations, visible, .. } = &*self.resolution;
+        let declared = |span: Span, definition: Span| {
+            let declaration = declarations.get(&definition)?;
+            let keyword = if declaration.keyword == "argument" { "" } else { declaration.keyword };
+            let summary = match (declaration.heading, types.get(&definition)) {
+                (Some(heading), _) => format!("{keyword} {}", self.sources().text(heading)),
+                (_, Some(ty)) => format!("{keyword} {}: {ty}", declaration.name),
+                _ => format!("{keyword} {}", declaration.name),
+            };
+            let (name, doc) = (declaration.name.clone(), declaration.doc.clone());
+            Some(NameUse { name, span, definition: Some(definition), summary: summary.trim().into(), doc })
+        };
+        let uses = meanings.iter().filter(|(span, _)| span.file == FileId(0)).filter_map(|(&span, meaning)| match *meaning {
+            Meaning::Local(definition) | Meaning::Global(definition) => declared(span, definition),
+            Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
+            Meaning::Word => None,
+        });
+        let own = declarations.keys().filter(|span| span.file == FileId(0)).filter_map(|&span| declared(span, span));
+        let mut names: Vec<_> = uses.chain(own).collect();
+        names.sort_by_key(|name| name.span);
+        Analysis { diagnostics, names, globals: visible.iter().filter_map(|&span| declared(span, span)).collect() }
     }
+}
+
+fn built_in(builtin: Builtin, span: Span) -> NameUse {
+    let (doc, locality) = (builtin.doc(), builtin.type_and_locality());
+    let summary = locality.map_or(doc.signature.into(), |ty| format!("{}: {ty}", doc.signature));
+    NameUse { name: doc.name.into(), span, definition: None, summary, doc: Some(doc.doc.into()) }
 }

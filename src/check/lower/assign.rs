@@ -1,0 +1,426 @@
+//! Assignment: finding the target, and writing word by word.
+
+use super::context::Purity;
+use super::emit::Body;
+use super::indexing::Step;
+use super::storage::FieldUse;
+use super::variables::Home;
+use super::*;
+use crate::ir::{Node, Place, Slot, Uses};
+
+/// A longer array is copied by a loop.
+const COPIED_WORD_BY_WORD: usize = 32;
+
+/// Something that can be assigned: a variable or other value, and the way into it.
+pub struct Path<'a> {
+    pub variable: Option<Rc<Variable<'a>>>,
+    root: Value<'a>,
+    pub steps: Vec<Step<'a>>,
+}
+
+#[derive(Default)]
+struct Writes<'a> {
+    words: Vec<(Scalar, Scalar)>,
+    arrays: Vec<(Value<'a>, Value<'a>)>,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn assign(&mut self, target: &'a ast::Expr, op: Option<ast::BinaryOp>, source: &'a ast::Expr, span: Span) -> Res<()> {
+        let value = self.value(source)?;
+        match (&target.kind, op) {
+            (ast::ExprKind::Tuple(targets), None) => {
+                let value = self.hold(value, span)?;
+                self.assign_parts(targets, &value, source.span)
+            }
+            _ => self.assign_value(target, op, value, source.span),
+        }
+    }
+
+    fn assign_parts(&mut self, targets: &'a [ast::Expr], value: &Value<'a>, span: Span) -> Res<()> {
+        match value {
+            Value::Group(group) if group.items.len() == targets.len() => {
+                let mut pairs = targets.iter().zip(&group.items);
+                pairs.try_for_each(|(target, item)| self.assign_value(target, None, item.clone(), span))
+            }
+            _ => self.mismatch(&format!("a tuple of {}", targets.len()), value, span),
+        }
+    }
+
+    fn assign_value(&mut self, target: &'a ast::Expr, op: Option<ast::BinaryOp>, mut value: Value<'a>, from: Span) -> Res<()> {
+        let path = self.path(target)?;
+        if let Some(op) = op {
+            let old = self.follow(&path, target.span)?;
+            let old = self.load(old, target.span)?;
+            value = self.operate(op, (old, target.span), (value, from))?;
+        }
+        self.counts.changes += u64::from(!value.is_static() || self.mode.pure.is_none());
+        let Some(variable) = &path.variable else { return self.assign_through(&path, &value, target.span, from) };
+        let outside = {
+            let held = &variable.slot.borrow().value;
+            let rebinds = matches!(value, Value::Packet(..)) && !matches!(variable.kind, Kind::Fixed(_));
+            leads_outside(held, &path.steps, rebinds)
+        };
+        match variable.kind {
+            Kind::Let | Kind::Argument if !outside => self.update(variable, &path.steps, value, target.span, from),
+            Kind::Fixed(what) if !outside => {
+                let name = self.source(variable.span);
+                let hint = format!("make a copy that can change: `let {name} = {name}`");
+                error(target.span, format!("`{name}` is {what} and cannot be assigned"), hint)
+            }
+            _ => self.assign_through(&path, &value, target.span, from),
+        }
+    }
+
+    fn assign_through(&mut self, path: &Path<'a>, value: &Value<'a>, span: Span, from: Span) -> Res<()> {
+        self.may_act(span, "change state")?;
+        let store = |this: &mut Self| {
+            let target = this.follow(path, span)?;
+            this.check_writable(&target, span)?;
+            this.write(&target, value, from)
+        };
+        if self.in_rule() { store(self) } else { self.each(span, store) }
+    }
+
+    pub(super) fn path(&mut self, target: &'a ast::Expr) -> Res<Path<'a>> {
+        let (mut path, step) = match &target.kind {
+            ast::ExprKind::Field(whole, name) => (self.path(whole)?, Step::Field(name)),
+            ast::ExprKind::Index(whole, index) => {
+                let (path, value) = (self.path(whole)?, self.value(index)?);
+                (path, Step::Index(self.hold(value, index.span)?, index.span))
+            }
+            ast::ExprKind::Name(name) => {
+                let Some(variable) = self.lookup(self.meaning(target.span)?, target.span)? else {
+                    let hint = "declare a `var` or `let` with a name of its own";
+                    return error(target.span, format!("`{name}` is built in and cannot be changed"), hint);
+                };
+                return Ok(Path { variable: Some(variable), root: Value::Unit, steps: Vec::new() });
+            }
+            ast::ExprKind::At { .. } => {
+                let hint = "a processor changes only its own state; let the neighbour read with `@`";
+                return error(target.span, "a neighbour's value cannot be assigned", hint);
+            }
+            _ => match self.value(target)? {
+                root @ Value::Packet(..) => return Ok(Path { variable: None, root, steps: Vec::new() }),
+                _ => return not_assignable(target.span),
+            },
+        };
+        path.steps.push(step);
+        Ok(path)
+    }
+
+    /// The value at the end of the path, with shared memory not yet read.
+    pub(super) fn follow(&mut self, path: &Path<'a>, span: Span) -> Res<Value<'a>> {
+        let root = path.variable.as_ref().map_or(path.root.clone(), |variable| variable.value());
+        path.steps.iter().try_fold(root, |value, step| self.descend(&value, step, span))
+    }
+
+    /// Assigns to a `let` or a part of it.
+    pub(super) fn update(&mut self, variable: &Rc<Variable<'a>>, steps: &[Step<'a>], value: Value<'a>, span: Span, from: Span) -> Res<()> {
+        self.may_assign(variable, span)?;
+        let home = variable.slot.borrow().home;
+        let local = !variable.in_rule
+            && (self.in_rule() || home == Home::Processor || self.is_local_update(variable, steps, &value));
+        let direct = home == Home::Nowhere && variable.level == self.regions.len() && !local;
+        if direct && let Some(way) = static_way(&variable.value(), steps) {
+            return self.rebind(variable, &way, value, from);
+        }
+        if local && variable.kind == Kind::Argument && self.facts(&variable.value()).is_uniform() {
+            let name = self.source(variable.span);
+            let message = format!("`{name}` was given a value, not state that processors can change");
+            return error(span, message, format!("pass a `var`, or work on a copy: `var {name}_copy = {name}`"));
+        }
+        self.house(variable, local, &value, span)?;
+        let store = |this: &mut Self| {
+            let mut steps = steps.iter();
+            let target = steps.try_fold(variable.value(), |whole, step| this.descend(&whole, step, span))?;
+            this.write(&target, &value, from)
+        };
+        if local && !self.in_rule() { self.each(span, store) } else { store(self) }
+    }
+
+    pub(super) fn may_assign(&mut self, variable: &Variable<'a>, span: Span) -> Res<()> {
+        if variable.serial >= self.mode.first_assignable {
+            return Ok(());
+        }
+        let what = format!("assign `{}`", self.source(variable.span));
+        self.may_act(span, &what)?;
+        self.impure(span, &what, Purity::Expression)
+    }
+
+    fn is_local_update(&mut self, variable: &Variable<'a>, steps: &[Step<'a>], value: &Value<'a>) -> bool {
+        let indices = steps.iter().filter_map(|step| match step {
+            Step::Index(index, _) => Some(index),
+            Step::Field(_) => None,
+        });
+        let held = variable.value();
+        [value, &held].into_iter().chain(indices).any(|part| !part.is_static() && !self.facts(part).is_uniform())
+    }
+
+    /// Changes a variable that has no storage. A large table changes in place.
+    fn rebind(&mut self, variable: &Variable<'a>, way: &[usize], value: Value<'a>, span: Span) -> Res<()> {
+        let old = way.iter().fold(variable.value(), |whole, &index| whole.item(index, span));
+        let value = match (&old, old.len().is_some()) {
+            (Value::Never, _) => value,
+            (_, true) if value.len().is_some() && (way.is_empty() || value.len() == old.len()) => value,
+            _ => match old.shape() {
+                Some(shape) => self.convert(&value, &shape, span)?,
+                None if std::mem::discriminant(&old) == std::mem::discriminant(&value) => {
+                    self.storable(&value, span, "be assigned")?
+                }
+                None => return self.mismatch(&old.describe(), &value, span),
+            },
+        };
+        drop(old);
+        let value = self.hold(value, span)?;
+        let mut slot = variable.slot.borrow_mut();
+        let mut part = &mut slot.value;
+        for &index in way {
+            let Value::Group(group) = part else { break };
+            if Rc::strong_count(group) > 1 {
+                self.memo.fuel_spent += group.items.len() as u64 / 4;
+            }
+            let group = Rc::make_mut(group);
+            group.is_static &= value.is_static();
+            part = &mut group.items[index];
+        }
+        *part = value;
+        Ok(())
+    }
+
+    /// Refuses a target that is not the program's to change.
+    pub(super) fn check_writable(&mut self, target: &Value<'a>, span: Span) -> Res<()> {
+        let mut leaves = Vec::new();
+        match target {
+            Value::Packet(handle, _) => self.may_edit(handle, span)?,
+            Value::Queue(..) => {
+                return error(span, "a queue cannot be assigned", "use `push`, `move` and `drop`");
+            }
+            Value::Memory(..) => {
+                return error(span, "memory is written one cell at a time", "name the cell, as in `cell[i] = x`");
+            }
+            _ if target.is_static() && target.words() > 0 => return not_assignable(span),
+            _ => target.visit(&mut |leaf| leaves.push(leaf.clone())),
+        }
+        while let Some(leaf) = leaves.pop() {
+            match leaf.term() {
+                Some(Expr::Field(place)) if self.storage.fields[place.field.index()] != FieldUse::Frozen => {}
+                Some(Expr::Local(id)) if self.storage.locals[id.index()].assignable => {}
+                Some(Expr::Packet(handle, Slot::Column(_))) => {
+                    self.may_edit(&Scalar::new(Type::Int, (**handle).clone()), span)?
+                }
+                Some(Expr::Packet(..)) => {
+                    let hint = "add a field of your own to the record";
+                    return error(span, "a packet's `id` and `src` never change", hint);
+                }
+                Some(Expr::Cell { memory, .. }) => self.may_write_cell(*memory, span)?,
+                Some(Expr::If(..)) => leaves.extend(leaf.as_choice().into_iter().flatten().skip(1)),
+                Some(Expr::Block(..)) => {}
+                _ => return not_assignable(span),
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores `value` where the leaves of `target` point. All words are read before any is written.
+    pub(super) fn write(&mut self, target: &Value<'a>, value: &Value<'a>, span: Span) -> Res<()> {
+        let mut writes = Writes::default();
+        self.pair_up(target, value, &mut writes, span)?;
+        let Writes { mut words, arrays } = writes;
+        let chosen = words.iter().any(|(target, _)| matches!(target.term(), Some(Expr::If(..))));
+        if chosen || overwrites_input(&words) || !arrays.is_empty() {
+            for (_, word) in words.iter_mut().filter(|(_, word)| word.word().is_none()) {
+                *word = if self.in_rule() { self.spill(word) } else { self.hold_scalar(word.clone(), span)? };
+            }
+        }
+        for (target, source) in arrays {
+            self.copy_array(&target, &source, span)?;
+        }
+        self.write_cell(&mut words, span);
+        words.iter().for_each(|(target, word)| self.write_word(target, word, span));
+        Ok(())
+    }
+
+    fn pair_up(&mut self, target: &Value<'a>, value: &Value<'a>, writes: &mut Writes<'a>, span: Span) -> Res<()> {
+        self.burn(1, span)?;
+        match (target, value) {
+            (Value::Scalar(leaf), _) => writes.words.push((leaf.clone(), self.as_type(value, leaf.ty(), span)?)),
+            (Value::Packet(slot, held), Value::Packet(handle, contents)) if held == contents && self.holds_handle(slot) => {
+                let handle = self.own_or_resident(handle, span)?;
+                writes.words.push((slot.clone(), handle));
+            }
+            (Value::Packet(..), _) => self.pair_up(&self.contents(target, span), value, writes, span)?,
+            (_, Value::Packet(..)) => self.pair_up(target, &self.contents(value, span), writes, span)?,
+            (Value::Array(array), _) if value.len() == Some(array.len) => {
+                let repeats = array.len > COPIED_WORD_BY_WORD
+                    && (value.is_static() || matches!(value, Value::Array(_)) || sole_item(value).is_some());
+                if repeats {
+                    writes.arrays.push((target.clone(), value.clone()));
+                    return Ok(());
+                }
+                for i in 0..array.len {
+                    self.pair_up(&target.item(i, span), &value.item(i, span), writes, span)?;
+                }
+            }
+            (Value::Group(group), _) if fits(group, value) => {
+                for (i, part) in group.items.iter().enumerate() {
+                    self.pair_up(part, &value.item(i, span), writes, span)?;
+                }
+            }
+            _ => return self.mismatch(&target.describe(), value, span),
+        }
+        Ok(())
+    }
+
+    fn holds_handle(&self, slot: &Scalar) -> bool {
+        matches!(slot.term(), Some(Expr::Local(id)) if self.storage.locals[id.index()].holds_any_packet)
+    }
+
+    fn copy_array(&mut self, target: &Value<'a>, source: &Value<'a>, span: Span) -> Res<()> {
+        let sole = sole_item(source).map(|item| self.spill_all(&item));
+        let len = target.len().unwrap_or(0);
+        self.count_through(len, span, |this, index| {
+            let at = Step::Index(index.into(), span);
+            let item = sole.clone().map_or_else(|| this.descend(source, &at, span), Ok)?;
+            let element = this.descend(target, &at, span)?;
+            this.write(&element, &item, span)
+        })
+    }
+
+    pub(super) fn spill_all(&mut self, value: &Value<'a>) -> Value<'a> {
+        value.map_leaves(|leaf| self.spill(leaf))
+    }
+
+    /// Takes the words of a shared cell out of `words`, and writes them at once.
+    fn write_cell(&mut self, words: &mut Vec<(Scalar, Scalar)>, span: Span) {
+        let Some(Expr::Cell { memory, index, span: place, .. }) = words.first().and_then(|(t, _)| t.term()).cloned()
+        else {
+            return;
+        };
+        let mut values = vec![None; self.program.memories[memory.index()].columns.len()];
+        for (target, word) in words.drain(..) {
+            match target.term() {
+                Some(Expr::Cell { column, .. }) => values[*column] = Some(word.expr()),
+                _ => self.write_word(&target, &word, span),
+            }
+        }
+        self.emit(Stmt::Write { memory, index: (*index).clone(), values, span: place });
+    }
+
+    fn write_word(&mut self, target: &Scalar, word: &Scalar, span: Span) {
+        match target.term() {
+            _ if target.same(word) => {}
+            Some(Expr::Local(local)) => self.emit(Stmt::Set(*local, word.expr())),
+            Some(Expr::Register(register)) => {
+                self.storage.assigned.push((*register, span));
+                let value = self.spend(word);
+                self.emit_op(span, OpKind::Set(*register, value));
+            }
+            Some(Expr::Field(place)) => {
+                let word = match self.storage.fields[place.field.index()] {
+                    FieldUse::Counter(Some(modulus)) => word.clone() % modulus as usize,
+                    _ => word.clone(),
+                };
+                let span = if place.index.is_some() { place.span } else { self.shown(span) };
+                self.emit(Stmt::Store(Place { span, ..place.clone() }, word.expr()));
+            }
+            Some(Expr::Packet(handle, Slot::Column(column))) => {
+                self.emit(Stmt::StorePacket { packet: (**handle).clone(), column: *column, value: word.expr() })
+            }
+            Some(Expr::Cell { .. }) => self.write_cell(&mut vec![(target.clone(), word.clone())], span),
+            _ => match target.as_choice() {
+                Some([condition, then, otherwise]) => {
+                    let [then, otherwise]: [Body; 2] =
+                        [then, otherwise].map(|leaf| self.collect(|this| this.write_word(&leaf, word, span)).0);
+                    self.emit_if(span, &condition, then, otherwise);
+                }
+                // An index is out of range: evaluating the target says so.
+                None => self.evaluate_for_failure(target, span),
+            },
+        }
+    }
+
+    pub(super) fn evaluate_for_failure(&mut self, word: &Scalar, span: Span) {
+        if self.in_rule() {
+            self.spill(word);
+        } else {
+            let unused = self.register(false, Blame::Nothing);
+            self.emit_op(span, OpKind::Set(unused, word.expr()));
+        }
+    }
+}
+
+fn not_assignable<T>(span: Span) -> Res<T> {
+    error(span, "this cannot be changed", "name a `var`, a `let`, a packet's field or a part of one")
+}
+
+/// Whether `value` has the same parts as the group.
+pub fn fits(group: &Group, value: &Value) -> bool {
+    match value {
+        Value::Group(other) => other.kind == group.kind && other.items.len() == group.items.len(),
+        _ => group.kind == GroupKind::List && value.len() == Some(group.items.len()),
+    }
+}
+
+/// The item of a list whose items are all the same.
+fn sole_item<'a>(list: &Value<'a>) -> Option<Value<'a>> {
+    let Value::Group(group) = list else { return None };
+    let first = group.items.first()?;
+    let same = |item: &Value<'a>| match (first, item) {
+        (Value::Scalar(a), Value::Scalar(b)) => a.same(b),
+        (Value::Group(a), Value::Group(b)) => Rc::ptr_eq(a, b),
+        _ => false,
+    };
+    group.items.iter().all(same).then(|| first.clone())
+}
+
+/// Whether the steps pass through a packet, queue or memory, and so leave the variable itself alone.
+fn leads_outside(value: &Value, steps: &[Step], rebinds: bool) -> bool {
+    match (value, steps.split_first()) {
+        (Value::Packet(..), None) => !rebinds,
+        (Value::Packet(..) | Value::Queue(..) | Value::Memory(..), _) => true,
+        (Value::Array(array), Some(_)) => array.element.contains(&|part| matches!(part, Shape::Packet(_))) && !rebinds,
+        (Value::Group(group), Some((step, rest))) => {
+            let item = group.items.get(step.position_in(group).unwrap_or(0));
+            item.is_some_and(|item| leads_outside(item, rest, rebinds))
+        }
+        _ => false,
+    }
+}
+
+/// The positions that the steps take through groups, if all are known.
+fn static_way(mut value: &Value, steps: &[Step]) -> Option<smallvec::SmallVec<[usize; 4]>> {
+    let positions = steps.iter().map(|step| {
+        let Value::Group(group) = value else { return None };
+        let position = step.position_in(group)?;
+        value = &group.items[position];
+        Some(position)
+    });
+    positions.collect()
+}
+
+/// Whether writing the words in turn could change one that is still to be read.
+fn overwrites_input(words: &[(Scalar, Scalar)]) -> bool {
+    let mut written = Uses::default();
+    words.iter().enumerate().any(|(i, (target, word))| {
+        let mut clash = false;
+        if let Some(term) = word.term().filter(|_| i > 0) {
+            Node::Expr(term).walk(&mut |node| {
+                clash |= match node {
+                    Node::Expr(Expr::Field(place)) => written.fields_written.contains(&place.field),
+                    Node::Expr(Expr::Local(local)) => written.locals_read.contains(local),
+                    Node::Expr(Expr::Register(register)) => written.registers.contains(register),
+                    Node::Expr(Expr::Packet(..)) => written.edits_packets,
+                    _ => false,
+                }
+            });
+        }
+        match target.term() {
+            Some(Expr::Field(place)) => _ = written.fields_written.insert(place.field),
+            Some(Expr::Local(local)) => _ = written.locals_read.insert(*local),
+            Some(Expr::Register(register)) => _ = written.registers.insert(*register),
+            Some(Expr::Packet(..)) => written.edits_packets = true,
+            _ => {}
+        }
+        clash
+    })
+}

@@ -1,0 +1,266 @@
+//! State as rows: `output`, `sorted`, and the expressions that a session asks for.
+
+use super::arguments::{Call, Given, Source};
+use super::context::Purity;
+use super::indexing::Step;
+use super::*;
+use crate::ir::{Column, Domain, Listing, OutputShape, Rule, Slot, Uses};
+
+/// The names that a paused verb sees, as they were then.
+pub struct Paused<'a> {
+    names: Vec<(&'a ast::Name, Rc<Variable<'a>>)>,
+    globals: FxHashMap<Span, Rc<Variable<'a>>>,
+    view: Option<Rc<View>>,
+}
+
+/// What a session's expression is worth.
+pub enum Probed {
+    Constant(String),
+    Rows(ir::Output, bool),
+    /// It is a statement after all.
+    Acts,
+}
+
+/// Which rows a listing has, and in what order. Each may be a function of the item.
+#[derive(Default)]
+struct Selection<'g, 'a> {
+    index: Option<&'g Given<'a>>,
+    filter: Option<&'g Given<'a>>,
+    /// Whether an array's elements are rows of their own.
+    elements: bool,
+}
+
+type Row<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, &Value<'a>) -> Res<Vec<Scalar>>;
+
+impl<'a> Checker<'a> {
+    /// A row for each processor, packet or cell of the subject. Gives the subject's value too.
+    fn listing(&mut self, subject: &Given<'a>, selection: &Selection<'_, 'a>, row: Row<'_, 'a>) -> Res<(Listing, Value<'a>)> {
+        let (span, view, mut width) = (subject.span, self.current(subject.span)?, 0);
+        let (body, value) = self.capture(Purity::Expression, |this| {
+            let value = this.arg(subject)?;
+            let emit = &mut |this: &mut Self, item: Value<'a>, _| {
+                this.with(|mode| mode.initial = false, |this| this.emit_row(&item, selection, row, span)).map(|row| width = row.max(width))
+            };
+            match &value {
+                Value::Queue(..) => this.iterate(&value, span, emit)?,
+                _ if selection.elements && value.len().is_some() => this.iterate(&value, span, emit)?,
+                Value::Memory(..) => {
+                    let cell = this.descend(&value, &Step::Index(Scalar::here().into(), span), span)?;
+                    this.under(None, |this| emit(this, cell, Scalar::TRUE))?
+                }
+                _ => emit(this, value.clone(), Scalar::TRUE)?,
+            }
+            Ok(value)
+        })?;
+        let domain = match value {
+            Value::Memory(memory, _) => {
+                if self.facts_of_body(&body).state {
+                    return error(span, "the rows of memory cannot depend on a processor's state", "use the cell, and `id` as its index");
+                }
+                Domain::first(self.program.memories[memory.index()].cells)
+            }
+            _ => view.domain.clone(),
+        };
+        Ok((Listing { rule: Rule { domain, body }, width }, value))
+    }
+
+    fn emit_row(&mut self, item: &Value<'a>, selection: &Selection<'_, 'a>, row: Row<'_, 'a>, span: Span) -> Res<usize> {
+        let option = |this: &mut Self, option: &Given<'a>, ty| {
+            let value = match this.arg(option)? {
+                function if calls::is_callable(&function) => this.apply(&function, [item.clone()], option.span)?,
+                value => value,
+            };
+            this.as_type(&value, ty, option.span)
+        };
+        let wanted = selection.filter.map_or(Ok(Scalar::TRUE), |filter| option(self, filter, Type::Bool))?;
+        // The columns are needed even where no row is wanted.
+        let (stmts, built) = self.collect(|this| {
+            this.region(span, Blame::Nothing, |this| {
+                let (view, mut index) = (this.current(span)?, selection.index.map(|index| option(this, index, Type::Int)).transpose()?);
+                if this.view.is_some() {
+                    index = index.or(Some(view.id_of(Scalar::here())));
+                    index = index.map(|index| view.part() * (1 << 32) + index);
+                }
+                let values: Vec<_> = row(this, item)?.iter().map(Scalar::expr).collect();
+                let width = values.len();
+                this.emit(Stmt::Emit { index: index.as_ref().map(Scalar::expr), values });
+                Ok(width)
+            })
+        });
+        match wanted.word() {
+            Some(1) => self.append(stmts),
+            _ => self.emit_if(span, &wanted, stmts, Default::default()),
+        }
+        built
+    }
+
+    pub(super) fn sorted(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
+        let span = call.span;
+        self.observers_only("sorted", span)?;
+        let ([subject], [index, by, kept]) = call.take(["x"], ["index", "by", "item"])?;
+        let (by, kept, view, mut keys) = (self.optional_arg(by)?, self.optional_arg(kept)?, self.current(span)?, 0);
+        let row = &mut |this: &mut Self, item: &Value<'a>| {
+            let key = this.mapped(by.as_ref(), item)?;
+            let mut words = if view.has_many_parts() { vec![view.part()] } else { Vec::new() };
+            words.extend(this.ordered_words(&key, span)?);
+            keys = words.len();
+            if by.is_some() || kept.is_some() {
+                let kept = this.mapped(kept.as_ref(), item)?;
+                words.extend(this.words(&kept, span)?);
+            }
+            Ok(words)
+        };
+        let (items, value) = self.listing(subject, &Selection { index, filter: None, elements: true }, row)?;
+        let unordered = Selection { elements: true, ..Selection::default() };
+        let (original, _) = self.with(|mode| mode.initial = true, |this| this.listing(subject, &unordered, row))?;
+        if !self.facts_of_body(&items.rule.body).outer.is_empty() {
+            return error(span, "`sorted` cannot depend on one processor's loop or `let`", "write it directly in the `check`");
+        }
+        let storage = match value {
+            Value::Queue(queue, _) => vec![Storage::Queue(queue)],
+            Value::Memory(memory, _) => vec![Storage::Memory(memory)],
+            _ => {
+                let mut terms = Vec::new();
+                value.visit(&mut |leaf| terms.push(leaf.expr()));
+                Uses::of_exprs(&terms).fields_read.into_iter().map(Storage::Field).collect()
+            }
+        };
+        let register = self.register(false, Blame::Run);
+        self.emit_op(span, OpKind::Sorted(register, Box::new(ir::Sorted { items, original, keys, storage })));
+        Ok(Scalar::new(Type::Bool, Expr::Register(register)).into())
+    }
+
+    pub(super) fn output(&mut self, stmt: &'a ast::Stmt) -> Res<()> {
+        let ast::StmtKind::Output { name, value, options } = &stmt.kind else { return Ok(()) };
+        let source = match value {
+            Some(value) => Source::Syntax(value),
+            None => Source::Value(self.with(|mode| mode.observing = true, |this| this.name(&name.text, name.span))?),
+        };
+        let subject = Given { name: None, source, span: value.as_ref().map_or(name.span, |value| value.span) };
+        let output = self.rows(&name.text, &subject, &Call::written("output", options, stmt.span, true))?;
+        if let Some(earlier) = self.program.outputs.iter().position(|other| other.name == name.text) {
+            if self.job.purpose == Purpose::Run {
+                return error(name.span, format!("there are two outputs called `{}`", name.text), "write `output other_name = …`");
+            }
+            self.program.outputs.remove(earlier);
+        }
+        self.program.outputs.push(output);
+        Ok(())
+    }
+
+    fn rows(&mut self, name: &str, subject: &Given<'a>, options: &Call<'a>) -> Res<ir::Output> {
+        let ([], [index, filter, by, size]) = options.take([], ["index", "where", "by", "shape"])?;
+        let (span, mut columns) = (subject.span, Vec::new());
+        let (prepare, (rows, value, size)) = self.observing(|this| {
+            let (by, size) = (this.optional_arg(by)?, size.map(|size| this.picture_size(size)).transpose()?);
+            let row = &mut |this: &mut Self, item: &Value<'a>| {
+                let value = this.mapped(by.as_ref(), item)?;
+                let Some(shape) = value.shape().map(|shape| shape.contents()) else {
+                    let hint = "output a `var`, a `queue`, shared memory, or an expression of them";
+                    return error(span, format!("{} cannot be an output", value.describe()), hint);
+                };
+                this.check_row_width(&shape, span)?;
+                let mut words = this.words_as(&value, &shape, span)?;
+                columns = shape.columns(name);
+                if let (Value::Packet(handle, _), None) = (item, &by) {
+                    let id = Scalar::new(Type::Int, Expr::Packet(handle.operand(), Slot::Id));
+                    words.splice(0..0, [Scalar::here(), id]);
+                    columns.splice(0..0, [("node", Type::Node), ("id", Type::Int)].map(|(name, ty)| Column { name: name.into(), ty }));
+                }
+                Ok(words)
+            };
+            let (rows, value) = this.listing(subject, &Selection { index, filter, elements: false }, row)?;
+            Ok((rows, value, size))
+        })?;
+        let shape = match value {
+            Value::Queue(..) if by.is_none() => OutputShape::Packets,
+            Value::Queue(..) | Value::Memory(..) => OutputShape::List,
+            _ if index.is_some() || filter.is_some() => OutputShape::List,
+            _ => OutputShape::Grid,
+        };
+        Ok(ir::Output { name: name.into(), columns, shape, size, prepare: prepare.into(), rows })
+    }
+
+    fn picture_size(&mut self, arg: &Given<'a>) -> Res<[usize; 2]> {
+        let value = self.arg(arg)?;
+        let size = self.convert(&value, &Shape::Tuple(Rc::new([Shape::INT, Shape::INT])), arg.span)?;
+        let [height, width] = [0, 1].map(|i| self.known_count(&size.item(i, arg.span), 1, arg.span, "a side of `shape`"));
+        Ok([height?, width?])
+    }
+
+    /// Keeps the scope of the verb at which a session is paused.
+    pub(super) fn note_pause(&mut self, op: OpId) {
+        if self.job.purpose != (Purpose::Session { paused: Some(op) }) {
+            return;
+        }
+        let copy = |variable: &Rc<Variable<'a>>| Rc::new(Variable::clone(variable));
+        let bindings = std::iter::successors(self.env.as_ref(), |binding| binding.outer.as_ref());
+        let mut names: Vec<_> = bindings.map(|binding| (binding.name, copy(&binding.variable))).collect();
+        names.retain(|(_, variable)| !matches!(variable.value(), Value::Packet(..)));
+        names.reverse();
+        let globals = self.globals.iter().map(|(span, variable)| (*span, copy(variable))).collect();
+        self.paused = Some(Paused { names, globals, view: self.view.clone() });
+    }
+
+    /// The local names at the pause, outermost first.
+    pub fn paused_names(&self) -> Vec<(&'a str, Span)> {
+        self.paused.iter().flat_map(|paused| &paused.names).map(|(name, _)| (name.text.as_str(), name.span)).collect()
+    }
+
+    /// Evaluates one more expression as an observer. `resolution` covers it too.
+    pub fn probe(&mut self, expr: &'a ast::Expr, sources: &'a Sources, resolution: &'a Resolution) -> Option<Probed> {
+        (self.job.sources, self.job.resolution, self.settled_loops) = (sources, resolution, self.rolled.len() as u32);
+        if let Some(paused) = self.paused.take() {
+            (self.globals, self.view) = (paused.globals, paused.view);
+            paused.names.into_iter().for_each(|(name, variable)| self.alias(name, variable));
+        }
+        let start = self.checkpoint();
+        loop {
+            match self.probed(expr) {
+                Ok(probed) => return Some(probed),
+                Err(Stop::Redo(_)) => self.roll_back(start),
+                Err(Stop::Error(error) | Stop::Fatal(error)) => self.record(*error),
+                Err(Stop::Restart) => self.record(Diagnostic::at(expr.span, "the first value of a proc's state was not kept")),
+                Err(_) => return None,
+            }
+            if !self.errors.is_empty() {
+                return None;
+            }
+        }
+    }
+
+    fn probed(&mut self, expr: &'a ast::Expr) -> Res<Probed> {
+        let (span, start) = (expr.span, self.checkpoint());
+        if let ast::ExprKind::Call(..) | ast::ExprKind::If { .. } = expr.kind {
+            let changes = self.counts.changes;
+            let (_, value) = self.collect(|this| this.eval(expr, Want::VALUE));
+            self.roll_back(start);
+            if self.counts.changes != changes && !matches!(value, Ok(ref value) if value.is_static() && !matches!(value, Value::Unit)) || matches!(value, Ok(Value::Unit)) {
+                return Ok(Probed::Acts);
+            }
+        }
+        let (_, value) = self.observing(|this| this.value(expr))?;
+        let stored = matches!(value, Value::Queue(..) | Value::Memory(..));
+        if value.is_static() && !stored {
+            let mut parts = Vec::new();
+            if self.show(&value, &mut parts, span).is_err() {
+                return Ok(Probed::Constant(value.describe()));
+            }
+            return self.known_text(&Value::Text(parts.into()), span, "this").map(Probed::Constant);
+        }
+        let uniform = !stored && !self.facts(&value).is_local();
+        self.roll_back(start);
+        let subject = Given { name: None, source: Source::Syntax(expr), span };
+        let view = self.view.clone();
+        let mut output = self.rows(self.source(span), &subject, &Call::written("", &[], span, true))?;
+        if uniform {
+            (output.rows.rule.domain, output.shape) = (Domain::first(1), OutputShape::List);
+        } else if let (Some(view), Some(Stmt::Emit { index, .. })) = (view, output.rows.rule.body.last_mut()) {
+            *index = None;
+            if view.domain.len() < self.program.topology.size() {
+                output.shape = OutputShape::List;
+            }
+        }
+        Ok(Probed::Rows(output, uniform))
+    }
+}
