@@ -169,9 +169,13 @@ impl Builtin {
     /// For editors, where that does not depend on the arguments.
     pub fn type_and_locality(self) -> Option<&'static str> {
         Some(match self {
-            Self::Id | Self::Row | Self::Col | Self::Pos | Self::Random | Self::Left => "int (local)",
+            Self::Id | Self::Row | Self::Col | Self::Pos | Self::Random | Self::Left => {
+                "int (local)"
+            }
             Self::Here => "node (local)",
-            Self::Size | Self::Side | Self::Dimensions | Self::Now | Self::InputRows => "int (uniform)",
+            Self::Size | Self::Side | Self::Dimensions | Self::Now | Self::InputRows => {
+                "int (uniform)"
+            }
             Self::Anywhere | Self::Everywhere | Self::Sorted => "bool (uniform)",
             _ => self.measure().map(|_| "int (uniform)")?,
         })

@@ -6,12 +6,12 @@
 use super::lower::{Checker, Probed, Purpose};
 use super::modules::on_own_stack;
 use super::resolve::resolve;
-use crate::source::Diagnostic;
-use crate::syntax::ast::{Stmt, StmtKind};
-use std::cell::OnceCell;
 use super::{Arguments, Loader, Rejection, Script};
 use crate::ir::{OpId, Output, Program};
+use crate::source::Diagnostic;
 use crate::source::SourceFile;
+use crate::syntax::ast::{Stmt, StmtKind};
+use std::cell::OnceCell;
 
 /// Cheap to clone. A failed entry leaves nothing behind.
 #[derive(Clone, Debug)]
@@ -47,7 +47,11 @@ impl Incremental {
 
     /// Evaluates as an observer: at the top level, or among the names that a paused verb sees.
     /// Gives nothing if `entry` is not one expression, or is one that acts, like a call of a proc.
-    pub fn evaluate(&self, entry: SourceFile, paused: Option<OpId>) -> Result<Option<Answer>, Rejection> {
+    pub fn evaluate(
+        &self,
+        entry: SourceFile,
+        paused: Option<OpId>,
+    ) -> Result<Option<Answer>, Rejection> {
         let mut imports = false;
         let longer = self.script.continued(entry, &mut |_, _| {
             imports = true;
@@ -63,7 +67,11 @@ impl Incremental {
         let statements = self.script.modules.statements();
         let answer = on_own_stack(|| {
             let resolution = OnceCell::new();
-            let mut checker = Checker::run(self.script.job(&statements, &self.arguments, Purpose::Session { paused }));
+            let mut checker = Checker::run(self.script.job(
+                &statements,
+                &self.arguments,
+                Purpose::Session { paused },
+            ));
             let resolution = resolution.get_or_init(|| resolve(modules, &checker.paused_names()));
             let probed = checker.probe(expr, &modules.sources, resolution);
             if let Some(Probed::Acts) = probed {
@@ -72,7 +80,9 @@ impl Incremental {
             let program = Box::new(checker.finish(self.script.name())?);
             Ok(match probed {
                 Some(Probed::Constant(text)) => Some(Answer::Constant(text)),
-                Some(Probed::Rows(output, uniform)) => Some(Answer::Rows { program, output, uniform }),
+                Some(Probed::Rows(output, uniform)) => {
+                    Some(Answer::Rows { program, output, uniform })
+                }
                 _ => None,
             })
         });
@@ -81,7 +91,9 @@ impl Incremental {
 }
 
 fn compile(script: &Script, arguments: &Arguments) -> Result<Program, Rejection> {
-    let checked = script.check(arguments, Purpose::Session { paused: None }, |checker| checker.finish(script.name()));
+    let checked = script.check(arguments, Purpose::Session { paused: None }, |checker| {
+        checker.finish(script.name())
+    });
     checked.and_then(|program| program).map_err(|errors| rejection(script, errors))
 }
 

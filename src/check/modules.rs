@@ -96,8 +96,11 @@ impl Modules {
         let name = |file: &FileId| self.sources.file(*file).name.as_str();
         if let Some(first) = importers.iter().position(|file| name(file) == source.name) {
             let cycle: Vec<_> = importers[first..].iter().map(name).collect();
-            let message = format!("modules use each other: {} → {}", cycle.join(" → "), source.name);
-            return Err(Diagnostic::at(path.span, message).hint("move what they share to a third file"));
+            let message =
+                format!("modules use each other: {} → {}", cycle.join(" → "), source.name);
+            return Err(
+                Diagnostic::at(path.span, message).hint("move what they share to a third file")
+            );
         }
         let files = (0..self.units.len() as u32).map(FileId);
         let mut libraries = files.filter(|file| !self.roots.contains(file));
@@ -120,7 +123,12 @@ impl Modules {
         all
     }
 
-    fn push_statements<'a>(&'a self, file: FileId, seen: &mut Vec<FileId>, all: &mut Vec<&'a ast::Stmt>) {
+    fn push_statements<'a>(
+        &'a self,
+        file: FileId,
+        seen: &mut Vec<FileId>,
+        all: &mut Vec<&'a ast::Stmt>,
+    ) {
         if seen.contains(&file) {
             return;
         }
@@ -129,9 +137,10 @@ impl Modules {
         let mut imports = unit.imports.iter();
         for stmt in &unit.module.stmts {
             match stmt.kind {
-                ast::StmtKind::Use(_) => {
-                    imports.next().into_iter().for_each(|&(_, file)| self.push_statements(file, seen, all))
-                }
+                ast::StmtKind::Use(_) => imports
+                    .next()
+                    .into_iter()
+                    .for_each(|&(_, file)| self.push_statements(file, seen, all)),
                 _ => all.push(stmt),
             }
         }

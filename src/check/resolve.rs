@@ -134,9 +134,10 @@ impl<'a> Resolver<'a> {
                 let is_let = |span: &Span| self.result.declarations[span].keyword == "let";
                 let first = spans.last().filter(|first| first.file == unit.file);
                 if let Some(first) = first.filter(|first| !is_let(first) || !is_let(&name.span)) {
-                    let error = Diagnostic::at(name.span, format!("`{}` is declared twice", name.text))
-                        .label(*first, "first declared here")
-                        .hint("rename one of them");
+                    let error =
+                        Diagnostic::at(name.span, format!("`{}` is declared twice", name.text))
+                            .label(*first, "first declared here")
+                            .hint("rename one of them");
                     self.result.errors.push(error);
                 }
                 spans.push(name.span);
@@ -152,7 +153,8 @@ impl<'a> Resolver<'a> {
             _ => None,
         };
         let (name, span) = (name.text.clone(), name.span);
-        let declaration = Declaration { name, keyword: keyword(stmt), heading, doc: stmt.doc.clone() };
+        let declaration =
+            Declaration { name, keyword: keyword(stmt), heading, doc: stmt.doc.clone() };
         self.result.declarations.insert(span, declaration);
     }
 
@@ -192,11 +194,13 @@ impl<'a> Resolver<'a> {
         let own = self.tops[self.top].names.get(name).map_or(&[][..], Vec::as_slice);
         let (earlier, later) = own.split_at(own.partition_point(|&span| span < self.position));
         let hoisted = |span: &&Span| {
-            self.deferred || matches!(self.result.declarations[span].keyword, "fn" | "proc" | "record")
+            self.deferred
+                || matches!(self.result.declarations[span].keyword, "fn" | "proc" | "record")
         };
-        let ahead = later.first().filter(hoisted).filter(|_| {
-            earlier.last().is_none_or(|earlier| earlier.file != self.position.file)
-        });
+        let ahead = later
+            .first()
+            .filter(hoisted)
+            .filter(|_| earlier.last().is_none_or(|earlier| earlier.file != self.position.file));
         if let Some(&global) = ahead.or(earlier.last()) {
             return Some(Meaning::Global(global));
         }
@@ -234,7 +238,9 @@ impl<'a> Resolver<'a> {
         let known = (self.declared.iter().copied().chain(globals).chain(also.iter().copied()))
             .chain(builtins().map(|builtin| builtin.name));
         let hint = suggest::instead_of(name, known).unwrap_or_else(|| match what {
-            "type" => "the types are int, float, bool, node, link, arrays, tuples and records".into(),
+            "type" => {
+                "the types are int, float, bool, node, link, arrays, tuples and records".into()
+            }
             _ => "declare it first, or `use` the module that has it".into(),
         });
         let error = Diagnostic::at(span, format!("unknown {what} `{name}`"));
@@ -252,15 +258,18 @@ impl<'a> Resolver<'a> {
     fn may_be_word(&mut self, expr: &Expr) -> bool {
         let ExprKind::Name(name) = &expr.kind else { return false };
         match self.lookup(name, expr.span) {
-            Some(Meaning::Local(span) | Meaning::Global(span)) => {
-                self.result.declarations.get(&span).is_some_and(|d| matches!(d.keyword, "param" | "argument"))
-            }
+            Some(Meaning::Local(span) | Meaning::Global(span)) => self
+                .result
+                .declarations
+                .get(&span)
+                .is_some_and(|d| matches!(d.keyword, "param" | "argument")),
             _ => false,
         }
     }
 
     fn declare(&mut self, name: &'a Name, keyword: &'static str) {
-        let declaration = Declaration { name: name.text.clone(), keyword, heading: None, doc: None };
+        let declaration =
+            Declaration { name: name.text.clone(), keyword, heading: None, doc: None };
         self.result.declarations.insert(name.span, declaration);
         self.locals.entry(&name.text).or_default().push(name.span);
         self.declared.push(&name.text);

@@ -4,11 +4,11 @@ use super::builtins::Builtin;
 use super::lower::{Checker, Job, Purpose};
 use super::modules::{Loader, Modules, on_own_stack};
 use super::resolve::{Meaning, Resolution, resolve};
-use crate::syntax::ast::{ExprKind, Stmt, StmtKind, TextPart};
-use std::sync::Arc;
 use crate::ir::{Column, Program};
 use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
+use crate::syntax::ast::{ExprKind, Stmt, StmtKind, TextPart};
 use indexmap::IndexMap;
+use std::sync::Arc;
 
 /// Errors, with the text that they point into.
 #[derive(Clone, Debug)]
@@ -160,14 +160,20 @@ impl Script {
     /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
     pub fn inputs(&self, params: &IndexMap<String, String>) -> Vec<InputSignature> {
         let arguments = Arguments { params: params.clone(), inputs: IndexMap::new() };
-        self.check(&arguments, Purpose::Signatures, |checker| checker.signatures).unwrap_or_default()
+        self.check(&arguments, Purpose::Signatures, |checker| checker.signatures)
+            .unwrap_or_default()
     }
 
     pub fn compile(&self, arguments: &Arguments) -> Result<Program, Vec<Diagnostic>> {
         self.check(arguments, Purpose::Run, |checker| checker.finish(&self.name))?
     }
 
-    pub(super) fn job<'a>(&'a self, statements: &'a [&'a Stmt], arguments: &'a Arguments, purpose: Purpose) -> Job<'a> {
+    pub(super) fn job<'a>(
+        &'a self,
+        statements: &'a [&'a Stmt],
+        arguments: &'a Arguments,
+        purpose: Purpose,
+    ) -> Job<'a> {
         let (roots, sources) = (&self.modules.roots, self.sources());
         Job { statements, roots, sources, resolution: &self.resolution, arguments, purpose }
     }
@@ -179,13 +185,17 @@ impl Script {
         read: impl FnOnce(Checker) -> T + Send,
     ) -> Result<T, Vec<Diagnostic>> {
         let statements = self.modules.statements();
-        on_own_stack(|| read(Checker::run(self.job(&statements, arguments, purpose)))).map_err(|error| vec![error])
+        on_own_stack(|| read(Checker::run(self.job(&statements, arguments, purpose))))
+            .map_err(|error| vec![error])
     }
 
     /// Checks with default parameters, and keeps what it learns about names.
     pub fn analyse(&self) -> Analysis {
         let checked = self.check(&Arguments::default(), Purpose::Analyse, |mut checker| {
-            (std::mem::take(&mut checker.descriptions), checker.finish("").err().unwrap_or_default())
+            (
+                std::mem::take(&mut checker.descriptions),
+                checker.finish("").err().unwrap_or_default(),
+            )
         });
         let (types, diagnostics) = checked.unwrap_or_else(|errors| (Default::default(), errors));
         let Resolution { meanings, declarations, visible, .. } = &*self.resolution;
@@ -198,17 +208,34 @@ impl Script {
                 _ => format!("{keyword} {}", declaration.name),
             };
             let (name, doc) = (declaration.name.clone(), declaration.doc.clone());
-            Some(NameUse { name, span, definition: Some(definition), summary: summary.trim().into(), doc })
+            Some(NameUse {
+                name,
+                span,
+                definition: Some(definition),
+                summary: summary.trim().into(),
+                doc,
+            })
         };
-        let uses = meanings.iter().filter(|(span, _)| span.file == FileId(0)).filter_map(|(&span, meaning)| match *meaning {
-            Meaning::Local(definition) | Meaning::Global(definition) => declared(span, definition),
-            Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
-            Meaning::Word => None,
-        });
-        let own = declarations.keys().filter(|span| span.file == FileId(0)).filter_map(|&span| declared(span, span));
+        let uses = meanings.iter().filter(|(span, _)| span.file == FileId(0)).filter_map(
+            |(&span, meaning)| match *meaning {
+                Meaning::Local(definition) | Meaning::Global(definition) => {
+                    declared(span, definition)
+                }
+                Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
+                Meaning::Word => None,
+            },
+        );
+        let own = declarations
+            .keys()
+            .filter(|span| span.file == FileId(0))
+            .filter_map(|&span| declared(span, span));
         let mut names: Vec<_> = uses.chain(own).collect();
         names.sort_by_key(|name| name.span);
-        Analysis { diagnostics, names, globals: visible.iter().filter_map(|&span| declared(span, span)).collect() }
+        Analysis {
+            diagnostics,
+            names,
+            globals: visible.iter().filter_map(|&span| declared(span, span)).collect(),
+        }
     }
 }
 

@@ -37,12 +37,19 @@ impl<'a> Given<'a> {
 
 impl<'a> Call<'a> {
     pub fn written(name: &'a str, args: &'a [ast::Arg], span: Span, wanted: bool) -> Self {
-        let given = |arg: &'a ast::Arg| Given { name: arg.name.as_ref(), source: Source::Syntax(&arg.value), span: arg.value.span };
+        let given = |arg: &'a ast::Arg| Given {
+            name: arg.name.as_ref(),
+            source: Source::Syntax(&arg.value),
+            span: arg.value.span,
+        };
         Self { name, args: args.iter().map(given).collect(), span, wanted }
     }
 
     /// The parameter that each argument fills. A trailing block fills the last.
-    pub fn positions<'n>(&self, params: impl ExactSizeIterator<Item = &'n str> + Clone) -> Res<SmallVec<[usize; 8]>> {
+    pub fn positions<'n>(
+        &self,
+        params: impl ExactSizeIterator<Item = &'n str> + Clone,
+    ) -> Res<SmallVec<[usize; 8]>> {
         let mut positions = SmallVec::new();
         for (i, arg) in self.args.iter().enumerate() {
             let trailing = i + 1 == self.args.len()
@@ -55,13 +62,21 @@ impl<'a> Call<'a> {
                 Some(name) => match params.clone().position(|param| param == name.text) {
                     Some(position) => position,
                     None => {
-                        let hint = suggest::among(&name.text, &params.collect::<Vec<_>>(), "it takes");
-                        return error(name.span, format!("`{}` has no argument `{}`", self.name, name.text), hint);
+                        let hint =
+                            suggest::among(&name.text, &params.collect::<Vec<_>>(), "it takes");
+                        return error(
+                            name.span,
+                            format!("`{}` has no argument `{}`", self.name, name.text),
+                            hint,
+                        );
                     }
                 },
             };
             if positions.contains(&position) {
-                let message = format!("`{}` is given twice", params.clone().nth(position).unwrap_or_default());
+                let message = format!(
+                    "`{}` is given twice",
+                    params.clone().nth(position).unwrap_or_default()
+                );
                 return error(arg.span, message, "leave one out");
             }
             positions.push(position);
@@ -69,14 +84,27 @@ impl<'a> Call<'a> {
         Ok(positions)
     }
 
-    fn miscounted<'n, T>(&self, span: Span, params: impl ExactSizeIterator<Item = &'n str>) -> Res<T> {
+    fn miscounted<'n, T>(
+        &self,
+        span: Span,
+        params: impl ExactSizeIterator<Item = &'n str>,
+    ) -> Res<T> {
         let (count, plural) = (params.len(), if params.len() == 1 { "" } else { "s" });
-        let message = format!("`{}` takes {count} argument{plural}, not {}", self.name, self.args.len());
-        error(span, message, format!("call it as `{}({})`", self.name, params.collect::<Vec<_>>().join(", ")))
+        let message =
+            format!("`{}` takes {count} argument{plural}, not {}", self.name, self.args.len());
+        error(
+            span,
+            message,
+            format!("call it as `{}({})`", self.name, params.collect::<Vec<_>>().join(", ")),
+        )
     }
 
     pub fn missing<T>(&self, param: &str) -> Res<T> {
-        error(self.span, format!("`{}` needs the argument `{param}`", self.name), format!("add `{param}: …`"))
+        error(
+            self.span,
+            format!("`{}` needs the argument `{param}`", self.name),
+            format!("add `{param}: …`"),
+        )
     }
 
     pub fn take<const R: usize, const O: usize>(
@@ -90,7 +118,10 @@ impl<'a> Call<'a> {
         if let Some(absent) = (0..R).find(|&param| at(param).is_none()) {
             return self.missing(required[absent]);
         }
-        Ok((std::array::from_fn(|i| at(i).unwrap_or(&self.args[0])), std::array::from_fn(|i| at(R + i))))
+        Ok((
+            std::array::from_fn(|i| at(i).unwrap_or(&self.args[0])),
+            std::array::from_fn(|i| at(R + i)),
+        ))
     }
 
     pub fn only(&self, name: &str) -> Res<&Given<'a>> {
@@ -99,7 +130,8 @@ impl<'a> Call<'a> {
 
     /// The arguments without names, and a call of just those with names.
     pub fn split(&self) -> (Vec<Given<'a>>, Self) {
-        let (plain, named): (Vec<_>, Vec<_>) = self.args.iter().cloned().partition(|arg| arg.name.is_none());
+        let (plain, named): (Vec<_>, Vec<_>) =
+            self.args.iter().cloned().partition(|arg| arg.name.is_none());
         (plain, Self { args: named.into(), ..*self })
     }
 }
@@ -150,11 +182,20 @@ impl<'a> Checker<'a> {
     }
 
     /// Applies an optional `p => E`; without one, gives the item itself.
-    pub(super) fn mapped(&mut self, function: Option<&(Value<'a>, Span)>, item: &Value<'a>) -> Res<Value<'a>> {
-        function.map_or(Ok(item.clone()), |(function, span)| self.apply(function, [item.clone()], *span))
+    pub(super) fn mapped(
+        &mut self,
+        function: Option<&(Value<'a>, Span)>,
+        item: &Value<'a>,
+    ) -> Res<Value<'a>> {
+        function.map_or(Ok(item.clone()), |(function, span)| {
+            self.apply(function, [item.clone()], *span)
+        })
     }
 
-    pub(super) fn optional_arg(&mut self, given: Option<&Given<'a>>) -> Res<Option<(Value<'a>, Span)>> {
+    pub(super) fn optional_arg(
+        &mut self,
+        given: Option<&Given<'a>>,
+    ) -> Res<Option<(Value<'a>, Span)>> {
         given.map(|given| Ok((self.arg(given)?, given.span))).transpose()
     }
 }

@@ -25,7 +25,13 @@ struct Writes<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn assign(&mut self, target: &'a ast::Expr, op: Option<ast::BinaryOp>, source: &'a ast::Expr, span: Span) -> Res<()> {
+    pub(super) fn assign(
+        &mut self,
+        target: &'a ast::Expr,
+        op: Option<ast::BinaryOp>,
+        source: &'a ast::Expr,
+        span: Span,
+    ) -> Res<()> {
         let value = self.value(source)?;
         match (&target.kind, op) {
             (ast::ExprKind::Tuple(targets), None) => {
@@ -40,13 +46,21 @@ impl<'a> Checker<'a> {
         match value {
             Value::Group(group) if group.items.len() == targets.len() => {
                 let mut pairs = targets.iter().zip(&group.items);
-                pairs.try_for_each(|(target, item)| self.assign_value(target, None, item.clone(), span))
+                pairs.try_for_each(|(target, item)| {
+                    self.assign_value(target, None, item.clone(), span)
+                })
             }
             _ => self.mismatch(&format!("a tuple of {}", targets.len()), value, span),
         }
     }
 
-    fn assign_value(&mut self, target: &'a ast::Expr, op: Option<ast::BinaryOp>, mut value: Value<'a>, from: Span) -> Res<()> {
+    fn assign_value(
+        &mut self,
+        target: &'a ast::Expr,
+        op: Option<ast::BinaryOp>,
+        mut value: Value<'a>,
+        from: Span,
+    ) -> Res<()> {
         let path = self.path(target)?;
         if let Some(op) = op {
             let old = self.follow(&path, target.span)?;
@@ -54,14 +68,19 @@ impl<'a> Checker<'a> {
             value = self.operate(op, (old, target.span), (value, from))?;
         }
         self.counts.changes += u64::from(!value.is_static() || self.mode.pure.is_none());
-        let Some(variable) = &path.variable else { return self.assign_through(&path, &value, target.span, from) };
+        let Some(variable) = &path.variable else {
+            return self.assign_through(&path, &value, target.span, from);
+        };
         let outside = {
             let held = &variable.slot.borrow().value;
-            let rebinds = matches!(value, Value::Packet(..)) && !matches!(variable.kind, Kind::Fixed(_));
+            let rebinds =
+                matches!(value, Value::Packet(..)) && !matches!(variable.kind, Kind::Fixed(_));
             leads_outside(held, &path.steps, rebinds)
         };
         match variable.kind {
-            Kind::Let | Kind::Argument if !outside => self.update(variable, &path.steps, value, target.span, from),
+            Kind::Let | Kind::Argument if !outside => {
+                self.update(variable, &path.steps, value, target.span, from)
+            }
             Kind::Fixed(what) if !outside => {
                 let name = self.source(variable.span);
                 let hint = format!("make a copy that can change: `let {name} = {name}`");
@@ -71,7 +90,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn assign_through(&mut self, path: &Path<'a>, value: &Value<'a>, span: Span, from: Span) -> Res<()> {
+    fn assign_through(
+        &mut self,
+        path: &Path<'a>,
+        value: &Value<'a>,
+        span: Span,
+        from: Span,
+    ) -> Res<()> {
         self.may_act(span, "change state")?;
         let store = |this: &mut Self| {
             let target = this.follow(path, span)?;
@@ -91,16 +116,23 @@ impl<'a> Checker<'a> {
             ast::ExprKind::Name(name) => {
                 let Some(variable) = self.lookup(self.meaning(target.span)?, target.span)? else {
                     let hint = "declare a `var` or `let` with a name of its own";
-                    return error(target.span, format!("`{name}` is built in and cannot be changed"), hint);
+                    return error(
+                        target.span,
+                        format!("`{name}` is built in and cannot be changed"),
+                        hint,
+                    );
                 };
                 return Ok(Path { variable: Some(variable), root: Value::Unit, steps: Vec::new() });
             }
             ast::ExprKind::At { .. } => {
-                let hint = "a processor changes only its own state; let the neighbour read with `@`";
+                let hint =
+                    "a processor changes only its own state; let the neighbour read with `@`";
                 return error(target.span, "a neighbour's value cannot be assigned", hint);
             }
             _ => match self.value(target)? {
-                root @ Value::Packet(..) => return Ok(Path { variable: None, root, steps: Vec::new() }),
+                root @ Value::Packet(..) => {
+                    return Ok(Path { variable: None, root, steps: Vec::new() });
+                }
                 _ => return not_assignable(target.span),
             },
         };
@@ -115,24 +147,39 @@ impl<'a> Checker<'a> {
     }
 
     /// Assigns to a `let` or a part of it.
-    pub(super) fn update(&mut self, variable: &Rc<Variable<'a>>, steps: &[Step<'a>], value: Value<'a>, span: Span, from: Span) -> Res<()> {
+    pub(super) fn update(
+        &mut self,
+        variable: &Rc<Variable<'a>>,
+        steps: &[Step<'a>],
+        value: Value<'a>,
+        span: Span,
+        from: Span,
+    ) -> Res<()> {
         self.may_assign(variable, span)?;
         let home = variable.slot.borrow().home;
         let local = !variable.in_rule
-            && (self.in_rule() || home == Home::Processor || self.is_local_update(variable, steps, &value));
+            && (self.in_rule()
+                || home == Home::Processor
+                || self.is_local_update(variable, steps, &value));
         let direct = home == Home::Nowhere && variable.level == self.regions.len() && !local;
         if direct && let Some(way) = static_way(&variable.value(), steps) {
             return self.rebind(variable, &way, value, from);
         }
         if local && variable.kind == Kind::Argument && self.facts(&variable.value()).is_uniform() {
             let name = self.source(variable.span);
-            let message = format!("`{name}` was given a value, not state that processors can change");
-            return error(span, message, format!("pass a `var`, or work on a copy: `var {name}_copy = {name}`"));
+            let message =
+                format!("`{name}` was given a value, not state that processors can change");
+            return error(
+                span,
+                message,
+                format!("pass a `var`, or work on a copy: `var {name}_copy = {name}`"),
+            );
         }
         self.house(variable, local, &value, span)?;
         let store = |this: &mut Self| {
             let mut steps = steps.iter();
-            let target = steps.try_fold(variable.value(), |whole, step| this.descend(&whole, step, span))?;
+            let target =
+                steps.try_fold(variable.value(), |whole, step| this.descend(&whole, step, span))?;
             this.write(&target, &value, from)
         };
         if local && !self.in_rule() { self.each(span, store) } else { store(self) }
@@ -147,21 +194,37 @@ impl<'a> Checker<'a> {
         self.impure(span, &what, Purity::Expression)
     }
 
-    fn is_local_update(&mut self, variable: &Variable<'a>, steps: &[Step<'a>], value: &Value<'a>) -> bool {
+    fn is_local_update(
+        &mut self,
+        variable: &Variable<'a>,
+        steps: &[Step<'a>],
+        value: &Value<'a>,
+    ) -> bool {
         let indices = steps.iter().filter_map(|step| match step {
             Step::Index(index, _) => Some(index),
             Step::Field(_) => None,
         });
         let held = variable.value();
-        [value, &held].into_iter().chain(indices).any(|part| !part.is_static() && !self.facts(part).is_uniform())
+        [value, &held]
+            .into_iter()
+            .chain(indices)
+            .any(|part| !part.is_static() && !self.facts(part).is_uniform())
     }
 
     /// Changes a variable that has no storage. A large table changes in place.
-    fn rebind(&mut self, variable: &Variable<'a>, way: &[usize], value: Value<'a>, span: Span) -> Res<()> {
+    fn rebind(
+        &mut self,
+        variable: &Variable<'a>,
+        way: &[usize],
+        value: Value<'a>,
+        span: Span,
+    ) -> Res<()> {
         let old = way.iter().fold(variable.value(), |whole, &index| whole.item(index, span));
         let value = match (&old, old.len().is_some()) {
             (Value::Never, _) => value,
-            (_, true) if value.len().is_some() && (way.is_empty() || value.len() == old.len()) => value,
+            (_, true) if value.len().is_some() && (way.is_empty() || value.len() == old.len()) => {
+                value
+            }
             _ => match old.shape() {
                 Some(shape) => self.convert(&value, &shape, span)?,
                 None if std::mem::discriminant(&old) == std::mem::discriminant(&value) => {
@@ -196,14 +259,19 @@ impl<'a> Checker<'a> {
                 return error(span, "a queue cannot be assigned", "use `push`, `move` and `drop`");
             }
             Value::Memory(..) => {
-                return error(span, "memory is written one cell at a time", "name the cell, as in `cell[i] = x`");
+                return error(
+                    span,
+                    "memory is written one cell at a time",
+                    "name the cell, as in `cell[i] = x`",
+                );
             }
             _ if target.is_static() && target.words() > 0 => return not_assignable(span),
             _ => target.visit(&mut |leaf| leaves.push(leaf.clone())),
         }
         while let Some(leaf) = leaves.pop() {
             match leaf.term() {
-                Some(Expr::Field(place)) if self.storage.fields[place.field.index()] != FieldUse::Frozen => {}
+                Some(Expr::Field(place))
+                    if self.storage.fields[place.field.index()] != FieldUse::Frozen => {}
                 Some(Expr::Local(id)) if self.storage.locals[id.index()].assignable => {}
                 Some(Expr::Packet(handle, Slot::Column(_))) => {
                     self.may_edit(&Scalar::new(Type::Int, (**handle).clone()), span)?
@@ -229,7 +297,11 @@ impl<'a> Checker<'a> {
         let chosen = words.iter().any(|(target, _)| matches!(target.term(), Some(Expr::If(..))));
         if chosen || overwrites_input(&words) || !arrays.is_empty() {
             for (_, word) in words.iter_mut().filter(|(_, word)| word.word().is_none()) {
-                *word = if self.in_rule() { self.spill(word) } else { self.hold_scalar(word.clone(), span)? };
+                *word = if self.in_rule() {
+                    self.spill(word)
+                } else {
+                    self.hold_scalar(word.clone(), span)?
+                };
             }
         }
         for (target, source) in arrays {
@@ -240,19 +312,35 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn pair_up(&mut self, target: &Value<'a>, value: &Value<'a>, writes: &mut Writes<'a>, span: Span) -> Res<()> {
+    fn pair_up(
+        &mut self,
+        target: &Value<'a>,
+        value: &Value<'a>,
+        writes: &mut Writes<'a>,
+        span: Span,
+    ) -> Res<()> {
         self.burn(1, span)?;
         match (target, value) {
-            (Value::Scalar(leaf), _) => writes.words.push((leaf.clone(), self.as_type(value, leaf.ty(), span)?)),
-            (Value::Packet(slot, held), Value::Packet(handle, contents)) if held == contents && self.holds_handle(slot) => {
+            (Value::Scalar(leaf), _) => {
+                writes.words.push((leaf.clone(), self.as_type(value, leaf.ty(), span)?))
+            }
+            (Value::Packet(slot, held), Value::Packet(handle, contents))
+                if held == contents && self.holds_handle(slot) =>
+            {
                 let handle = self.own_or_resident(handle, span)?;
                 writes.words.push((slot.clone(), handle));
             }
-            (Value::Packet(..), _) => self.pair_up(&self.contents(target, span), value, writes, span)?,
-            (_, Value::Packet(..)) => self.pair_up(target, &self.contents(value, span), writes, span)?,
+            (Value::Packet(..), _) => {
+                self.pair_up(&self.contents(target, span), value, writes, span)?
+            }
+            (_, Value::Packet(..)) => {
+                self.pair_up(target, &self.contents(value, span), writes, span)?
+            }
             (Value::Array(array), _) if value.len() == Some(array.len) => {
                 let repeats = array.len > COPIED_WORD_BY_WORD
-                    && (value.is_static() || matches!(value, Value::Array(_)) || sole_item(value).is_some());
+                    && (value.is_static()
+                        || matches!(value, Value::Array(_))
+                        || sole_item(value).is_some());
                 if repeats {
                     writes.arrays.push((target.clone(), value.clone()));
                     return Ok(());
@@ -292,7 +380,8 @@ impl<'a> Checker<'a> {
 
     /// Takes the words of a shared cell out of `words`, and writes them at once.
     fn write_cell(&mut self, words: &mut Vec<(Scalar, Scalar)>, span: Span) {
-        let Some(Expr::Cell { memory, index, span: place, .. }) = words.first().and_then(|(t, _)| t.term()).cloned()
+        let Some(Expr::Cell { memory, index, span: place, .. }) =
+            words.first().and_then(|(t, _)| t.term()).cloned()
         else {
             return;
         };
@@ -323,14 +412,18 @@ impl<'a> Checker<'a> {
                 let span = if place.index.is_some() { place.span } else { self.shown(span) };
                 self.emit(Stmt::Store(Place { span, ..place.clone() }, word.expr()));
             }
-            Some(Expr::Packet(handle, Slot::Column(column))) => {
-                self.emit(Stmt::StorePacket { packet: (**handle).clone(), column: *column, value: word.expr() })
+            Some(Expr::Packet(handle, Slot::Column(column))) => self.emit(Stmt::StorePacket {
+                packet: (**handle).clone(),
+                column: *column,
+                value: word.expr(),
+            }),
+            Some(Expr::Cell { .. }) => {
+                self.write_cell(&mut vec![(target.clone(), word.clone())], span)
             }
-            Some(Expr::Cell { .. }) => self.write_cell(&mut vec![(target.clone(), word.clone())], span),
             _ => match target.as_choice() {
                 Some([condition, then, otherwise]) => {
-                    let [then, otherwise]: [Body; 2] =
-                        [then, otherwise].map(|leaf| self.collect(|this| this.write_word(&leaf, word, span)).0);
+                    let [then, otherwise]: [Body; 2] = [then, otherwise]
+                        .map(|leaf| self.collect(|this| this.write_word(&leaf, word, span)).0);
                     self.emit_if(span, &condition, then, otherwise);
                 }
                 // An index is out of range: evaluating the target says so.
@@ -350,7 +443,11 @@ impl<'a> Checker<'a> {
 }
 
 fn not_assignable<T>(span: Span) -> Res<T> {
-    error(span, "this cannot be changed", "name a `var`, a `let`, a packet's field or a part of one")
+    error(
+        span,
+        "this cannot be changed",
+        "name a `var`, a `let`, a packet's field or a part of one",
+    )
 }
 
 /// Whether `value` has the same parts as the group.
@@ -378,7 +475,9 @@ fn leads_outside(value: &Value, steps: &[Step], rebinds: bool) -> bool {
     match (value, steps.split_first()) {
         (Value::Packet(..), None) => !rebinds,
         (Value::Packet(..) | Value::Queue(..) | Value::Memory(..), _) => true,
-        (Value::Array(array), Some(_)) => array.element.contains(&|part| matches!(part, Shape::Packet(_))) && !rebinds,
+        (Value::Array(array), Some(_)) => {
+            array.element.contains(&|part| matches!(part, Shape::Packet(_))) && !rebinds
+        }
         (Value::Group(group), Some((step, rest))) => {
             let item = group.items.get(step.position_in(group).unwrap_or(0));
             item.is_some_and(|item| leads_outside(item, rest, rebinds))

@@ -26,13 +26,19 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn branch(&mut self, condition: Scalar, span: Span, arms: Arms<'_, 'a>) -> Res<Value<'a>> {
+    pub(super) fn branch(
+        &mut self,
+        condition: Scalar,
+        span: Span,
+        arms: Arms<'_, 'a>,
+    ) -> Res<Value<'a>> {
         if let Some(holds) = condition.word() {
             return arms(self, holds != 0);
         }
         let facts = self.facts_of(&condition);
         if !self.in_rule() && !facts.is_uniform() {
-            return self.pure(Purity::LocalBranch(span), span, |this| this.branch(condition, span, arms));
+            return self
+                .pure(Purity::LocalBranch(span), span, |this| this.branch(condition, span, arms));
         }
         let [(mut then, a), (mut otherwise, b)] = self.region(span, facts.blame, |this| {
             let mut arm = |holds| match this.collect(|this| arms(this, holds)) {
@@ -61,7 +67,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Has both arms leave their values in the same storage.
-    fn join_arms(&mut self, arms: [(&mut Body, &Value<'a>); 2], blame: Blame, span: Span) -> Res<Value<'a>> {
+    fn join_arms(
+        &mut self,
+        arms: [(&mut Body, &Value<'a>); 2],
+        blame: Blame,
+        span: Span,
+    ) -> Res<Value<'a>> {
         let [a, b] = [arms[0].1, arms[1].1];
         let shape = match (a, b) {
             (Value::Never, only) | (only, Value::Never) => only.shape(),
@@ -83,7 +94,8 @@ impl<'a> Checker<'a> {
                 _ => value,
             };
             let stored;
-            (*body, stored) = self.extend(std::mem::take(body), |this| this.initialise(&kept, value, span));
+            (*body, stored) =
+                self.extend(std::mem::take(body), |this| this.initialise(&kept, value, span));
             stored?;
         }
         Ok(kept)
@@ -101,17 +113,29 @@ impl<'a> Checker<'a> {
     }
 
     /// One of two values, leaf by leaf. Only the chosen leaves are evaluated.
-    pub(super) fn select(&mut self, condition: &Scalar, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Value<'a>> {
+    pub(super) fn select(
+        &mut self,
+        condition: &Scalar,
+        a: &Value<'a>,
+        b: &Value<'a>,
+        span: Span,
+    ) -> Res<Value<'a>> {
         self.burn(1, span)?;
         let choose = |a: &Scalar, b: &Scalar| condition.clone().select(a.clone(), b.clone());
         Ok(match (a, b) {
-            _ if condition.word().is_some() => if condition.word() == Some(0) { b } else { a }.clone(),
+            _ if condition.word().is_some() => {
+                if condition.word() == Some(0) { b } else { a }.clone()
+            }
             (Value::Never, only) | (only, Value::Never) => only.clone(),
             (Value::Unit, _) | (_, Value::Unit) => Value::Unit,
-            (Value::Scalar(x), Value::Scalar(y)) => match Shape::Word(x.ty()).join(&Shape::Word(y.ty())) {
-                Some(Shape::Word(ty)) => choose(&self.as_type(a, ty, span)?, &self.as_type(b, ty, span)?).into(),
-                _ => return Err(self.unlike_choice(condition, a, b, span)),
-            },
+            (Value::Scalar(x), Value::Scalar(y)) => {
+                match Shape::Word(x.ty()).join(&Shape::Word(y.ty())) {
+                    Some(Shape::Word(ty)) => {
+                        choose(&self.as_type(a, ty, span)?, &self.as_type(b, ty, span)?).into()
+                    }
+                    _ => return Err(self.unlike_choice(condition, a, b, span)),
+                }
+            }
             (Value::Packet(x, contents), Value::Packet(y, other)) if contents == other => {
                 Value::Packet(choose(x, y), contents.clone())
             }
@@ -123,14 +147,18 @@ impl<'a> Checker<'a> {
                 Value::Range(Rc::new(Range { from, to, reversed: x.reversed }))
             }
             (Value::Group(group), _) if fits(group, b) => {
-                let items = (0..group.items.len()).map(|i| self.select(condition, &a.item(i, span), &b.item(i, span), span));
+                let items = (0..group.items.len())
+                    .map(|i| self.select(condition, &a.item(i, span), &b.item(i, span), span));
                 Group::of(group.kind.clone(), items.collect::<Res<_>>()?)
             }
             (Value::Array(array), _) if b.len() == Some(array.len) => {
                 let items = (0..array.len).map(|i| a.item(i, span)).collect();
                 self.select(condition, &Value::list(items), b, span)?
             }
-            _ => match (guarded_items(a, condition.clone(), span), guarded_items(b, !condition.clone(), span)) {
+            _ => match (
+                guarded_items(a, condition.clone(), span),
+                guarded_items(b, !condition.clone(), span),
+            ) {
                 (Some(mut items), Some(others)) if self.facts_of(condition).blame == Blame::Run => {
                     items.extend(others);
                     Value::Sparse(Rc::new(Sparse { items, never_empty: false }))
@@ -140,7 +168,13 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn unlike_choice(&mut self, condition: &Scalar, a: &Value<'a>, b: &Value<'a>, span: Span) -> Stop {
+    fn unlike_choice(
+        &mut self,
+        condition: &Scalar,
+        a: &Value<'a>,
+        b: &Value<'a>,
+        span: Span,
+    ) -> Stop {
         let blame = self.facts_of(condition).blame;
         self.unlike_arms(a, b, blame, span)
     }
@@ -151,7 +185,12 @@ impl<'a> Checker<'a> {
     }
 
     /// `and` and `or`, which evaluate their right side only if they must.
-    pub(super) fn logical(&mut self, is_and: bool, left: &'a ast::Expr, right: &'a ast::Expr) -> Res<Value<'a>> {
+    pub(super) fn logical(
+        &mut self,
+        is_and: bool,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+    ) -> Res<Value<'a>> {
         let first = self.typed(left, Type::Bool)?;
         let mut second = None;
         let chosen = self.branch(first.clone(), left.span, &mut |this, holds| {
@@ -172,10 +211,16 @@ impl<'a> Checker<'a> {
 }
 
 /// The items of a list, each present only where the condition also holds.
-pub fn guarded_items<'a>(list: &Value<'a>, condition: Scalar, span: Span) -> Option<Vec<(Scalar, Value<'a>)>> {
+pub fn guarded_items<'a>(
+    list: &Value<'a>,
+    condition: Scalar,
+    span: Span,
+) -> Option<Vec<(Scalar, Value<'a>)>> {
     match list {
         Value::Sparse(sparse) => {
-            let narrow = |(present, item): &(Scalar, Value<'a>)| (condition.clone().and(present.clone()), item.clone());
+            let narrow = |(present, item): &(Scalar, Value<'a>)| {
+                (condition.clone().and(present.clone()), item.clone())
+            };
             Some(sparse.items.iter().map(narrow).collect())
         }
         _ => Some((0..list.len()?).map(|i| (condition.clone(), list.item(i, span))).collect()),

@@ -24,18 +24,32 @@ pub fn is_callable(value: &Value) -> bool {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn call(&mut self, name: &'a ast::Name, args: &'a [ast::Arg], span: Span, wanted: bool) -> Res<Value<'a>> {
+    pub(super) fn call(
+        &mut self,
+        name: &'a ast::Name,
+        args: &'a [ast::Arg],
+        span: Span,
+        wanted: bool,
+    ) -> Res<Value<'a>> {
         let callee = self.unshadowed(&name.text, name.span, is_callable)?;
         self.invoke(&callee, &Call::written(&name.text, args, span, wanted))
     }
 
     /// Calls a function that was passed to a built-in.
-    pub(super) fn apply<const N: usize>(&mut self, callee: &Value<'a>, values: [Value<'a>; N], span: Span) -> Res<Value<'a>> {
+    pub(super) fn apply<const N: usize>(
+        &mut self,
+        callee: &Value<'a>,
+        values: [Value<'a>; N],
+        span: Span,
+    ) -> Res<Value<'a>> {
         if !is_callable(callee) {
             let hint = if N == 1 { "write `p => …`" } else { "write `(a, b) => …`" };
             return error(span, format!("expected a function, found {}", callee.describe()), hint);
         }
-        let args = values.into_iter().map(|value| Given { name: None, source: Source::Value(value), span }).collect();
+        let args = values
+            .into_iter()
+            .map(|value| Given { name: None, source: Source::Value(value), span })
+            .collect();
         self.invoke(callee, &Call { name: "this function", args, span, wanted: true })
     }
 
@@ -62,10 +76,15 @@ impl<'a> Checker<'a> {
     fn construct(&mut self, record: &Rc<Record>, call: &Call<'a>) -> Res<Value<'a>> {
         let positions = call.positions(record.names.iter().map(String::as_str))?;
         let mut fields = vec![None; record.names.len()];
-        for ((position, value), arg) in positions.into_iter().zip(self.argument_values(call)?).zip(&call.args) {
+        for ((position, value), arg) in
+            positions.into_iter().zip(self.argument_values(call)?).zip(&call.args)
+        {
             fields[position] = Some(self.convert(&value, &record.shapes[position], arg.span)?);
         }
-        let fields = fields.into_iter().zip(&record.shapes).map(|(field, shape)| field.unwrap_or_else(|| shape.zero()));
+        let fields = fields
+            .into_iter()
+            .zip(&record.shapes)
+            .map(|(field, shape)| field.unwrap_or_else(|| shape.zero()));
         Ok(Group::of(GroupKind::Record(record.clone()), fields.collect()))
     }
 
@@ -73,9 +92,15 @@ impl<'a> Checker<'a> {
         let (positions, count, acts) = match &function.code {
             Callee::Fn(code) | Callee::Proc(code) => {
                 let names = code.params.iter().map(|param| param.name.text.as_str());
-                (call.positions(names)?, code.params.len(), matches!(function.code, Callee::Proc(_)))
+                (
+                    call.positions(names)?,
+                    code.params.len(),
+                    matches!(function.code, Callee::Proc(_)),
+                )
             }
-            Callee::Lambda(names, ..) => (call.positions(names.iter().map(|name| name.text.as_str()))?, names.len(), true),
+            Callee::Lambda(names, ..) => {
+                (call.positions(names.iter().map(|name| name.text.as_str()))?, names.len(), true)
+            }
         };
         let mut arguments: Arguments = smallvec::smallvec![None; count];
         if acts && self.mode.pure.is_none() {
@@ -87,13 +112,17 @@ impl<'a> Checker<'a> {
                 this.enter(function, &arguments, call)
             });
         }
-        for ((position, value), arg) in positions.iter().copied().zip(self.argument_values(call)?).zip(&call.args) {
+        for ((position, value), arg) in
+            positions.iter().copied().zip(self.argument_values(call)?).zip(&call.args)
+        {
             arguments[position] = Some((Passed::Value(value), arg.span));
         }
         let why = if acts { Purity::Expression } else { Purity::Function };
         if acts && matches!(function.code, Callee::Proc(_)) {
             for (position, arg) in positions.into_iter().zip(&call.args) {
-                if let Some(variable) = self.named_variable(arg)?.filter(|variable| variable.in_rule) {
+                if let Some(variable) =
+                    self.named_variable(arg)?.filter(|variable| variable.in_rule)
+                {
                     arguments[position] = Some((Passed::Variable(variable), arg.span));
                 }
             }
@@ -110,7 +139,9 @@ impl<'a> Checker<'a> {
 
     fn named_variable(&mut self, arg: &Given<'a>) -> Res<Option<Rc<Variable<'a>>>> {
         match arg.syntax() {
-            Some(ast::Expr { kind: ast::ExprKind::Name(_), span }) => self.lookup(self.meaning(*span)?, *span),
+            Some(ast::Expr { kind: ast::ExprKind::Name(_), span }) => {
+                self.lookup(self.meaning(*span)?, *span)
+            }
             _ => Ok(None),
         }
     }
@@ -138,17 +169,26 @@ impl<'a> Checker<'a> {
 
     fn names_state(&mut self, expr: &'a ast::Expr) -> Res<bool> {
         match &expr.kind {
-            ast::ExprKind::Field(whole, _) | ast::ExprKind::Index(whole, _) => self.names_state(whole),
+            ast::ExprKind::Field(whole, _) | ast::ExprKind::Index(whole, _) => {
+                self.names_state(whole)
+            }
             ast::ExprKind::Name(_) => {
                 let variable = self.lookup(self.meaning(expr.span)?, expr.span)?;
                 let stored = |value| !matches!(value, Value::Memory(..) | Value::Queue(..));
-                Ok(variable.is_some_and(|variable| variable.kind == Kind::State && stored(variable.value())))
+                Ok(variable.is_some_and(|variable| {
+                    variable.kind == Kind::State && stored(variable.value())
+                }))
             }
             _ => Ok(false),
         }
     }
 
-    fn enter(&mut self, function: &Rc<Function<'a>>, arguments: &Arguments<'a>, call: &Call<'a>) -> Res<Value<'a>> {
+    fn enter(
+        &mut self,
+        function: &Rc<Function<'a>>,
+        arguments: &Arguments<'a>,
+        call: &Call<'a>,
+    ) -> Res<Value<'a>> {
         if self.mode.calls >= MAX_CALL_DEPTH {
             return self.too_deep(call.span);
         }
@@ -159,7 +199,9 @@ impl<'a> Checker<'a> {
         self.mode.calls += 1;
         self.mode.first_target = self.targets.len();
         let mut result = match &function.code {
-            Callee::Fn(code) | Callee::Proc(code) => self.function_body(function, code, arguments, call),
+            Callee::Fn(code) | Callee::Proc(code) => {
+                self.function_body(function, code, arguments, call)
+            }
             Callee::Lambda(names, body, view) => {
                 self.under(view.clone(), |this| this.lambda_body(names, body, arguments, call))
             }
@@ -191,7 +233,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn function_body(&mut self, function: &Rc<Function<'a>>, code: &'a ast::Function, arguments: &Arguments<'a>, call: &Call<'a>) -> Res<Value<'a>> {
+    fn function_body(
+        &mut self,
+        function: &Rc<Function<'a>>,
+        code: &'a ast::Function,
+        arguments: &Arguments<'a>,
+        call: &Call<'a>,
+    ) -> Res<Value<'a>> {
         if !self.top.names.contains(&code.name.span) {
             self.bind(&code.name, Kind::Fixed("a function"), Value::Function(function.clone()));
         }
@@ -211,7 +259,8 @@ impl<'a> Checker<'a> {
         }
         let want = Want { value: call.wanted, exit: Some(Exit::Return) };
         let result = code.result.as_ref().map(|ty| self.shape(ty)).transpose()?;
-        let value = self.target(Exit::Return, code.body.span, |this| this.block(&code.body, want))?;
+        let value =
+            self.target(Exit::Return, code.body.span, |this| this.block(&code.body, want))?;
         match result {
             Some(shape) if call.wanted => self.convert(&value, &shape, code.body.span),
             _ => Ok(value),
@@ -225,18 +274,30 @@ impl<'a> Checker<'a> {
             Passed::Variable(variable) => variable.value(),
         };
         let holds = |contents: &Rc<Shape>| **contents == shape;
-        if matches!(&value, Value::Packet(_, c) | Value::Queue(_, c) | Value::Memory(_, c) if holds(c)) {
+        if matches!(&value, Value::Packet(_, c) | Value::Queue(_, c) | Value::Memory(_, c) if holds(c))
+        {
             return Ok(passed);
         }
         let converted = self.convert(&value, &shape, span)?;
-        let exact = value.shape().and_then(|own| own.join(&shape)).is_some() && shape != Shape::Word(Type::Float);
+        let exact = value.shape().and_then(|own| own.join(&shape)).is_some()
+            && shape != Shape::Word(Type::Float);
         Ok(match passed {
-            Passed::State(_) | Passed::Variable(_) if exact || value.shape() == Some(shape) => passed,
+            Passed::State(_) | Passed::Variable(_)
+                if exact || value.shape().as_ref() == Some(&shape) =>
+            {
+                passed
+            }
             _ => Passed::Value(self.hold(converted, span)?),
         })
     }
 
-    fn lambda_body(&mut self, names: &'a [ast::Name], body: &'a ast::Expr, arguments: &Arguments<'a>, call: &Call<'a>) -> Res<Value<'a>> {
+    fn lambda_body(
+        &mut self,
+        names: &'a [ast::Name],
+        body: &'a ast::Expr,
+        arguments: &Arguments<'a>,
+        call: &Call<'a>,
+    ) -> Res<Value<'a>> {
         for (name, argument) in names.iter().zip(arguments) {
             let Some((passed, _)) = argument else { return call.missing(&name.text) };
             self.bind_argument(name, passed.clone())?;

@@ -139,7 +139,8 @@ impl<'a> Checker<'a> {
     pub(super) fn may_act(&mut self, span: Span, what: &str) -> Res<()> {
         self.counts.changes += 1;
         if self.mode.observing {
-            let hint = "`check`, `figure`, `print` and `output` only look; make the change before them";
+            let hint =
+                "`check`, `figure`, `print` and `output` only look; make the change before them";
             return error(span, format!("an observer cannot {what}"), hint);
         }
         match self.mode.pure {
@@ -158,12 +159,13 @@ impl<'a> Checker<'a> {
                 format!("this expression cannot {what}"),
                 "it only computes a value; do this in a statement of its own",
             ),
-            Purity::LocalBranch(condition) => {
-                Err(Diagnostic::at(condition, "the controller cannot branch on a local value")
-                    .label(span, "not every processor would get here")
-                    .hint("put the `if` inside `each` or `step`, or test `anywhere(…)` or `everywhere(…)`")
-                    .into())
-            }
+            Purity::LocalBranch(condition) => Err(Diagnostic::at(
+                condition,
+                "the controller cannot branch on a local value",
+            )
+            .label(span, "not every processor would get here")
+            .hint("put the `if` inside `each` or `step`, or test `anywhere(…)` or `everywhere(…)`")
+            .into()),
         }
     }
 

@@ -106,7 +106,11 @@ impl<'a> Checker<'a> {
         self.extend(Body::default(), build)
     }
 
-    pub(super) fn extend<T>(&mut self, mut body: Body, build: impl FnOnce(&mut Self) -> T) -> (Body, T) {
+    pub(super) fn extend<T>(
+        &mut self,
+        mut body: Body,
+        build: impl FnOnce(&mut Self) -> T,
+    ) -> (Body, T) {
         if self.in_rule() {
             self.stmts.push(body.stmts);
             let result = build(self);
@@ -121,7 +125,11 @@ impl<'a> Checker<'a> {
 
     pub(super) fn append(&mut self, body: Body) {
         self.ops.last_mut().into_iter().zip([body.ops]).for_each(|(all, more)| all.extend(more));
-        self.stmts.last_mut().into_iter().zip([body.stmts]).for_each(|(all, more)| all.extend(more));
+        self.stmts
+            .last_mut()
+            .into_iter()
+            .zip([body.stmts])
+            .for_each(|(all, more)| all.extend(more));
     }
 
     /// The length of the current block.
@@ -268,12 +276,16 @@ impl<'a> Checker<'a> {
                 (mode.code, mode.outer_regions) = (Code::Term, regions);
             }
         };
-        let (body, result) = self.with(enter, |this| this.collect(|this| this.sealed(why, compute)));
+        let (body, result) =
+            self.with(enter, |this| this.collect(|this| this.sealed(why, compute)));
         Ok((body.stmts, result?))
     }
 
     /// Computes words that stand alone: each carries the statements that it needs.
-    pub(super) fn terms(&mut self, compute: impl FnOnce(&mut Self) -> Res<Vec<Scalar>>) -> Res<Vec<Scalar>> {
+    pub(super) fn terms(
+        &mut self,
+        compute: impl FnOnce(&mut Self) -> Res<Vec<Scalar>>,
+    ) -> Res<Vec<Scalar>> {
         let (stmts, words) = self.capture(Purity::Expression, compute)?;
         Ok(words.iter().map(|word| after(&stmts, word)).collect())
     }

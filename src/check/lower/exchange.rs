@@ -20,7 +20,11 @@ impl<'a> Checker<'a> {
             call.take(["x", "link"], ["low", "by", "compare", "meet", "slots", "swap"])?;
         let Some(low) = low else { return call.missing("low") };
         if let [_, second, ..] = [by, compare, swap].into_iter().flatten().collect::<Vec<_>>()[..] {
-            return error(second.span, "`by`, `compare` and `swap` exclude each other", "keep one of them");
+            return error(
+                second.span,
+                "`by`, `compare` and `swap` exclude each other",
+                "keep one of them",
+            );
         }
         let slots = slots.map(|slots| self.slots(slots)).transpose()?;
         let single = compare.or(swap).or(meet);
@@ -28,21 +32,38 @@ impl<'a> Checker<'a> {
         if let (Some(option), Some(slots), Items::Packets { .. }) = (single, &slots, &items)
             && self.known_word(slots, option.span, "`slots`")? != 1
         {
-            return error(option.span, "this option needs `slots: 1`", "with several slots, only `by` gives the order");
+            return error(
+                option.span,
+                "this option needs `slots: 1`",
+                "with several slots, only `by` gives the order",
+            );
         }
-        let traded = call.wanted.then(|| self.frozen_fields(&Shape::Word(Type::Bool), span)).transpose()?;
+        let traded =
+            call.wanted.then(|| self.frozen_fields(&Shape::Word(Type::Bool), span)).transpose()?;
         let traded_field = traded.as_ref().map(|_| FieldId(self.program.fields.len() as u32 - 1));
         self.timed(span, |this| {
             let link = this.steady(link, |this, value| this.confined(value, link.span))?;
             let low = this.steady(low, |this, value| this.as_type(value, Type::Bool, low.span))?;
             let order = match (compare, swap) {
-                (_, Some(swap)) => Order::Swap(this.steady(swap, |this, value| this.as_type(value, Type::Bool, swap.span))?),
+                (_, Some(swap)) => Order::Swap(
+                    this.steady(swap, |this, value| this.as_type(value, Type::Bool, swap.span))?,
+                ),
                 (Some(compare), _) => Order::Compare(this.three_way(compare, &ends)?),
                 _ => Order::Key(this.keys(by, &ends, subject.span)?),
             };
             let meet = meet.map(|meet| this.meeting(meet, &ends)).transpose()?;
             let ([lo, hi], domain) = (ends.locals, this.domain(span)?);
-            Ok(OpKind::Exchange(Box::new(ir::Exchange { domain, link, low, items, lo, hi, order, meet, traded: traded_field })))
+            Ok(OpKind::Exchange(Box::new(ir::Exchange {
+                domain,
+                link,
+                low,
+                items,
+                lo,
+                hi,
+                order,
+                meet,
+                traded: traded_field,
+            })))
         })?;
         Ok(traded.unwrap_or(Value::Unit))
     }
@@ -57,10 +78,18 @@ impl<'a> Checker<'a> {
     }
 
     /// An argument that each processor evaluates before the step, without effects.
-    fn steady(&mut self, arg: &Given<'a>, read: impl FnOnce(&mut Self, &Value<'a>) -> Res<Scalar>) -> Res<Expr> {
+    fn steady(
+        &mut self,
+        arg: &Given<'a>,
+        read: impl FnOnce(&mut Self, &Value<'a>) -> Res<Scalar>,
+    ) -> Res<Expr> {
         let word = self.term(|this| this.arg(arg).and_then(|value| read(this, &value)))?;
         if self.facts_of(&word).random {
-            return error(arg.span, "an argument of `exchange` cannot be random", "draw into a `let` first");
+            return error(
+                arg.span,
+                "an argument of `exchange` cannot be random",
+                "draw into a `let` first",
+            );
         }
         Ok(self.spend(&word))
     }
@@ -91,7 +120,10 @@ impl<'a> Checker<'a> {
 
     /// The storage that an expression names. A local `let` gets some.
     fn changeable(&mut self, expr: &'a ast::Expr) -> Res<Value<'a>> {
-        if !matches!(expr.kind, ast::ExprKind::Name(_) | ast::ExprKind::Field(..) | ast::ExprKind::Index(..)) {
+        if !matches!(
+            expr.kind,
+            ast::ExprKind::Name(_) | ast::ExprKind::Field(..) | ast::ExprKind::Index(..)
+        ) {
             return self.value(expr);
         }
         let path = self.path(expr)?;
@@ -104,7 +136,13 @@ impl<'a> Checker<'a> {
     }
 
     fn exchanged_places(&mut self, value: &Value<'a>, span: Span) -> Res<(Items, Shape)> {
-        let not_state = || error(span, "`exchange` needs a variable or a queue", "pass a `var`, a part of one, or a `queue`");
+        let not_state = || {
+            error(
+                span,
+                "`exchange` needs a variable or a queue",
+                "pass a `var`, a part of one, or a `queue`",
+            )
+        };
         let Some(shape) = value.shape() else { return not_state() };
         self.check_words(&shape, "this item", span)?;
         let mut places = Vec::new();
@@ -114,7 +152,11 @@ impl<'a> Checker<'a> {
                 return not_state();
             }
             if let Some(index) = &place.index {
-                self.uniform(&Scalar::new(Type::Int, (**index).clone()).into(), span, "the index of an exchanged item")?;
+                self.uniform(
+                    &Scalar::new(Type::Int, (**index).clone()).into(),
+                    span,
+                    "the index of an exchanged item",
+                )?;
             }
             places.push(place.clone());
         }
@@ -157,14 +199,28 @@ impl<'a> Checker<'a> {
         let function = self.arg(meet)?;
         let variables = self.counts.variables;
         let (body, ()) = self.rule(Code::Term, meet.span, |this| {
-            let args = ends.values.clone().map(|value| Given { name: None, source: arguments::Source::Value(value), span: meet.span });
-            let call = Call { name: "meet", args: args.into_iter().collect(), span: meet.span, wanted: false };
-            this.with(|mode| mode.first_assignable = variables, |this| this.invoke(&function, &call).map(drop))
+            let args = ends.values.clone().map(|value| Given {
+                name: None,
+                source: arguments::Source::Value(value),
+                span: meet.span,
+            });
+            let call = Call {
+                name: "meet",
+                args: args.into_iter().collect(),
+                span: meet.span,
+                wanted: false,
+            };
+            this.with(
+                |mode| mode.first_assignable = variables,
+                |this| this.invoke(&function, &call).map(drop),
+            )
         })?;
         let mut facts = self.facts_of_body(&body);
         facts.state |= Uses::of_body(&body).rearranges_packets;
         sees_only_arguments(&facts, meet.span)?;
-        if body.is_empty() && matches!(&function, Value::Function(f) if matches!(f.code, Callee::Fn(_))) {
+        if body.is_empty()
+            && matches!(&function, Value::Function(f) if matches!(f.code, Callee::Fn(_)))
+        {
             return self.impure(meet.span, "change the pair", Purity::Function);
         }
         Ok(body)
@@ -174,7 +230,11 @@ impl<'a> Checker<'a> {
 fn sees_only_arguments(facts: &Facts, span: Span) -> Res<()> {
     if facts.position || facts.state || facts.random {
         let hint = "both ends must compute the same: put what it needs into the exchanged record";
-        return error(span, "a function of `exchange` sees only its arguments and uniform values", hint);
+        return error(
+            span,
+            "a function of `exchange` sees only its arguments and uniform values",
+            hint,
+        );
     }
     Ok(())
 }

@@ -21,7 +21,9 @@ impl<'a> Checker<'a> {
 
     fn no_value<T>(&self, expr: &ast::Expr) -> Res<T> {
         let hint = match expr.kind {
-            ExprKind::If { .. } => "every branch must end with a value, and there must be an `else`",
+            ExprKind::If { .. } => {
+                "every branch must end with a value, and there must be an `else`"
+            }
             _ => "a function gives its last expression, or what it `return`s",
         };
         error(expr.span, "this has no value", hint)
@@ -67,7 +69,9 @@ impl<'a> Checker<'a> {
                 self.operate(*op, (first, left.span), (second, right.span))
             }
             ExprKind::Call(name, args) => self.call(name, args, expr.span, want.value),
-            ExprKind::If { condition, then, otherwise } => self.conditional((condition, then, otherwise.as_deref()), want),
+            ExprKind::If { condition, then, otherwise } => {
+                self.conditional((condition, then, otherwise.as_deref()), want)
+            }
             ExprKind::Block(block) => self.block(block, want),
             ExprKind::Field(..) | ExprKind::Index(..) => {
                 let value = self.unloaded(expr)?;
@@ -84,7 +88,9 @@ impl<'a> Checker<'a> {
             ExprKind::Float(value) => Ok(Scalar::float(*value).into()),
             ExprKind::Bool(value) => Ok(Scalar::bool(*value).into()),
             ExprKind::Text(parts) => self.interpolate(parts),
-            ExprKind::Unary(ast::UnaryOp::Not, operand) => Ok((!self.typed(operand, Type::Bool)?).into()),
+            ExprKind::Unary(ast::UnaryOp::Not, operand) => {
+                Ok((!self.typed(operand, Type::Bool)?).into())
+            }
             ExprKind::Unary(ast::UnaryOp::Negate, operand) => {
                 let value = self.value(operand)?;
                 self.operate(BinaryOp::Sub, (Scalar::int(0).into(), span), (value, operand.span))
@@ -125,7 +131,11 @@ impl<'a> Checker<'a> {
     }
 
     /// Evaluates `next`. If that changes state, the earlier value is kept from before the change.
-    fn then_value(&mut self, earlier: Value<'a>, next: &'a ast::Expr) -> Res<(Value<'a>, Value<'a>)> {
+    fn then_value(
+        &mut self,
+        earlier: Value<'a>,
+        next: &'a ast::Expr,
+    ) -> Res<(Value<'a>, Value<'a>)> {
         if earlier.is_static() {
             return Ok((earlier, self.value(next)?));
         }
@@ -138,14 +148,18 @@ impl<'a> Checker<'a> {
     }
 
     /// Evaluates from left to right.
-    pub(super) fn values(&mut self, exprs: impl Iterator<Item = &'a ast::Expr>) -> Res<Vec<Value<'a>>> {
+    pub(super) fn values(
+        &mut self,
+        exprs: impl Iterator<Item = &'a ast::Expr>,
+    ) -> Res<Vec<Value<'a>>> {
         let (mut values, mut held) = (Vec::with_capacity(exprs.size_hint().0), 0);
         for expr in exprs {
             let (mark, changes) = (self.mark(), self.counts.changes);
             let value = self.value(expr)?;
             if self.counts.changes != changes && self.mode.pure.is_none() {
                 for earlier in values[held..].iter_mut().rev() {
-                    *earlier = self.insert(mark, |this| this.hold(Value::clone(earlier), expr.span))?;
+                    *earlier =
+                        self.insert(mark, |this| this.hold(Value::clone(earlier), expr.span))?;
                 }
                 held = values.len();
             }
@@ -174,7 +188,12 @@ impl<'a> Checker<'a> {
 
     /// What a name means where a function or view is needed. A variable called `count` or `rows`
     /// does not hide the built-in there.
-    pub(super) fn unshadowed(&mut self, name: &str, span: Span, fits: fn(&Value) -> bool) -> Res<Value<'a>> {
+    pub(super) fn unshadowed(
+        &mut self,
+        name: &str,
+        span: Span,
+        fits: fn(&Value) -> bool,
+    ) -> Res<Value<'a>> {
         let meaning = self.meaning(span)?;
         let value = match (self.lookup(meaning, span)?, meaning) {
             (Some(variable), _) => variable.value(),
@@ -185,13 +204,20 @@ impl<'a> Checker<'a> {
             return Ok(value);
         }
         let prelude = self.top.prelude.get(name).and_then(|span| self.globals.get(span));
-        Ok(prelude.map(|function| function.value()).or(Builtin::named(name).map(Value::Builtin)).unwrap_or(value))
+        Ok(prelude
+            .map(|function| function.value())
+            .or(Builtin::named(name).map(Value::Builtin))
+            .unwrap_or(value))
     }
 
     pub(super) fn check_length(&mut self, words: usize, span: Span) -> Res<()> {
         if words > MAX_LIST_WORDS {
             let message = format!("this list would have more than {MAX_LIST_WORDS} words");
-            return fatal(self.shown(span), message, "compute its items when they are needed, with a `fn`");
+            return fatal(
+                self.shown(span),
+                message,
+                "compute its items when they are needed, with a `fn`",
+            );
         }
         self.burn(words as u64 / 4, span)
     }
@@ -202,7 +228,9 @@ impl<'a> Checker<'a> {
                 let message = format!("values nest more than {MAX_VALUE_DEPTH} deep here");
                 fatal(self.shown(span), message, "keep the items in one flat list")
             }
-            Value::Group(group) if group.words > MAX_LIST_WORDS => self.check_length(group.words, span).map(|()| value),
+            Value::Group(group) if group.words > MAX_LIST_WORDS => {
+                self.check_length(group.words, span).map(|()| value)
+            }
             _ => Ok(value),
         }
     }
@@ -215,7 +243,13 @@ impl<'a> Checker<'a> {
             let own = Shape::Word(word.ty());
             common = match common {
                 Some(common) => match common.join(&own) {
-                    None => return self.mismatch(&format!("{} like the first item", common.with_article()), item, span),
+                    None => {
+                        return self.mismatch(
+                            &format!("{} like the first item", common.with_article()),
+                            item,
+                            span,
+                        );
+                    }
                     joined => joined,
                 },
                 None => Some(own),
@@ -242,7 +276,9 @@ impl<'a> Checker<'a> {
     pub(super) fn as_type(&self, value: &Value<'a>, ty: Type, span: Span) -> Res<Scalar> {
         match (value, ty) {
             (Value::Scalar(scalar), _) if scalar.ty() == ty => Ok(scalar.clone()),
-            (Value::Scalar(scalar), Type::Int | Type::Node) if scalar.is_integer() => Ok(scalar.clone().typed(ty)),
+            (Value::Scalar(scalar), Type::Int | Type::Node) if scalar.is_integer() => {
+                Ok(scalar.clone().typed(ty))
+            }
             (Value::Scalar(scalar), Type::Float) if scalar.is_integer() => {
                 Ok(scalar.clone().unary(Unary::ToFloat, ty, self.shown(span)))
             }
@@ -260,14 +296,25 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn convert(&mut self, value: &Value<'a>, shape: &Shape, span: Span) -> Res<Value<'a>> {
+    pub(super) fn convert(
+        &mut self,
+        value: &Value<'a>,
+        shape: &Shape,
+        span: Span,
+    ) -> Res<Value<'a>> {
         match (shape, value) {
             (Shape::Word(ty), _) => self.as_type(value, *ty, span).map(Value::from),
-            (Shape::Packet(wanted), Value::Packet(_, contents)) if wanted == contents => Ok(value.clone()),
-            (Shape::Record(record), Value::Packet(_, contents)) if **contents == Shape::Record(record.clone()) => {
+            (Shape::Packet(wanted), Value::Packet(_, contents)) if wanted == contents => {
+                Ok(value.clone())
+            }
+            (Shape::Record(record), Value::Packet(_, contents))
+                if **contents == Shape::Record(record.clone()) =>
+            {
                 Ok(self.contents(value, span))
             }
-            (Shape::Array(element, len), Value::Array(array)) if array.len == *len && array.element == **element => {
+            (Shape::Array(element, len), Value::Array(array))
+                if array.len == *len && array.element == **element =>
+            {
                 Ok(value.clone())
             }
             (Shape::Array(element, len), _) if value.len() == Some(*len) => {
@@ -275,11 +322,19 @@ impl<'a> Checker<'a> {
                 let items = (0..*len).map(|i| self.convert(&value.item(i, span), element, span));
                 Ok(Value::list(items.collect::<Res<_>>()?))
             }
-            (Shape::Record(record), Value::Group(group)) if group.kind == GroupKind::Record(record.clone()) => {
+            (Shape::Record(record), Value::Group(group))
+                if group.kind == GroupKind::Record(record.clone()) =>
+            {
                 Ok(value.clone())
             }
-            (Shape::Tuple(parts), Value::Group(group)) if group.kind == GroupKind::Tuple && group.items.len() == parts.len() => {
-                let items = group.items.iter().zip(parts.iter()).map(|(item, part)| self.convert(item, part, span));
+            (Shape::Tuple(parts), Value::Group(group))
+                if group.kind == GroupKind::Tuple && group.items.len() == parts.len() =>
+            {
+                let items = group
+                    .items
+                    .iter()
+                    .zip(parts.iter())
+                    .map(|(item, part)| self.convert(item, part, span));
                 Ok(Value::tuple(items.collect::<Res<_>>()?))
             }
             _ => self.mismatch(&shape.with_article(), value, span),
@@ -303,13 +358,23 @@ impl<'a> Checker<'a> {
         Ok(words)
     }
 
-    pub(super) fn words_as(&mut self, value: &Value<'a>, shape: &Shape, span: Span) -> Res<Vec<Scalar>> {
+    pub(super) fn words_as(
+        &mut self,
+        value: &Value<'a>,
+        shape: &Shape,
+        span: Span,
+    ) -> Res<Vec<Scalar>> {
         let value = self.convert(value, shape, span)?;
         self.words(&value, span)
     }
 
     /// The words of two values of the same form, side by side.
-    pub(super) fn word_pairs(&mut self, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Vec<(Scalar, Scalar)>> {
+    pub(super) fn word_pairs(
+        &mut self,
+        a: &Value<'a>,
+        b: &Value<'a>,
+        span: Span,
+    ) -> Res<Vec<(Scalar, Scalar)>> {
         let (a, b) = (self.contents(a, span), self.contents(b, span));
         let alike = match &a {
             Value::Group(group) => fits(group, &b),

@@ -144,7 +144,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn facts(&mut self, value: &Value<'a>) -> Facts {
         self.survey(|survey| {
-            value.visit(&mut |leaf| leaf.term().into_iter().for_each(|e| survey.visit(Node::Expr(e))))
+            value.visit(&mut |leaf| {
+                leaf.term().into_iter().for_each(|e| survey.visit(Node::Expr(e)))
+            })
         })
     }
 
@@ -202,7 +204,13 @@ impl<'a> Checker<'a> {
     }
 
     /// A known int of at least `least`.
-    pub(super) fn known_count(&mut self, value: &Value<'a>, least: usize, span: Span, what: &str) -> Res<usize> {
+    pub(super) fn known_count(
+        &mut self,
+        value: &Value<'a>,
+        least: usize,
+        span: Span,
+        what: &str,
+    ) -> Res<usize> {
         let count = self.known_int(value, span, what)?;
         if count < least as Word {
             let hint = format!("it must be at least {least}");
@@ -223,7 +231,11 @@ impl<'a> Checker<'a> {
     }
 
     /// The same word without locals of the enclosing rule, so that it can be evaluated elsewhere.
-    pub(super) fn detach(&mut self, word: &Scalar, complaint: impl Fn() -> Diagnostic) -> Res<Scalar> {
+    pub(super) fn detach(
+        &mut self,
+        word: &Scalar,
+        complaint: impl Fn() -> Diagnostic,
+    ) -> Res<Scalar> {
         let mut needed = std::collections::BTreeMap::new();
         let mut pending = self.facts_of(word).outer;
         while let Some(id) = pending.pop() {

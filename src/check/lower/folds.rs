@@ -34,28 +34,44 @@ fn generator_in<'a>(arg: &Given<'a>) -> Option<&'a ast::Generator> {
 
 impl<'a> Checker<'a> {
     /// Gives each item to `visit`, with the condition under which it may be evaluated.
-    fn generate(&mut self, generator: &'a ast::Generator, depth: usize, unroll: bool, visit: Visit<'_, 'a>) -> Res<bool> {
+    fn generate(
+        &mut self,
+        generator: &'a ast::Generator,
+        depth: usize,
+        unroll: bool,
+        visit: Visit<'_, 'a>,
+    ) -> Res<bool> {
         let clause = &generator.clauses[depth];
         let (source, span) = (self.value(&clause.source)?, clause.source.span);
         let is_last = depth + 1 == generator.clauses.len();
         let body = &mut |this: &mut Self, item: Value<'a>, mut present: Scalar| {
             this.scope(span, None, |this| {
-                let item = if item.is_static() { item } else { this.hold(this.only_if(&present, &item), span)? };
+                let item = if item.is_static() {
+                    item
+                } else {
+                    this.hold(this.only_if(&present, &item), span)?
+                };
                 this.bind_pattern(&clause.pattern, Kind::Fixed("a loop variable"), item)?;
                 if let Some(filter) = &clause.filter {
                     let passes = this.branch(present.clone(), span, &mut |this, present| {
-                        Ok(if present { this.typed(filter, Type::Bool)? } else { Scalar::FALSE }.into())
+                        Ok(if present { this.typed(filter, Type::Bool)? } else { Scalar::FALSE }
+                            .into())
                     })?;
                     present = this.share(this.as_scalar(&passes, span)?);
                 }
                 if !is_last && unroll {
                     this.known_word(&present, span, "an outer `if` of a list")?;
                 }
-                let item = this.branch(present.clone(), generator.item.span, &mut |this, present| match present {
-                    false => Ok(Value::Never),
-                    true if is_last => this.value(&generator.item),
-                    true => this.generate(generator, depth + 1, unroll, visit).map(|_| Value::Never),
-                })?;
+                let item =
+                    this.branch(present.clone(), generator.item.span, &mut |this, present| {
+                        match present {
+                            false => Ok(Value::Never),
+                            true if is_last => this.value(&generator.item),
+                            true => this
+                                .generate(generator, depth + 1, unroll, visit)
+                                .map(|_| Value::Never),
+                        }
+                    })?;
                 if !matches!(item, Value::Never) {
                     visit(this, item, present.clone())?;
                 }
@@ -67,7 +83,9 @@ impl<'a> Checker<'a> {
             Value::Range(range) if unroll && range.len().is_some() => {
                 let len = range.len().unwrap_or(0);
                 self.check_length(if clause.filter.is_none() { len } else { 0 }, span)?;
-                (0..len).try_for_each(|i| body(self, range.nth(Scalar::count(i)).into(), Scalar::TRUE))?
+                (0..len).try_for_each(|i| {
+                    body(self, range.nth(Scalar::count(i)).into(), Scalar::TRUE)
+                })?
             }
             _ if unroll => {
                 let items = self.known_items(&source, span, "a list's length")?;
@@ -75,10 +93,16 @@ impl<'a> Checker<'a> {
             }
             _ => self.iterate(&source, span, body)?,
         }
-        Ok(is_last && clause.filter.is_none() && matches!(&source, Value::Sparse(list) if list.never_empty))
+        Ok(is_last
+            && clause.filter.is_none()
+            && matches!(&source, Value::Sparse(list) if list.never_empty))
     }
 
-    pub(super) fn comprehension(&mut self, generator: &'a ast::Generator, span: Span) -> Res<Value<'a>> {
+    pub(super) fn comprehension(
+        &mut self,
+        generator: &'a ast::Generator,
+        span: Span,
+    ) -> Res<Value<'a>> {
         self.pure(Purity::Expression, span, |this| {
             let (mut items, mut words) = (Vec::new(), 0);
             let never_empty = this.generate(generator, 0, true, &mut |this, item, present| {
@@ -86,7 +110,8 @@ impl<'a> Checker<'a> {
                 if words > crate::check::limits::MAX_LIST_WORDS {
                     this.check_length(words, span)?;
                 }
-                let item = if present.word().is_some() { item } else { this.only_if(&present, &item) };
+                let item =
+                    if present.word().is_some() { item } else { this.only_if(&present, &item) };
                 items.push((present, item));
                 Ok(())
             })?;
@@ -99,9 +124,15 @@ impl<'a> Checker<'a> {
 
     /// Hands the items of a list to `take` as the rule runs, without ever building the list.
     /// Anything that is not a list is one item.
-    pub(super) fn pour(&mut self, list: &Given<'a>, is_item: &dyn Fn(&Value<'a>) -> bool, take: &mut dyn FnMut(&mut Self, Value<'a>) -> Res<()>) -> Res<()> {
+    pub(super) fn pour(
+        &mut self,
+        list: &Given<'a>,
+        is_item: &dyn Fn(&Value<'a>) -> bool,
+        take: &mut dyn FnMut(&mut Self, Value<'a>) -> Res<()>,
+    ) -> Res<()> {
         let span = list.span;
-        if let Some(ast::Expr { kind: ast::ExprKind::If { condition, then, otherwise }, .. }) = list.syntax()
+        if let Some(ast::Expr { kind: ast::ExprKind::If { condition, then, otherwise }, .. }) =
+            list.syntax()
             && let [ast::Stmt { kind: ast::StmtKind::Expr(first), .. }] = &then.stmts[..]
         {
             let second = otherwise.as_deref().map(|otherwise| match &otherwise.kind {
@@ -114,7 +145,11 @@ impl<'a> Checker<'a> {
             let holds = self.typed(condition, Type::Bool)?;
             let mut arm = |this: &mut Self, holds| {
                 if let Some(expr) = if holds { Some(first) } else { second } {
-                    this.pour(&Given { name: None, source: Source::Syntax(expr), span: expr.span }, is_item, take)?;
+                    this.pour(
+                        &Given { name: None, source: Source::Syntax(expr), span: expr.span },
+                        is_item,
+                        take,
+                    )?;
                 }
                 Ok(Value::Unit)
             };
@@ -148,12 +183,16 @@ impl<'a> Checker<'a> {
             None => Some(self.arg(arg)?),
         };
         self.pure(Purity::Expression, span, |this| {
-            let of_bools = |list: &Value<'a>| match list {
-                Value::Sparse(list) => list.items.first().map(|(_, item)| item.clone()),
-                _ => list.len().filter(|&len| len > 0).map(|_| list.item(0, span)),
-            }
-            .is_some_and(|item| item.shape() == Some(Shape::Word(Type::Bool)));
-            if let Some(list) = source.as_ref().filter(|list| kind == Builtin::Count && !of_bools(list)) {
+            let of_bools = |list: &Value<'a>| {
+                match list {
+                    Value::Sparse(list) => list.items.first().map(|(_, item)| item.clone()),
+                    _ => list.len().filter(|&len| len > 0).map(|_| list.item(0, span)),
+                }
+                .is_some_and(|item| item.shape() == Some(Shape::Word(Type::Bool)))
+            };
+            if let Some(list) =
+                source.as_ref().filter(|list| kind == Builtin::Count && !of_bools(list))
+            {
                 return this.length(list, arg.span).map(Value::from);
             }
             let (start, level) = (this.mark(), this.regions.len());
@@ -183,14 +222,20 @@ impl<'a> Checker<'a> {
     fn add_item(&mut self, fold: &mut Fold<'a>, item: Value<'a>, present: Scalar) -> Res<()> {
         let (kind, span) = (fold.kind, fold.span);
         let value = match kind {
-            Builtin::Count => self.as_type(&item, Type::Bool, span).unwrap_or(Scalar::TRUE).typed(Type::Int).into(),
+            Builtin::Count => self
+                .as_type(&item, Type::Bool, span)
+                .unwrap_or(Scalar::TRUE)
+                .typed(Type::Int)
+                .into(),
             Builtin::All | Builtin::Any => self.as_type(&item, Type::Bool, span)?.into(),
             Builtin::Sum => self.as_number(&item, span)?.into(),
             _ => self.contents(&item, span),
         };
         let value = match value {
             _ if present.word().is_some() => value,
-            Value::Scalar(word) => self.or_identity(&present, word.clone(), identity(kind, word.ty())).into(),
+            Value::Scalar(word) => {
+                self.or_identity(&present, word.clone(), identity(kind, word.ty())).into()
+            }
             _ => self.only_if(&present, &value),
         };
         let next = Partial { found: present, value };
@@ -199,20 +244,28 @@ impl<'a> Checker<'a> {
                 Some(so_far) => self.merge(kind, so_far, next, span)?,
                 None => next,
             };
-            let mut tidy = |word: &Scalar| if word.size() > 100 { self.spill(word) } else { word.clone() };
-            let found = if matches!(kind, Builtin::Min | Builtin::Max) { tidy(&merged.found) } else { Scalar::TRUE };
+            let mut tidy =
+                |word: &Scalar| if word.size() > 100 { self.spill(word) } else { word.clone() };
+            let found = if matches!(kind, Builtin::Min | Builtin::Max) {
+                tidy(&merged.found)
+            } else {
+                Scalar::TRUE
+            };
             fold.straight = Some(Partial { found, value: merged.value.map_leaves(tidy) });
             return Ok(());
         }
         if fold.stored.is_none() {
-            let Some(shape) = next.value.shape() else { return self.not_storable(&next.value, span) };
+            let Some(shape) = next.value.shape() else {
+                return self.not_storable(&next.value, span);
+            };
             let blame = self.regions[fold.level..].iter().copied().min().unwrap_or_default();
             let mut local = |ty| {
                 let state = blame == Blame::Run || self.mode.code != Code::Term;
                 let local = storage::Local { assignable: true, state, blame, ..Default::default() };
                 Scalar::new(ty, Expr::Local(self.local(local)))
             };
-            fold.stored = Some(Partial { found: local(Type::Bool), value: shape.build(&mut local) });
+            fold.stored =
+                Some(Partial { found: local(Type::Bool), value: shape.build(&mut local) });
         }
         let Some(stored) = fold.stored.clone() else { return Ok(()) };
         let merged = self.merge(kind, stored.clone(), next, span)?;
@@ -229,11 +282,19 @@ impl<'a> Checker<'a> {
             (present.term(), word.term()),
             (Some(Expr::HasLink(a)), Some(Expr::Across { link: b, .. })) if crate::check::value::same(a, b)
         );
-        let filled = (over_that_link && self.mode.reach == Reach::Step).then(|| fill(&word, &identity)).flatten();
+        let filled = (over_that_link && self.mode.reach == Reach::Step)
+            .then(|| fill(&word, &identity))
+            .flatten();
         filled.unwrap_or_else(|| present.clone().select(word, identity))
     }
 
-    fn merge(&mut self, kind: Builtin, a: Partial<'a>, b: Partial<'a>, span: Span) -> Res<Partial<'a>> {
+    fn merge(
+        &mut self,
+        kind: Builtin,
+        a: Partial<'a>,
+        b: Partial<'a>,
+        span: Span,
+    ) -> Res<Partial<'a>> {
         let found = a.found.clone().or(b.found.clone());
         let value = match (&a.value, &b.value) {
             (Value::Scalar(x), Value::Scalar(y)) => {
@@ -251,8 +312,10 @@ impl<'a> Checker<'a> {
                 self.arithmetic(op, x, y, span)?.into()
             }
             _ => {
-                let [best, next] = [a.value, b.value].map(|value| value.map_leaves(|leaf| self.share(leaf.clone())));
-                let [low, high] = if kind == Builtin::Min { [&next, &best] } else { [&best, &next] };
+                let [best, next] = [a.value, b.value]
+                    .map(|value| value.map_leaves(|leaf| self.share(leaf.clone())));
+                let [low, high] =
+                    if kind == Builtin::Min { [&next, &best] } else { [&best, &next] };
                 let better = (!a.found).or(self.precedes((low, span), (high, span), false)?);
                 let better = self.share(b.found.and(better));
                 self.select(&better, &next, &best, span)?
@@ -268,21 +331,30 @@ impl<'a> Checker<'a> {
             let first = value.map_leaves(|leaf| identity(kind, leaf.ty()));
             self.insert(start, |this| {
                 this.write(value, &first, span)?;
-                if extreme { this.write(&found.clone().into(), &Scalar::FALSE.into(), span) } else { Ok(()) }
+                if extreme {
+                    this.write(&found.clone().into(), &Scalar::FALSE.into(), span)
+                } else {
+                    Ok(())
+                }
             })?;
         }
         let all = match (straight, stored) {
             (Some(a), Some(b)) => self.merge(kind, a, b, span)?,
             (Some(only), None) | (None, Some(only)) => only,
             (None, None) => {
-                let ty = if matches!(kind, Builtin::All | Builtin::Any) { Type::Bool } else { Type::Int };
+                let ty = if matches!(kind, Builtin::All | Builtin::Any) {
+                    Type::Bool
+                } else {
+                    Type::Int
+                };
                 Partial { found: Scalar::FALSE, value: identity(kind, ty).into() }
             }
         };
         if !extreme || never_empty || all.found.word() == Some(1) {
             return Ok(all.value);
         }
-        let message = || vec![Piece::Literal(format!("`{}` has no items to choose from", kind.name()))];
+        let message =
+            || vec![Piece::Literal(format!("`{}` has no items to choose from", kind.name()))];
         let mut words = self.words(&all.value, span)?.into_iter();
         let shape = all.value.shape().unwrap_or(Shape::INT);
         Ok(shape.build(&mut |ty| {

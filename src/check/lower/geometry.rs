@@ -20,7 +20,11 @@ impl<'a> Checker<'a> {
         Ok(self.current(span)?.domain.clone())
     }
 
-    pub(super) fn under<T>(&mut self, view: Option<Rc<View>>, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn under<T>(
+        &mut self,
+        view: Option<Rc<View>>,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = std::mem::replace(&mut self.view, view);
         let result = run(self);
         self.view = outer;
@@ -33,17 +37,22 @@ impl<'a> Checker<'a> {
             self.controller_only(span, "`within`")?;
         }
         let value = match &expr.kind {
-            ast::ExprKind::Name(name) => match self.unshadowed(name, span, |value| matches!(value, Value::View(_)))? {
-                Value::Builtin(builtin) => self.builtin_value(builtin, span)?,
-                value => value,
-            },
+            ast::ExprKind::Name(name) => {
+                match self.unshadowed(name, span, |value| matches!(value, Value::View(_)))? {
+                    Value::Builtin(builtin) => self.builtin_value(builtin, span)?,
+                    value => value,
+                }
+            }
             _ => self.value(expr)?,
         };
         let Value::View(selection) = &value else {
             let hint = "the views are `rows`, `columns`, `axes(…)`, `blocks(…)`, `region(…)`, `snake` and `subcubes(k)`";
             return error(span, format!("expected a view, found {}", value.describe()), hint);
         };
-        let view = self.current(span)?.select(selection).or_else(|(message, hint)| error(span, message, hint))?;
+        let view = self
+            .current(span)?
+            .select(selection)
+            .or_else(|(message, hint)| error(span, message, hint))?;
         if matches!(**selection, Selection::Region { .. }) {
             self.burn(view.domain.runs().len() as u64, span)?;
         }
@@ -57,7 +66,12 @@ impl<'a> Checker<'a> {
         let (plain, named) = call.split();
         let wrap = self.flag_arg(named.take([], ["wrap"])?.1[0], "`wrap`")?;
         let values = self.spread(&plain)?;
-        let mut ints = |what| values.iter().map(|(value, span)| self.known_int(value, *span, what)).collect::<Res<Vec<_>>>();
+        let mut ints = |what| {
+            values
+                .iter()
+                .map(|(value, span)| self.known_int(value, *span, what))
+                .collect::<Res<Vec<_>>>()
+        };
         let selection = match builtin {
             Builtin::Axes => Selection::Axes { axes: ints("an axis")?, wrap },
             Builtin::Blocks => Selection::Blocks { sides: ints("a block's side")?, wrap },
@@ -67,7 +81,9 @@ impl<'a> Checker<'a> {
             }
             Builtin::Region => {
                 let ranges = values.iter().map(|(value, span)| {
-                    let Value::Range(range) = value else { return self.mismatch("a range", value, *span) };
+                    let Value::Range(range) = value else {
+                        return self.mismatch("a range", value, *span);
+                    };
                     self.known(value, *span, "a region")?;
                     Ok(range.from.word().unwrap_or(0)..range.to.word().unwrap_or(0))
                 });
@@ -86,15 +102,22 @@ impl<'a> Checker<'a> {
     pub(super) fn place_value(&mut self, builtin: Builtin, span: Span) -> Res<Value<'a>> {
         use Builtin::*;
         let view = self.current(span)?;
-        let compass = |offsets| view.compass(offsets).map_or_else(|| self.no_such_link(builtin, &view, span), Ok);
+        let compass = |offsets| {
+            view.compass(offsets).map_or_else(|| self.no_such_link(builtin, &view, span), Ok)
+        };
         let word = match builtin {
             Id => view.id_of(Scalar::here()).typed(Type::Int),
             Here => Scalar::here(),
-            Row | Col => view.compass_axis(usize::from(builtin == Row)).map_or(Scalar::int(0), |k| view.pos(k)).typed(Type::Int),
+            Row | Col => view
+                .compass_axis(usize::from(builtin == Row))
+                .map_or(Scalar::int(0), |k| view.pos(k))
+                .typed(Type::Int),
             Size => Scalar::count(view.size()),
             Dimensions => Scalar::count(view.dimensions()),
             Links => return self.links(&view, span),
-            Next | Prev if view.dimensions() == 1 && self.has_axis_links() => view.link(0, builtin == Next),
+            Next | Prev if view.dimensions() == 1 && self.has_axis_links() => {
+                view.link(0, builtin == Next)
+            }
             North => compass([-1, 0])?,
             South => compass([1, 0])?,
             East => compass([0, 1])?,
@@ -116,26 +139,47 @@ impl<'a> Checker<'a> {
     }
 
     fn no_such_link<T>(&self, builtin: Builtin, view: &View, span: Span) -> Res<T> {
-        let diagonal = matches!(builtin, Builtin::Northeast | Builtin::Northwest | Builtin::Southeast | Builtin::Southwest);
+        let diagonal = matches!(
+            builtin,
+            Builtin::Northeast | Builtin::Northwest | Builtin::Southeast | Builtin::Southwest
+        );
         let hint = match (self.program.topology.kind, view.dimensions()) {
-            (Network::Grid { diagonals: false, .. }, 2) if diagonal => "declare the machine with `diagonals: true`",
+            (Network::Grid { diagonals: false, .. }, 2) if diagonal => {
+                "declare the machine with `diagonals: true`"
+            }
             (Network::Grid { .. }, 1) => "a line has `next` and `prev`",
-            (Network::Grid { .. }, 2) => "a plane has `north`, `south`, `east` and `west`; `within rows`, `columns` or `snake` it is a line",
+            (Network::Grid { .. }, 2) => {
+                "a plane has `north`, `south`, `east` and `west`; `within rows`, `columns` or `snake` it is a line"
+            }
             (Network::Grid { .. }, _) => "its links are `plus(k)` and `minus(k)`",
             (Network::Hypercube, _) => "a hypercube's links are `dim(k)`",
             (Network::Butterfly { .. }, _) => "a butterfly's links are `straight` and `cross`",
             (Network::Complete, _) => "its links are `to(j)`",
-            (Network::Pram { .. }, _) => "a PRAM has no links; its processors meet in `shared` memory",
+            (Network::Pram { .. }, _) => {
+                "a PRAM has no links; its processors meet in `shared` memory"
+            }
         };
-        let what = if view.is_everything() && !view.is_path() { self.program.topology.name() } else { "view" };
+        let what = if view.is_everything() && !view.is_path() {
+            self.program.topology.name()
+        } else {
+            "view"
+        };
         error(span, format!("this {what} has no link `{}`", builtin.name()), hint)
     }
 
     fn links(&mut self, view: &View, span: Span) -> Res<Value<'a>> {
         if self.program.topology.kind == Network::Complete && view.size() > MOST_LISTED_LINKS {
-            return error(span, "this machine has too many links to list", "loop with `for j in 0..size` and use `to(j)`");
+            return error(
+                span,
+                "this machine has too many links to list",
+                "loop with `for j in 0..size` and use `to(j)`",
+            );
         }
-        let mut items: Vec<_> = view.links().into_iter().map(|link| (view.has(&view.confine(link.clone())), link.into())).collect();
+        let mut items: Vec<_> = view
+            .links()
+            .into_iter()
+            .map(|link| (view.has(&view.confine(link.clone())), link.into()))
+            .collect();
         items.retain(|(present, _)| present.word() != Some(0));
         if items.iter().all(|(present, _)| present.word().is_some()) {
             return Ok(Value::list(items.into_iter().map(|(_, link)| link).collect()));
@@ -152,7 +196,9 @@ impl<'a> Checker<'a> {
         link = view.confine(link);
         // A function keeps its own view, but must not reach out of the rule that calls it.
         Ok(match &self.verb.view {
-            Some(ruling) if !Rc::ptr_eq(ruling, &view) && ruling.domain != view.domain => ruling.confine(link),
+            Some(ruling) if !Rc::ptr_eq(ruling, &view) && ruling.domain != view.domain => {
+                ruling.confine(link)
+            }
             _ => link,
         })
     }
@@ -163,23 +209,32 @@ impl<'a> Checker<'a> {
 
     fn place_function(&mut self, builtin: Builtin, call: &Call<'a>) -> Res<Value<'a>> {
         use Builtin::*;
-        let (span, view, network) = (call.span, self.current(call.span)?, self.program.topology.kind);
+        let (span, view, network) =
+            (call.span, self.current(call.span)?, self.program.topology.kind);
         let word = match builtin {
             Pos => self.per_axis(&view, call.only("k")?, |k| view.pos(k).typed(Type::Int))?,
             Side => self.per_axis(&view, call.only("k")?, |k| Scalar::count(view.side(k)))?,
             Wraps => self.per_axis(&view, call.only("k")?, |k| Scalar::bool(view.wraps(k)))?,
-            Plus | Minus if self.has_axis_links() => self.per_axis(&view, call.only("k")?, |k| view.link(k, builtin == Plus))?,
-            Dim if network == Network::Hypercube && !view.is_path() => self.dim(&view, call.only("k")?)?,
+            Plus | Minus if self.has_axis_links() => {
+                self.per_axis(&view, call.only("k")?, |k| view.link(k, builtin == Plus))?
+            }
+            Dim if network == Network::Hypercube && !view.is_path() => {
+                self.dim(&view, call.only("k")?)?
+            }
             NodeAt => self.node_at(&view, call)?,
             To if network != Network::Complete => return self.no_such_link(builtin, &view, span),
             NodeOf | To => {
-                let id = self.typed_arg(call.only(if builtin == To { "j" } else { "i" })?, Type::Int)?;
+                let id =
+                    self.typed_arg(call.only(if builtin == To { "j" } else { "i" })?, Type::Int)?;
                 let node = view.node_of(self.inside(id, view.size(), "id", span)?);
                 node.typed(if builtin == To { Type::Link } else { Type::Node })
             }
             IdOf => view.id_of(self.node_arg(call.only("v")?)?).typed(Type::Int),
             RowOf | ColOf => {
-                let (node, axis) = (self.node_arg(call.only("v")?)?, view.compass_axis(usize::from(builtin == RowOf)));
+                let (node, axis) = (
+                    self.node_arg(call.only("v")?)?,
+                    view.compass_axis(usize::from(builtin == RowOf)),
+                );
                 axis.map_or(Scalar::int(0), |k| view.pos_of(k, node)).typed(Type::Int)
             }
             PosOf => {
@@ -212,13 +267,28 @@ impl<'a> Checker<'a> {
     fn inside(&mut self, coordinate: Scalar, side: usize, what: &str, span: Span) -> Res<Scalar> {
         let coordinate = self.share(coordinate);
         let message = || {
-            vec![Piece::Literal(format!("{what} ")), coordinate.piece(), Piece::Literal(" is outside the part".into())]
+            vec![
+                Piece::Literal(format!("{what} ")),
+                coordinate.piece(),
+                Piece::Literal(" is outside the part".into()),
+            ]
         };
-        let checked = self.guard(coordinate.is_below(side), coordinate.clone(), message, &format!("it must be in 0..{side}"), span)?;
+        let checked = self.guard(
+            coordinate.is_below(side),
+            coordinate.clone(),
+            message,
+            &format!("it must be in 0..{side}"),
+            span,
+        )?;
         Ok(self.share(checked))
     }
 
-    fn per_axis(&mut self, view: &View, arg: &Given<'a>, word: impl Fn(usize) -> Scalar) -> Res<Scalar> {
+    fn per_axis(
+        &mut self,
+        view: &View,
+        arg: &Given<'a>,
+        word: impl Fn(usize) -> Scalar,
+    ) -> Res<Scalar> {
         let axis = self.typed_arg(arg, Type::Int)?;
         if let Blame::Loop(_) = self.facts_of(&axis).blame {
             self.known_word(&axis, arg.span, "the axis")?;
@@ -229,7 +299,9 @@ impl<'a> Checker<'a> {
         }
         let choices = (0..view.dimensions()).map(|k| (k, word(k)));
         let first = if view.dimensions() > 0 { word(0) } else { Scalar::int(0) };
-        Ok(choices.fold(first, |rest, (k, word)| axis.clone().equals(Scalar::count(k)).select(word, rest)))
+        Ok(choices.fold(first, |rest, (k, word)| {
+            axis.clone().equals(Scalar::count(k)).select(word, rest)
+        }))
     }
 
     fn dim(&mut self, view: &View, arg: &Given<'a>) -> Res<Scalar> {
@@ -237,12 +309,18 @@ impl<'a> Checker<'a> {
         let links: Vec<_> = (0..count).rev().map(|axis| view.dim(axis)).collect();
         let lowest = links.iter().enumerate().all(|(k, link)| link.word() == Some(k as i64));
         match bit.word() {
-            Some(k) => Ok(usize::try_from(k).ok().and_then(|k| links.get(k)).cloned().unwrap_or(Scalar::NO_LINK)),
+            Some(k) => Ok(usize::try_from(k)
+                .ok()
+                .and_then(|k| links.get(k))
+                .cloned()
+                .unwrap_or(Scalar::NO_LINK)),
             // A number that is no link of the part is absent wherever it is used.
             None if lowest => Ok(bit.typed(Type::Link)),
             None => {
                 let (bit, choices) = (self.share(bit), links.into_iter().enumerate());
-                Ok(choices.fold(Scalar::NO_LINK, |rest, (k, link)| bit.clone().equals(Scalar::count(k)).select(link, rest)))
+                Ok(choices.fold(Scalar::NO_LINK, |rest, (k, link)| {
+                    bit.clone().equals(Scalar::count(k)).select(link, rest)
+                }))
             }
         }
     }
@@ -252,15 +330,27 @@ impl<'a> Checker<'a> {
         named.take([], [])?;
         let values = self.spread(&plain)?;
         if values.len() != view.dimensions() {
-            let message = format!("`node_at` needs {} coordinates here, not {}", view.dimensions(), values.len());
-            return error(call.span, message, "give one for each axis of the part, or use `node_of(i)`");
+            let message = format!(
+                "`node_at` needs {} coordinates here, not {}",
+                view.dimensions(),
+                values.len()
+            );
+            return error(
+                call.span,
+                message,
+                "give one for each axis of the part, or use `node_of(i)`",
+            );
         }
         let mut coordinates = Vec::new();
         for (k, (value, span)) in values.iter().enumerate() {
             let coordinate = self.as_type(value, Type::Int, *span)?;
             let what = if values.len() == 2 { ["row", "column"][k] } else { "coordinate" };
             let own = coordinate.same(&view.pos(k));
-            coordinates.push(if own { coordinate } else { self.inside(coordinate, view.side(k), what, *span)? });
+            coordinates.push(if own {
+                coordinate
+            } else {
+                self.inside(coordinate, view.side(k), what, *span)?
+            });
         }
         Ok(view.node_at(&coordinates))
     }

@@ -15,9 +15,13 @@ impl Step<'_> {
     /// The item of the group that it names, if that is known and there.
     pub fn position_in(&self, group: &Group) -> Option<usize> {
         let position = match (self, &group.kind) {
-            (Step::Field(name), GroupKind::Record(record)) => record.names.iter().position(|n| *n == name.text),
+            (Step::Field(name), GroupKind::Record(record)) => {
+                record.names.iter().position(|n| *n == name.text)
+            }
             (Step::Field(name), GroupKind::Tuple) => name.text.parse().ok(),
-            (Step::Index(Value::Scalar(index), _), GroupKind::List | GroupKind::Tuple) if index.is_integer() => {
+            (Step::Index(Value::Scalar(index), _), GroupKind::List | GroupKind::Tuple)
+                if index.is_integer() =>
+            {
                 usize::try_from(index.word()?).ok()
             }
             _ => None,
@@ -31,13 +35,20 @@ impl<'a> Checker<'a> {
     pub(super) fn unloaded(&mut self, expr: &'a ast::Expr) -> Res<Value<'a>> {
         let (whole, step) = match &expr.kind {
             ast::ExprKind::Field(whole, name) => (self.unloaded(whole)?, Step::Field(name)),
-            ast::ExprKind::Index(whole, index) => (self.unloaded(whole)?, Step::Index(self.value(index)?, index.span)),
+            ast::ExprKind::Index(whole, index) => {
+                (self.unloaded(whole)?, Step::Index(self.value(index)?, index.span))
+            }
             _ => return self.value(expr),
         };
         self.descend(&whole, &step, expr.span)
     }
 
-    pub(super) fn descend(&mut self, whole: &Value<'a>, step: &Step<'a>, span: Span) -> Res<Value<'a>> {
+    pub(super) fn descend(
+        &mut self,
+        whole: &Value<'a>,
+        step: &Step<'a>,
+        span: Span,
+    ) -> Res<Value<'a>> {
         if let Value::Group(group) = whole
             && let Some(position) = step.position_in(group)
         {
@@ -63,7 +74,10 @@ impl<'a> Checker<'a> {
             _ => Vec::new(),
         };
         if let Value::Packet(handle, _) = whole {
-            let part = |ty, slot| Ok(Scalar::new(ty, Expr::Packet(self.current_handle(handle).operand(), slot)).into());
+            let part = |ty, slot| {
+                Ok(Scalar::new(ty, Expr::Packet(self.current_handle(handle).operand(), slot))
+                    .into())
+            };
             match name.text.as_str() {
                 own if known.contains(&own) || own.parse::<usize>().is_ok() => {
                     return self.descend(&self.contents(whole, span), &Step::Field(name), span);
@@ -74,7 +88,9 @@ impl<'a> Checker<'a> {
             }
         }
         let hint = match whole {
-            Value::Queue(..) => "a queue's packets have the fields: use `q[i].x` or `for p in q`".into(),
+            Value::Queue(..) => {
+                "a queue's packets have the fields: use `q[i].x` or `for p in q`".into()
+            }
             _ if known.is_empty() => "records have named fields, and tuples `.0`, `.1`, …".into(),
             _ => suggest::among(&name.text, &known, "its fields are"),
         };
@@ -83,7 +99,9 @@ impl<'a> Checker<'a> {
 
     fn slice(&mut self, whole: &Value<'a>, range: &Rc<Range>, span: Span) -> Res<Value<'a>> {
         let indices = self.known_items(&Value::Range(range.clone()), span, "a slice's range")?;
-        let items = indices.into_iter().map(|(_, index)| self.descend(whole, &Step::Index(index, span), span));
+        let items = indices
+            .into_iter()
+            .map(|(_, index)| self.descend(whole, &Step::Index(index, span), span));
         Ok(Value::list(items.collect::<Res<_>>()?))
     }
 
@@ -91,10 +109,14 @@ impl<'a> Checker<'a> {
         match whole {
             Value::Array(array) => {
                 // The machine checks the index of a plain array itself.
-                let plain = array.start.is_none() && !array.element.contains(&|part| matches!(part, Shape::Array(..)));
+                let plain = array.start.is_none()
+                    && !array.element.contains(&|part| matches!(part, Shape::Array(..)));
                 let index = if array.stores.len() > 1 { self.share(index) } else { index };
                 let checked = !plain || index.word().is_some();
-                Ok(array.get(if checked { self.within_bounds(index, array.len, span)? } else { index }, span))
+                Ok(array.get(
+                    if checked { self.within_bounds(index, array.len, span)? } else { index },
+                    span,
+                ))
             }
             Value::Group(group) if matches!(group.kind, GroupKind::List | GroupKind::Tuple) => {
                 if index.word().is_some() || group.items.is_empty() {
@@ -112,9 +134,14 @@ impl<'a> Checker<'a> {
             Value::Sparse(sparse) => self.nth_present(sparse, index, span),
             Value::Range(range) => {
                 let index = self.share(index);
-                let inside = Scalar::int(0).at_most(index.clone()).and(index.clone().less(range.to.clone() - range.from.clone()));
-                let message = || vec![Piece::Literal("the range has no item ".into()), index.piece()];
-                Ok(self.guard(inside, range.nth(index.clone()), message, "items count from 0", span)?.into())
+                let inside = Scalar::int(0)
+                    .at_most(index.clone())
+                    .and(index.clone().less(range.to.clone() - range.from.clone()));
+                let message =
+                    || vec![Piece::Literal("the range has no item ".into()), index.piece()];
+                Ok(self
+                    .guard(inside, range.nth(index.clone()), message, "items count from 0", span)?
+                    .into())
             }
             Value::Queue(queue, contents) => {
                 let handle = Scalar::new(Type::Int, Expr::Nth(*queue, index.operand(), span));
@@ -132,7 +159,9 @@ impl<'a> Checker<'a> {
             }
             _ => {
                 let hint = match whole {
-                    Value::Scalar(_) => "a `var` is one value per processor: read a neighbour's with `x@east` in a `step`, or declare an array, `var x: [int; k]`",
+                    Value::Scalar(_) => {
+                        "a `var` is one value per processor: read a neighbour's with `x@east` in a `step`, or declare an array, `var x: [int; k]`"
+                    }
                     _ => "arrays, lists, queues and shared memory have indices",
                 };
                 error(span, format!("{} cannot be indexed", whole.describe()), hint)
@@ -143,13 +172,29 @@ impl<'a> Checker<'a> {
     fn within_bounds(&mut self, index: Scalar, len: usize, span: Span) -> Res<Scalar> {
         let index = self.share(index);
         let message = || {
-            vec![Piece::Literal("index ".into()), index.piece(), Piece::Literal(format!(" is outside an array of {len}"))]
+            vec![
+                Piece::Literal("index ".into()),
+                index.piece(),
+                Piece::Literal(format!(" is outside an array of {len}")),
+            ]
         };
-        self.guard(index.is_below(len), index.clone(), message, &format!("its indices are 0..{len}"), span)
+        self.guard(
+            index.is_below(len),
+            index.clone(),
+            message,
+            &format!("its indices are 0..{len}"),
+            span,
+        )
     }
 
     /// Picks among items, the first of which has index `first`, by halving.
-    fn choose(&mut self, items: &[Value<'a>], first: usize, index: &Scalar, span: Span) -> Res<Value<'a>> {
+    fn choose(
+        &mut self,
+        items: &[Value<'a>],
+        first: usize,
+        index: &Scalar,
+        span: Span,
+    ) -> Res<Value<'a>> {
         if let [only] = items {
             return Ok(only.clone());
         }
@@ -161,7 +206,8 @@ impl<'a> Checker<'a> {
 
     fn nth_present(&mut self, list: &Sparse<'a>, index: Scalar, span: Span) -> Res<Value<'a>> {
         self.pure(context::Purity::Expression, span, |this| {
-            let (index, mut before, mut chosen) = (this.spill(&index), Scalar::int(0), Value::Never);
+            let (index, mut before, mut chosen) =
+                (this.spill(&index), Scalar::int(0), Value::Never);
             for (present, item) in &list.items {
                 let is_next = present.clone().and(before.clone().equals(index.clone()));
                 chosen = this.select(&is_next, &this.only_if(&is_next, item), &chosen, span)?;
@@ -182,13 +228,17 @@ impl<'a> Checker<'a> {
             return Ok(Some(table.clone()));
         }
         let whole = Value::Group(list.clone());
-        let Some(Shape::Array(element, len)) = list.is_static.then(|| whole.shape()).flatten() else { return Ok(None) };
+        let Some(Shape::Array(element, len)) = list.is_static.then(|| whole.shape()).flatten()
+        else {
+            return Ok(None);
+        };
         self.check_length(list.words, span)?;
         let mut strands = vec![Vec::new(); element.strand_count()];
         list.items.iter().for_each(|item| deal(item, &element, &mut strands));
         let first = self.program.tables.len() as u32;
         self.program.tables.extend(strands.into_iter().map(Into::into));
-        let stores = (first..self.program.tables.len() as u32).map(|id| Store::Table(TableId(id))).collect();
+        let stores =
+            (first..self.program.tables.len() as u32).map(|id| Store::Table(TableId(id))).collect();
         let table = Rc::new(Array { element: (*element).clone(), len, stores, start: None });
         self.storage.tables.insert(Rc::as_ptr(list), (list.clone(), table.clone()));
         Ok(Some(table))
@@ -203,8 +253,10 @@ impl<'a> Checker<'a> {
         value.visit(&mut |leaf| cell = cell.take().or_else(|| cell_within(leaf)));
         let Some((memory, index, place)) = cell else { return Ok(value) };
         self.in_step(span, "shared memory is read")?;
-        let types: Vec<_> = self.program.memories[memory.index()].columns.iter().map(|column| column.ty).collect();
-        let (into, words): (Vec<_>, Vec<_>) = types.into_iter().map(|ty| self.state_local(ty)).unzip();
+        let types: Vec<_> =
+            self.program.memories[memory.index()].columns.iter().map(|column| column.ty).collect();
+        let (into, words): (Vec<_>, Vec<_>) =
+            types.into_iter().map(|ty| self.state_local(ty)).unzip();
         self.emit(Stmt::Read { memory, index, into, span: place });
         Ok(value.map_leaves(|leaf| with_cell_read(leaf, &words)))
     }
@@ -243,7 +295,9 @@ fn cell_within(leaf: &Scalar) -> Option<(MemoryId, Expr, Span)> {
 fn with_cell_read(leaf: &Scalar, words: &[Scalar]) -> Scalar {
     match (leaf.term(), leaf.as_choice()) {
         (Some(Expr::Cell { column, .. }), _) => words[*column].clone(),
-        (_, Some([condition, a, b])) => condition.select(with_cell_read(&a, words), with_cell_read(&b, words)),
+        (_, Some([condition, a, b])) => {
+            condition.select(with_cell_read(&a, words), with_cell_read(&b, words))
+        }
         _ => leaf.clone(),
     }
 }
@@ -251,11 +305,15 @@ fn with_cell_read(leaf: &Scalar, words: &[Scalar]) -> Scalar {
 /// Appends a static value's words to their strands.
 fn deal(value: &Value, shape: &Shape, strands: &mut [Vec<ir::Word>]) {
     match (value, shape) {
-        (Value::Scalar(Scalar::Const(ty, word)), Shape::Word(Type::Float)) if *ty != Type::Float => {
+        (Value::Scalar(Scalar::Const(ty, word)), Shape::Word(Type::Float))
+            if *ty != Type::Float =>
+        {
             strands[0].push((*word as f64).to_bits() as ir::Word)
         }
         (Value::Scalar(Scalar::Const(_, word)), _) => strands[0].push(*word),
-        (Value::Group(list), Shape::Array(element, _)) => list.items.iter().for_each(|item| deal(item, element, strands)),
+        (Value::Group(list), Shape::Array(element, _)) => {
+            list.items.iter().for_each(|item| deal(item, element, strands))
+        }
         (Value::Group(group), _) => {
             let mut first = 0;
             for (item, part) in group.items.iter().zip(shape.parts()) {

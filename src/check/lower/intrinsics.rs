@@ -17,15 +17,23 @@ impl<'a> Checker<'a> {
         }
         match builtin {
             _ if builtin.is_function() => Ok(Value::Builtin(builtin)),
-            One | Weak | Erew | Crew | Common | Arbitrary | Priority => Ok(Value::text(builtin.name())),
+            One | Weak | Erew | Crew | Common | Arbitrary | Priority => {
+                Ok(Value::text(builtin.name()))
+            }
             InputRows => Ok(self.input_rows()),
             Now => Ok(Scalar::new(Type::Int, Expr::Now).into()),
             None => Ok(Scalar::NO_LINK.into()),
             Left => match self.mode.journey.and_then(|journey| journey.left.clone()) {
                 Some(left) => Ok(Scalar::new(Type::Int, Expr::Local(left)).into()),
-                _ => error(span, "`left` has a value only in a `priority`", "the link to col − 1 is `west`"),
+                _ => error(
+                    span,
+                    "`left` has a value only in a `priority`",
+                    "the link to col − 1 is `west`",
+                ),
             },
-            Rows | Columns | Snake => self.view_value(builtin, &Call::written(builtin.name(), &[], span, true)),
+            Rows | Columns | Snake => {
+                self.view_value(builtin, &Call::written(builtin.name(), &[], span, true))
+            }
             _ => self.place_value(builtin, span),
         }
     }
@@ -48,7 +56,9 @@ impl<'a> Checker<'a> {
             TrailingZeros => self.unary(Unary::TrailingZeros, number, call),
             Len => {
                 let list = self.arg(call.only("list")?)?;
-                self.pure(Purity::Expression, span, |this| this.length(&list, call.args[0].span).map(Value::from))
+                self.pure(Purity::Expression, span, |this| {
+                    this.length(&list, call.args[0].span).map(Value::from)
+                })
             }
             Reverse => self.reverse(call),
             Random => self.random(call),
@@ -64,20 +74,33 @@ impl<'a> Checker<'a> {
             At => Ok(Value::Remote(self.typed_arg(call.only("v")?, Type::Node)?)),
             PhaseSteps | PhaseMaxQueue => {
                 let name = self.text_arg(call.only("name")?, "a phase's name")?;
-                let measure = if builtin == PhaseSteps { ir::Measure::PhaseSteps } else { ir::Measure::PhaseMaxQueue };
+                let measure = if builtin == PhaseSteps {
+                    ir::Measure::PhaseSteps
+                } else {
+                    ir::Measure::PhaseMaxQueue
+                };
                 self.measure(measure(name), builtin.name(), span)
             }
             RowsOf | ShapeOf => self.input_size(builtin == ShapeOf, call),
-            Rows | Columns | Snake | Axes | Blocks | Region | Subcubes => self.view_value(builtin, call),
+            Rows | Columns | Snake | Axes | Blocks | Region | Subcubes => {
+                self.view_value(builtin, call)
+            }
             Pattern => {
-                let hint = "write `input var x: int = pattern(…)` or `input queue q: Packet = pattern(…)`";
+                let hint =
+                    "write `input var x: int = pattern(…)` or `input queue q: Packet = pattern(…)`";
                 error(span, "`pattern` is legal only as the default of an `input`", hint)
             }
-            Mesh | Torus | Hypercube | Butterfly | Complete | Pram => {
-                error(span, "a machine is not a value", format!("declare it: `machine {}`", self.source(span)))
-            }
+            Mesh | Torus | Hypercube | Butterfly | Complete | Pram => error(
+                span,
+                "a machine is not a value",
+                format!("declare it: `machine {}`", self.source(span)),
+            ),
             _ if builtin.is_function() => self.place_call(builtin, call),
-            _ => error(span, format!("`{}` is not a function", builtin.name()), "leave out the parentheses"),
+            _ => error(
+                span,
+                format!("`{}` is not a function", builtin.name()),
+                "leave out the parentheses",
+            ),
         }
     }
 
@@ -91,7 +114,9 @@ impl<'a> Checker<'a> {
         let value = self.arg(arg)?;
         let word = self.as_scalar(&value, arg.span)?;
         match word.ty() {
-            Type::Float => self.unless_failing(word.unary(Unary::Floor, Type::Int, self.shown(call.span))).map(Value::from),
+            Type::Float => self
+                .unless_failing(word.unary(Unary::Floor, Type::Int, self.shown(call.span)))
+                .map(Value::from),
             _ => Ok(word.typed(Type::Int).into()),
         }
     }
@@ -101,12 +126,14 @@ impl<'a> Checker<'a> {
             Value::Queue(queue, _) => Scalar::new(Type::Int, Expr::Count(*queue)),
             Value::Memory(memory, _) => Scalar::count(self.program.memories[memory.index()].cells),
             Value::Range(range) => {
-                let len = self.arithmetic(ir::Binary::Sub, range.to.clone(), range.from.clone(), span)?;
+                let len =
+                    self.arithmetic(ir::Binary::Sub, range.to.clone(), range.from.clone(), span)?;
                 self.arithmetic(ir::Binary::Max, len, Scalar::int(0), span)?.typed(Type::Int)
             }
-            Value::Sparse(sparse) => {
-                sparse.items.iter().fold(Scalar::int(0), |count, (present, _)| self.share(count + present.clone()))
-            }
+            Value::Sparse(sparse) => sparse
+                .items
+                .iter()
+                .fold(Scalar::int(0), |count, (present, _)| self.share(count + present.clone())),
             _ => match list.len() {
                 Some(len) => Scalar::count(len),
                 None => return self.mismatch("a list, array, range or queue", list, span),
@@ -117,7 +144,9 @@ impl<'a> Checker<'a> {
     fn reverse(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
         let arg = call.only("items")?;
         Ok(match self.arg(arg)? {
-            Value::Range(range) => Value::Range(Rc::new(Range { reversed: !range.reversed, ..(*range).clone() })),
+            Value::Range(range) => {
+                Value::Range(Rc::new(Range { reversed: !range.reversed, ..(*range).clone() }))
+            }
             Value::Sparse(list) => {
                 let items = list.items.iter().rev().cloned().collect();
                 Value::Sparse(Rc::new(Sparse { items, never_empty: list.never_empty }))
@@ -132,7 +161,11 @@ impl<'a> Checker<'a> {
     fn random(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
         let (bound, span) = (self.typed_arg(call.only("k")?, Type::Int)?, self.shown(call.span));
         if self.mode.observing {
-            return error(span, "an observer cannot draw random numbers", "draw into a `var` or `let` before it");
+            return error(
+                span,
+                "an observer cannot draw random numbers",
+                "draw into a `var` or `let` before it",
+            );
         }
         self.pure(Purity::Expression, span, |this| {
             Ok(this.spill(&Scalar::new(Type::Int, Expr::Random(bound.operand(), span))).into())
@@ -163,8 +196,22 @@ impl<'a> Checker<'a> {
             },
             _ => None,
         }
-        .map(|(place, modulus)| Stmt::Tick { place: ir::Place { span: self.shown(span), ..place.clone() }, by: by.expr(), modulus, into })
-        .map_or_else(|| error(span, "`tick` needs one counter", "declare `counter turn[k] mod m`, and write `tick(turn[j])`"), Ok)
+        .map(|(place, modulus)| Stmt::Tick {
+            place: ir::Place { span: self.shown(span), ..place.clone() },
+            by: by.expr(),
+            modulus,
+            into,
+        })
+        .map_or_else(
+            || {
+                error(
+                    span,
+                    "`tick` needs one counter",
+                    "declare `counter turn[k] mod m`, and write `tick(turn[j])`",
+                )
+            },
+            Ok,
+        )
     }
 
     fn barrier(&mut self, everywhere: bool, call: &Call<'a>) -> Res<Value<'a>> {
@@ -172,13 +219,24 @@ impl<'a> Checker<'a> {
         if self.mode.observing {
             return self.observed_anywhere(everywhere, arg, span);
         }
-        let unconditional = self.mode.code == Code::Term && self.regions.len() == self.mode.outer_regions;
+        let unconditional =
+            self.mode.code == Code::Term && self.regions.len() == self.mode.outer_regions;
         if self.in_rule() && !unconditional {
-            let message = format!("only the controller can ask `{}`, and not under a local condition", call.name);
-            return error(span, message, format!("ask before: `let answer = {}`", self.source(span)));
+            let message = format!(
+                "only the controller can ask `{}`, and not under a local condition",
+                call.name
+            );
+            return error(
+                span,
+                message,
+                format!("ask before: `let answer = {}`", self.source(span)),
+            );
         }
         let holds = self.term(|this| this.typed_arg(arg, Type::Bool))?;
-        let holds = self.detach(&holds, || Diagnostic::at(arg.span, "this condition depends on a variable of the function").hint("make the function a `proc`"))?;
+        let holds = self.detach(&holds, || {
+            Diagnostic::at(arg.span, "this condition depends on a variable of the function")
+                .hint("make the function a `proc`")
+        })?;
         let (into, domain) = (self.register(false, Blame::Run), self.domain(span)?);
         let condition = self.spend(&if everywhere { !holds } else { holds });
         self.emit_op(span, OpKind::Barrier { into, domain, condition });

@@ -24,7 +24,8 @@ struct Emitted<'a> {
 
 impl<'a> Checker<'a> {
     pub(super) fn is_guarded(&self, exit: Exit, span: Span) -> bool {
-        !self.memo.guarded.is_empty() && self.memo.guarded.contains(&(self.site(span) ^ exit as u64))
+        !self.memo.guarded.is_empty()
+            && self.memo.guarded.contains(&(self.site(span) ^ exit as u64))
     }
 
     /// Evaluates code that a jump may leave. A `return` gives its value.
@@ -42,7 +43,9 @@ impl<'a> Checker<'a> {
         let result = build(self);
         self.targets.pop();
         match result {
-            Err(Stop::Jump(to)) if to == index => Ok(std::mem::replace(&mut self.returned, Value::Unit)),
+            Err(Stop::Jump(to)) if to == index => {
+                Ok(std::mem::replace(&mut self.returned, Value::Unit))
+            }
             Err(Stop::Guard(to)) if to == index => {
                 self.memo.guarded.insert(self.site(span) ^ exit as u64);
                 Err(Stop::Redo(rolled))
@@ -51,7 +54,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn wrapped_target(&mut self, exit: Exit, span: Span, build: &mut dyn FnMut(&mut Self) -> Res<Value<'a>>) -> Res<Value<'a>> {
+    fn wrapped_target(
+        &mut self,
+        exit: Exit,
+        span: Span,
+        build: &mut dyn FnMut(&mut Self) -> Res<Value<'a>>,
+    ) -> Res<Value<'a>> {
         let once = &mut |this: &mut Self| {
             let value = build(this)?;
             this.jump(exit, value, span)
@@ -74,7 +82,8 @@ impl<'a> Checker<'a> {
         let flag = self.variable(span, Kind::Let, Scalar::FALSE.into());
         let result = self.variable(span, Kind::Let, Value::Never);
         let (body, passing) = self.region(span, blame, |this| {
-            let emitted = Emitted { flag: flag.clone(), result: result.clone(), passing: Vec::new() };
+            let emitted =
+                Emitted { flag: flag.clone(), result: result.clone(), passing: Vec::new() };
             this.targets.push(Target { exit, level: this.regions.len(), emitted: Some(emitted) });
             let (body, built) = this.collect(&mut *build);
             let passing = this.targets.pop().and_then(|target| target.emitted).map(|e| e.passing);

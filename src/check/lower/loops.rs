@@ -20,7 +20,12 @@ const SHORT_LIST: usize = 32;
 pub type Visit<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, Value<'a>, Scalar) -> Res<()>;
 
 impl<'a> Checker<'a> {
-    pub(super) fn for_loop(&mut self, pattern: &'a ast::Pattern, source: &'a ast::Expr, body: &'a ast::Block) -> Res<()> {
+    pub(super) fn for_loop(
+        &mut self,
+        pattern: &'a ast::Pattern,
+        source: &'a ast::Expr,
+        body: &'a ast::Block,
+    ) -> Res<()> {
         let items = self.value(source)?;
         self.iterate(&items, source.span, &mut |this, item, present| {
             this.branch(present, source.span, &mut |this, present| {
@@ -38,7 +43,8 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn repeat_loop(&mut self, count: &'a ast::Expr, body: &'a ast::Block) -> Res<()> {
-        let range = Range { from: Scalar::int(0), to: self.typed(count, Type::Int)?, reversed: false };
+        let range =
+            Range { from: Scalar::int(0), to: self.typed(count, Type::Int)?, reversed: false };
         self.over_range(&range, count.span, &mut |this, _, _| this.iteration(body).map(drop))
     }
 
@@ -47,13 +53,22 @@ impl<'a> Checker<'a> {
         self.target(Exit::Continue, body.span, |this| this.block(body, want))
     }
 
-    pub(super) fn iterate(&mut self, source: &Value<'a>, span: Span, visit: Visit<'_, 'a>) -> Res<()> {
+    pub(super) fn iterate(
+        &mut self,
+        source: &Value<'a>,
+        span: Span,
+        visit: Visit<'_, 'a>,
+    ) -> Res<()> {
         let indexed = match source {
             Value::Range(range) => return self.over_range(range, span, visit),
-            Value::Queue(queue, contents) => return self.over_packets(*queue, contents, span, visit),
+            Value::Queue(queue, contents) => {
+                return self.over_packets(*queue, contents, span, visit);
+            }
             Value::Group(list) if list.is_static => source.len().filter(|&len| len > SHORT_LIST),
             Value::Array(array) => Some(array.len),
-            Value::Memory(memory, _) if self.mode.observing => Some(self.program.memories[memory.index()].cells),
+            Value::Memory(memory, _) if self.mode.observing => {
+                Some(self.program.memories[memory.index()].cells)
+            }
             _ => None,
         };
         if let Some(len) = indexed {
@@ -64,7 +79,11 @@ impl<'a> Checker<'a> {
             });
         }
         // The list is evaluated once, whatever the body changes.
-        let source = if self.mode.pure.is_some() { source.clone() } else { self.hold(source.clone(), span)? };
+        let source = if self.mode.pure.is_some() {
+            source.clone()
+        } else {
+            self.hold(source.clone(), span)?
+        };
         let Some(items) = guarded_items(&source, Scalar::TRUE, span) else {
             let hint = "loop over a range such as `0..n`, a list, an array, a queue or `links`";
             return error(span, format!("cannot loop over {}", source.describe()), hint);
@@ -74,8 +93,14 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn unrolled(&mut self, copies: usize, span: Span, mut all: impl FnMut(&mut Self) -> Res<()>) -> Res<()> {
-        let copies = if self.in_rule() { self.mode.copies.max(1).saturating_mul(copies) } else { 1 };
+    fn unrolled(
+        &mut self,
+        copies: usize,
+        span: Span,
+        mut all: impl FnMut(&mut Self) -> Res<()>,
+    ) -> Res<()> {
+        let copies =
+            if self.in_rule() { self.mode.copies.max(1).saturating_mul(copies) } else { 1 };
         let all = |this: &mut Self| all(this).map(|()| Value::Unit);
         self.with(|mode| mode.copies = copies, |this| this.target(Exit::Break, span, all)).map(drop)
     }
@@ -91,10 +116,13 @@ impl<'a> Checker<'a> {
             }
             return Err(self.cannot_unroll(&bounds, span));
         };
-        let short = self.in_rule() && len <= SHORT_LOOP && len * self.mode.copies.max(1) <= MOST_COPIES;
+        let short =
+            self.in_rule() && len <= SHORT_LOOP && len * self.mode.copies.max(1) <= MOST_COPIES;
         let may_roll = len > 1 && !short;
         let guarded = self.is_guarded(Exit::Break, span);
-        if (may_roll && self.mode.pure.is_none() || guarded && len > 1) && self.roll_range(range, span, visit)? {
+        if (may_roll && self.mode.pure.is_none() || guarded && len > 1)
+            && self.roll_range(range, span, visit)?
+        {
             return Ok(());
         }
         self.unrolled(if short { len } else { 1 }, span, |this| {
@@ -103,7 +131,11 @@ impl<'a> Checker<'a> {
                 this.burn(1, span)?;
                 if may_roll && this.counts.terms != terms {
                     let mut rest = range.clone();
-                    if rest.reversed { rest.to = rest.to - done } else { rest.from = rest.from + done }
+                    if rest.reversed {
+                        rest.to = rest.to - done
+                    } else {
+                        rest.from = rest.from + done
+                    }
                     if this.roll_range(&rest, span, visit)? {
                         break;
                     }
@@ -120,7 +152,10 @@ impl<'a> Checker<'a> {
         let blame = self.facts(bounds).blame;
         let complaint = self.memo.unrolled.get(&self.site(span)).cloned();
         let complaint = complaint.unwrap_or(Diagnostic::new("this must be known before the run"));
-        self.demand(blame, complaint.label(span, "it depends on this loop, which only the run can count"))
+        self.demand(
+            blame,
+            complaint.label(span, "it depends on this loop, which only the run can count"),
+        )
     }
 
     /// Tries a rolled loop. Gives false, with nothing emitted, if the loop must be unrolled.
@@ -132,7 +167,9 @@ impl<'a> Checker<'a> {
         let (start, index) = (self.checkpoint(), self.rolled.len() as u32);
         self.rolled.push(site);
         match build(self, Blame::Loop(index)) {
-            Err(Stop::Redo(blamed)) if blamed == index && self.memo.unrolled.contains_key(&site) => {
+            Err(Stop::Redo(blamed))
+                if blamed == index && self.memo.unrolled.contains_key(&site) =>
+            {
                 self.roll_back(start);
                 Ok(false)
             }
@@ -149,19 +186,32 @@ impl<'a> Checker<'a> {
                 return this.count_in_rule(range, counter, span, visit);
             }
             let counter = this.register(false, blame);
-            let (from, to) = (this.hold_scalar(range.from.clone(), span)?, this.hold_scalar(range.to.clone(), span)?);
+            let (from, to) = (
+                this.hold_scalar(range.from.clone(), span)?,
+                this.hold_scalar(range.to.clone(), span)?,
+            );
             let item = Value::Scalar(Scalar::new(Type::Int, Expr::Register(counter)));
             let body = &mut |this: &mut Self| visit(this, item.clone(), Scalar::TRUE);
             this.ir_loop(Exit::Break, span, blame, body, |this, body| {
                 let (from, to, body) = (this.spend(&from), this.spend(&to), emit::block(body.ops));
-                this.emit_op(span, OpKind::For { counter, from, to, reversed: range.reversed, body });
+                this.emit_op(
+                    span,
+                    OpKind::For { counter, from, to, reversed: range.reversed, body },
+                );
             })
             .map(drop)
         })
     }
 
-    fn count_in_rule(&mut self, range: &Range, counter: Local, span: Span, visit: Visit<'_, 'a>) -> Res<()> {
-        let (first, end) = if range.reversed { (&range.to, &range.from) } else { (&range.from, &range.to) };
+    fn count_in_rule(
+        &mut self,
+        range: &Range,
+        counter: Local,
+        span: Span,
+        visit: Visit<'_, 'a>,
+    ) -> Res<()> {
+        let (first, end) =
+            if range.reversed { (&range.to, &range.from) } else { (&range.from, &range.to) };
         let (blame, id) = (counter.blame, self.local(counter));
         let counter = Scalar::new(Type::Int, Expr::Local(id));
         self.emit(Stmt::Set(id, first.expr()));
@@ -177,11 +227,17 @@ impl<'a> Checker<'a> {
             this.emit(Stmt::Set(id, (counter.clone() + 1).expr()));
             Ok(())
         };
-        self.ir_loop(Exit::Break, span, blame, body, |this, body| this.emit_loop(span, body)).map(drop)
+        self.ir_loop(Exit::Break, span, blame, body, |this, body| this.emit_loop(span, body))
+            .map(drop)
     }
 
     /// A rolled loop of the checker's own, in a rule.
-    pub(super) fn count_through(&mut self, len: usize, span: Span, mut body: impl FnMut(&mut Self, Scalar) -> Res<()>) -> Res<()> {
+    pub(super) fn count_through(
+        &mut self,
+        len: usize,
+        span: Span,
+        mut body: impl FnMut(&mut Self, Scalar) -> Res<()>,
+    ) -> Res<()> {
         let range = Range { from: Scalar::int(0), to: Scalar::count(len), reversed: false };
         self.count_in_rule(&range, Local::default(), span, &mut |this, index, _| {
             let index = this.as_scalar(&index, span)?;
@@ -189,15 +245,24 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn over_packets(&mut self, queue: QueueId, contents: &Rc<Shape>, span: Span, visit: Visit<'_, 'a>) -> Res<()> {
+    fn over_packets(
+        &mut self,
+        queue: QueueId,
+        contents: &Rc<Shape>,
+        span: Span,
+        visit: Visit<'_, 'a>,
+    ) -> Res<()> {
         if !self.in_rule() {
             let hint = "each processor has its own: put the loop inside `each { … }`";
             return error(span, "the controller cannot loop over a queue", hint);
         }
         let (packet, handle) = self.state_local(Type::Int);
-        let stay = |mode: &mut Mode| mode.journey.iter_mut().for_each(|journey| journey.visiting = true);
+        let stay =
+            |mode: &mut Mode| mode.journey.iter_mut().for_each(|journey| journey.visiting = true);
         let body = &mut |this: &mut Self| {
-            this.with(stay, |this| visit(this, Value::Packet(handle.clone(), contents.clone()), Scalar::TRUE))
+            this.with(stay, |this| {
+                visit(this, Value::Packet(handle.clone(), contents.clone()), Scalar::TRUE)
+            })
         };
         self.ir_loop(Exit::Break, span, Blame::Run, body, |this, body| {
             this.emit(Stmt::ForPackets { queue, packet, body: body.stmts })
@@ -251,12 +316,18 @@ impl<'a> Checker<'a> {
                 this.emit_break_if(span, &!holds);
                 this.iteration(body).map(drop)
             };
-            this.ir_loop(Exit::Break, span, blame, round, |this, body| this.emit_loop(span, body)).map(drop)
+            this.ir_loop(Exit::Break, span, blame, round, |this, body| this.emit_loop(span, body))
+                .map(drop)
         })
     }
 
     /// Every item of a source, which must have a known length.
-    pub(super) fn known_items(&mut self, source: &Value<'a>, span: Span, what: &str) -> Res<Vec<(Scalar, Value<'a>)>> {
+    pub(super) fn known_items(
+        &mut self,
+        source: &Value<'a>,
+        span: Span,
+        what: &str,
+    ) -> Res<Vec<(Scalar, Value<'a>)>> {
         match source {
             Value::Range(range) => {
                 self.known(source, span, what)?;
@@ -270,7 +341,8 @@ impl<'a> Checker<'a> {
             }
             _ => {
                 self.check_length(source.len().unwrap_or(0), span)?;
-                guarded_items(source, Scalar::TRUE, span).map_or_else(|| self.mismatch("a range or list", source, span), Ok)
+                guarded_items(source, Scalar::TRUE, span)
+                    .map_or_else(|| self.mismatch("a range or list", source, span), Ok)
             }
         }
     }

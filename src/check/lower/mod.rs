@@ -113,7 +113,9 @@ pub enum Purpose {
     /// Also describes each variable, for editors.
     Analyse,
     /// Later entries may ask for anything, and must leave earlier ones as they are.
-    Session { paused: Option<OpId> },
+    Session {
+        paused: Option<OpId>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -241,7 +243,8 @@ impl<'a> Checker<'a> {
     /// Inlining can meet one mistake many times, so each place is reported once.
     fn record(&mut self, error: Diagnostic) {
         let place = |error: &Diagnostic| error.labels.first().map(|(span, _)| *span);
-        if place(&error).is_none() || self.errors.iter().all(|known| place(known) != place(&error)) {
+        if place(&error).is_none() || self.errors.iter().all(|known| place(known) != place(&error))
+        {
             self.errors.push(error);
         }
     }

@@ -19,7 +19,11 @@ pub struct Verb {
 
 impl<'a> Checker<'a> {
     /// Builds a verb that takes time, and emits it.
-    pub(super) fn timed(&mut self, span: Span, build: impl FnOnce(&mut Self) -> Res<OpKind>) -> Res<()> {
+    pub(super) fn timed(
+        &mut self,
+        span: Span,
+        build: impl FnOnce(&mut Self) -> Res<OpKind>,
+    ) -> Res<()> {
         self.verb = Verb { view: Some(self.current(span)?), ..Verb::default() };
         let kind = build(self);
         self.verb = Verb::default();
@@ -38,7 +42,12 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn across(&mut self, expr: &'a ast::Expr, link: &'a ast::Expr, span: Span) -> Res<Value<'a>> {
+    pub(super) fn across(
+        &mut self,
+        expr: &'a ast::Expr,
+        link: &'a ast::Expr,
+        span: Span,
+    ) -> Res<Value<'a>> {
         let way = self.value(link)?;
         if let Value::Remote(node) = way {
             return self.at_node(expr, node, span);
@@ -73,7 +82,9 @@ impl<'a> Checker<'a> {
                 let hint = "a step reaches only a neighbour: store the inner value in a `var`, and take another step";
                 return error(span, "`@` does not nest", hint);
             }
-            _ if self.mode.observing => "an observer reads any processor with `E@at(V)`, as in `x@at(node_of(0))`",
+            _ if self.mode.observing => {
+                "an observer reads any processor with `E@at(V)`, as in `x@at(node_of(0))`"
+            }
             (_, Code::Each) => "reading a neighbour takes a step: change `each` to `step`",
             (_, Code::Itinerary) => "in a route, only the link of a `hop` may look at neighbours",
             _ => "reading a neighbour takes a step: write `step { … }`",
@@ -83,7 +94,8 @@ impl<'a> Checker<'a> {
 
     /// Evaluates `expr` as another processor would, word by word.
     fn elsewhere(&mut self, expr: &'a ast::Expr, reach: Reach) -> Res<(Shape, Vec<Scalar>)> {
-        let elsewhere = Elsewhere { first_variable: self.counts.variables, home: self.stmts.len() - 1 };
+        let elsewhere =
+            Elsewhere { first_variable: self.counts.variables, home: self.stmts.len() - 1 };
         let mut shape = Shape::INT;
         let go = |mode: &mut Mode| (mode.reach, mode.elsewhere) = (reach, Some(elsewhere));
         let words = self.with(go, |this| {
@@ -130,14 +142,27 @@ impl<'a> Checker<'a> {
             let (shape, words) = this.elsewhere(expr, Reach::Nowhere)?;
             let mut words = words.into_iter();
             Ok(shape.build(&mut |ty| {
-                Scalar::new(ty, Expr::At(node.clone(), words.next().unwrap_or(Scalar::zero(ty)).operand(), span))
+                Scalar::new(
+                    ty,
+                    Expr::At(
+                        node.clone(),
+                        words.next().unwrap_or(Scalar::zero(ty)).operand(),
+                        span,
+                    ),
+                )
             }))
         })
     }
 
     /// A variable of this processor's rule, named where another processor evaluates. An argument that
     /// names state means that processor's state.
-    pub(super) fn take_along(&mut self, value: Value<'a>, variable: &Variable<'a>, elsewhere: Elsewhere, span: Span) -> Res<Value<'a>> {
+    pub(super) fn take_along(
+        &mut self,
+        value: Value<'a>,
+        variable: &Variable<'a>,
+        elsewhere: Elsewhere,
+        span: Span,
+    ) -> Res<Value<'a>> {
         let mut names_state = matches!(variable.kind, Kind::Argument | Kind::State);
         value.visit(&mut |leaf| names_state &= matches!(leaf.term(), None | Some(Expr::Field(_))));
         let facts = self.facts(&value);

@@ -8,25 +8,42 @@ use crate::ir::{Binary, Domain, Measure, Reduction, Unary};
 
 impl<'a> Checker<'a> {
     /// Builds observer ops, which may read everything and assign only their own variables.
-    pub(super) fn observing<T>(&mut self, build: impl FnOnce(&mut Self) -> Res<T>) -> Res<(Vec<Op>, T)> {
-        let (variables, targets, words) = (self.counts.variables, self.targets.len(), self.storage.words);
-        let enter = |mode: &mut Mode| (mode.observing, mode.first_assignable, mode.first_target) = (true, variables, targets);
+    pub(super) fn observing<T>(
+        &mut self,
+        build: impl FnOnce(&mut Self) -> Res<T>,
+    ) -> Res<(Vec<Op>, T)> {
+        let (variables, targets, words) =
+            (self.counts.variables, self.targets.len(), self.storage.words);
+        let enter = |mode: &mut Mode| {
+            (mode.observing, mode.first_assignable, mode.first_target) = (true, variables, targets)
+        };
         let (body, result) = self.with(enter, |this| this.collect(build));
         self.storage.words = words;
         Ok((body.ops, result?))
     }
 
-    fn observe(&mut self, word: &str, span: Span, build: impl FnOnce(&mut Self) -> Res<OpKind>) -> Res<()> {
+    fn observe(
+        &mut self,
+        word: &str,
+        span: Span,
+        build: impl FnOnce(&mut Self) -> Res<OpKind>,
+    ) -> Res<()> {
         if self.in_rule() {
             let hint = match (self.mode.pure, word) {
-                (Some(context::Purity::Function), _) => "move it out of the `fn`, or make that a `proc`",
+                (Some(context::Purity::Function), _) => {
+                    "move it out of the `fn`, or make that a `proc`"
+                }
                 (_, "check") => "put it after the rule, or write `assert`, which stops the run",
                 _ => "put it after the rule; it then covers every processor",
             };
             if let Some(why @ context::Purity::LocalBranch(_)) = self.mode.pure {
                 return self.impure(keyword(span, word), "observe", why);
             }
-            return error(keyword(span, word), format!("`{word}` cannot stand inside a rule or a `fn`"), hint);
+            return error(
+                keyword(span, word),
+                format!("`{word}` cannot stand inside a rule or a `fn`"),
+                hint,
+            );
         }
         let (ops, ()) = self.observing(|this| build(this).map(|kind| this.emit_op(span, kind)))?;
         if self.mode.observing {
@@ -41,19 +58,30 @@ impl<'a> Checker<'a> {
         self.observe("check", span, |this| {
             let holds = this.typed(&claim.condition, Type::Bool)?;
             let message = this.claim_message(claim)?;
-            let message = this.seen_once(&message, claim.message.as_ref().map_or(span, |m| m.span), "a check's message")?;
+            let message = this.seen_once(
+                &message,
+                claim.message.as_ref().map_or(span, |m| m.span),
+                "a check's message",
+            )?;
             let local = this.facts_of(&holds).is_local();
             let holds = if local { holds } else { this.word_seen_once(&holds, span) };
             let domain = local.then(|| this.domain(span)).transpose()?;
             let bound = holds.term().filter(|_| !local).and_then(|condition| this.bound(condition));
-            Ok(OpKind::Check { domain, condition: this.spend(&holds), message: text::pieces(&message), bound })
+            Ok(OpKind::Check {
+                domain,
+                condition: this.spend(&holds),
+                message: text::pieces(&message),
+                bound,
+            })
         })
     }
 
     /// The figure and the bound in `steps <= E` and the like.
     fn bound(&self, condition: &Expr) -> Option<(Measure, Expr, Type)> {
         let (figure, bound, ty) = match condition {
-            Expr::Binary(Binary::Le | Binary::Lt | Binary::Eq, figure, bound, _) => (&**figure, bound, Type::Int),
+            Expr::Binary(Binary::Le | Binary::Lt | Binary::Eq, figure, bound, _) => {
+                (&**figure, bound, Type::Int)
+            }
             Expr::Binary(Binary::FloatLe | Binary::FloatLt, figure, bound, _) => match &**figure {
                 Expr::Unary(Unary::ToFloat, figure, _) => (&**figure, bound, Type::Float),
                 _ => return None,
@@ -74,10 +102,19 @@ impl<'a> Checker<'a> {
     }
 
     /// One value for the whole machine, as a uniform one.
-    pub(super) fn seen_once(&mut self, value: &Value<'a>, span: Span, what: &str) -> Res<Value<'a>> {
+    pub(super) fn seen_once(
+        &mut self,
+        value: &Value<'a>,
+        span: Span,
+        what: &str,
+    ) -> Res<Value<'a>> {
         if self.facts(value).is_local() {
             let hint = "reduce it with `total(…)`, `highest(…)` or `lowest(…)`, or pick one with `E@at(V)`";
-            return error(span, format!("{what} is one value, but this differs between processors"), hint);
+            return error(
+                span,
+                format!("{what} is one value, but this differs between processors"),
+                hint,
+            );
         }
         Ok(value.map_leaves(|leaf| self.word_seen_once(leaf, span)))
     }
@@ -90,7 +127,13 @@ impl<'a> Checker<'a> {
         self.reduction(Reduction::Highest, Domain::first(1), word, span)
     }
 
-    fn reduction(&mut self, reduction: Reduction, domain: Domain, word: &Scalar, span: Span) -> Scalar {
+    fn reduction(
+        &mut self,
+        reduction: Reduction,
+        domain: Domain,
+        word: &Scalar,
+        span: Span,
+    ) -> Scalar {
         let (into, value) = (self.register(false, Blame::Run), self.spend(word));
         self.emit_op(span, OpKind::Reduce { into, reduction, domain, value });
         Scalar::new(word.ty(), Expr::Register(into))
@@ -102,8 +145,15 @@ impl<'a> Checker<'a> {
             for expr in exprs {
                 let value = match this.value(expr)? {
                     Value::Memory(memory, shape) => {
-                        let (cells, whole) = (this.program.memories[memory.index()].cells, Value::Memory(memory, shape));
-                        let all = Value::Range(Rc::new(Range { from: Scalar::int(0), to: Scalar::count(cells), reversed: false }));
+                        let (cells, whole) = (
+                            this.program.memories[memory.index()].cells,
+                            Value::Memory(memory, shape),
+                        );
+                        let all = Value::Range(Rc::new(Range {
+                            from: Scalar::int(0),
+                            to: Scalar::count(cells),
+                            reversed: false,
+                        }));
                         this.descend(&whole, &indexing::Step::Index(all, expr.span), expr.span)?
                     }
                     queue @ Value::Queue(..) => this.length(&queue, expr.span)?.into(),
@@ -126,7 +176,10 @@ impl<'a> Checker<'a> {
             let grid = match columns.len() {
                 0 => None,
                 width => {
-                    let rule = ir::Rule { domain: this.domain(span)?, body: vec![Stmt::Emit { index: None, values: words }] };
+                    let rule = ir::Rule {
+                        domain: this.domain(span)?,
+                        body: vec![Stmt::Emit { index: None, values: words }],
+                    };
                     Some((ir::Listing { rule, width }, columns))
                 }
             };
@@ -140,7 +193,9 @@ impl<'a> Checker<'a> {
         }
         let hint = match name {
             "steps" => "the machine's own clock is `now`",
-            "total" | "highest" | "lowest" => "the machine must pay for this: see `reduce` in \"std/scan\", or `anywhere(…)`",
+            "total" | "highest" | "lowest" => {
+                "the machine must pay for this: see `reduce` in \"std/scan\", or `anywhere(…)`"
+            }
             _ => "use it in `check`, `figure`, `print` or `output`",
         };
         error(span, format!("only an observer can use `{name}`"), hint)
@@ -155,11 +210,21 @@ impl<'a> Checker<'a> {
     }
 
     /// An argument that every processor evaluates, ahead of the expression around it.
-    fn over_all(&mut self, arg: &Given<'a>, read: impl FnOnce(&mut Self, &Value<'a>) -> Res<Scalar>) -> Res<Scalar> {
-        let word = self.with(|mode| mode.elsewhere = None, |this| this.term(|this| this.arg(arg).and_then(|value| read(this, &value))))?;
+    fn over_all(
+        &mut self,
+        arg: &Given<'a>,
+        read: impl FnOnce(&mut Self, &Value<'a>) -> Res<Scalar>,
+    ) -> Res<Scalar> {
+        let word = self.with(
+            |mode| mode.elsewhere = None,
+            |this| this.term(|this| this.arg(arg).and_then(|value| read(this, &value))),
+        )?;
         self.detach(&word, || {
-            Diagnostic::at(arg.span, "a sum over all processors cannot depend on one processor's loop or `let`")
-                .hint("fold over the processors instead: `sum(E@at(v) for v in 0..size)`")
+            Diagnostic::at(
+                arg.span,
+                "a sum over all processors cannot depend on one processor's loop or `let`",
+            )
+            .hint("fold over the processors instead: `sum(E@at(v) for v in 0..size)`")
         })
     }
 
@@ -170,9 +235,15 @@ impl<'a> Checker<'a> {
         let (domain, float) = (self.domain(span)?, word.ty() == Type::Float);
         Ok(match builtin {
             Builtin::Total if float => self.reduction(Reduction::FloatTotal, domain, &word, span),
-            Builtin::Total => self.reduction(Reduction::Total, domain, &word, span).typed(Type::Int),
+            Builtin::Total => {
+                self.reduction(Reduction::Total, domain, &word, span).typed(Type::Int)
+            }
             _ => {
-                let reduction = if builtin == Builtin::Highest { Reduction::Highest } else { Reduction::Lowest };
+                let reduction = if builtin == Builtin::Highest {
+                    Reduction::Highest
+                } else {
+                    Reduction::Lowest
+                };
                 let extreme = self.reduction(reduction, domain, &word.ordered(), span);
                 if float { extreme.unary(Unary::FloatOrder, Type::Float, span) } else { extreme }
             }
@@ -181,9 +252,15 @@ impl<'a> Checker<'a> {
     }
 
     /// For an observer, `anywhere` and `everywhere` are no barriers.
-    pub(super) fn observed_anywhere(&mut self, everywhere: bool, arg: &Given<'a>, span: Span) -> Res<Value<'a>> {
+    pub(super) fn observed_anywhere(
+        &mut self,
+        everywhere: bool,
+        arg: &Given<'a>,
+        span: Span,
+    ) -> Res<Value<'a>> {
         let holds = self.over_all(arg, |this, value| this.as_type(value, Type::Bool, arg.span))?;
-        let (reduction, domain) = (if everywhere { Reduction::Lowest } else { Reduction::Highest }, self.domain(span)?);
+        let (reduction, domain) =
+            (if everywhere { Reduction::Lowest } else { Reduction::Highest }, self.domain(span)?);
         Ok(self.reduction(reduction, domain, &holds, span).into())
     }
 

@@ -10,10 +10,19 @@ type Operand<'a> = (Value<'a>, Span);
 pub const NO_ITEMS: &str = "say what to use then, as in `min(…) ?? 0`";
 
 impl<'a> Checker<'a> {
-    pub(super) fn operate(&mut self, op: BinaryOp, (a, left): Operand<'a>, (b, right): Operand<'a>) -> Res<Value<'a>> {
+    pub(super) fn operate(
+        &mut self,
+        op: BinaryOp,
+        (a, left): Operand<'a>,
+        (b, right): Operand<'a>,
+    ) -> Res<Value<'a>> {
         use BinaryOp::*;
-        let span = Span { start: left.start.min(right.start), end: left.end.max(right.end), ..left };
-        if let (Value::Scalar(Scalar::Const(Type::Int, x)), Value::Scalar(Scalar::Const(Type::Int, y))) = (&a, &b)
+        let span =
+            Span { start: left.start.min(right.start), end: left.end.max(right.end), ..left };
+        if let (
+            Value::Scalar(Scalar::Const(Type::Int, x)),
+            Value::Scalar(Scalar::Const(Type::Int, y)),
+        ) = (&a, &b)
             && let (op, swapped, ty) = on_ints(op)
             && let Ok(word) = if swapped { op.apply(*y, *x) } else { op.apply(*x, *y) }
         {
@@ -26,7 +35,8 @@ impl<'a> Checker<'a> {
             Gt | Ge => self.precedes((&b, right), (&a, left), op == Ge)?.into(),
             Add if a.len().is_some() => self.concatenate(&a, &b, right)?,
             BitAnd | BitOr | BitXor | And | Or if a.shape() == Some(Shape::Word(Type::Bool)) => {
-                let (a, b) = (self.as_type(&a, Type::Bool, left)?, self.as_type(&b, Type::Bool, right)?);
+                let (a, b) =
+                    (self.as_type(&a, Type::Bool, left)?, self.as_type(&b, Type::Bool, right)?);
                 a.binary(on_ints(op).0, b, Type::Bool, span).into()
             }
             Add | Sub | Mul | Div => {
@@ -34,7 +44,8 @@ impl<'a> Checker<'a> {
                 self.arithmetic(on_ints(op).0, a, b, span)?.into()
             }
             _ => {
-                let (a, b) = (self.as_type(&a, Type::Int, left)?, self.as_type(&b, Type::Int, right)?);
+                let (a, b) =
+                    (self.as_type(&a, Type::Int, left)?, self.as_type(&b, Type::Int, right)?);
                 self.arithmetic(on_ints(op).0, a, b, span)?.into()
             }
         })
@@ -45,10 +56,21 @@ impl<'a> Checker<'a> {
         let compares = matches!(op, Binary::Eq | Binary::Lt | Binary::Le);
         let result = if a.ty() == Type::Float || b.ty() == Type::Float {
             let [a, b] = [a, b].map(|x| self.as_type(&x.into(), Type::Float, span));
-            a?.binary(on_floats(op), b?, if compares { Type::Bool } else { Type::Float }, self.shown(span))
+            a?.binary(
+                on_floats(op),
+                b?,
+                if compares { Type::Bool } else { Type::Float },
+                self.shown(span),
+            )
         } else {
             let keeps_type = matches!(op, Binary::Min | Binary::Max) && a.ty() == b.ty();
-            let ty = if compares { Type::Bool } else if keeps_type { a.ty() } else { Type::Int };
+            let ty = if compares {
+                Type::Bool
+            } else if keeps_type {
+                a.ty()
+            } else {
+                Type::Int
+            };
             a.binary(op, b, ty, self.shown(span))
         };
         self.unless_failing(result)
@@ -64,15 +86,25 @@ impl<'a> Checker<'a> {
 
     fn equal(&mut self, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Scalar> {
         if matches!((a, b), (Value::Text(_), _) | (_, Value::Text(_))) {
-            if let (Some(Meaning::Word), Value::Scalar(_)) = (self.job.resolution.meanings.get(&span), a) {
+            if let (Some(Meaning::Word), Value::Scalar(_)) =
+                (self.job.resolution.meanings.get(&span), a)
+            {
                 let message = format!("unknown name `{}`", self.source(span));
-                return error(span, message, "only a parameter whose default is a word compares with words");
+                return error(
+                    span,
+                    message,
+                    "only a parameter whose default is a word compares with words",
+                );
             }
-            let [a, b] = [a, b].map(|side| self.known_text(side, span, "a string that is compared"));
+            let [a, b] =
+                [a, b].map(|side| self.known_text(side, span, "a string that is compared"));
             return Ok(Scalar::bool(a? == b?));
         }
         if let (Value::Absent, other) | (other, Value::Absent) = (a, b) {
-            let is_none = matches!(other, Value::Absent | Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK)));
+            let is_none = matches!(
+                other,
+                Value::Absent | Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK))
+            );
             return Ok(Scalar::bool(is_none));
         }
         if let (Value::Scalar(x), Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK))) = (a, b)
@@ -96,7 +128,12 @@ impl<'a> Checker<'a> {
     }
 
     /// `<` or `<=`. Tuples, records and arrays compare word by word.
-    pub(super) fn precedes(&mut self, (a, _): (&Value<'a>, Span), (b, span): (&Value<'a>, Span), or_equal: bool) -> Res<Scalar> {
+    pub(super) fn precedes(
+        &mut self,
+        (a, _): (&Value<'a>, Span),
+        (b, span): (&Value<'a>, Span),
+        or_equal: bool,
+    ) -> Res<Scalar> {
         let mut pairs = self.word_pairs(a, b, span)?;
         let Some((x, y)) = pairs.pop() else { return Ok(Scalar::bool(or_equal)) };
         let mut rest = self.compare(if or_equal { Binary::Le } else { Binary::Lt }, x, y, span)?;
@@ -112,13 +149,19 @@ impl<'a> Checker<'a> {
     }
 
     fn concatenate(&mut self, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Value<'a>> {
-        let (Some(first), Some(second)) = (a.len(), b.len()) else { return self.mismatch("a list", b, span) };
+        let (Some(first), Some(second)) = (a.len(), b.len()) else {
+            return self.mismatch("a list", b, span);
+        };
         self.check_length(first + second, span)?;
         let items = (0..first).map(|i| a.item(i, span)).chain((0..second).map(|i| b.item(i, span)));
         self.new_list(items.collect(), span)
     }
 
-    pub(super) fn with_default(&mut self, expr: &'a ast::Expr, default: &'a ast::Expr) -> Res<Value<'a>> {
+    pub(super) fn with_default(
+        &mut self,
+        expr: &'a ast::Expr,
+        default: &'a ast::Expr,
+    ) -> Res<Value<'a>> {
         let value = self.value(expr)?;
         if let Value::Absent = value {
             return self.value(default);
@@ -126,7 +169,9 @@ impl<'a> Checker<'a> {
         let mut open = false;
         value.visit(&mut |leaf| open |= fill(leaf, &Scalar::int(0)).is_some());
         if !open {
-            if value.is_static() || matches!(expr.kind, ast::ExprKind::Call(..) | ast::ExprKind::At { .. }) {
+            if value.is_static()
+                || matches!(expr.kind, ast::ExprKind::Call(..) | ast::ExprKind::At { .. })
+            {
                 return Ok(value);
             }
             let hint = "`??` follows `E@link`, `min(…)`, `max(…)` or a value that may be absent";
@@ -142,16 +187,28 @@ impl<'a> Checker<'a> {
                 this.words_as(&given, &shape, default.span)
             })
         })?;
-        let mut words = if never_there { defaults.clone() } else { self.words(&value, expr.span)? }.into_iter();
+        let mut words =
+            if never_there { defaults.clone() } else { self.words(&value, expr.span)? }.into_iter();
         let mut defaults = defaults.iter();
         Ok(shape.build(&mut |ty| {
             let word = words.next().unwrap_or(Scalar::zero(ty));
-            defaults.next().filter(|_| !never_there).and_then(|default| fill(&word, default)).unwrap_or(word)
+            defaults
+                .next()
+                .filter(|_| !never_there)
+                .and_then(|default| fill(&word, default))
+                .unwrap_or(word)
         }))
     }
 
     /// A word that fails unless the condition holds.
-    pub(super) fn guard(&self, holds: Scalar, word: Scalar, message: impl FnOnce() -> Vec<Piece>, hint: &str, span: Span) -> Res<Scalar> {
+    pub(super) fn guard(
+        &self,
+        holds: Scalar,
+        word: Scalar,
+        message: impl FnOnce() -> Vec<Piece>,
+        hint: &str,
+        span: Span,
+    ) -> Res<Scalar> {
         if holds.word() == Some(1) {
             return Ok(word);
         }
@@ -169,7 +226,12 @@ pub fn fill(word: &Scalar, default: &Scalar) -> Option<Scalar> {
     match word.term()? {
         _ if is_empty_fold(word) => Some(default.clone()),
         Expr::Across { offer, link, otherwise: None, span } => {
-            let across = Expr::Across { offer: *offer, link: link.clone(), otherwise: Some(default.operand()), span: *span };
+            let across = Expr::Across {
+                offer: *offer,
+                link: link.clone(),
+                otherwise: Some(default.operand()),
+                span: *span,
+            };
             Some(Scalar::new(word.ty(), across))
         }
         Expr::Block(body, inner) => {
@@ -237,7 +299,8 @@ fn on_floats(op: Binary) -> Binary {
 
 /// The error of an operation that is sure to fail.
 fn own_failure(expr: &Expr) -> Option<Diagnostic> {
-    let arithmetic = |span: &Span, why: Arithmetic| Diagnostic::at(*span, why.message()).hint(why.hint());
+    let arithmetic =
+        |span: &Span, why: Arithmetic| Diagnostic::at(*span, why.message()).hint(why.hint());
     let word = |operand: &Expr| match operand {
         Expr::Const(word) => Some(*word),
         _ => None,

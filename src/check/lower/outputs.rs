@@ -34,18 +34,30 @@ type Row<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, &Value<'a>) -> Res<Vec<Sc
 
 impl<'a> Checker<'a> {
     /// A row for each processor, packet or cell of the subject. Gives the subject's value too.
-    fn listing(&mut self, subject: &Given<'a>, selection: &Selection<'_, 'a>, row: Row<'_, 'a>) -> Res<(Listing, Value<'a>)> {
+    fn listing(
+        &mut self,
+        subject: &Given<'a>,
+        selection: &Selection<'_, 'a>,
+        row: Row<'_, 'a>,
+    ) -> Res<(Listing, Value<'a>)> {
         let (span, view, mut width) = (subject.span, self.current(subject.span)?, 0);
         let (body, value) = self.capture(Purity::Expression, |this| {
             let value = this.arg(subject)?;
             let emit = &mut |this: &mut Self, item: Value<'a>, _| {
-                this.with(|mode| mode.initial = false, |this| this.emit_row(&item, selection, row, span)).map(|row| width = row.max(width))
+                this.with(
+                    |mode| mode.initial = false,
+                    |this| this.emit_row(&item, selection, row, span),
+                )
+                .map(|row| width = row.max(width))
             };
             match &value {
                 Value::Queue(..) => this.iterate(&value, span, emit)?,
-                _ if selection.elements && value.len().is_some() => this.iterate(&value, span, emit)?,
+                _ if selection.elements && value.len().is_some() => {
+                    this.iterate(&value, span, emit)?
+                }
                 Value::Memory(..) => {
-                    let cell = this.descend(&value, &Step::Index(Scalar::here().into(), span), span)?;
+                    let cell =
+                        this.descend(&value, &Step::Index(Scalar::here().into(), span), span)?;
                     this.under(None, |this| emit(this, cell, Scalar::TRUE))?
                 }
                 _ => emit(this, value.clone(), Scalar::TRUE)?,
@@ -55,7 +67,11 @@ impl<'a> Checker<'a> {
         let domain = match value {
             Value::Memory(memory, _) => {
                 if self.facts_of_body(&body).state {
-                    return error(span, "the rows of memory cannot depend on a processor's state", "use the cell, and `id` as its index");
+                    return error(
+                        span,
+                        "the rows of memory cannot depend on a processor's state",
+                        "use the cell, and `id` as its index",
+                    );
                 }
                 Domain::first(self.program.memories[memory.index()].cells)
             }
@@ -64,19 +80,31 @@ impl<'a> Checker<'a> {
         Ok((Listing { rule: Rule { domain, body }, width }, value))
     }
 
-    fn emit_row(&mut self, item: &Value<'a>, selection: &Selection<'_, 'a>, row: Row<'_, 'a>, span: Span) -> Res<usize> {
+    fn emit_row(
+        &mut self,
+        item: &Value<'a>,
+        selection: &Selection<'_, 'a>,
+        row: Row<'_, 'a>,
+        span: Span,
+    ) -> Res<usize> {
         let option = |this: &mut Self, option: &Given<'a>, ty| {
             let value = match this.arg(option)? {
-                function if calls::is_callable(&function) => this.apply(&function, [item.clone()], option.span)?,
+                function if calls::is_callable(&function) => {
+                    this.apply(&function, [item.clone()], option.span)?
+                }
                 value => value,
             };
             this.as_type(&value, ty, option.span)
         };
-        let wanted = selection.filter.map_or(Ok(Scalar::TRUE), |filter| option(self, filter, Type::Bool))?;
+        let wanted =
+            selection.filter.map_or(Ok(Scalar::TRUE), |filter| option(self, filter, Type::Bool))?;
         // The columns are needed even where no row is wanted.
         let (stmts, built) = self.collect(|this| {
             this.region(span, Blame::Nothing, |this| {
-                let (view, mut index) = (this.current(span)?, selection.index.map(|index| option(this, index, Type::Int)).transpose()?);
+                let (view, mut index) = (
+                    this.current(span)?,
+                    selection.index.map(|index| option(this, index, Type::Int)).transpose()?,
+                );
                 if this.view.is_some() {
                     index = index.or(Some(view.id_of(Scalar::here())));
                     index = index.map(|index| view.part() * (1 << 32) + index);
@@ -98,7 +126,8 @@ impl<'a> Checker<'a> {
         let span = call.span;
         self.observers_only("sorted", span)?;
         let ([subject], [index, by, kept]) = call.take(["x"], ["index", "by", "item"])?;
-        let (by, kept, view, mut keys) = (self.optional_arg(by)?, self.optional_arg(kept)?, self.current(span)?, 0);
+        let (by, kept, view, mut keys) =
+            (self.optional_arg(by)?, self.optional_arg(kept)?, self.current(span)?, 0);
         let row = &mut |this: &mut Self, item: &Value<'a>| {
             let key = this.mapped(by.as_ref(), item)?;
             let mut words = if view.has_many_parts() { vec![view.part()] } else { Vec::new() };
@@ -110,11 +139,17 @@ impl<'a> Checker<'a> {
             }
             Ok(words)
         };
-        let (items, value) = self.listing(subject, &Selection { index, filter: None, elements: true }, row)?;
+        let (items, value) =
+            self.listing(subject, &Selection { index, filter: None, elements: true }, row)?;
         let unordered = Selection { elements: true, ..Selection::default() };
-        let (original, _) = self.with(|mode| mode.initial = true, |this| this.listing(subject, &unordered, row))?;
+        let (original, _) =
+            self.with(|mode| mode.initial = true, |this| this.listing(subject, &unordered, row))?;
         if !self.facts_of_body(&items.rule.body).outer.is_empty() {
-            return error(span, "`sorted` cannot depend on one processor's loop or `let`", "write it directly in the `check`");
+            return error(
+                span,
+                "`sorted` cannot depend on one processor's loop or `let`",
+                "write it directly in the `check`",
+            );
         }
         let storage = match value {
             Value::Queue(queue, _) => vec![Storage::Queue(queue)],
@@ -126,7 +161,10 @@ impl<'a> Checker<'a> {
             }
         };
         let register = self.register(false, Blame::Run);
-        self.emit_op(span, OpKind::Sorted(register, Box::new(ir::Sorted { items, original, keys, storage })));
+        self.emit_op(
+            span,
+            OpKind::Sorted(register, Box::new(ir::Sorted { items, original, keys, storage })),
+        );
         Ok(Scalar::new(Type::Bool, Expr::Register(register)).into())
     }
 
@@ -134,13 +172,25 @@ impl<'a> Checker<'a> {
         let ast::StmtKind::Output { name, value, options } = &stmt.kind else { return Ok(()) };
         let source = match value {
             Some(value) => Source::Syntax(value),
-            None => Source::Value(self.with(|mode| mode.observing = true, |this| this.name(&name.text, name.span))?),
+            None => Source::Value(
+                self.with(|mode| mode.observing = true, |this| this.name(&name.text, name.span))?,
+            ),
         };
-        let subject = Given { name: None, source, span: value.as_ref().map_or(name.span, |value| value.span) };
-        let output = self.rows(&name.text, &subject, &Call::written("output", options, stmt.span, true))?;
-        if let Some(earlier) = self.program.outputs.iter().position(|other| other.name == name.text) {
+        let subject = Given {
+            name: None,
+            source,
+            span: value.as_ref().map_or(name.span, |value| value.span),
+        };
+        let output =
+            self.rows(&name.text, &subject, &Call::written("output", options, stmt.span, true))?;
+        if let Some(earlier) = self.program.outputs.iter().position(|other| other.name == name.text)
+        {
             if self.job.purpose == Purpose::Run {
-                return error(name.span, format!("there are two outputs called `{}`", name.text), "write `output other_name = …`");
+                return error(
+                    name.span,
+                    format!("there are two outputs called `{}`", name.text),
+                    "write `output other_name = …`",
+                );
             }
             self.program.outputs.remove(earlier);
         }
@@ -149,10 +199,12 @@ impl<'a> Checker<'a> {
     }
 
     fn rows(&mut self, name: &str, subject: &Given<'a>, options: &Call<'a>) -> Res<ir::Output> {
-        let ([], [index, filter, by, size]) = options.take([], ["index", "where", "by", "shape"])?;
+        let ([], [index, filter, by, size]) =
+            options.take([], ["index", "where", "by", "shape"])?;
         let (span, mut columns) = (subject.span, Vec::new());
         let (prepare, (rows, value, size)) = self.observing(|this| {
-            let (by, size) = (this.optional_arg(by)?, size.map(|size| this.picture_size(size)).transpose()?);
+            let (by, size) =
+                (this.optional_arg(by)?, size.map(|size| this.picture_size(size)).transpose()?);
             let row = &mut |this: &mut Self, item: &Value<'a>| {
                 let value = this.mapped(by.as_ref(), item)?;
                 let Some(shape) = value.shape().map(|shape| shape.contents()) else {
@@ -165,11 +217,16 @@ impl<'a> Checker<'a> {
                 if let (Value::Packet(handle, _), None) = (item, &by) {
                     let id = Scalar::new(Type::Int, Expr::Packet(handle.operand(), Slot::Id));
                     words.splice(0..0, [Scalar::here(), id]);
-                    columns.splice(0..0, [("node", Type::Node), ("id", Type::Int)].map(|(name, ty)| Column { name: name.into(), ty }));
+                    columns.splice(
+                        0..0,
+                        [("node", Type::Node), ("id", Type::Int)]
+                            .map(|(name, ty)| Column { name: name.into(), ty }),
+                    );
                 }
                 Ok(words)
             };
-            let (rows, value) = this.listing(subject, &Selection { index, filter, elements: false }, row)?;
+            let (rows, value) =
+                this.listing(subject, &Selection { index, filter, elements: false }, row)?;
             Ok((rows, value, size))
         })?;
         let shape = match value {
@@ -183,8 +240,10 @@ impl<'a> Checker<'a> {
 
     fn picture_size(&mut self, arg: &Given<'a>) -> Res<[usize; 2]> {
         let value = self.arg(arg)?;
-        let size = self.convert(&value, &Shape::Tuple(Rc::new([Shape::INT, Shape::INT])), arg.span)?;
-        let [height, width] = [0, 1].map(|i| self.known_count(&size.item(i, arg.span), 1, arg.span, "a side of `shape`"));
+        let size =
+            self.convert(&value, &Shape::Tuple(Rc::new([Shape::INT, Shape::INT])), arg.span)?;
+        let [height, width] = [0, 1]
+            .map(|i| self.known_count(&size.item(i, arg.span), 1, arg.span, "a side of `shape`"));
         Ok([height?, width?])
     }
 
@@ -195,7 +254,8 @@ impl<'a> Checker<'a> {
         }
         let copy = |variable: &Rc<Variable<'a>>| Rc::new(Variable::clone(variable));
         let bindings = std::iter::successors(self.env.as_ref(), |binding| binding.outer.as_ref());
-        let mut names: Vec<_> = bindings.map(|binding| (binding.name, copy(&binding.variable))).collect();
+        let mut names: Vec<_> =
+            bindings.map(|binding| (binding.name, copy(&binding.variable))).collect();
         names.retain(|(_, variable)| !matches!(variable.value(), Value::Packet(..)));
         names.reverse();
         let globals = self.globals.iter().map(|(span, variable)| (*span, copy(variable))).collect();
@@ -204,12 +264,22 @@ impl<'a> Checker<'a> {
 
     /// The local names at the pause, outermost first.
     pub fn paused_names(&self) -> Vec<(&'a str, Span)> {
-        self.paused.iter().flat_map(|paused| &paused.names).map(|(name, _)| (name.text.as_str(), name.span)).collect()
+        self.paused
+            .iter()
+            .flat_map(|paused| &paused.names)
+            .map(|(name, _)| (name.text.as_str(), name.span))
+            .collect()
     }
 
     /// Evaluates one more expression as an observer. `resolution` covers it too.
-    pub fn probe(&mut self, expr: &'a ast::Expr, sources: &'a Sources, resolution: &'a Resolution) -> Option<Probed> {
-        (self.job.sources, self.job.resolution, self.settled_loops) = (sources, resolution, self.rolled.len() as u32);
+    pub fn probe(
+        &mut self,
+        expr: &'a ast::Expr,
+        sources: &'a Sources,
+        resolution: &'a Resolution,
+    ) -> Option<Probed> {
+        (self.job.sources, self.job.resolution, self.settled_loops) =
+            (sources, resolution, self.rolled.len() as u32);
         if let Some(paused) = self.paused.take() {
             (self.globals, self.view) = (paused.globals, paused.view);
             paused.names.into_iter().for_each(|(name, variable)| self.alias(name, variable));
@@ -220,7 +290,10 @@ impl<'a> Checker<'a> {
                 Ok(probed) => return Some(probed),
                 Err(Stop::Redo(_)) => self.roll_back(start),
                 Err(Stop::Error(error) | Stop::Fatal(error)) => self.record(*error),
-                Err(Stop::Restart) => self.record(Diagnostic::at(expr.span, "the first value of a proc's state was not kept")),
+                Err(Stop::Restart) => self.record(Diagnostic::at(
+                    expr.span,
+                    "the first value of a proc's state was not kept",
+                )),
                 Err(_) => return None,
             }
             if !self.errors.is_empty() {
@@ -235,7 +308,10 @@ impl<'a> Checker<'a> {
             let changes = self.counts.changes;
             let (_, value) = self.collect(|this| this.eval(expr, Want::VALUE));
             self.roll_back(start);
-            if self.counts.changes != changes && !matches!(value, Ok(ref value) if value.is_static() && !matches!(value, Value::Unit)) || matches!(value, Ok(Value::Unit)) {
+            if self.counts.changes != changes
+                && !matches!(value, Ok(ref value) if value.is_static() && !matches!(value, Value::Unit))
+                || matches!(value, Ok(Value::Unit))
+            {
                 return Ok(Probed::Acts);
             }
         }
@@ -252,10 +328,13 @@ impl<'a> Checker<'a> {
         self.roll_back(start);
         let subject = Given { name: None, source: Source::Syntax(expr), span };
         let view = self.view.clone();
-        let mut output = self.rows(self.source(span), &subject, &Call::written("", &[], span, true))?;
+        let mut output =
+            self.rows(self.source(span), &subject, &Call::written("", &[], span, true))?;
         if uniform {
             (output.rows.rule.domain, output.shape) = (Domain::first(1), OutputShape::List);
-        } else if let (Some(view), Some(Stmt::Emit { index, .. })) = (view, output.rows.rule.body.last_mut()) {
+        } else if let (Some(view), Some(Stmt::Emit { index, .. })) =
+            (view, output.rows.rule.body.last_mut())
+        {
             *index = None;
             if view.domain.len() < self.program.topology.size() {
                 output.shape = OutputShape::List;

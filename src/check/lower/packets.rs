@@ -22,7 +22,8 @@ impl<'a> Checker<'a> {
 
     /// Inside a `copy`, the packet that was copied is known only by the words that it had then.
     fn original(&self, handle: &Scalar) -> Option<&[Scalar]> {
-        let found = self.verb.originals.iter().find(|(id, _)| handle.term() == Some(&Expr::Local(*id)));
+        let found =
+            self.verb.originals.iter().find(|(id, _)| handle.term() == Some(&Expr::Local(*id)));
         found.map(|(_, words)| &words[..])
     }
 
@@ -40,13 +41,17 @@ impl<'a> Checker<'a> {
 
     /// A traveller that keeps another packet in a `let` takes its contents along, not the packet.
     pub(super) fn leave_foreign_packets(&self, value: Value<'a>, span: Span) -> Value<'a> {
-        let travels = self.mode.pure.is_none() && self.mode.journey.is_some_and(|journey| !journey.visiting);
+        let travels =
+            self.mode.pure.is_none() && self.mode.journey.is_some_and(|journey| !journey.visiting);
         match &value {
-            Value::Packet(handle, _) if travels && self.is_foreign(handle) && self.original(handle).is_none() => {
+            Value::Packet(handle, _)
+                if travels && self.is_foreign(handle) && self.original(handle).is_none() =>
+            {
                 self.contents(&value, span)
             }
             Value::Group(group) if travels && !group.is_static => {
-                let items = group.items.iter().map(|item| self.leave_foreign_packets(item.clone(), span));
+                let items =
+                    group.items.iter().map(|item| self.leave_foreign_packets(item.clone(), span));
                 Group::of(group.kind.clone(), items.collect())
             }
             _ => value,
@@ -64,7 +69,11 @@ impl<'a> Checker<'a> {
 
     pub(super) fn may_edit(&self, handle: &Scalar, span: Span) -> Res<()> {
         if self.original(handle).is_some() {
-            return error(span, "a copy cannot change its original", "change the copy, by its own name");
+            return error(
+                span,
+                "a copy cannot change its original",
+                "change the copy, by its own name",
+            );
         }
         if self.mode.journey.is_some_and(|journey| journey.bundled) && !self.is_foreign(handle) {
             let hint = "it stands for the whole bundle; change the packets in an `each` before or after the route";
@@ -75,12 +84,17 @@ impl<'a> Checker<'a> {
 
     fn packet(&mut self, expr: &'a ast::Expr, verb: &str) -> Res<(Expr, Rc<Shape>)> {
         let Value::Packet(handle, contents) = self.value(expr)? else {
-            let hint = "name a packet of a queue, as `q[0]`, `for p in q` or `route p in q` gives it";
+            let hint =
+                "name a packet of a queue, as `q[0]`, `for p in q` or `route p in q` gives it";
             return error(expr.span, format!("`{verb}` needs a packet"), hint);
         };
         if self.is_foreign(&handle) {
             let message = format!("a route may {verb} only its own packet");
-            return error(expr.span, message, "deal with the others in an `each` before or after the route");
+            return error(
+                expr.span,
+                message,
+                "deal with the others in an `each` before or after the route",
+            );
         }
         self.may_edit(&handle, expr.span)?;
         Ok((handle.expr(), contents))
@@ -93,7 +107,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn send(&mut self, packet: &'a ast::Expr, link: &'a ast::Expr, span: Span) -> Res<()> {
+    pub(super) fn send(
+        &mut self,
+        packet: &'a ast::Expr,
+        link: &'a ast::Expr,
+        span: Span,
+    ) -> Res<()> {
         self.may_act(keyword(span, "send"), "send a packet")?;
         if self.mode.code == Code::Itinerary {
             return error(keyword(span, "send"), "a route does not `send`", "write `hop LINK`");
@@ -105,7 +124,12 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    pub(super) fn move_packet(&mut self, packet: &'a ast::Expr, target: &'a ast::Expr, span: Span) -> Res<()> {
+    pub(super) fn move_packet(
+        &mut self,
+        packet: &'a ast::Expr,
+        target: &'a ast::Expr,
+        span: Span,
+    ) -> Res<()> {
         self.rule_only(keyword(span, "move"), "`move`")?;
         let ((packet, held), value) = (self.packet(packet, "move")?, self.value(target)?);
         let (queue, contents) = self.as_queue(&value, target.span)?;
@@ -143,8 +167,18 @@ impl<'a> Checker<'a> {
         self.push_packet((queue, &contents), &value, &like, item.span).map(|()| Value::Unit)
     }
 
-    pub(super) fn push_packet(&mut self, (queue, contents): (QueueId, &Shape), item: &Value<'a>, like: &Value<'a>, span: Span) -> Res<()> {
-        let values = self.words_as(&self.contents(item, span), contents, span)?.iter().map(Scalar::expr).collect();
+    pub(super) fn push_packet(
+        &mut self,
+        (queue, contents): (QueueId, &Shape),
+        item: &Value<'a>,
+        like: &Value<'a>,
+        span: Span,
+    ) -> Res<()> {
+        let values = self
+            .words_as(&self.contents(item, span), contents, span)?
+            .iter()
+            .map(Scalar::expr)
+            .collect();
         let like = match like {
             Value::Packet(handle, _) => Some(self.current_handle(handle).expr()),
             _ => None,
@@ -156,19 +190,26 @@ impl<'a> Checker<'a> {
     /// A list's length is static, so it can grow only where no run-time condition intervenes.
     fn push_to_list(&mut self, list: &'a ast::Expr, item: Value<'a>, span: Span) -> Res<()> {
         let (path, item) = (self.path(list)?, self.hold(item, span)?);
-        let variable = path.variable.as_ref().filter(|v| matches!(v.kind, Kind::Let | Kind::Argument));
-        let Some(variable) = variable else { return error(list.span, "this list cannot grow", "push to a `let`, or to a queue") };
+        let variable =
+            path.variable.as_ref().filter(|v| matches!(v.kind, Kind::Let | Kind::Argument));
+        let Some(variable) = variable else {
+            return error(list.span, "this list cannot grow", "push to a `let`, or to a queue");
+        };
         self.may_assign(variable, span)?;
         let blame = self.regions[variable.level..].iter().copied().min();
         let mut slot = variable.slot.borrow_mut();
         if blame.is_some() || slot.home != variables::Home::Nowhere {
             let complaint = Diagnostic::at(span, "a list's length must be known before the run");
-            return Err(self.demand(blame.unwrap_or(Blame::Run), complaint.hint("use an array and a count, or a queue")));
+            return Err(self.demand(
+                blame.unwrap_or(Blame::Run),
+                complaint.hint("use an array and a count, or a queue"),
+            ));
         }
         let mut part = &mut slot.value;
         for step in path.steps.iter().map(Some).chain([None]) {
             let Value::Group(group) = part else { break };
-            let (position, group) = (step.map(|step: &Step| step.position_in(group)), Rc::make_mut(group));
+            let (position, group) =
+                (step.map(|step: &Step| step.position_in(group)), Rc::make_mut(group));
             group.note(&item);
             match position {
                 Some(Some(position)) => part = &mut group.items[position],
@@ -179,7 +220,11 @@ impl<'a> Checker<'a> {
                 _ => break,
             }
         }
-        error(list.span, "this is not a list whose place is known before the run", "push to a list, or to a queue")
+        error(
+            list.span,
+            "this is not a list whose place is known before the run",
+            "push to a list, or to a queue",
+        )
     }
 
     pub(super) fn sort(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
@@ -188,14 +233,23 @@ impl<'a> Checker<'a> {
         let (queue, contents) = self.as_queue(&value, target.span)?;
         self.rule_only(call.span, "`sort`")?;
         if self.mode.journey.is_some() {
-            return error(call.span, "a route may reorder only its own packet", "sort in an `each` before or after the route");
+            return error(
+                call.span,
+                "a route may reorder only its own packet",
+                "sort in an `each` before or after the route",
+            );
         }
         let (function, (packet, handle)) = (self.optional_arg(by)?, self.state_local(Type::Int));
         let keys = self.terms(|this| {
             let key = this.mapped(function.as_ref(), &Value::Packet(handle, contents))?;
             this.ordered_words(&key, by.unwrap_or(target).span)
         })?;
-        self.emit(Stmt::Sort { queue, packet, keys: keys.iter().map(Scalar::expr).collect(), span: call.span });
+        self.emit(Stmt::Sort {
+            queue,
+            packet,
+            keys: keys.iter().map(Scalar::expr).collect(),
+            span: call.span,
+        });
         Ok(Value::Unit)
     }
 
@@ -203,11 +257,16 @@ impl<'a> Checker<'a> {
         let value = cell.syntax().map_or(Ok(Value::Never), |expr| self.unloaded(expr))?;
         if let Value::Scalar(word) = &value
             && let Some(Expr::Cell { memory, index, .. }) = word.term()
-            && let [ir::Column { ty: Type::Int | Type::Node, .. }] = self.program.memories[memory.index()].columns[..]
+            && let [ir::Column { ty: Type::Int | Type::Node, .. }] =
+                self.program.memories[memory.index()].columns[..]
         {
             return Ok((*memory, Scalar::new(Type::Int, (**index).clone())));
         }
-        error(cell.span, "a multicast needs a shared cell that holds one int", "declare `shared channel[m]: int`, and name `channel[i]`")
+        error(
+            cell.span,
+            "a multicast needs a shared cell that holds one int",
+            "declare `shared channel[m]: int`, and name `channel[i]`",
+        )
     }
 
     fn terms_of(&mut self, list: &Given<'a>) -> Res<()> {
@@ -218,10 +277,19 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn multicast(&mut self, terms: &'a ast::Expr, cell: &'a ast::Expr, span: Span) -> Res<()> {
+    pub(super) fn multicast(
+        &mut self,
+        terms: &'a ast::Expr,
+        cell: &'a ast::Expr,
+        span: Span,
+    ) -> Res<()> {
         self.may_act(keyword(span, "multicast"), "multicast")?;
         self.in_step(keyword(span, "multicast"), "a multicast is sent")?;
-        let given = |expr: &'a ast::Expr| Given { name: None, source: Source::Syntax(expr), span: expr.span };
+        let given = |expr: &'a ast::Expr| Given {
+            name: None,
+            source: Source::Syntax(expr),
+            span: expr.span,
+        };
         let (memory, index) = self.multicast_cell(&given(cell))?;
         self.may_write_cell(memory, cell.span)?;
         self.terms_of(&given(terms))?;

@@ -20,7 +20,8 @@ impl<'a> Checker<'a> {
         let name = &state.name;
         if self.in_rule() || self.mode.observing {
             self.may_act(name.span, "declare state")?;
-            let hint = "declare it before the rule, or write `let` for a value that lasts only this rule";
+            let hint =
+                "declare it before the rule, or write `let` for a value that lasts only this rule";
             return error(name.span, "state cannot be declared inside a rule", hint);
         }
         self.check_parts(state, span)?;
@@ -29,7 +30,9 @@ impl<'a> Checker<'a> {
         let (stated, start) = (self.stated_shape(state)?, self.mark());
         // The first value may give the type, so its code is built before the storage is declared.
         let (code, made) = self.collect(|this| match (state.kind, initial) {
-            (StateKind::Var | StateKind::Counter, Some(initial)) => this.variable_from(state, stated.as_ref(), initial),
+            (StateKind::Var | StateKind::Counter, Some(initial)) => {
+                this.variable_from(state, stated.as_ref(), initial)
+            }
             _ => this.filled(state, stated.as_ref().unwrap_or(&Shape::INT), initial),
         });
         let (storage, value) = made?;
@@ -37,11 +40,20 @@ impl<'a> Checker<'a> {
             Value::Queue(_, shape) | Value::Memory(_, shape) => (**shape).clone(),
             _ => value.shape().unwrap_or(Shape::INT),
         };
-        let words = if storage.iter().all(|s| matches!(s, Storage::Field(_))) { shape.words() } else { 0 };
-        self.insert(start, |this| this.emit_op(span, OpKind::Declare { storage: storage.clone(), words }));
+        let words =
+            if storage.iter().all(|s| matches!(s, Storage::Field(_))) { shape.words() } else { 0 };
+        self.insert(start, |this| {
+            this.emit_op(span, OpKind::Declare { storage: storage.clone(), words })
+        });
         if state.input {
             let computed = (!code.is_empty()).then(|| InputDefault::Computed(code.ops.into()));
-            self.input(state, &storage, &shape, pattern.or(computed).unwrap_or(InputDefault::Empty), span)?;
+            self.input(
+                state,
+                &storage,
+                &shape,
+                pattern.or(computed).unwrap_or(InputDefault::Empty),
+                span,
+            )?;
         } else if code.ops.iter().any(|op| matches!(op.kind, OpKind::Declare { .. })) {
             self.emit_op(span, OpKind::Block(code.ops.into()));
         } else {
@@ -55,27 +67,48 @@ impl<'a> Checker<'a> {
     fn check_parts(&self, state: &ast::State, span: Span) -> Res<()> {
         let name = &state.name;
         if state.input && !self.is_top_level() {
-            return error(span, "an `input` belongs at the top level", "move it out of the enclosing block");
+            return error(
+                span,
+                "an `input` belongs at the top level",
+                "move it out of the enclosing block",
+            );
         }
         match (state.kind, &state.length, &state.ty, &state.modulus) {
-            (kind, _, _, Some(modulus)) if kind != StateKind::Counter => {
-                error(modulus.span, "only a `counter` has a `mod`", "declare a `counter`, or reduce with `%`")
+            (kind, _, _, Some(modulus)) if kind != StateKind::Counter => error(
+                modulus.span,
+                "only a `counter` has a `mod`",
+                "declare a `counter`, or reduce with `%`",
+            ),
+            (StateKind::Counter, _, Some(ty), _) => {
+                error(ty.span, "a counter is always an int", "leave out the type")
             }
-            (StateKind::Counter, _, Some(ty), _) => error(ty.span, "a counter is always an int", "leave out the type"),
-            (StateKind::Queue, Some(length), ..) => {
-                error(length.span, "a queue has no fixed length", "bound all queues with `queue: k` in the machine")
-            }
-            (StateKind::Queue, _, None, _) => {
-                error(name.span, "a queue needs the type of its packets", format!("write `queue {}: Packet`", name.text))
-            }
+            (StateKind::Queue, Some(length), ..) => error(
+                length.span,
+                "a queue has no fixed length",
+                "bound all queues with `queue: k` in the machine",
+            ),
+            (StateKind::Queue, _, None, _) => error(
+                name.span,
+                "a queue needs the type of its packets",
+                format!("write `queue {}: Packet`", name.text),
+            ),
             (StateKind::Shared | StateKind::Rom, ..) => {
                 self.whole(span)?;
                 if !matches!(self.program.topology.kind, ir::Kind::Pram { .. }) {
-                    let message = format!("a {} has no shared memory", self.program.topology.name());
-                    return error(name.span, message, "declare `machine pram(p)`, or use a `var` or `const`");
+                    let message =
+                        format!("a {} has no shared memory", self.program.topology.name());
+                    return error(
+                        name.span,
+                        message,
+                        "declare `machine pram(p)`, or use a `var` or `const`",
+                    );
                 }
                 match state.length {
-                    None => error(name.span, "memory needs a number of cells", format!("write `{}[n]`", name.text)),
+                    None => error(
+                        name.span,
+                        "memory needs a number of cells",
+                        format!("write `{}[n]`", name.text),
+                    ),
                     Some(_) => Ok(()),
                 }
             }
@@ -85,8 +118,13 @@ impl<'a> Checker<'a> {
 
     fn pattern(&mut self, state: &'a ast::State) -> Res<Option<InputDefault>> {
         let mut initial = state.initial.as_ref().filter(|_| state.input);
-        let Some(ast::Expr { kind: ast::ExprKind::Call(name, args), span }) = initial.take() else { return Ok(None) };
-        if !matches!(self.unshadowed(&name.text, name.span, calls::is_callable)?, Value::Builtin(Builtin::Pattern)) {
+        let Some(ast::Expr { kind: ast::ExprKind::Call(name, args), span }) = initial.take() else {
+            return Ok(None);
+        };
+        if !matches!(
+            self.unshadowed(&name.text, name.span, calls::is_callable)?,
+            Value::Builtin(Builtin::Pattern)
+        ) {
             return Ok(None);
         }
         let call = Call::written(&name.text, args, *span, true);
@@ -94,7 +132,11 @@ impl<'a> Checker<'a> {
         let name = self.text_arg(name, "a pattern's name")?;
         let count = per.map_or(Ok(1), |per| self.count_arg(per, 1, "`per`"))?;
         if let (Some(per), true) = (per, count != 1 && state.kind != StateKind::Queue) {
-            return error(per.span, "only a queue takes several items per processor", "declare an `input queue`");
+            return error(
+                per.span,
+                "only a queue takes several items per processor",
+                "declare an `input queue`",
+            );
         }
         Ok(Some(InputDefault::Pattern { name, per: count }))
     }
@@ -106,7 +148,11 @@ impl<'a> Checker<'a> {
             (Some(length), StateKind::Var | StateKind::Counter) => {
                 let value = self.value(length)?;
                 let len = self.known_count(&value, 0, length.span, "an array's length")?;
-                self.checked_shape(Shape::Array(Rc::new(stated.unwrap_or(Shape::INT)), len), length.span).map(Some)
+                self.checked_shape(
+                    Shape::Array(Rc::new(stated.unwrap_or(Shape::INT)), len),
+                    length.span,
+                )
+                .map(Some)
             }
             // Files are read before the program is compiled, so an input's type is never inferred.
             _ if state.input || state.kind == StateKind::Counter => Ok(stated.or(Some(Shape::INT))),
@@ -116,12 +162,26 @@ impl<'a> Checker<'a> {
 
     pub(super) fn signature(&mut self, state: &'a ast::State) {
         let shape = self.stated_shape(state).ok().flatten();
-        let shape = shape.filter(|shape| self.check_row_width(shape, state.name.span).is_ok()).unwrap_or(Shape::INT);
+        let shape = shape
+            .filter(|shape| self.check_row_width(shape, state.name.span).is_ok())
+            .unwrap_or(Shape::INT);
         let (kind, name) = (input_kind(state), state.name.text.clone());
-        self.signatures.push(InputSignature { columns: input_columns(state, &shape), name, kind, span: state.name.span });
+        self.signatures.push(InputSignature {
+            columns: input_columns(state, &shape),
+            name,
+            kind,
+            span: state.name.span,
+        });
     }
 
-    fn input(&mut self, state: &ast::State, storage: &[Storage], shape: &Shape, default: InputDefault, span: Span) -> Res<()> {
+    fn input(
+        &mut self,
+        state: &ast::State,
+        storage: &[Storage],
+        shape: &Shape,
+        default: InputDefault,
+        span: Span,
+    ) -> Res<()> {
         self.check_row_width(shape, state.name.span)?;
         let fields = storage.iter().filter_map(|storage| match storage {
             Storage::Field(field) => Some(*field),
@@ -141,22 +201,37 @@ impl<'a> Checker<'a> {
     fn make(&mut self, state: &'a ast::State, shape: &Shape) -> Res<Made<'a>> {
         let (name, span) = (&state.name.text, state.name.span);
         if shape.contains(&|part| matches!(part, Shape::Array(_, 0))) {
-            return error(span, "an array in a processor's state cannot be empty", "give it a length of at least 1");
+            return error(
+                span,
+                "an array in a processor's state cannot be empty",
+                "give it a length of at least 1",
+            );
         }
         match state.kind {
             StateKind::Var => self.fields(name, shape, (Role::State, FieldUse::State), span),
             StateKind::Counter => {
                 let modulus = state.modulus.as_ref().map(|modulus| {
                     let value = self.value(modulus)?;
-                    Ok::<_, Stop>(self.known_count(&value, 1, modulus.span, "a counter's `mod`")? as ir::Word)
+                    Ok::<_, Stop>(
+                        self.known_count(&value, 1, modulus.span, "a counter's `mod`")? as ir::Word
+                    )
                 });
-                self.fields(name, shape, (Role::State, FieldUse::Counter(modulus.transpose()?)), span)
+                self.fields(
+                    name,
+                    shape,
+                    (Role::State, FieldUse::Counter(modulus.transpose()?)),
+                    span,
+                )
             }
             StateKind::Queue => {
                 self.whole(span)?;
                 self.check_words(shape, "a packet of this queue", span)?;
                 let queue = QueueId(self.program.queues.len() as u32);
-                self.program.queues.push(ir::Queue { name: name.clone(), columns: shape.columns(name), role: Role::State });
+                self.program.queues.push(ir::Queue {
+                    name: name.clone(),
+                    columns: shape.columns(name),
+                    role: Role::State,
+                });
                 Ok((vec![Storage::Queue(queue)], Value::Queue(queue, Rc::new(shape.clone()))))
             }
             StateKind::Shared | StateKind::Rom => self.memory(state, shape),
@@ -175,7 +250,9 @@ impl<'a> Checker<'a> {
             _ => &[],
         });
         let shared = declared.filter_map(|storage| match storage {
-            Storage::Memory(memory) => Some(&self.program.memories[memory.index()]).filter(|memory| !memory.rom),
+            Storage::Memory(memory) => {
+                Some(&self.program.memories[memory.index()]).filter(|memory| !memory.rom)
+            }
             _ => None,
         });
         if let (Machine::Declared { cells: Some(most), .. }, false) = (&self.whole, rom)
@@ -183,17 +260,34 @@ impl<'a> Checker<'a> {
             && needed > *most
         {
             let message = format!("this makes {needed} shared cells, but the machine has {most}");
-            return error(length.span, message, "use fewer cells, or raise `cells:` in the machine");
+            return error(
+                length.span,
+                message,
+                "use fewer cells, or raise `cells:` in the machine",
+            );
         }
         let memory = MemoryId(self.program.memories.len() as u32);
-        self.program.memories.push(ir::Memory { name: name.clone(), cells, columns: shape.columns(name), rom, role: Role::State });
+        self.program.memories.push(ir::Memory {
+            name: name.clone(),
+            cells,
+            columns: shape.columns(name),
+            rom,
+            role: Role::State,
+        });
         Ok((vec![Storage::Memory(memory)], Value::Memory(memory, Rc::new(shape.clone()))))
     }
 
-    fn variable_from(&mut self, state: &'a ast::State, stated: Option<&Shape>, initial: &'a ast::Expr) -> Res<Made<'a>> {
+    fn variable_from(
+        &mut self,
+        state: &'a ast::State,
+        stated: Option<&Shape>,
+        initial: &'a ast::Expr,
+    ) -> Res<Made<'a>> {
         let span = initial.span;
         let fill = |this: &mut Self, value: Value<'a>| {
-            let Some(own) = value.shape().map(|shape| shape.contents()) else { return this.not_storable(&value, span) };
+            let Some(own) = value.shape().map(|shape| shape.contents()) else {
+                return this.not_storable(&value, span);
+            };
             let shape = stated.unwrap_or(&own);
             let (storage, target) = this.make(state, shape)?;
             let value = match shape {
@@ -224,33 +318,50 @@ impl<'a> Checker<'a> {
             ast::ExprKind::Call(name, args) => {
                 let acts = match self.unshadowed(&name.text, name.span, calls::is_callable) {
                     Ok(Value::Function(function)) => matches!(function.code, Callee::Proc(_)),
-                    Ok(Value::Builtin(builtin)) => matches!(builtin, Builtin::Exchange | Builtin::Anywhere | Builtin::Everywhere),
+                    Ok(Value::Builtin(builtin)) => matches!(
+                        builtin,
+                        Builtin::Exchange | Builtin::Anywhere | Builtin::Everywhere
+                    ),
                     _ => false,
                 };
                 acts || args.iter().any(|arg| self.calls_controller(&arg.value))
             }
-            ast::ExprKind::Unary(_, a) | ast::ExprKind::Field(a, _) | ast::ExprKind::If { condition: a, .. } => self.calls_controller(a),
+            ast::ExprKind::Unary(_, a)
+            | ast::ExprKind::Field(a, _)
+            | ast::ExprKind::If { condition: a, .. } => self.calls_controller(a),
             ast::ExprKind::Binary(_, a, b) => self.calls_controller(a) || self.calls_controller(b),
             _ => false,
         }
     }
 
     /// Makes storage of a stated type, and gives it its first contents.
-    fn filled(&mut self, state: &'a ast::State, shape: &Shape, initial: Option<&'a ast::Expr>) -> Res<Made<'a>> {
+    fn filled(
+        &mut self,
+        state: &'a ast::State,
+        shape: &Shape,
+        initial: Option<&'a ast::Expr>,
+    ) -> Res<Made<'a>> {
         let (made, span) = (self.make(state, shape)?, state.name.span);
         match (&made.1, initial) {
             (Value::Queue(queue, _), Some(initial)) => {
-                let list = Given { name: None, source: Source::Syntax(initial), span: initial.span };
+                let list =
+                    Given { name: None, source: Source::Syntax(initial), span: initial.span };
                 let is_item = |value: &Value<'a>| match (value, value.shape()) {
-                    (_, Some(Shape::Array(..))) => value.shape().and_then(|own| own.join(shape)).is_some(),
+                    (_, Some(Shape::Array(..))) => {
+                        value.shape().and_then(|own| own.join(shape)).is_some()
+                    }
                     (Value::Range(_) | Value::Sparse(_) | Value::Queue(..), _) => false,
                     _ => true,
                 };
                 self.each(initial.span, |this| {
-                    this.pour(&list, &is_item, &mut |this, item| this.push_packet((*queue, shape), &item, &item, initial.span))
+                    this.pour(&list, &is_item, &mut |this, item| {
+                        this.push_packet((*queue, shape), &item, &item, initial.span)
+                    })
                 })?
             }
-            (Value::Memory(memory, _), Some(initial)) => self.fill_memory(*memory, shape, initial)?,
+            (Value::Memory(memory, _), Some(initial)) => {
+                self.fill_memory(*memory, shape, initial)?
+            }
             (Value::Queue(..) | Value::Memory(..), _) => {}
             // Zero is a real link, so a link starts as `none`.
             (variable, _) if shape.contains(&|part| *part == Shape::Word(Type::Link)) => {
@@ -269,7 +380,9 @@ impl<'a> Checker<'a> {
         let (stmts, words) = self.under(None, |this| {
             this.capture(Purity::Expression, |this| {
                 let value = match this.value(initial)? {
-                    function if calls::is_callable(&function) => this.apply(&function, [index], span)?,
+                    function if calls::is_callable(&function) => {
+                        this.apply(&function, [index], span)?
+                    }
                     list if list.len() == Some(cells) && list.shape().as_ref() != Some(shape) => {
                         this.descend(&list, &Step::Index(index, span), span)?
                     }
@@ -279,22 +392,37 @@ impl<'a> Checker<'a> {
             })
         })?;
         // The columns are evaluated in one run, so the statements go with the first.
-        let words: Vec<_> = words.iter().enumerate().map(|(i, word)| emit::after(if i == 0 { &stmts } else { &[] }, word)).collect();
+        let words: Vec<_> = words
+            .iter()
+            .enumerate()
+            .map(|(i, word)| emit::after(if i == 0 { &stmts } else { &[] }, word))
+            .collect();
         let reads_state = |this: &mut Self, word: &Scalar| {
             let uses = ir::Uses::of_exprs(word.term());
-            uses.fields_read.iter().any(|field| this.storage.fields[field.index()] != FieldUse::Scratch) || !uses.queues_read.is_empty()
+            uses.fields_read
+                .iter()
+                .any(|field| this.storage.fields[field.index()] != FieldUse::Scratch)
+                || !uses.queues_read.is_empty()
         };
         if words.iter().any(|word| reads_state(self, word)) {
-            return error(span, "the first value of memory cannot come from the processors", "write it in a `step`");
+            return error(
+                span,
+                "the first value of memory cannot come from the processors",
+                "write it in a `step`",
+            );
         }
-        self.emit_op(span, OpKind::Fill { memory, values: words.iter().map(Scalar::expr).collect() });
+        self.emit_op(
+            span,
+            OpKind::Fill { memory, values: words.iter().map(Scalar::expr).collect() },
+        );
         Ok(())
     }
 
     /// Gives declared storage a twin for `initial`. At the top level it is made only if it is used.
     fn remember(&mut self, storage: Storage, name: Span) {
         let asked = self.memo.remembered.contains(&name);
-        let role = Role::Initial { used: asked || matches!(self.job.purpose, Purpose::Session { .. }) };
+        let role =
+            Role::Initial { used: asked || matches!(self.job.purpose, Purpose::Session { .. }) };
         let twin = (asked || self.is_top_level()).then(|| {
             let program = &mut self.program;
             match storage {
@@ -308,7 +436,9 @@ impl<'a> Checker<'a> {
                     Storage::Queue(QueueId(program.queues.len() as u32 - 1))
                 }
                 Storage::Memory(id) => {
-                    program.memories.push(ir::Memory { role, ..program.memories[id.index()].clone() });
+                    program
+                        .memories
+                        .push(ir::Memory { role, ..program.memories[id.index()].clone() });
                     Storage::Memory(MemoryId(program.memories.len() as u32 - 1))
                 }
             }
@@ -331,7 +461,13 @@ impl<'a> Checker<'a> {
             (Role::State, Some((name, None))) if self.memo.remembered.insert(*name) => {
                 return Err(Stop::Restart);
             }
-            _ => return error(span, "only declared state has an initial value", "declare this with `var`, not `let`"),
+            _ => {
+                return error(
+                    span,
+                    "only declared state has an initial value",
+                    "declare this with `var`, not `let`",
+                );
+            }
         };
         *match twin {
             Storage::Field(id) => &mut self.program.fields[id.index()].role,
@@ -360,28 +496,36 @@ impl<'a> Checker<'a> {
         };
         match value {
             Value::Queue(queue, _) => return self.twin(Storage::Queue(*queue), span).map(contents),
-            Value::Memory(memory, _) => return self.twin(Storage::Memory(*memory), span).map(contents),
+            Value::Memory(memory, _) => {
+                return self.twin(Storage::Memory(*memory), span).map(contents);
+            }
             _ => {}
         }
         value.try_map(&mut |part| match part {
             Value::Array(array) => {
                 let stores = array.stores.iter().map(|store| match *store {
-                    Store::Field(field) if self.storage.fields[field.index()] != FieldUse::Scratch => {
+                    Store::Field(field)
+                        if self.storage.fields[field.index()] != FieldUse::Scratch =>
+                    {
                         self.twin_field(field, span).map(Store::Field)
                     }
                     other => Ok(other),
                 });
-                let (stores, element, start) = (stores.collect::<Res<_>>()?, array.element.clone(), array.start.clone());
+                let (stores, element, start) =
+                    (stores.collect::<Res<_>>()?, array.element.clone(), array.start.clone());
                 Ok(Value::Array(Rc::new(Array { element, len: array.len, stores, start })))
             }
             Value::Scalar(word) => match word.term() {
                 Some(Expr::Field(place)) => {
                     let field = self.twin_field(place.field, span)?;
-                    Ok(Scalar::new(word.ty(), Expr::Field(ir::Place { field, ..place.clone() })).into())
+                    Ok(Scalar::new(word.ty(), Expr::Field(ir::Place { field, ..place.clone() }))
+                        .into())
                 }
-                _ if self.facts_of(word).changing => {
-                    error(span, "this was computed from state, so it has no initial value", "apply `initial` to the variable itself")
-                }
+                _ if self.facts_of(word).changing => error(
+                    span,
+                    "this was computed from state, so it has no initial value",
+                    "apply `initial` to the variable itself",
+                ),
                 _ => Ok(part.clone()),
             },
             _ => Ok(part.clone()),

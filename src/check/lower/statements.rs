@@ -38,7 +38,14 @@ impl<'a> Checker<'a> {
     }
 
     /// `if C { …; return }` makes the rest of the block an `else`, which needs no jump.
-    fn exit_or_go_on(&mut self, holds: Scalar, span: Span, then: &'a ast::Block, rest: &'a [ast::Stmt], want: Want) -> Res<Value<'a>> {
+    fn exit_or_go_on(
+        &mut self,
+        holds: Scalar,
+        span: Span,
+        then: &'a ast::Block,
+        rest: &'a [ast::Stmt],
+        want: Want,
+    ) -> Res<Value<'a>> {
         self.branch(holds, span, &mut |this, holds| {
             let stmts = if holds { &then.stmts } else { rest };
             this.scope(then.span, None, |this| this.statements(stmts, want))
@@ -48,7 +55,9 @@ impl<'a> Checker<'a> {
     /// Records a statement's error, so that independent ones after it are found too.
     pub(super) fn recover(&mut self, stmt: &'a ast::Stmt, stop: Stop) -> Res<()> {
         match stop {
-            Stop::Error(error) if self.errors.len() >= MAX_ERRORS => return Err(Stop::Fatal(error)),
+            Stop::Error(error) if self.errors.len() >= MAX_ERRORS => {
+                return Err(Stop::Fatal(error));
+            }
             Stop::Error(error) => self.record(*error),
             Stop::Reported => {}
             _ => return Err(stop),
@@ -76,7 +85,9 @@ impl<'a> Checker<'a> {
             StmtKind::Continue if want.exit == Some(Exit::Continue) => Ok(()),
             StmtKind::Continue => self.jump(Exit::Continue, Value::Unit, span),
             StmtKind::Return(value) => {
-                let value = value.as_ref().map_or(Ok(Value::Unit), |value| self.eval(value, Want::VALUE))?;
+                let value = value
+                    .as_ref()
+                    .map_or(Ok(Value::Unit), |value| self.eval(value, Want::VALUE))?;
                 if want.exit == Some(Exit::Return) {
                     return Ok(if want.value { value } else { Value::Unit });
                 }
@@ -105,14 +116,18 @@ impl<'a> Checker<'a> {
                 self.controller_only(keyword(span, "phase"), "`phase`")?;
                 let value = self.value(name)?;
                 let name = self.known_text(&value, name.span, "a phase's name")?;
-                self.scope(span, Some(name), |this| this.statements(&body.stmts, Want::NOTHING)).map(drop)
+                self.scope(span, Some(name), |this| this.statements(&body.stmts, Want::NOTHING))
+                    .map(drop)
             }
-            StmtKind::Together(branches) => self.together(branches.len(), span, |this, i| {
-                this.block(&branches[i], Want::NOTHING)
-            }),
-            StmtKind::TogetherFor { pattern, source, body } => self.together_for(pattern, source, body, span),
+            StmtKind::Together(branches) => self
+                .together(branches.len(), span, |this, i| this.block(&branches[i], Want::NOTHING)),
+            StmtKind::TogetherFor { pattern, source, body } => {
+                self.together_for(pattern, source, body, span)
+            }
 
-            StmtKind::Toward { target, order, priority } => self.toward(target, order.as_ref(), priority.as_ref(), span),
+            StmtKind::Toward { target, order, priority } => {
+                self.toward(target, order.as_ref(), priority.as_ref(), span)
+            }
             StmtKind::Hop { link, priority } => self.hop(link, priority.as_ref(), span),
             StmtKind::Wait(condition) => self.wait(condition, span),
             StmtKind::Copy { name, body } => self.copy(name, body, span),
@@ -135,24 +150,40 @@ impl<'a> Checker<'a> {
             _ if want.value => Ok(value),
             Call(..) | If { .. } => Ok(Value::Unit),
             _ if want.exit == Some(Exit::Return) => Ok(Value::Unit),
-            _ if self.mode.calls > 0 && !matches!(expr.kind, Binary(ast::BinaryOp::Eq, ..)) => Ok(Value::Unit),
-            Binary(ast::BinaryOp::Eq, ..) => error(expr.span, "this comparison has no effect", "to assign, write `=`"),
-            _ if matches!(value, Value::Function(_)) => {
-                error(expr.span, "this function is not called", format!("write `{}()`", self.source(expr.span)))
+            _ if self.mode.calls > 0 && !matches!(expr.kind, Binary(ast::BinaryOp::Eq, ..)) => {
+                Ok(Value::Unit)
             }
+            Binary(ast::BinaryOp::Eq, ..) => {
+                error(expr.span, "this comparison has no effect", "to assign, write `=`")
+            }
+            _ if matches!(value, Value::Function(_)) => error(
+                expr.span,
+                "this function is not called",
+                format!("write `{}()`", self.source(expr.span)),
+            ),
             _ => error(expr.span, "this value is not used", "assign it, or `print` it"),
         }
     }
 
     /// The value of a `let` or `const`, as its stated type if it has one.
-    pub(super) fn declared_value(&mut self, ty: Option<&'a ast::Type>, expr: &'a ast::Expr) -> Res<Value<'a>> {
+    pub(super) fn declared_value(
+        &mut self,
+        ty: Option<&'a ast::Type>,
+        expr: &'a ast::Expr,
+    ) -> Res<Value<'a>> {
         let value = self.value(expr)?;
         let Some(ty) = ty else { return Ok(value) };
         let shape = self.shape(ty)?;
         self.convert(&value, &shape, expr.span)
     }
 
-    fn together_for(&mut self, pattern: &'a ast::Pattern, source: &'a ast::Expr, body: &'a ast::Block, span: Span) -> Res<()> {
+    fn together_for(
+        &mut self,
+        pattern: &'a ast::Pattern,
+        source: &'a ast::Expr,
+        body: &'a ast::Block,
+        span: Span,
+    ) -> Res<()> {
         let value = self.value(source)?;
         let value = self.hold(value, source.span)?;
         let items = self.known_items(&value, source.span, "the number of branches")?;
@@ -166,20 +197,35 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn together(&mut self, count: usize, span: Span, mut branch: impl FnMut(&mut Self, usize) -> Res<Value<'a>>) -> Res<()> {
+    fn together(
+        &mut self,
+        count: usize,
+        span: Span,
+        mut branch: impl FnMut(&mut Self, usize) -> Res<Value<'a>>,
+    ) -> Res<()> {
         self.controller_only(keyword(span, "together"), "`together`")?;
         let targets = self.targets.len();
         let branches = self.region(span, Blame::Run, |this| {
             let (mut branches, mut owners) = (Vec::new(), FxHashMap::default());
             for i in 0..count {
                 this.burn(1, span)?;
-                let (assigned, first_register) = (this.storage.assigned.len(), this.storage.registers.len());
-                let (body, built) = this.with(|mode| mode.first_target = targets, |this| this.collect(|this| branch(this, i)));
+                let (assigned, first_register) =
+                    (this.storage.assigned.len(), this.storage.registers.len());
+                let (body, built) = this.with(
+                    |mode| mode.first_target = targets,
+                    |this| this.collect(|this| branch(this, i)),
+                );
                 built?;
                 for &(register, place) in &this.storage.assigned[assigned..] {
-                    if register.index() < first_register && *owners.entry(register).or_insert(i) != i {
+                    if register.index() < first_register
+                        && *owners.entry(register).or_insert(i) != i
+                    {
                         let hint = "give each branch a `let` of its own";
-                        return error(place, "two branches of `together` assign the same `let`", hint);
+                        return error(
+                            place,
+                            "two branches of `together` assign the same `let`",
+                            hint,
+                        );
                     }
                 }
                 branches.push(emit::block(body.ops));
@@ -197,12 +243,19 @@ impl<'a> Checker<'a> {
             Some(0) => {
                 let message = self.claim_message(claim)?;
                 let message = self.known_text(&message, span, "the message")?;
-                let params: Vec<_> = self.program.params.iter().map(|(name, value)| {
-                    format!("{name} = {}", declarations::show_parameter(value))
-                }).collect();
+                let params: Vec<_> = self
+                    .program
+                    .params
+                    .iter()
+                    .map(|(name, value)| {
+                        format!("{name} = {}", declarations::show_parameter(value))
+                    })
+                    .collect();
                 let hint = match &params[..] {
                     [] => "this program cannot run as it stands".into(),
-                    _ => format!("here {}; set a parameter with `-p NAME=VALUE`", params.join(", ")),
+                    _ => {
+                        format!("here {}; set a parameter with `-p NAME=VALUE`", params.join(", "))
+                    }
                 };
                 fatal(span, message, hint)
             }
@@ -235,7 +288,8 @@ impl<'a> Checker<'a> {
         }
         let (span, hint) = (self.shown(claim.condition.span), self.claim_hint(claim));
         let test = |this: &mut Self| {
-            let (mut failure, message) = this.capture(context::Purity::Expression, |this| this.claim_message(claim))?;
+            let (mut failure, message) =
+                this.capture(context::Purity::Expression, |this| this.claim_message(claim))?;
             failure.push(Stmt::Fail { message: text::pieces(&message), hint: hint.clone(), span });
             this.emit(Stmt::If((!holds.clone()).expr(), failure, Vec::new()));
             Ok(Value::Unit)
@@ -243,11 +297,14 @@ impl<'a> Checker<'a> {
         if self.in_rule() {
             return test(self).map(drop);
         }
-        self.region(span, Blame::Nothing, |this| this.pure(context::Purity::Expression, span, test)).map(drop)
+        self.region(span, Blame::Nothing, |this| this.pure(context::Purity::Expression, span, test))
+            .map(drop)
     }
 
     pub(super) fn claim_message(&mut self, claim: &'a ast::Claim) -> Res<Value<'a>> {
-        let Some(message) = &claim.message else { return Ok(Value::text(self.source(claim.condition.span))) };
+        let Some(message) = &claim.message else {
+            return Ok(Value::text(self.source(claim.condition.span)));
+        };
         match self.value(message)? {
             text @ Value::Text(_) => Ok(text),
             other => self.mismatch("a string", &other, message.span),

@@ -98,12 +98,20 @@ impl<'a> Checker<'a> {
         self.reserve(shape.words().saturating_mul(processors), span)?;
         let first = self.program.fields.len() as u32;
         for strand in shape.strands(name) {
-            self.program.fields.push(ir::Field { name: strand.name, ty: strand.ty, len: strand.len, role });
+            self.program.fields.push(ir::Field {
+                name: strand.name,
+                ty: strand.ty,
+                len: strand.len,
+                role,
+            });
             self.storage.fields.push(usage);
         }
         let ids = (first..self.program.fields.len() as u32).map(FieldId);
         let stores: Vec<_> = ids.clone().map(Store::Field).collect();
-        Ok((ids.map(Storage::Field).collect(), Value::stored(shape, &stores, None, self.shown(span))))
+        Ok((
+            ids.map(Storage::Field).collect(),
+            Value::stored(shape, &stores, None, self.shown(span)),
+        ))
     }
 
     fn hidden_fields(&mut self, shape: &Shape, usage: FieldUse, span: Span) -> Res<Value<'a>> {
@@ -124,15 +132,23 @@ impl<'a> Checker<'a> {
     }
 
     /// Storage in a rule for a value of this shape.
-    pub(super) fn locals(&mut self, shape: &Shape, assignable: bool, blame: Blame, span: Span) -> Res<Value<'a>> {
-        let at_rest = matches!(self.mode.code, Code::Each | Code::Step) && self.mode.reach != Reach::Offer;
+    pub(super) fn locals(
+        &mut self,
+        shape: &Shape,
+        assignable: bool,
+        blame: Blame,
+        span: Span,
+    ) -> Res<Value<'a>> {
+        let at_rest =
+            matches!(self.mode.code, Code::Each | Code::Step) && self.mode.reach != Reach::Offer;
         let listed = if at_rest { LISTED_WORDS_AT_REST } else { LISTED_WORDS };
         let has_array = shape.contains(&|part| matches!(part, Shape::Array(..)));
         if shape.words() <= listed || !has_array {
             return Ok(shape.build(&mut |ty| {
                 // Whatever a run-time choice decides may come from state.
                 let state = blame == Blame::Run || assignable && self.mode.code != Code::Term;
-                let local = Local { assignable, holds_any_packet: true, state, blame, ..Local::default() };
+                let local =
+                    Local { assignable, holds_any_packet: true, state, blame, ..Local::default() };
                 Scalar::new(ty, Expr::Local(self.local(local)))
             }));
         }
@@ -143,9 +159,18 @@ impl<'a> Checker<'a> {
         self.hidden_fields(shape, FieldUse::Scratch, span)
     }
 
-    pub(super) fn registers(&mut self, shape: &Shape, assignable: bool, blame: Blame, span: Span) -> Res<Value<'a>> {
+    pub(super) fn registers(
+        &mut self,
+        shape: &Shape,
+        assignable: bool,
+        blame: Blame,
+        span: Span,
+    ) -> Res<Value<'a>> {
         if shape.words() > LISTED_WORDS {
-            let message = format!("the controller cannot change an array of {} words as it runs", shape.words());
+            let message = format!(
+                "the controller cannot change an array of {} words as it runs",
+                shape.words()
+            );
             let hint = "compute it in a `fn` from values known before the run";
             return Err(self.demand(blame, Diagnostic::at(span, message).hint(hint)));
         }
@@ -155,7 +180,8 @@ impl<'a> Checker<'a> {
     /// Evaluates the word now, into a local.
     pub(super) fn spill(&mut self, word: &Scalar) -> Scalar {
         let facts = self.facts_of(word);
-        let repeatable = self.mode.pure.is_some() || facts.is_uniform() && self.mode.code != Code::Itinerary;
+        let repeatable =
+            self.mode.pure.is_some() || facts.is_uniform() && self.mode.code != Code::Itinerary;
         let id = self.local(Local {
             assignable: false,
             holds_any_packet: false,
@@ -179,7 +205,11 @@ impl<'a> Checker<'a> {
             Code::Controller => !facts.clocked && !facts.changing && size <= SUBSTITUTED_POSITION,
             _ if facts.assignable || facts.random => false,
             _ if self.mode.pure.is_some() => {
-                size <= if facts.state || facts.packet { SUBSTITUTED_STATE } else { SUBSTITUTED_UNIFORM }
+                size <= if facts.state || facts.packet {
+                    SUBSTITUTED_STATE
+                } else {
+                    SUBSTITUTED_UNIFORM
+                }
             }
             Code::Itinerary if facts.clocked => false,
             _ if size == 1 && !facts.outer.is_empty() => true,
@@ -222,7 +252,9 @@ impl<'a> Checker<'a> {
     fn copy_of(&mut self, value: &Value<'a>, facts: Facts, span: Span) -> Res<Value<'a>> {
         let Some(shape) = value.shape() else { return self.not_storable(value, span) };
         let copy = match self.mode.code {
-            Code::Controller if facts.is_uniform() => self.registers(&shape, false, facts.blame, span)?,
+            Code::Controller if facts.is_uniform() => {
+                self.registers(&shape, false, facts.blame, span)?
+            }
             Code::Controller => self.frozen_fields(&shape, span)?,
             _ => self.locals(&shape, false, facts.blame, span)?,
         };
@@ -241,12 +273,18 @@ impl<'a> Checker<'a> {
     }
 
     /// Stores in the checker's own storage, which is allowed even where nothing else may change.
-    pub(super) fn initialise(&mut self, target: &Value<'a>, value: &Value<'a>, span: Span) -> Res<()> {
+    pub(super) fn initialise(
+        &mut self,
+        target: &Value<'a>,
+        value: &Value<'a>,
+        span: Span,
+    ) -> Res<()> {
         if self.in_rule() || self.facts(target).is_uniform() {
             return self.write(target, value, span);
         }
         let domain = self.domain(span)?;
-        let (body, ()) = self.capture(Purity::Expression, |this| this.write(target, value, span))?;
+        let (body, ()) =
+            self.capture(Purity::Expression, |this| this.write(target, value, span))?;
         self.emit_each(span, domain, body);
         Ok(())
     }

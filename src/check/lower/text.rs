@@ -45,7 +45,11 @@ impl<'a> Checker<'a> {
             _ => 0,
         };
         if length.max(parts.len()) > LONGEST_TEXT {
-            return fatal(span, format!("this string is longer than {LONGEST_TEXT} bytes"), "write less into it");
+            return fatal(
+                span,
+                format!("this string is longer than {LONGEST_TEXT} bytes"),
+                "write less into it",
+            );
         }
         self.burn(1, span)?;
         match value {

@@ -82,7 +82,12 @@ impl<'a> Variable<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn variable(&mut self, span: Span, kind: Kind, value: Value<'a>) -> Rc<Variable<'a>> {
+    pub(super) fn variable(
+        &mut self,
+        span: Span,
+        kind: Kind,
+        value: Value<'a>,
+    ) -> Rc<Variable<'a>> {
         self.counts.variables += 1;
         let in_rule = self.in_rule();
         Rc::new(Variable {
@@ -97,7 +102,12 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn bind(&mut self, name: &'a ast::Name, kind: Kind, value: Value<'a>) -> Rc<Variable<'a>> {
+    pub(super) fn bind(
+        &mut self,
+        name: &'a ast::Name,
+        kind: Kind,
+        value: Value<'a>,
+    ) -> Rc<Variable<'a>> {
         let variable = self.variable(name.span, kind, value);
         self.alias(name, variable.clone());
         variable
@@ -131,7 +141,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Binds the names of a pattern. In the controller, a `let` counts its local words.
-    pub(super) fn bind_pattern(&mut self, pattern: &'a ast::Pattern, kind: Kind, value: Value<'a>) -> Res<()> {
+    pub(super) fn bind_pattern(
+        &mut self,
+        pattern: &'a ast::Pattern,
+        kind: Kind,
+        value: Value<'a>,
+    ) -> Res<()> {
         match (pattern, &value) {
             (ast::Pattern::Name(name), _) => {
                 let variable = self.bind(name, kind, value);
@@ -144,12 +159,15 @@ impl<'a> Checker<'a> {
                 }
                 Ok(())
             }
-            (ast::Pattern::Tuple(parts, _), Value::Group(group)) if group.items.len() == parts.len() => {
+            (ast::Pattern::Tuple(parts, _), Value::Group(group))
+                if group.items.len() == parts.len() =>
+            {
                 let mut pairs = parts.iter().zip(&group.items);
                 pairs.try_for_each(|(part, item)| self.bind_pattern(part, kind, item.clone()))
             }
             (ast::Pattern::Tuple(parts, span), _) => {
-                let message = format!("expected a tuple of {}, found {}", parts.len(), value.describe());
+                let message =
+                    format!("expected a tuple of {}, found {}", parts.len(), value.describe());
                 error(*span, message, "give one name for each part")
             }
         }
@@ -194,7 +212,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Makes sure that the variable has storage, or asks the region that must make it.
-    pub(super) fn house(&mut self, variable: &Rc<Variable<'a>>, local: bool, new: &Value<'a>, span: Span) -> Res<()> {
+    pub(super) fn house(
+        &mut self,
+        variable: &Rc<Variable<'a>>,
+        local: bool,
+        new: &Value<'a>,
+        span: Span,
+    ) -> Res<()> {
         let needed = if local || variable.in_rule { Home::Processor } else { Home::Registers };
         if variable.slot.borrow().home >= needed {
             return Ok(());
@@ -234,7 +258,8 @@ impl<'a> Checker<'a> {
         let stored = if variable.in_rule {
             self.locals(&shape, true, blame, span)?
         } else if local {
-            let name = self.source(variable.span).split(|c: char| !c.is_alphanumeric() && c != '_').next();
+            let name =
+                self.source(variable.span).split(|c: char| !c.is_alphanumeric() && c != '_').next();
             let kind = (Role::Hidden, FieldUse::State);
             let (storage, stored) = self.fields(name.unwrap_or("let"), &shape, kind, span)?;
             let words = if self.mode.observing { 0 } else { shape.words().saturating_sub(counted) };

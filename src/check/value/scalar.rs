@@ -230,13 +230,16 @@ impl Scalar {
     fn is_harmless(&self) -> bool {
         fn harmless(expr: &Expr) -> bool {
             match expr {
-                Expr::Const(_) | Expr::Register(_) | Expr::Local(_) | Expr::Now | Expr::Here => true,
+                Expr::Const(_) | Expr::Register(_) | Expr::Local(_) | Expr::Now | Expr::Here => {
+                    true
+                }
                 Expr::Count(_) => true,
                 Expr::Field(place) => place.index.is_none(),
                 Expr::HasLink(a) => harmless(a),
                 Expr::Unary(op, a, _) => !op.can_fail() && harmless(a),
                 Expr::Binary(op, a, b, span) => {
-                    let divides = matches!((op, &**b), (Binary::Div | Binary::Rem, Expr::Const(1..)));
+                    let divides =
+                        matches!((op, &**b), (Binary::Div | Binary::Rem, Expr::Const(1..)));
                     (divides || !op.can_fail() || *span == Span::default())
                         && harmless(a)
                         && harmless(b)
@@ -307,7 +310,9 @@ impl std::ops::Not for Scalar {
     fn not(self) -> Self {
         match &self {
             Self::Term(_, size, expr) => match &**expr {
-                Expr::Unary(Unary::Not, inner, _) => Self::Term(Type::Bool, size - 1, inner.clone()),
+                Expr::Unary(Unary::Not, inner, _) => {
+                    Self::Term(Type::Bool, size - 1, inner.clone())
+                }
                 _ => self.unary(Unary::Not, Type::Bool, Span::default()),
             },
             Self::Const(_, word) => Self::bool(*word == 0),

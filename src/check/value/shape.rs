@@ -85,9 +85,12 @@ impl Shape {
             (Self::Array(a, len), Self::Array(b, other_len)) if len == other_len => {
                 Some(Self::Array(Rc::new(a.join(b)?), *len))
             }
-            (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => {
-                a.iter().zip(b.iter()).map(|(a, b)| a.join(b)).collect::<Option<_>>().map(Self::Tuple)
-            }
+            (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => a
+                .iter()
+                .zip(b.iter())
+                .map(|(a, b)| a.join(b))
+                .collect::<Option<_>>()
+                .map(Self::Tuple),
             (Self::Packet(a), _) => a.join(other),
             (_, Self::Packet(b)) => self.join(b),
             _ => None,
@@ -214,7 +217,11 @@ impl fmt::Display for Shape {
                 out.write_str(TYPES.iter().find(|(_, known)| known == ty).map_or("", |t| t.0))
             }
             Self::Tuple(parts) => {
-                write!(out, "({})", parts.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+                write!(
+                    out,
+                    "({})",
+                    parts.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+                )
             }
             Self::Record(record) => out.write_str(&record.name),
             Self::Array(element, len) => write!(out, "[{element}; {len}]"),

@@ -13,10 +13,22 @@ use std::rc::Rc;
 /// A view as written, before it is applied to the part in force.
 pub enum Selection {
     /// One axis, counted from the last: `rows` is 0 and `columns` 1.
-    Line { from_last: usize, wrap: bool },
-    Axes { axes: Vec<i64>, wrap: bool },
-    Blocks { sides: Vec<i64>, wrap: bool },
-    Region { ranges: Vec<Range<i64>>, wrap: bool },
+    Line {
+        from_last: usize,
+        wrap: bool,
+    },
+    Axes {
+        axes: Vec<i64>,
+        wrap: bool,
+    },
+    Blocks {
+        sides: Vec<i64>,
+        wrap: bool,
+    },
+    Region {
+        ranges: Vec<Range<i64>>,
+        wrap: bool,
+    },
     Subcubes(i64),
     Snake,
 }
@@ -250,7 +262,11 @@ impl View {
     }
 
     fn path_before(&self, axis: usize, index: &Scalar) -> Scalar {
-        if axis == 0 { Scalar::int(0) } else { index.clone() / (self.stride(axis) * self.side(axis)) }
+        if axis == 0 {
+            Scalar::int(0)
+        } else {
+            index.clone() / (self.stride(axis) * self.side(axis))
+        }
     }
 
     fn path_link(&self, forward: bool) -> Scalar {
@@ -403,7 +419,8 @@ impl View {
         }
         let named = first.iter().map(|&k| if cube { self.axes.len() - 1 - k } else { k });
         let own = named.chain((0..self.axes.len()).rev()).map(|k| &self.axes[k]);
-        let all = own.map(|axis| (axis.line, axis.wrap)).chain((0..lines).map(|line| (line, false)));
+        let all =
+            own.map(|axis| (axis.line, axis.wrap)).chain((0..lines).map(|line| (line, false)));
         let mut legs: Vec<Leg> = Vec::new();
         for (line, wrap) in all {
             let axis = if cube { lines - 1 - line } else { line };

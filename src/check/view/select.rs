@@ -8,7 +8,10 @@ use std::rc::Rc;
 impl View {
     pub fn select(self: &Rc<Self>, selection: &Selection) -> Result<Self, Misfit> {
         if matches!(self.machine.kind, Kind::Butterfly { .. }) {
-            return misfit("a butterfly has no views", "pick processors with `if row == …` in a rule");
+            return misfit(
+                "a butterfly has no views",
+                "pick processors with `if row == …` in a rule",
+            );
         }
         let count = self.axes.len() as i64;
         let (mut view, wrap) = match selection {
@@ -43,7 +46,10 @@ impl View {
         let count = self.axes.len();
         for (i, &axis) in axes.iter().enumerate() {
             if !(0..count as i64).contains(&axis) {
-                return misfit(format!("there is no axis {axis}"), format!("the axes are 0..{count}"));
+                return misfit(
+                    format!("there is no axis {axis}"),
+                    format!("the axes are 0..{count}"),
+                );
             }
             if axes[..i].contains(&axis) {
                 return misfit(format!("axis {axis} is named twice"), "name each axis once");
@@ -52,7 +58,10 @@ impl View {
         if axes.is_empty() {
             return misfit("a view needs an axis", "name one, as in `axes(0)`");
         }
-        Ok(Self { axes: axes.iter().map(|&k| self.axes[k as usize].clone()).collect(), ..self.clone() })
+        Ok(Self {
+            axes: axes.iter().map(|&k| self.axes[k as usize].clone()).collect(),
+            ..self.clone()
+        })
     }
 
     fn subcubes(&self, bits: i64) -> Result<Self, Misfit> {
@@ -86,7 +95,10 @@ impl View {
         for (axis, &side) in view.axes.iter_mut().zip(sides) {
             if side < 1 || axis.side as i64 % side != 0 {
                 return misfit(
-                    format!("a block side of {side} does not divide the part's side of {}", axis.side),
+                    format!(
+                        "a block side of {side} does not divide the part's side of {}",
+                        axis.side
+                    ),
                     "choose a divisor, or cut out a `region` first",
                 );
             }
@@ -114,7 +126,8 @@ impl View {
             let (start, end) = (range.start as usize, range.end as usize);
             if self.path.is_none() {
                 // Every active run is a whole number of parts.
-                let parts = view.active[axis.line].iter().flat_map(|run| run.clone().step_by(axis.side));
+                let parts =
+                    view.active[axis.line].iter().flat_map(|run| run.clone().step_by(axis.side));
                 view.active[axis.line] = parts.map(|first| first + start..first + end).collect();
             }
             axis.side = end - start;
@@ -137,7 +150,8 @@ impl View {
             runs = if active.iter().map(Range::len).sum::<usize>() == side {
                 runs.into_iter().map(|run| run.start * side..run.end * side).collect()
             } else {
-                let along = |at: usize| active.iter().map(move |r| at * side + r.start..at * side + r.end);
+                let along =
+                    |at: usize| active.iter().map(move |r| at * side + r.start..at * side + r.end);
                 runs.into_iter().flatten().flat_map(along).collect()
             };
         }
