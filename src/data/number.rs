@@ -69,7 +69,9 @@ fn is_group_mark(c: char) -> bool {
 fn is_grouped(text: &str) -> bool {
     let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let mut groups = text.trim_start_matches(['-', '+', '−']).split(is_group_mark);
-    groups.next().is_some_and(|it| (1..=3).contains(&it.len()) && digits(it) && !it.starts_with('0'))
+    groups
+        .next()
+        .is_some_and(|it| (1..=3).contains(&it.len()) && digits(it) && !it.starts_with('0'))
         && groups.all(|group| group.len() == 3 && digits(group))
 }
 
@@ -154,7 +156,10 @@ impl Marks {
 
 type Reason = (&'static str, &'static str);
 
-const AMBIGUOUS: Reason = ("is ambiguous: its mark may be decimal or set off thousands", "write numbers without thousands separators, as in 1234 or 1234.5");
+const AMBIGUOUS: Reason = (
+    "is ambiguous: its mark may be decimal or set off thousands",
+    "write numbers without thousands separators, as in 1234 or 1234.5",
+);
 const NOT_A_NUMBER: Reason =
     ("is not a number", "write plain numbers such as 1234 or -0.5, and start a comment with #");
 const NOT_FINITE: Reason = ("is not a finite number", "replace it: Mesh has no infinity or NaN");

@@ -7,7 +7,7 @@ use super::graph::{Graph, Source};
 use super::lane::{Buffer, Lane};
 use super::plan::{Analysis, Plan, Uniform};
 use super::source::Strided;
-use super::sweep::{Segment, Sweep, Target};
+use super::sweep::{Segment, Sweep, TEMP_BYTES, Target};
 use crate::ir::{Kind, Topology, Word};
 use crate::machine::simd::vectorised;
 use crate::machine::world::World;
@@ -41,7 +41,7 @@ pub struct Lattice {
     spares: Vec<Buffer>,
     /// By plane: its ghost, if it is read over links.
     borders: Vec<Option<Word>>,
-    uniforms: Buffer,
+    uniforms: Vec<Buffer>,
     masks: Buffer,
     /// `None` where every segment always runs.
     activity: Option<Activity>,
@@ -108,14 +108,14 @@ impl Lattice {
             .flat_map(|code| code.stored_planes())
             .for_each(|plane| spares[plane].clone_from(&planes[plane]));
         let (segments, masks) = cut_segments::<T, N>(&geometry);
-        let mut uniforms = Buffer::filled(plan.uniforms.len() * N, T::zeroed());
-        for (lanes, uniform) in uniforms.lanes_mut().chunks_mut(N).zip(&plan.uniforms) {
-            lanes.fill(if let Uniform::Const(word) = uniform {
-                T::wrap(*word)
-            } else {
-                T::zeroed()
-            });
-        }
+        let first = |uniform: &Uniform| {
+            if let Uniform::Const(word) = uniform { T::wrap(*word) } else { T::wrap(0) }
+        };
+        let uniforms = plan
+            .uniforms
+            .iter()
+            .map(|uniform| Buffer::filled(TEMP_BYTES / size_of::<T>(), first(uniform)))
+            .collect();
         let activity = match topology.kind {
             Kind::Grid { diagonals, .. } if !T::IS_BITS => {
                 Some(Activity::new(&geometry, plan.codes.len(), diagonals))
@@ -145,7 +145,7 @@ impl Lattice {
         any_will_do: bool,
     ) -> Option<u64> {
         for (lanes, uniform) in
-            self.uniforms.lanes_mut::<T>().chunks_mut(N).zip(&self.plan.uniforms)
+            self.uniforms.iter_mut().map(Buffer::lanes_mut::<T>).zip(&self.plan.uniforms)
         {
             if let &Uniform::Scalar(register, least, most) = uniform {
                 let value =

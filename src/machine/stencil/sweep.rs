@@ -11,7 +11,7 @@ use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
 
 /// The bytes in one temp: a few of them, and the rows being read, fit in the first cache.
-const TEMP_BYTES: usize = 4096;
+pub const TEMP_BYTES: usize = 4096;
 const MOST_SEGMENTS: usize = TEMP_BYTES / 128;
 /// Less work than this, in instructions times segments, is not worth handing to another thread.
 const SHARE: usize = 2500;
@@ -44,8 +44,8 @@ pub struct Sweep<'a> {
     pub code: &'a Code,
     pub geometry: &'a Geometry,
     pub planes: &'a [Buffer],
-    /// A segment for each.
-    pub uniforms: &'a Buffer,
+    /// Each is as long as a temp.
+    pub uniforms: &'a [Buffer],
     pub masks: &'a Buffer,
     pub noting_changes: bool,
     /// Whether a count of 1 is as good as any more.
@@ -111,9 +111,17 @@ impl Sweep<'_> {
             matches!(step.action, Action::Fail | Action::Wide(_) | Action::WideUnary(_))
         };
         let may_stop = self.any_will_do && !self.code.instructions.iter().any(may_fail);
-        let (mut in_plane, in_temp) = ([0; MOST_SEGMENTS], std::array::from_fn(|k| (k * N) as u32));
+        let mut runs = Vec::<Run>::with_capacity(MOST_SEGMENTS);
         for segments in segments.chunks(TEMP_BYTES / size_of::<[T; N]>()) {
-            in_plane.iter_mut().zip(segments).for_each(|(start, segment)| *start = segment.start);
+            runs.clear();
+            for (index, segment) in segments.iter().enumerate() {
+                match runs.last_mut() {
+                    Some(run) if run.starts[IN_PLANE] + run.len * N == segment.start as usize => {
+                        run.len += 1
+                    }
+                    _ => runs.push(Run { starts: [segment.start as usize, index * N], len: 1 }),
+                }
+            }
             for instruction in &self.code.instructions {
                 let (before, rest) = temps.split_at_mut(instruction.result as usize);
                 let Some((out, after)) = rest.split_first_mut() else { return };
@@ -124,8 +132,7 @@ impl Sweep<'_> {
                     segments,
                     operands,
                     temps,
-                    in_plane: &in_plane,
-                    in_temp: &in_temp,
+                    runs: &runs,
                     lane: [],
                 };
                 batch.execute(
@@ -150,24 +157,35 @@ struct Batch<'a, S, T, const N: usize> {
     operands: &'a [Operand],
     /// Those before the instruction's own, and those after.
     temps: [&'a [Buffer]; 2],
-    in_plane: &'a [u32; MOST_SEGMENTS],
-    in_temp: &'a [u32; MOST_SEGMENTS],
+    runs: &'a [Run],
     lane: [T; 0],
 }
 
-/// An operand's lanes, and where each segment of the batch starts in them.
+/// Segments that follow each other in memory, and so share one loop.
+#[derive(Clone, Copy)]
+struct Run {
+    /// Its first lane in a plane, and in a temp.
+    starts: [usize; 2],
+    len: usize,
+}
+
+const IN_PLANE: usize = 0;
+const IN_TEMP: usize = 1;
+
+/// An operand's lanes.
 #[derive(Clone, Copy)]
 struct Input<'a, T, const N: usize> {
     lanes: &'a [T],
-    starts: &'a [u32; MOST_SEGMENTS],
+    /// Which of a run's starts applies.
+    start: usize,
     offset: isize,
 }
 
 impl<'a, T, const N: usize> Input<'a, T, N> {
     #[inline(always)]
-    fn at(self, segment: usize) -> &'a [T] {
-        let start = self.starts[segment % MOST_SEGMENTS].wrapping_add(self.offset as u32) as usize;
-        &self.lanes[start..start + N]
+    fn at(self, run: &Run) -> &'a [[T; N]] {
+        let start = run.starts[self.start % 2].wrapping_add_signed(self.offset);
+        &self.lanes[start..].as_chunks().0[..run.len]
     }
 }
 
@@ -176,11 +194,14 @@ macro_rules! map {
     ($batch:ident, $out:ident, |$($name:ident),*| $value:expr) => {{
         let mut operands = $batch.operands.iter();
         $(let $name = $batch.input(*operands.next().expect("the planner gives every operand"));)*
-        for (segment, out) in $out.iter_mut().enumerate() {
-            $(let $name = $name.at(segment);)*
-            for vector in 0..N / Self::WIDTH {
-                $(let $name = $batch.load($name, vector);)*
-                $value.store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
+        for run in $batch.runs {
+            $(let $name = $name.at(run);)*
+            let out = &mut $out[run.starts[IN_TEMP] / N..][..run.len];
+            for segment in 0..run.len {
+                for vector in 0..N / Self::WIDTH {
+                    $(let $name = $batch.load(&$name[segment], vector);)*
+                    $value.store_slice(&mut out[segment][vector * Self::WIDTH..][..Self::WIDTH]);
+                }
             }
         }
     }};
@@ -199,17 +220,15 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
                 } else {
                     &after[temp as usize - before.len() - 1]
                 };
-                Input { lanes: temp.lanes(), starts: self.in_temp, offset: 0 }
+                Input { lanes: temp.lanes(), start: IN_TEMP, offset: 0 }
             }
-            Operand::Uniform(index) => Input {
-                lanes: self.sweep.uniforms.lanes(),
-                starts: &[0; MOST_SEGMENTS],
-                offset: (index * N) as isize,
-            },
+            Operand::Uniform(index) => {
+                Input { lanes: self.sweep.uniforms[index].lanes(), start: IN_TEMP, offset: 0 }
+            }
             Operand::Plane { plane, link } => {
                 let offset =
                     if let Some(link) = link { self.sweep.geometry.offsets[link] } else { 0 };
-                Input { lanes: self.sweep.planes[plane].lanes(), starts: self.in_plane, offset }
+                Input { lanes: self.sweep.planes[plane].lanes(), start: IN_PLANE, offset }
             }
         }
     }
@@ -258,8 +277,12 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
                     &self.sweep.planes[plane].lanes::<T>()[self.sweep.geometry.origin..],
                     self.input(self.operands[0]),
                 );
-                for (segment, out) in out.iter_mut().enumerate() {
-                    gather(out, lanes, indices.at(segment));
+                for run in self.runs {
+                    gather(
+                        &mut out.as_flattened_mut()[run.starts[IN_TEMP]..],
+                        lanes,
+                        indices.at(run).as_flattened(),
+                    );
                 }
             }
             Action::Copy if is_wide => map!(self, out, |a| a),
@@ -354,7 +377,7 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
             (Operand::Temp(_), input) => {
                 Side::Lanes(&bytemuck::cast_slice(input.lanes)[..self.segments.len() * N])
             }
-            (_, input) => Side::Uniform(input.at(0)[0].word()),
+            (_, input) => Side::Uniform(input.lanes[0].word()),
         };
         let Side::Lanes(a) = side(0) else { unreachable!("the first operand is a temp") };
         let flagged = match action {
@@ -363,29 +386,34 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
             _ => unreachable!("narrow code runs on narrow lanes"),
         };
         let (b, guard) = (self.input(operands[1]), self.input(operands[operands.len() - 1]));
-        let fails = |segment: usize, lane: usize| match action {
-            Action::WideUnary(op) => op.flagged(a[segment * N + lane]).1,
-            Action::Wide(op) => op.flagged(a[segment * N + lane], b.at(segment)[lane].word()).1,
+        let fails = |at: usize| match action {
+            Action::WideUnary(op) => op.flagged(a[at]).1,
+            Action::Wide(op) => op.flagged(a[at], b.lanes[at].word()).1,
             _ => false,
         };
-        let counts = |segment: usize, lane: usize| {
-            guard.at(segment)[lane].word() & self.mask(&self.segments[segment])[lane].word() != 0
+        let counts = |at: usize, holds: &T| {
+            holds.word() & self.mask(&self.segments[at / N])[at % N].word() != 0
         };
-        flagged
-            && (0..self.segments.len())
-                .any(|segment| (0..N).any(|lane| counts(segment, lane) && fails(segment, lane)))
+        let mut guarded = self
+            .runs
+            .iter()
+            .flat_map(|run| (run.starts[IN_TEMP]..).zip(guard.at(run).as_flattened()));
+        flagged && guarded.any(|(at, holds)| counts(at, holds) && fails(at))
     }
 
     /// On bit planes, only whether it is zero.
     #[inline(always)]
     fn count(&self) -> u64 {
         let (input, mut sum) = (self.input(self.operands[0]), self.splat(0));
-        for (index, segment) in self.segments.iter().enumerate() {
-            let (holds, mask) = (input.at(index), self.mask(segment));
-            for vector in 0..N / Self::WIDTH {
-                let holds = self.load(holds, vector) & self.load(mask, vector);
-                // A temp has 64 vectors, so even byte lanes do not overflow.
-                sum = if T::IS_BITS { sum | holds } else { sum + holds };
+        for run in self.runs {
+            for (holds, segment) in
+                input.at(run).iter().zip(&self.segments[run.starts[IN_TEMP] / N..])
+            {
+                for vector in 0..N / Self::WIDTH {
+                    let holds = self.load(holds, vector) & self.load(self.mask(segment), vector);
+                    // A temp has 64 vectors, so even byte lanes do not overflow.
+                    sum = if T::IS_BITS { sum | holds } else { sum + holds };
+                }
             }
         }
         sum.as_slice().iter().map(|lane| (lane.word() as u64).min(u8::MAX.into())).sum()
@@ -398,25 +426,31 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
             self.input(Operand::Plane { plane: target.plane, link: None }),
         );
         let (mut changes, mut count) = ([Change::default(); MOST_SEGMENTS], 0);
-        for (index, segment) in self.segments.iter().enumerate() {
-            let (new, out) =
-                (new.at(index), &mut target.lanes[segment.start as usize - target.from..][..N]);
-            if segment.mask == 0 && !self.sweep.noting_changes {
+        for run in self.runs {
+            let (new, old, segments) =
+                (new.at(run), old.at(run), &self.segments[run.starts[IN_TEMP] / N..][..run.len]);
+            let out = &mut target.lanes[run.starts[IN_PLANE] - target.from..]
+                .as_chunks_mut::<N>()
+                .0[..run.len];
+            // Within a run, only the last segment can have another mask than the first.
+            if !self.sweep.noting_changes && segments[run.len - 1].mask == 0 {
                 out.copy_from_slice(new);
                 continue;
             }
-            let (old, mask, mut changed) = (old.at(index), self.mask(segment), self.splat(0));
-            for vector in 0..N / Self::WIDTH {
-                let change =
-                    (self.load(new, vector) ^ self.load(old, vector)) & self.load(mask, vector);
-                (self.load(old, vector) ^ change)
-                    .store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
-                changed |= change;
+            for (((new, old), out), segment) in new.iter().zip(old).zip(out).zip(segments) {
+                let (mask, mut changed) = (self.mask(segment), self.splat(0));
+                // In a short segment the last processor is not in the last lane.
+                let ends = [new[0] != old[0], (new[N - 1] != old[N - 1]) | (segment.mask != 0)];
+                for vector in 0..N / Self::WIDTH {
+                    let change =
+                        (self.load(new, vector) ^ self.load(old, vector)) & self.load(mask, vector);
+                    (self.load(old, vector) ^ change)
+                        .store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
+                    changed |= change;
+                }
+                changes[count % MOST_SEGMENTS] = Change { number: segment.number, ends };
+                count += usize::from(!changed.simd_eq(self.splat(0)).all_true());
             }
-            // In a short segment the last processor is not in the last lane.
-            let ends = [new[0] != old[0], (new[N - 1] != old[N - 1]) | (segment.mask != 0)];
-            changes[count % MOST_SEGMENTS] = Change { number: segment.number, ends };
-            count += usize::from(!changed.simd_eq(self.splat(0)).all_true());
         }
         if self.sweep.noting_changes {
             tally.changes.extend_from_slice(&changes[..count]);

@@ -78,7 +78,11 @@ fn thousands_are_read_where_the_file_leaves_no_doubt() {
         "1.500,5;2.000;1.234.567\n",
         "x\n1\u{a0}500,5\n2\u{a0}000\n1\u{a0}234\u{a0}567\n",
     ] {
-        assert_eq!(columns(FLOATS, "a.csv", text), [bits(&[1500.5, 2000.0, 1234567.0])], "{text:?}");
+        assert_eq!(
+            columns(FLOATS, "a.csv", text),
+            [bits(&[1500.5, 2000.0, 1234567.0])],
+            "{text:?}"
+        );
     }
     assert_refused(FLOATS, "a.csv", "1.5;12,34,5\n", "not a number");
     assert_refused(FLOATS, "a.txt", "x\n1,5\n1.250\n", "ambiguous");
