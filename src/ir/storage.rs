@@ -51,7 +51,7 @@ pub struct Column {
     pub ty: Type,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Storage {
     Field(FieldId),
     Queue(QueueId),

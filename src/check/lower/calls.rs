@@ -104,7 +104,7 @@ impl<'a> Checker<'a> {
         };
         let mut arguments: Arguments = smallvec::smallvec![None; count];
         if acts && self.mode.pure.is_none() {
-            let keep = !matches!(function.code, Callee::Lambda(_, body, _) if !matches!(body.kind, ast::ExprKind::Block(_)));
+            let keep = !matches!(function.code, Callee::Lambda(_, body) if !matches!(body.kind, ast::ExprKind::Block(_)));
             return self.scope(call.span, None, |this| {
                 for (position, arg) in positions.into_iter().zip(&call.args) {
                     arguments[position] = Some((this.pass(arg, keep)?, arg.span));
@@ -198,14 +198,8 @@ impl<'a> Checker<'a> {
         self.mode.path = self.site(call.span);
         self.mode.calls += 1;
         self.mode.first_target = self.targets.len();
-        let mut result = match &function.code {
-            Callee::Fn(code) | Callee::Proc(code) => {
-                self.function_body(function, code, arguments, call)
-            }
-            Callee::Lambda(names, body, view) => {
-                self.under(view.clone(), |this| this.lambda_body(names, body, arguments, call))
-            }
-        };
+        let view = if function.keeps_view { &function.view } else { &self.view };
+let mut result = self.under(view.clone(), |this| match function.code { Callee::Fn(code) | Callee::Proc(code) => this.function_body(function, code, arguments, call), Callee::Lambda(names, body) => this.lambda_body(names, body, arguments, call), });
         (self.mode, self.env) = (outer, env);
         if let Err(Stop::Error(error) | Stop::Fatal(error)) = &mut result {
             self.trace_call(error, call.span);

@@ -119,8 +119,7 @@ impl<'a> Checker<'a> {
             }
             ExprKind::List(generator) => self.comprehension(generator, span),
             ExprKind::Lambda(params, body) => {
-                let code = Callee::Lambda(params, body, self.view.clone());
-                Ok(Value::Function(Rc::new(Function { code, env: self.env.clone() })))
+                let (code, env, view) = (Callee::Lambda(params, body), self.env.clone(), self.view.clone()); Ok(Value::Function(Rc::new(Function { code, env, view, keeps_view: true })))
             }
             _ => error(
                 span,
@@ -177,7 +176,8 @@ impl<'a> Checker<'a> {
             };
         };
         let mut value = variable.value();
-        if let Some(elsewhere) = self.mode.elsewhere
+if let Value::Function(function) = &mut value && matches!(function.code, Callee::Fn(_)) { Rc::make_mut(function).keeps_view = true; }
+if let Some(elsewhere) = self.mode.elsewhere
             && variable.in_rule
             && variable.serial < elsewhere.first_variable
         {

@@ -75,7 +75,7 @@ impl Survey<'_, '_> {
             }
             Node::Stmt(Stmt::Store(place, _)) => self.field(place.field),
             Node::Stmt(Stmt::Set(..) | Stmt::If(..) | Stmt::Loop(..) | Stmt::Break) => {}
-            Node::Stmt(Stmt::Fail { .. } | Stmt::StorePacket { .. }) => {}
+            Node::Stmt(Stmt::Fail { .. } | Stmt::StorePacket { .. } | Stmt::Emit { .. }) => {}
             Node::Stmt(_) => self.reads_state(true),
         }
         node.children(&mut |child| self.visit(child));

@@ -25,7 +25,7 @@ struct Fold<'a> {
     stored: Option<Partial<'a>>,
 }
 
-fn generator_in<'a>(arg: &Given<'a>) -> Option<&'a ast::Generator> {
+pub fn generator_in<'a>(arg: &Given<'a>) -> Option<&'a ast::Generator> {
     match &arg.syntax()?.kind {
         ast::ExprKind::Generator(generator) | ast::ExprKind::List(generator) => Some(generator),
         _ => None,
@@ -34,7 +34,7 @@ fn generator_in<'a>(arg: &Given<'a>) -> Option<&'a ast::Generator> {
 
 impl<'a> Checker<'a> {
     /// Gives each item to `visit`, with the condition under which it may be evaluated.
-    fn generate(
+    pub(super) fn generate(
         &mut self,
         generator: &'a ast::Generator,
         depth: usize,

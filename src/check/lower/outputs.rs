@@ -33,7 +33,8 @@ struct Selection<'g, 'a> {
 type Row<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, &Value<'a>) -> Res<Vec<Scalar>>;
 
 impl<'a> Checker<'a> {
-    /// A row for each processor, packet or cell of the subject. Gives the subject's value too.
+    /// A row for each processor, packet or cell of the subject, or for each item of `[E for …]`.
+/// Gives the subject's value too, unless it is such a list.
     fn listing(
         &mut self,
         subject: &Given<'a>,
@@ -42,15 +43,12 @@ impl<'a> Checker<'a> {
     ) -> Res<(Listing, Value<'a>)> {
         let (span, view, mut width) = (subject.span, self.current(subject.span)?, 0);
         let (body, value) = self.capture(Purity::Expression, |this| {
-            let value = this.arg(subject)?;
-            let emit = &mut |this: &mut Self, item: Value<'a>, _| {
-                this.with(
-                    |mode| mode.initial = false,
-                    |this| this.emit_row(&item, selection, row, span),
-                )
-                .map(|row| width = row.max(width))
-            };
-            match &value {
+            let emit = &mut |this: &mut Self, item: Value<'a>, present| {
+let emit_row = |this: &mut Self| this.emit_row((&item, present), selection, row, span);
+this.with(|mode| mode.initial = false, emit_row).map(|row| width = row.max(width)) };
+if let Some(generator) = folds::generator_in(subject) { return this.generate(generator, 0, false, emit).map(|_| Value::Never); }
+let value = this.arg(subject)?;
+match &value {
                 Value::Queue(..) => this.iterate(&value, span, emit)?,
                 _ if selection.elements && value.len().is_some() => {
                     this.iterate(&value, span, emit)?
@@ -80,9 +78,7 @@ impl<'a> Checker<'a> {
         Ok((Listing { rule: Rule { domain, body }, width }, value))
     }
 
-    fn emit_row(
-        &mut self,
-        item: &Value<'a>,
+    fn emit_row(&mut self, (item, present): (&Value<'a>, Scalar),
         selection: &Selection<'_, 'a>,
         row: Row<'_, 'a>,
         span: Span,
@@ -96,8 +92,7 @@ impl<'a> Checker<'a> {
             };
             this.as_type(&value, ty, option.span)
         };
-        let wanted =
-            selection.filter.map_or(Ok(Scalar::TRUE), |filter| option(self, filter, Type::Bool))?;
+        let wanted = present.and(selection.filter.map_or(Ok(Scalar::TRUE), |filter| self.term(|this| option(this, filter, Type::Bool)))?);
         // The columns are needed even where no row is wanted.
         let (stmts, built) = self.collect(|this| {
             this.region(span, Blame::Nothing, |this| {
@@ -152,12 +147,15 @@ impl<'a> Checker<'a> {
             );
         }
         let storage = match value {
-            Value::Queue(queue, _) => vec![Storage::Queue(queue)],
+            
             Value::Memory(memory, _) => vec![Storage::Memory(memory)],
             _ => {
-                let mut terms = Vec::new();
-                value.visit(&mut |leaf| terms.push(leaf.expr()));
-                Uses::of_exprs(&terms).fields_read.into_iter().map(Storage::Field).collect()
+                let uses = Uses::of_body(&original.rule.body);
+let read = uses.fields_read.into_iter().map(Storage::Field).chain(uses.queues_read.into_iter().map(Storage::Queue)).collect::<Vec<_>>();
+let twins = self.storage.twins.iter().filter(|(_, (_, twin))| twin.is_some_and(|twin| read.contains(&twin)));
+let mut storage: Vec<_> = twins.map(|(storage, _)| *storage).collect();
+storage.sort();
+storage
             }
         };
         let register = self.register(false, Blame::Run);
@@ -201,7 +199,7 @@ impl<'a> Checker<'a> {
     fn rows(&mut self, name: &str, subject: &Given<'a>, options: &Call<'a>) -> Res<ir::Output> {
         let ([], [index, filter, by, size]) =
             options.take([], ["index", "where", "by", "shape"])?;
-        let (span, mut columns) = (subject.span, Vec::new());
+        let (span, mut columns, mut of_packets) = (subject.span, Vec::new(), false);
         let (prepare, (rows, value, size)) = self.observing(|this| {
             let (by, size) =
                 (this.optional_arg(by)?, size.map(|size| this.picture_size(size)).transpose()?);
@@ -216,7 +214,7 @@ impl<'a> Checker<'a> {
                 columns = shape.columns(name);
                 if let (Value::Packet(handle, _), None) = (item, &by) {
                     let id = Scalar::new(Type::Int, Expr::Packet(handle.operand(), Slot::Id));
-                    words.splice(0..0, [Scalar::here(), id]);
+                    of_packets = true; words.splice(0..0, [Scalar::here(), id]);
                     columns.splice(
                         0..0,
                         [("node", Type::Node), ("id", Type::Int)]
@@ -230,8 +228,8 @@ impl<'a> Checker<'a> {
             Ok((rows, value, size))
         })?;
         let shape = match value {
-            Value::Queue(..) if by.is_none() => OutputShape::Packets,
-            Value::Queue(..) | Value::Memory(..) => OutputShape::List,
+            _ if of_packets => OutputShape::Packets,
+            Value::Queue(..) | Value::Memory(..) | Value::Never => OutputShape::List,
             _ if index.is_some() || filter.is_some() => OutputShape::List,
             _ => OutputShape::Grid,
         };

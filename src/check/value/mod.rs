@@ -93,16 +93,18 @@ pub struct Range {
     pub reversed: bool,
 }
 
-pub struct Function<'a> {
-    pub code: Callee<'a>,
-    pub env: Env<'a>,
-}
+#[derive(Clone)]
+pub struct Function<'a> { pub code: Callee<'a>, pub env: Env<'a>,
+/// The view in which it was written; `None` is the whole machine.
+pub view: Option<Rc<View>>,
+/// A lambda does, and so does a `fn` that is passed by name. Otherwise the caller's view holds.
+pub keeps_view: bool, }
 
+#[derive(Clone, Copy)]
 pub enum Callee<'a> {
     Fn(&'a ast::Function),
     Proc(&'a ast::Function),
-    /// It keeps the view in which it was written.
-    Lambda(&'a [ast::Name], &'a ast::Expr, Option<Rc<View>>),
+    Lambda(&'a [ast::Name], &'a ast::Expr),
 }
 
 impl<'a> Group<'a> {
