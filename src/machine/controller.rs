@@ -3,9 +3,10 @@
 use super::clock::Verb;
 use super::engine::Engine;
 use super::fault::Outcome;
+use super::stencil::Stretch;
 use super::world::World;
 use super::{ActiveOp, Position};
-use crate::ir::{Block, Op, OpKind, RegisterId, Span, Storage, Word};
+use crate::ir::{Block, Expr, Op, OpKind, RegisterId, Span, Storage, Word};
 
 /// The program's body, or one branch of a `together`.
 #[derive(Clone, Default)]
@@ -141,17 +142,60 @@ impl Thread {
         }
     }
 
-    /// The innermost loop with at least `rounds` to go, outside any `together`.
-    pub fn lasting_loop(&self, world: &World, rounds: u64) -> Option<Op> {
+    /// For a step outside any `together`, the ops that it will share the coming steps with: the
+    /// innermost loop with at least `rounds` to go, or else itself and a loop right after it.
+    pub fn lasting_loop(&self, world: &World, rounds: u64) -> Option<Stretch> {
+        matches!(self.waiting, Some(Waiting::Verb(Verb::Step { .. }))).then_some(())?;
         let lasts = |frame: &Frame| match frame.ending {
             Ending::For { counter, last, .. } => {
                 world.state.registers[counter.index()].abs_diff(last) >= rounds - 1
             }
             ending => matches!(ending, Ending::Loop(_)),
         };
-        let outer = &self.frames[self.frames.iter().rposition(lasts)? - 1];
-        matches!(self.waiting, Some(Waiting::Verb(Verb::Step { .. })))
-            .then(|| outer.block[outer.next - 1].clone())
+        if let Some(inner) = self.frames.iter().rposition(lasts) {
+            let outer = &self.frames[inner - 1];
+            return Some(Stretch { block: outer.block.clone(), ops: outer.next - 1..outer.next });
+        }
+        let frame = self.frames.last()?;
+        let is_long = match frame.block.get(frame.next)?.kind {
+            OpKind::For { from: Expr::Const(from), to: Expr::Const(to), .. } => {
+                to > from && to.abs_diff(from) >= rounds
+            }
+            _ => false,
+        };
+        is_long.then(|| Stretch { block: frame.block.clone(), ops: frame.next - 1..frame.next + 1 })
+    }
+
+    /// After a step of a loop that only repeats one exchange: owes the rest of it at once.
+    pub fn skip_rounds(&mut self, engine: &mut Engine, until: u64) {
+        let (Some(Waiting::Verb(Verb::Exchange(exchanging))), [.., outer, frame]) =
+            (&self.waiting, &self.frames[..])
+        else {
+            return;
+        };
+        let (Ending::For { counter, last, stride, .. }, Some((op, before))) =
+            (frame.ending, frame.block.split_last())
+        else {
+            return;
+        };
+        let OpKind::Exchange(exchange) = &op.kind else { return };
+        let is_free =
+            |op: &Op| matches!(&op.kind, OpKind::Declare { storage, .. } if storage.is_empty());
+        let world = &mut engine.world;
+        let (now, turn) = (world.state.now, world.state.registers[counter.index()]);
+        if !world.may_leap()
+            || !before.iter().all(is_free)
+            || [turn, last].iter().any(|&turn| i32::try_from(turn).is_err())
+        {
+            return;
+        }
+        let steps = now - outer.since
+            ..until.min(world.settings.max_steps.unwrap_or(u64::MAX)) - outer.since;
+        let rounds =
+            engine.backlog.repeat(world, exchange, exchanging, counter, steps, turn.abs_diff(last));
+        world.state.registers[counter.index()] += rounds as Word * stride;
+        let since = self.frames.last_mut().map(|frame| &mut frame.since);
+        since.into_iter().for_each(|since| *since += world.state.now - now);
     }
 
     pub fn locate(&self, position: &mut Position) {

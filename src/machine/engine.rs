@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::memory::Arbiter;
 use super::observe::Observations;
 use super::route::Router;
-use super::stencil::Stencils;
+use super::stencil::{Stencils, Stretch};
 use super::step;
 use super::world::World;
 use crate::ir::{Domain, Exchange, Expr, Op, OpId, OpKind, Role, Rows, Rule, Span, Storage, Uses};
@@ -192,7 +192,7 @@ impl Engine {
     }
 
     /// Takes a step that is alone on the clock on the lattice, if that is possible.
-    pub fn step_packed(&mut self, op: &Op, within: Option<&Op>) -> bool {
+    pub fn step_packed(&mut self, op: &Op, within: Option<&Stretch>) -> bool {
         let OpKind::Step(step) = &op.kind else { return false };
         if let Some(within) = within
             .filter(|within| self.world.may_leap() && self.stencils.wants(&self.world, op, within))

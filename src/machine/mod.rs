@@ -14,6 +14,7 @@ mod figures;
 mod input;
 mod kernel;
 mod ledger;
+mod listing;
 mod memory;
 mod observe;
 mod packets;
@@ -167,6 +168,7 @@ impl Machine {
             }
             self.hand_over_events(sink);
             self.engine.advance(&mut self.controller, until)?;
+            self.controller.skip_rounds(&mut self.engine, until);
         };
         self.engine.catch_up()?;
         Ok(stop)

@@ -4,10 +4,9 @@ use super::engine::Engine;
 use super::fault::{Cause, Outcome, show};
 use super::kernel::{Batch, Kernel};
 use super::world::World;
-use crate::ir::{Arithmetic, Column, Domain, Expr, Listing, Measure, Op, OpId, OpKind, Piece};
-use crate::ir::{Reduction, Rows, Sorted, Span, Text, Type, Word};
+use crate::ir::{Arithmetic, Column, Domain, Expr, Measure, Op, OpId, OpKind, Piece};
+use crate::ir::{Reduction, Rows, Span, Text, Type, Word};
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observations {
@@ -195,58 +194,4 @@ impl World {
             }
         }
     }
-
-    pub fn list(&self, listing: &Listing) -> Outcome<Rows> {
-        let kernel = Kernel::new(&listing.rule.body, []);
-        let (_, effects) = self.fold(&kernel, &listing.rule.domain, || (), |(), _| {});
-        self.check(&effects)?;
-        // Each row starts with its processor and its index.
-        let (words, stride) = (&effects.rows, listing.width + 2);
-        let keys = words.chunks_exact(stride).map(|row| (row[1], row[0] as u32));
-        let order = (!keys.clone().is_sorted()).then(|| {
-            let mut order: Vec<_> =
-                keys.zip(0u32..).map(|((index, node), row)| (index, node, row)).collect();
-            sort(&mut order);
-            order
-        });
-        let column = |k: usize| match &order {
-            Some(order) => {
-                order.iter().map(|&(_, _, row)| words[row as usize * stride + 2 + k]).collect()
-            }
-            None => words.chunks_exact(stride).map(|row| row[2 + k]).collect(),
-        };
-        Ok(Rows { columns: (0..listing.width).map(column).collect(), sources: None })
-    }
-
-    fn is_sorted(&self, sorted: &Sorted) -> Outcome<bool> {
-        fn row(rows: &Rows, at: usize) -> impl Iterator<Item = Word> {
-            rows.columns.iter().map(move |column| column[at])
-        }
-        let (items, mut original) = (self.list(&sorted.items)?, self.list(&sorted.original)?);
-        let key = |at: usize| row(&items, at).take(sorted.keys);
-        if items.len() != original.len() || (1..items.len()).any(|at| key(at - 1).gt(key(at))) {
-            return Ok(false);
-        }
-        if items.columns.iter().all(|column| *column == items.columns[0])
-            && original.columns.iter().all(|column| *column == original.columns[0])
-            && sorted.keys > 0
-        {
-            sort(&mut original.columns[0]);
-            return Ok(original.columns[0] == items.columns[0]);
-        }
-        let order = |rows: &Rows| {
-            let mut order: Vec<usize> = (0..rows.len()).collect();
-            order.sort_unstable_by(|&a, &b| row(rows, a).cmp(row(rows, b)));
-            order
-        };
-        Ok(order(&items)
-            .into_iter()
-            .zip(order(&original))
-            .all(|(a, b)| row(&items, a).eq(row(&original, b))))
-    }
-}
-
-/// Starting the thread pool would cost a small run more than its sort.
-fn sort<T: Ord + Send>(items: &mut [T]) {
-    if items.len() < 1 << 15 { items.sort_unstable() } else { items.par_sort_unstable() }
 }

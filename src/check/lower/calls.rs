@@ -199,7 +199,12 @@ impl<'a> Checker<'a> {
         self.mode.calls += 1;
         self.mode.first_target = self.targets.len();
         let view = if function.keeps_view { &function.view } else { &self.view };
-let mut result = self.under(view.clone(), |this| match function.code { Callee::Fn(code) | Callee::Proc(code) => this.function_body(function, code, arguments, call), Callee::Lambda(names, body) => this.lambda_body(names, body, arguments, call), });
+        let mut result = self.under(view.clone(), |this| match function.code {
+            Callee::Fn(code) | Callee::Proc(code) => {
+                this.function_body(function, code, arguments, call)
+            }
+            Callee::Lambda(names, body) => this.lambda_body(names, body, arguments, call),
+        });
         (self.mode, self.env) = (outer, env);
         if let Err(Stop::Error(error) | Stop::Fatal(error)) = &mut result {
             self.trace_call(error, call.span);

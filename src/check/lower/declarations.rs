@@ -222,7 +222,12 @@ impl<'a> Checker<'a> {
         } else {
             Callee::Proc(code)
         };
-        let function = Function { code: callee, env: self.env.clone(), view: self.view.clone(), keeps_view: false };
+        let function = Function {
+            code: callee,
+            env: self.env.clone(),
+            view: self.view.clone(),
+            keeps_view: false,
+        };
         self.bind(&code.name, Kind::Fixed("a function"), Value::Function(Rc::new(function)));
     }
 

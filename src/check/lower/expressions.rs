@@ -119,7 +119,9 @@ impl<'a> Checker<'a> {
             }
             ExprKind::List(generator) => self.comprehension(generator, span),
             ExprKind::Lambda(params, body) => {
-                let (code, env, view) = (Callee::Lambda(params, body), self.env.clone(), self.view.clone()); Ok(Value::Function(Rc::new(Function { code, env, view, keeps_view: true })))
+                let (code, env, view) =
+                    (Callee::Lambda(params, body), self.env.clone(), self.view.clone());
+                Ok(Value::Function(Rc::new(Function { code, env, view, keeps_view: true })))
             }
             _ => error(
                 span,
@@ -176,8 +178,12 @@ impl<'a> Checker<'a> {
             };
         };
         let mut value = variable.value();
-if let Value::Function(function) = &mut value && matches!(function.code, Callee::Fn(_)) { Rc::make_mut(function).keeps_view = true; }
-if let Some(elsewhere) = self.mode.elsewhere
+        if let Value::Function(function) = &mut value
+            && matches!(function.code, Callee::Fn(_))
+        {
+            Rc::make_mut(function).keeps_view = true;
+        }
+        if let Some(elsewhere) = self.mode.elsewhere
             && variable.in_rule
             && variable.serial < elsewhere.first_variable
         {

@@ -34,7 +34,7 @@ type Row<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, &Value<'a>) -> Res<Vec<Sc
 
 impl<'a> Checker<'a> {
     /// A row for each processor, packet or cell of the subject, or for each item of `[E for …]`.
-/// Gives the subject's value too, unless it is such a list.
+    /// Gives the subject's value too, unless it is such a list.
     fn listing(
         &mut self,
         subject: &Given<'a>,
@@ -44,11 +44,15 @@ impl<'a> Checker<'a> {
         let (span, view, mut width) = (subject.span, self.current(subject.span)?, 0);
         let (body, value) = self.capture(Purity::Expression, |this| {
             let emit = &mut |this: &mut Self, item: Value<'a>, present| {
-let emit_row = |this: &mut Self| this.emit_row((&item, present), selection, row, span);
-this.with(|mode| mode.initial = false, emit_row).map(|row| width = row.max(width)) };
-if let Some(generator) = folds::generator_in(subject) { return this.generate(generator, 0, false, emit).map(|_| Value::Never); }
-let value = this.arg(subject)?;
-match &value {
+                let emit_row =
+                    |this: &mut Self| this.emit_row((&item, present), selection, row, span);
+                this.with(|mode| mode.initial = false, emit_row).map(|row| width = row.max(width))
+            };
+            if let Some(generator) = folds::generator_in(subject) {
+                return this.generate(generator, 0, false, emit).map(|_| Value::Never);
+            }
+            let value = this.arg(subject)?;
+            match &value {
                 Value::Queue(..) => this.iterate(&value, span, emit)?,
                 _ if selection.elements && value.len().is_some() => {
                     this.iterate(&value, span, emit)?
@@ -78,7 +82,9 @@ match &value {
         Ok((Listing { rule: Rule { domain, body }, width }, value))
     }
 
-    fn emit_row(&mut self, (item, present): (&Value<'a>, Scalar),
+    fn emit_row(
+        &mut self,
+        (item, present): (&Value<'a>, Scalar),
         selection: &Selection<'_, 'a>,
         row: Row<'_, 'a>,
         span: Span,
@@ -92,7 +98,9 @@ match &value {
             };
             this.as_type(&value, ty, option.span)
         };
-        let wanted = present.and(selection.filter.map_or(Ok(Scalar::TRUE), |filter| self.term(|this| option(this, filter, Type::Bool)))?);
+        let wanted = present.and(selection.filter.map_or(Ok(Scalar::TRUE), |filter| {
+            self.term(|this| option(this, filter, Type::Bool))
+        })?);
         // The columns are needed even where no row is wanted.
         let (stmts, built) = self.collect(|this| {
             this.region(span, Blame::Nothing, |this| {
@@ -147,15 +155,23 @@ match &value {
             );
         }
         let storage = match value {
-            
             Value::Memory(memory, _) => vec![Storage::Memory(memory)],
             _ => {
                 let uses = Uses::of_body(&original.rule.body);
-let read = uses.fields_read.into_iter().map(Storage::Field).chain(uses.queues_read.into_iter().map(Storage::Queue)).collect::<Vec<_>>();
-let twins = self.storage.twins.iter().filter(|(_, (_, twin))| twin.is_some_and(|twin| read.contains(&twin)));
-let mut storage: Vec<_> = twins.map(|(storage, _)| *storage).collect();
-storage.sort();
-storage
+                let read = uses
+                    .fields_read
+                    .into_iter()
+                    .map(Storage::Field)
+                    .chain(uses.queues_read.into_iter().map(Storage::Queue))
+                    .collect::<Vec<_>>();
+                let twins = self
+                    .storage
+                    .twins
+                    .iter()
+                    .filter(|(_, (_, twin))| twin.is_some_and(|twin| read.contains(&twin)));
+                let mut storage: Vec<_> = twins.map(|(storage, _)| *storage).collect();
+                storage.sort();
+                storage
             }
         };
         let register = self.register(false, Blame::Run);
@@ -214,7 +230,8 @@ storage
                 columns = shape.columns(name);
                 if let (Value::Packet(handle, _), None) = (item, &by) {
                     let id = Scalar::new(Type::Int, Expr::Packet(handle.operand(), Slot::Id));
-                    of_packets = true; words.splice(0..0, [Scalar::here(), id]);
+                    of_packets = true;
+                    words.splice(0..0, [Scalar::here(), id]);
                     columns.splice(
                         0..0,
                         [("node", Type::Node), ("id", Type::Int)]

@@ -94,11 +94,14 @@ pub struct Range {
 }
 
 #[derive(Clone)]
-pub struct Function<'a> { pub code: Callee<'a>, pub env: Env<'a>,
-/// The view in which it was written; `None` is the whole machine.
-pub view: Option<Rc<View>>,
-/// A lambda does, and so does a `fn` that is passed by name. Otherwise the caller's view holds.
-pub keeps_view: bool, }
+pub struct Function<'a> {
+    pub code: Callee<'a>,
+    pub env: Env<'a>,
+    /// The view in which it was written; `None` is the whole machine.
+    pub view: Option<Rc<View>>,
+    /// A lambda does, and so does a `fn` that is passed by name. Otherwise the caller's view holds.
+    pub keeps_view: bool,
+}
 
 #[derive(Clone, Copy)]
 pub enum Callee<'a> {

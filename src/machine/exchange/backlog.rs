@@ -6,9 +6,10 @@
 use super::Exchanging;
 use super::plan::{Plan, Subject};
 use super::stream::Stream;
-use crate::ir::{Domain, Exchange, Op, Uses};
+use crate::ir::{Domain, Exchange, Op, RegisterId, Uses};
 use crate::machine::fault::Outcome;
 use crate::machine::world::World;
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -67,6 +68,35 @@ impl Backlog {
         self.streams[index].owe(&pairing);
         exchanging.taken += 1;
         Ok(true)
+    }
+
+    /// A loop over `counter` has just ended a round, whose one exchange was owed. Owes as many of
+    /// the `rounds` to come as provably repeat the last two, and returns how many. The loop has taken
+    /// `steps.start` steps, and may take `steps.end`.
+    pub fn repeat(
+        &mut self,
+        world: &mut World,
+        exchange: &Exchange,
+        exchanging: &Exchanging,
+        counter: RegisterId,
+        steps: Range<u64>,
+        rounds: u64,
+    ) -> u64 {
+        let slots = exchanging.slots as u64;
+        let is_latest = |stream: &&mut Stream| {
+            exchanging.pairing.as_ref().is_some_and(|pairing| stream.alternates_with(pairing))
+        };
+        if !exchanging.is_done()
+            || steps.start < 3 * slots
+            || !exchanging.plan.alternates(exchange, counter)
+        {
+            return 0;
+        }
+        let Some(stream) = self.streams.iter_mut().find(is_latest) else { return 0 };
+        let rounds = rounds.min((steps.end - steps.start) / slots) / 2 * 2;
+        stream.repeat(rounds * slots);
+        world.state.now += rounds * slots;
+        rounds
     }
 
     /// Makes exact whatever code with these uses can touch on `domain`.

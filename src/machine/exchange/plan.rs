@@ -6,7 +6,7 @@ use super::symmetry::{Input, repeats};
 use crate::ir::{
     Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpId, Order, Place, QueueId,
 };
-use crate::ir::{Span, Stmt, Unary, Uses, Word};
+use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
 use crate::machine::fault::{Cause, Outcome};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers, scratch_local};
 use crate::machine::world::World;
@@ -166,6 +166,25 @@ impl Plan {
             }
         });
         keys
+    }
+
+    /// Whether, from round to round of a loop over `counter`, only the pairing changes, and that
+    /// with period two.
+    pub fn alternates(&self, exchange: &Exchange, counter: RegisterId) -> bool {
+        let others = match &exchange.items {
+            Items::Places { places, .. } => {
+                Uses::of_exprs(places.iter().filter_map(|place| place.index.as_deref()))
+            }
+            Items::Packets { slots, .. } => Uses::of_exprs([slots]),
+        };
+        let changes = |input: Input| input == Input::Now || input == Input::Register(counter);
+        let is_steady = |uses: &Uses| !uses.now && !uses.registers.contains(&counter);
+        is_steady(&others)
+            && is_steady(&self.keys.uses)
+            && self
+                .periods
+                .iter()
+                .all(|&(input, period)| !changes(input) || matches!(period, Some(1 | 2)))
     }
 
     pub fn has_keys_of(&self, other: &Self) -> bool {

@@ -113,6 +113,17 @@ impl Stream {
         }
     }
 
+    /// Whether at least three whole exchanges are owed along lines, the last with this pairing.
+    pub fn alternates_with(&self, pairing: &Arc<Pairing>) -> bool {
+        let exchanges = self.owed / self.subject.slots() as u64;
+        exchanges >= 3 && Arc::ptr_eq(&self.pairings[(exchanges as usize - 1) % 2], pairing)
+    }
+
+    /// Owes more steps, in which the two pairings go on alternating.
+    pub fn repeat(&mut self, steps: u64) {
+        self.owed += steps;
+    }
+
     /// Takes the owed steps on the packed items.
     fn pay(&mut self) {
         let (pairings, mut owed) =

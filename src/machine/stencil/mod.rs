@@ -18,7 +18,7 @@ mod source;
 mod sweep;
 
 use super::world::World;
-use crate::ir::{Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
+use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
 use graph::{Graph, Source};
 use lattice::Lattice;
 use rustc_hash::FxHashMap;
@@ -43,11 +43,27 @@ struct Current {
     steps: u64,
 }
 
+/// Consecutive ops, of which the last is a loop.
+pub struct Stretch {
+    pub block: Block,
+    pub ops: std::ops::Range<usize>,
+}
+
+impl Stretch {
+    fn id(&self) -> OpId {
+        self.block[self.ops.end - 1].id
+    }
+
+    fn walk(&self, visit: &mut impl FnMut(&Op)) {
+        self.block[self.ops.clone()].iter().for_each(|op| op.walk(visit));
+    }
+}
+
 impl Stencils {
     /// Whether `step` calls for a lattice for the loop that it is in.
-    pub fn wants(&self, world: &World, step: &Op, within: &Op) -> bool {
+    pub fn wants(&self, world: &World, step: &Op, within: &Stretch) -> bool {
         let serves = |current: &Current| {
-            current.within == within.id
+            current.within == within.id()
                 || current.lattice.graph.stages.iter().any(|stage| stage.op == step.id)
         };
         let is_open = self.current.as_ref().is_some_and(serves)
@@ -56,11 +72,11 @@ impl Stencils {
             matches!(world.program().topology.kind, Kind::Grid { .. } | Kind::Pram { .. });
         !is_open
             && is_regular
-            && self.setbacks.get(&within.id).is_none_or(|&setbacks| setbacks < MOST_SETBACKS)
+            && self.setbacks.get(&within.id()).is_none_or(|&setbacks| setbacks < MOST_SETBACKS)
     }
 
     /// Packs the state for the rules of a loop. The state must be exact.
-    pub fn open(&mut self, world: &World, within: &Op) {
+    pub fn open(&mut self, world: &World, within: &Stretch) {
         let mut varying = BTreeSet::new();
         within.walk(&mut |op| {
             if let OpKind::Set(register, _)
@@ -77,9 +93,9 @@ impl Stencils {
             }
         });
         let lattice = (steps > 0).then(|| Lattice::new(world, graph)).flatten();
-        self.current = lattice.map(|lattice| Current { lattice, within: within.id, steps: 0 });
+        self.current = lattice.map(|lattice| Current { lattice, within: within.id(), steps: 0 });
         if self.current.is_none() {
-            self.setbacks.insert(within.id, MOST_SETBACKS);
+            self.setbacks.insert(within.id(), MOST_SETBACKS);
         }
     }
 
