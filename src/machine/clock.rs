@@ -152,7 +152,7 @@ impl Engine {
         trades.iter().try_for_each(|trades| trades.tidy(world))?;
         self.arbiter.commit(world, &mut effects, crowded)?;
         ledger.clear(&world.program().topology);
-        self.router.measure_loads(world, spans[0])?;
+        self.router.measure_step(world, spans[0])?;
 
         world.stepping = false;
         world.state.now += 1;

@@ -6,7 +6,7 @@
 use super::Router;
 use super::plan::Motion;
 use super::traveller::Ranked;
-use crate::ir::{FieldId, RegisterId, Uses, Word};
+use crate::ir::{FieldId, QueueId, RegisterId, Uses, Word};
 use crate::machine::world::World;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +18,16 @@ pub struct Changing {
     pub fields: BTreeSet<FieldId>,
     /// Whether a message's columns may be changed by another.
     pub columns: bool,
+    /// The queues in which messages travel.
+    pub carried: BTreeSet<QueueId>,
+    /// The queues that routes read, and those of which they read more than the length.
+    pub counted: BTreeSet<QueueId>,
+    pub visited: BTreeSet<QueueId>,
+    /// The most words of a message on a link, and of a packet at a processor.
+    pub link_words: u32,
+    pub packet_words: u32,
+    /// Whether the link of a `hop` depends on something that another branch can change.
+    pub may_rechoose: bool,
     /// Read by links, priorities and conditions; the registers with the values last seen.
     relied_fields: BTreeSet<FieldId>,
     relied_registers: BTreeMap<RegisterId, Word>,
@@ -34,7 +44,13 @@ impl Changing {
 
     /// Whether code with these uses may change something that was evaluated once.
     pub fn is_upset_by(&self, uses: &Uses) -> bool {
-        uses.edits_packets || !uses.fields_written.is_disjoint(&self.relied_fields)
+        (uses.edits_packets && self.is_seen_by(uses))
+            || !uses.fields_written.is_disjoint(&self.relied_fields)
+    }
+
+    /// Whether code with these uses can see the packets under way.
+    pub fn is_seen_by(&self, uses: &Uses) -> bool {
+        !uses.queues_read.is_disjoint(&self.carried)
     }
 
     pub fn upset(&mut self) {
@@ -50,6 +66,12 @@ impl Router {
         changing.is_ordered |= plan.is_ordered();
         changing.fields.extend(&plan.uses.fields_written);
         changing.columns |= plan.edits_others();
+        changing.carried.insert(plan.route.queue);
+        changing.counted.extend(&plan.uses.queues_read);
+        changing.visited.extend(&plan.visited);
+        changing.link_words =
+            plan.stages.iter().map(|stage| stage.words).fold(changing.link_words, u32::max);
+        changing.packet_words = changing.packet_words.max(plan.columns);
         for uses in
             plan.stages.iter().flat_map(|stage| [&stage.way_uses, &stage.priority.kernel.uses])
         {
@@ -61,6 +83,9 @@ impl Router {
                     .or_insert(world.state.registers[register.index()]);
             }
         }
+        let mut hops = plan.stages.iter().filter(|stage| matches!(stage.motion, Motion::Hop(_)));
+        changing.may_rechoose |= hops
+            .any(|hop| !hop.way_uses.fields_read.is_empty() || !hop.way_uses.registers.is_empty());
         let grown = before != (changing.fields.len(), changing.columns);
         for &index in if grown { &self.running } else { std::slice::from_ref(&started) } {
             let route = &self.routes[index];
@@ -80,7 +105,7 @@ impl Router {
     }
 
     /// If need be, forgets all that was evaluated once. Conditions are tested after step `step`.
-    pub(super) fn reconsider(&mut self, world: &World, step: u64) {
+    pub(super) fn reconsider(&mut self, world: &mut World, step: u64) {
         let changing = &mut self.changing;
         for (register, seen) in &mut changing.relied_registers {
             let value = world.state.registers[register.index()];
@@ -92,6 +117,7 @@ impl Router {
         // The rules of this step have yet to make their changes.
         changing.is_stale = world.stepping;
         self.bring_alarms_forward(step);
+        self.land_riders(world);
         let mut waiters = std::mem::take(&mut self.asking);
         self.gates
             .drain(..)

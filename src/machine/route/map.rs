@@ -103,13 +103,20 @@ impl Map {
         Course { link: ahead as u32 & 1, left }
     }
 
+    /// How many hops in the direction of a grid's link lead to the edge.
+    #[inline]
+    pub fn room(&self, Link { from, number }: Link) -> u32 {
+        let axis = &self.axes[number as usize / 2];
+        if number & 1 == 1 { axis.position(from) } else { axis.side - 1 - axis.position(from) }
+    }
+
     /// The far end of a link that [`Self::course`] chose.
     #[inline]
     pub fn across(&self, Link { from, number }: Link) -> u32 {
         match self.kind {
             Kind::Grid { wrap, .. } => {
                 let (axis, minus) = (&self.axes[number as usize / 2], number & 1 == 1);
-                let wraps = wrap && axis.position(from) == if minus { 0 } else { axis.side - 1 };
+                let wraps = wrap && self.room(Link { from, number }) == 0;
                 let offset = if wraps { (axis.side - 1) * axis.stride } else { axis.stride };
                 if minus == wraps { from + offset } else { from - offset }
             }

@@ -51,12 +51,17 @@
 //! and counts a barrier. With `lasting T` it ends after exactly T steps, and anything left is an error.
 
 mod ask;
+mod belts;
+mod census;
 mod changing;
+mod expose;
 mod gates;
 mod grant;
 mod map;
 mod plan;
+mod presence;
 mod rank;
+mod ride;
 mod run_on;
 mod sleep;
 mod start;
@@ -68,8 +73,9 @@ use super::clock::Crossing;
 use super::fault::Outcome;
 use super::kernel::Offers;
 use super::ledger::Ledger;
+use super::packets::Stamp;
 use super::world::World;
-use crate::ir::{Domain, OpId, Ports, Span, Uses};
+use crate::ir::{OpId, Ports};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use traveller::BySite;
@@ -99,9 +105,11 @@ pub struct Router {
     crossing: Vec<grant::Transfer>,
     sleepers: sleep::Sleepers,
     desks: weak::Desks,
+    belts: belts::Belts,
 
     // Scratch space, empty between steps.
     arrived: Vec<u32>,
+    boarding: Vec<(u32, belts::Seat)>,
     drowsy: BySite,
     unranked: BySite,
     running_on: [BySite; 2],
@@ -110,6 +118,13 @@ pub struct Router {
     /// The serial, link and far end of each message that was refused, for the trace.
     waits: Vec<(u32, gates::Link, u32)>,
 
+    mode: ride::Mode,
+    /// Whether other code looks at the packets under way during this step.
+    is_watched: bool,
+    /// Whether any packet may be out of its list.
+    has_loose: bool,
+    census: census::Census,
+    presence: presence::Presence,
     vigil: stuck::Vigil,
 }
 
@@ -164,6 +179,7 @@ impl Router {
         self.running.retain(|&other| other != index);
         self.vigil = stuck::Vigil::default();
         if self.running.is_empty() {
+            self.switch_to(world, ride::Mode::Plain);
             self.changing = changing::Changing::default();
         }
         Ok(true)
@@ -224,8 +240,12 @@ impl Router {
             free.extend(self.desks.call_forward());
             free.into_iter().for_each(|packet| self.ask_again(packet));
         }
+        self.choose_mode(world, &map);
         self.choose_hops(world)?;
-        self.rank_contested(world, &map)
+        match self.mode {
+            ride::Mode::Plain => self.rank_contested(world, &map),
+            _ => self.contest_seats(world, &map),
+        }
     }
 
     /// Gives out the links that the ledger leaves. The clock moves, counts and traces `crossings`.
@@ -242,7 +262,11 @@ impl Router {
                 self.asking.retain(|&packet| !self.desks.hold(packet));
             }
         }
-        self.grant(world, &map, ledger, crossings)
+        world.state.packets_mut().stamp = Stamp::crossing(world.time());
+        match self.mode {
+            ride::Mode::Plain => self.grant(world, &map, ledger, crossings),
+            _ => self.ride(world, &map, ledger),
+        }
     }
 
     /// The crossings are done and measured, and the clock has advanced.
@@ -250,6 +274,9 @@ impl Router {
         if !self.is_routing() {
             return Ok(());
         }
+        world.state.packets_mut().stamp = Stamp::after(world.state.now);
+        self.presence.forget();
+        self.is_watched = false;
         self.trace_waits(world);
         self.reconsider(world, world.state.now);
         self.wake(world.state.now);
@@ -257,34 +284,6 @@ impl Router {
         let outcome = self.run(world, &mut arrived, None);
         self.arrived = arrived;
         outcome
-    }
-
-    /// Code with these uses is about to run on `domain`: makes what it can touch exact.
-    pub fn expose(&mut self, _world: &mut World, _domain: &Domain, uses: &Uses) -> Outcome {
-        if self.is_routing() && self.changing.is_upset_by(uses) {
-            self.changing.upset();
-        }
-        Ok(())
-    }
-
-    /// Makes all state and figures exact.
-    pub fn materialise(&mut self, _world: &mut World) -> Outcome {
-        Ok(())
-    }
-
-    /// Like [`World::measure_loads`], but counts the packets on belts too.
-    pub fn measure_loads(&mut self, world: &mut World, span: Span) -> Outcome {
-        world.measure_loads(span)
-    }
-
-    /// A phase has opened or words were declared: shows the figures the packets on belts again.
-    pub fn measure_again(&mut self, _world: &mut World, _span: Span) -> Outcome {
-        Ok(())
-    }
-
-    /// Whether no message stands in `domain`, or can after the coming step.
-    pub fn clear_of(&mut self, _world: &World, _domain: &Domain) -> bool {
-        !self.is_routing()
     }
 
     /// How many packets the message has.
@@ -295,10 +294,10 @@ impl Router {
     /// Whether any message does more than wait for its condition.
     fn is_moving(&self) -> bool {
         let still = self.asking.is_empty() && self.hopping.is_empty() && self.gates.is_empty();
-        !(still && self.crossing.is_empty() && self.desks.is_idle())
+        !(still && self.belts.is_empty() && self.crossing.is_empty() && self.desks.is_idle())
     }
 
-    /// Every message that has not ended, between steps and once materialised.
+    /// Between steps: every message that has not ended, but for those on belts.
     fn messages(&self) -> impl Iterator<Item = u32> + '_ {
         let waiters = self.gates.values().flat_map(|gate| gate.waiters()).map(|bid| bid.packet);
         let asking = self.asking.iter().copied().chain(self.hopping.packets()).chain(waiters);

@@ -4,7 +4,7 @@ use super::map::Map;
 use super::rank::Slope;
 use super::stuck;
 use crate::ir::{
-    Binary, Expr, Leg, LocalId, Node, Program, Route, Span, Stmt, Travel, Uses, Way, Word,
+    Binary, Expr, Leg, LocalId, Node, Program, QueueId, Route, Span, Stmt, Travel, Uses, Way, Word,
 };
 use crate::machine::kernel::{Kernel, Stop};
 use std::sync::Arc;
@@ -24,6 +24,10 @@ pub struct Plan {
     pub keys: Option<Kernel>,
     /// What the itinerary and the offers touch.
     pub uses: Uses,
+    /// The queues of which they read more than the length.
+    pub visited: Vec<QueueId>,
+    /// The words in a packet.
+    pub columns: u32,
     /// What the filter and the keys touch, and the queue that they pick from.
     pub picking: Uses,
 }
@@ -76,11 +80,15 @@ impl Plan {
     pub fn new(program: &Program, span: Span, route: &Route) -> Self {
         let itinerary = Kernel::itinerary(route);
         let mut handles = vec![route.packet];
-        for statement in &route.body {
-            Node::Stmt(statement).walk(&mut |node| {
-                if let Node::Stmt(Stmt::Copy { packet, .. }) = node {
-                    handles.push(*packet);
+        let mut visited = Vec::new();
+        let code = route.body.iter().map(Node::Stmt).chain(route.offers.iter().map(Node::Expr));
+        for node in code.clone() {
+            node.walk(&mut |node| match node {
+                Node::Stmt(Stmt::Copy { packet, .. }) => handles.push(*packet),
+                Node::Stmt(Stmt::ForPackets { queue, .. }) | Node::Expr(Expr::Nth(queue, ..)) => {
+                    visited.push(*queue)
                 }
+                _ => {}
             });
         }
         let columns = program.queues[route.queue.index()].columns.len();
@@ -99,9 +107,9 @@ impl Plan {
                 .as_ref()
                 .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
             keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
-            uses: Uses::of(
-                route.body.iter().map(Node::Stmt).chain(route.offers.iter().map(Node::Expr)),
-            ),
+            uses: Uses::of(code),
+            visited,
+            columns: columns as u32,
             picking,
             itinerary,
             handles,

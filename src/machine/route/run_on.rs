@@ -51,7 +51,7 @@ impl Router {
             starting = None;
         }
         self.put_to_sleep(world);
-        world.measure_loads(span)
+        self.measure_loads(world, span)
     }
 
     /// Leaves in `packets` those that are alone at their processors, and returns the others in
@@ -166,6 +166,12 @@ impl Router {
                 }
             }
             self.routes[route].is_doomed |= stage.endless;
+            if !plan.uses.queues_written.is_empty() {
+                let queues = lanes
+                    .iter()
+                    .filter_map(|&(lane, _)| world.state.packets.queue(packets[lane as usize]));
+                self.changing.carried.extend(queues.filter(|&queue| queue != plan.route.queue));
+            }
             let targets: &[Word] = batch.output(kernel, 0);
             for &(lane, _) in lanes {
                 let packet = packets[lane as usize];
@@ -203,6 +209,7 @@ impl Router {
                 self.desks.end(route, packet, &self.travellers[packet], self.size(packet));
             }
             packets.routed[packet as usize] = false;
+            packets.list_again(packet);
             if !self.followers.is_empty() {
                 let followers = self.followers.remove(&packet).into_iter().flatten();
                 followers.for_each(|follower| packets.routed[follower as usize] = false);

@@ -16,6 +16,9 @@ pub type Sleepers = BTreeMap<u64, Vec<u32>>;
 impl Router {
     /// Sets the alarms of the messages that have just stopped at a `wait`.
     pub(super) fn put_to_sleep(&mut self, world: &World) {
+        if !self.drowsy.is_empty() {
+            self.presence.forget_sleepers();
+        }
         let (travellers, sleepers, now) = (&self.travellers, &mut self.sleepers, world.state.now);
         self.drowsy.drain(|site, packets| {
             let site = &travellers.sites[site];
@@ -48,6 +51,7 @@ impl Router {
     pub(super) fn wake(&mut self, now: u64) {
         while let Some(due) = self.sleepers.first_entry().filter(|due| *due.key() <= now) {
             self.arrived.append(&mut due.remove());
+            self.presence.forget_sleepers();
         }
     }
 

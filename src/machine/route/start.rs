@@ -32,6 +32,8 @@ impl Router {
             .transpose()?;
 
         self.expose(world, &route.domain, &plan.picking)?;
+        self.expose(world, &route.domain, &plan.uses)?;
+        self.presence.forget();
         let index = self.enrol(world, op, &plan, lasting);
         let mut leaders = pick(world, &plan)?;
         let packets = world.state.packets_mut();

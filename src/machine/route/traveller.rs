@@ -22,6 +22,8 @@ pub struct Traveller {
     /// Unused on a complete graph, whose links are numbered by their far ends.
     pub link: u16,
     pub ranked: Ranked,
+    /// Whether it is lifted, and moving with a belt.
+    pub riding: bool,
 }
 
 /// What a traveller's `rank` is good for.

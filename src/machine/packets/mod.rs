@@ -3,6 +3,10 @@
 //! A packet's handle indexes flat columns. Each queue at each processor is a circular doubly linked
 //! list through those columns, so joining and leaving cost the same however long it is.
 
+mod loose;
+
+pub use loose::Stamp;
+
 use crate::ir::{Program, QueueId, Role, Word};
 
 /// Handles and serials are 32 bits, and this many packets already take over 10 GB.
@@ -39,10 +43,21 @@ impl Load {
     }
 }
 
+impl std::ops::Add for Load {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { packets: self.packets + other.packets, words: self.words + other.words }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct Queue {
     /// By processor; empty while the queue is not declared.
     lists: Vec<List>,
+    /// By processor: how many packets are loose. Empty unless a route needs to know.
+    loose: Vec<u32>,
     /// What each packet adds to its processor's load.
     weight: Load,
 }
@@ -62,6 +77,10 @@ pub struct Packets {
     pub grown: Vec<u32>,
     /// Changes whenever a list does.
     pub version: u64,
+    /// For packets that join a queue now.
+    pub stamp: Stamp,
+    /// When each packet joined its queue, or earlier; empty until a packet is lifted.
+    joined: Vec<Stamp>,
     draws: Vec<u32>,
     queues: Vec<Queue>,
     serials: u32,
@@ -87,7 +106,8 @@ impl Packets {
             Role::Initial { .. } => Load::default(),
             _ => Load { packets: 1, words: words as u32 },
         };
-        self.queues[queue.index()] = Queue { lists: vec![List::default(); size], weight };
+        self.queues[queue.index()] =
+            Queue { lists: vec![List::default(); size], loose: Vec::new(), weight };
     }
 
     /// Forgets a queue that has been emptied.
@@ -128,7 +148,8 @@ impl Packets {
 
     #[inline]
     pub fn count(&self, queue: QueueId, node: u32) -> usize {
-        self.list(queue, node).count as usize
+        let loose = self.queues.get(queue.index()).and_then(|queue| queue.loose.get(node as usize));
+        (self.list(queue, node).count + loose.unwrap_or(&0)) as usize
     }
 
     #[inline]
@@ -168,12 +189,15 @@ impl Packets {
     pub fn attach(&mut self, packet: u32, queue: QueueId, node: u32) {
         self.link(packet, queue, node);
         self.grown.push(node);
+        if let Some(joined) = self.joined.get_mut(packet as usize) {
+            *joined = self.stamp;
+        }
     }
 
     /// Like [`Self::attach`], for callers that report the loads to the figures themselves.
     #[inline]
     pub fn link(&mut self, packet: u32, queue: QueueId, node: u32) {
-        let Queue { lists, weight } = &mut self.queues[queue.index()];
+        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
         let list = &mut lists[node as usize];
         let (mut next, mut previous) = (packet, packet);
         if list.count == 0 {
@@ -195,15 +219,19 @@ impl Packets {
     #[inline]
     pub fn detach(&mut self, packet: u32) {
         let Whereabouts { node, queue, next, previous } = self.whereabouts[packet as usize];
-        let Queue { lists, weight } = &mut self.queues[queue as usize];
-        let list = &mut lists[node as usize];
-        list.count -= 1;
-        if list.count > 0 {
-            if list.first == packet {
-                list.first = next;
+        let Queue { lists, loose, weight } = &mut self.queues[queue as usize];
+        if next != loose::LOOSE {
+            let list = &mut lists[node as usize];
+            list.count -= 1;
+            if list.count > 0 {
+                if list.first == packet {
+                    list.first = next;
+                }
+                self.whereabouts[next as usize].previous = previous;
+                self.whereabouts[previous as usize].next = next;
             }
-            self.whereabouts[next as usize].previous = previous;
-            self.whereabouts[previous as usize].next = next;
+        } else if let Some(loose) = loose.get_mut(node as usize) {
+            *loose -= 1;
         }
         let load = &mut self.loads[node as usize];
         load.packets -= weight.packets;
@@ -251,7 +279,7 @@ impl Packets {
         _now: u64,
         packets: impl Iterator<Item = u32>,
     ) {
-        let Queue { lists, weight } = &mut self.queues[queue.index()];
+        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
         let (count, load) =
             (std::mem::take(&mut lists[node as usize]).count, &mut self.loads[node as usize]);
         load.packets -= count * weight.packets;
@@ -261,7 +289,8 @@ impl Packets {
 
     pub fn drop(&mut self, packet: u32) {
         self.detach(packet);
-        self.whereabouts[packet as usize].queue = GONE;
+        let whereabouts = &mut self.whereabouts[packet as usize];
+        (whereabouts.queue, whereabouts.next) = (GONE, packet);
         self.dropped.push(packet);
     }
 
@@ -316,6 +345,9 @@ impl Packets {
         self.serial.extend(self.serials..self.serials + rows as u32);
         self.serials += rows as u32;
         self.routed.resize(first + rows, false);
+        if !self.joined.is_empty() {
+            self.joined.resize(first + rows, self.stamp);
+        }
         self.whereabouts.resize(first + rows, Whereabouts::default());
         for (packet, &node) in (first as u32..).zip(&nodes) {
             self.link(packet, queue, node);
@@ -375,6 +407,9 @@ impl Packets {
         self.src.push(src);
         self.serial.push(0);
         self.routed.push(false);
+        if !self.joined.is_empty() {
+            self.joined.push(Stamp::default());
+        }
         self.whereabouts.push(Whereabouts::default());
         Some(self.handles() as u32 - 1)
     }

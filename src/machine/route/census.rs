@@ -1,0 +1,145 @@
+//! The exact longest queue, without looking at every rider.
+//!
+//! Riders count in no processor's load, and there is at most one from each direction. Bit planes
+//! say how many it would take to break a record at each processor. After a step they are compared
+//! with the belts, 64 processors at a time, and only where they meet is anything added up.
+
+use super::Router;
+use crate::ir::Span;
+use crate::machine::fault::Outcome;
+use crate::machine::packets::Load;
+use crate::machine::world::World;
+
+/// The last plane stands for this many riders or more.
+const PLANES: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Census {
+    /// For each 64 processors, and each k: where k + 1 riders may exceed `limit`. Set bits can be
+    /// out of date, clear ones cannot. Empty while nobody rides.
+    tight: Vec<[u64; PLANES]>,
+    limit: Load,
+    /// The most that the riders of each plane add to a load.
+    riders: [Load; PLANES],
+}
+
+impl Census {
+    pub fn forget(&mut self) {
+        self.tight.clear();
+    }
+
+    /// Loads in this range of processors may change unseen.
+    pub fn doubt(&mut self, nodes: &std::ops::Range<u32>) {
+        let words = nodes.start as usize / 64..nodes.end.div_ceil(64) as usize;
+        self.tight.get_mut(words).into_iter().for_each(|tight| tight.fill([!0; PLANES]));
+    }
+
+    #[inline]
+    pub fn note(&mut self, node: u32, load: Load) {
+        let (limit, riders) = (self.limit, self.riders);
+        let exceeds = |riders: Load| (load + riders).max(limit) != limit;
+        let Some(planes) = self.tight.get_mut(node as usize / 64) else { return };
+        if exceeds(riders[PLANES - 1]) || planes[PLANES - 1] >> (node % 64) & 1 == 1 {
+            for (plane, riders) in planes.iter_mut().zip(riders) {
+                *plane = *plane & !(1 << (node % 64)) | u64::from(exceeds(riders)) << (node % 64);
+            }
+        }
+    }
+
+    fn guard(&mut self, size: usize, limit: Load, directions: usize, packet_words: u32) {
+        let count = |plane: usize| if plane + 1 == PLANES { directions.max(PLANES) } else { plane + 1 } as u32;
+        let riders = std::array::from_fn(|plane| Load {
+            packets: count(plane),
+            words: count(plane) * packet_words,
+        });
+        if self.tight.is_empty() || limit.max(self.limit) != limit || riders != self.riders {
+            self.tight.clear();
+            self.tight.resize(size.div_ceil(64), [!0; PLANES]);
+        }
+        (self.limit, self.riders) = (limit, riders);
+    }
+}
+
+impl Router {
+    /// Shows the figures the loads once packets have crossed, and enforces `queue:`.
+    pub fn measure_step(&mut self, world: &mut World, span: Span) -> Outcome {
+        if !self.belts.is_empty() {
+            self.find_crowds(world);
+        }
+        self.measure_loads(world, span)
+    }
+
+    /// A phase has opened or words were declared: shows the figures the riders again.
+    pub fn measure_again(&mut self, world: &mut World, span: Span) -> Outcome {
+        self.measure_step(world, span)
+    }
+
+    /// Like [`World::measure_loads`], but with the riders.
+    pub fn measure_loads(&mut self, world: &mut World, span: Span) -> Outcome {
+        if self.belts.is_empty() || world.state.packets.grown.is_empty() {
+            if self.is_routing() {
+                world
+                    .state
+                    .packets
+                    .grown
+                    .iter()
+                    .for_each(|&node| self.census.note(node, world.state.packets.load(node)));
+            }
+            return world.measure_loads(span);
+        }
+        let (time, packets) = (world.time(), world.state.packets_mut());
+        let (mut fullest, mut most) = (0, Load::default());
+        for node in packets.grown.drain(..) {
+            let standing = packets.loads[node as usize];
+            self.census.note(node, standing);
+            let weights = self
+                .belts
+                .riders(node, time)
+                .map(|rider| Load { packets: 1, words: self.travellers.site(rider).plan.columns });
+            let load = weights.fold(standing, |load, weight| load + weight);
+            if (load.packets, fullest) > (most.packets, node) {
+                fullest = node;
+            }
+            most = most.max(load);
+        }
+        world.note_load(span, fullest, most)
+    }
+
+    /// Adds to `grown` the processors at which riders may be breaking a record.
+    fn find_crowds(&mut self, world: &mut World) {
+        let (time, limit, directions) =
+            (world.time(), world.tally.unremarkable_load(), self.belts.directions());
+        let packets = world.state.packets_mut();
+        let (census, size) = (&mut self.census, packets.loads.len());
+        census.guard(size, limit, directions, self.changing.packet_words);
+        packets.grown.iter().for_each(|&node| census.note(node, packets.loads[node as usize]));
+        for word in 0..census.tight.len() {
+            if census.tight[word][PLANES - 1] == 0 {
+                continue;
+            }
+            let (first, mut at_least) = (64 * word as u32, [0; PLANES]);
+            for direction in 0..directions {
+                let riders = self.belts.riders_at(direction, first, time);
+                at_least = std::array::from_fn(|plane| {
+                    at_least[plane] | if plane == 0 { riders } else { at_least[plane - 1] & riders }
+                });
+            }
+            let crowds = |census: &Census| {
+                census.tight[word]
+                    .iter()
+                    .zip(at_least)
+                    .fold(0, |crowds, (tight, riders)| crowds | tight & riders)
+            };
+            if crowds(census) == 0 {
+                continue;
+            }
+            let nodes = first..(size as u32).min(first + 64);
+            nodes.for_each(|node| census.note(node, packets.loads[node as usize]));
+            let mut crowds = crowds(census);
+            while crowds != 0 {
+                packets.grown.push(first + crowds.trailing_zeros());
+                crowds &= crowds - 1;
+            }
+        }
+    }
+}
