@@ -33,6 +33,17 @@ impl Axis {
     pub fn position(&self, node: u32) -> u32 {
         self.by_side.remainder(self.by_stride.quotient(node))
     }
+
+    /// The lines along an axis are numbered in the order of their first processors.
+    #[inline]
+    pub fn line(&self, node: u32) -> u32 {
+        self.by_side.quotient(self.by_stride.quotient(node)) * self.stride + self.by_stride.remainder(node)
+    }
+
+    /// The first processor of a line.
+    pub fn origin(&self, line: u32) -> u32 {
+        self.by_stride.quotient(line) * self.stride * self.side + self.by_stride.remainder(line)
+    }
 }
 
 impl Map {
@@ -83,14 +94,18 @@ impl Map {
     }
 
     #[inline]
-    pub fn along(&self, leg: &Leg, node: u32, target: u32) -> Option<Course> {
+    fn along(&self, leg: &Leg, node: u32, target: u32) -> Option<Course> {
         let axis = &self.axes[leg.axis];
-        let (from, to) = (axis.position(node), axis.position(target));
-        let (mut left, mut minus) = (from.abs_diff(to), to < from);
-        if leg.wrap && 2 * left + u32::from(minus) > axis.side {
-            (left, minus) = (axis.side - left, !minus);
-        }
+        let (left, minus) = Self::way(leg, axis.side, axis.position(node), axis.position(target));
         (left > 0).then_some(Course { link: 2 * leg.axis as u32 + u32::from(minus), left })
+    }
+
+    /// The hops from one position to another along an axis, and whether they go `minus`.
+    #[inline]
+    pub fn way(leg: &Leg, side: u32, from: u32, to: u32) -> (u32, bool) {
+        let (left, minus) = (from.abs_diff(to), to < from);
+        let round = leg.wrap & (2 * left + u32::from(minus) > side);
+        (if round { side - left } else { left }, minus ^ round)
     }
 
     fn through_levels(&self, node: u32, target: u32) -> Course {

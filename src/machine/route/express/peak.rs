@@ -1,0 +1,219 @@
+//! The longest queue of a route that was scheduled line by line.
+//!
+//! After any step a processor holds its residents, the packets delivered so far, those that wait,
+//! and those that have just arrived. A cheap bound on each term rules out nearly all processors.
+//! For the others, the arrivals from each direction are read off the schedules as bits in time.
+
+use super::grid::Stage;
+use super::line::{Lines, Schedule, Trip};
+use super::track::{Cursor, Mover};
+use super::{Arrival, Peak};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::sync::{Mutex, PoisonError};
+
+pub const MOST_AXES: usize = 4;
+
+/// Looks along the lines of the last axis, as each is scheduled.
+pub struct Search<'a> {
+    earlier: &'a [Stage<'a>],
+    lines: Lines<'a>,
+    /// By processor, or empty: the packets that take no part, and the most that may wait at once
+    /// for links of the earlier axes.
+    residents: &'a [u32],
+    waiters: &'a [u32],
+    record: &'a Mutex<Peak>,
+    /// By position on the present line.
+    stops: Vec<Stop>,
+    bounds: Vec<u32>,
+    cursors: [Cursor; 2],
+    /// By earlier stage and line.
+    others: FxHashMap<(usize, u32), [Cursor; 2]>,
+    /// From which step on one more or one fewer packet is parked at the processor in question.
+    changes: Vec<(u32, i32)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Stop {
+    /// No fewer than wait at once.
+    waiters: u32,
+    delivered: u32,
+    last_delivery: u32,
+}
+
+/// The arrivals from one direction at one processor.
+#[derive(Clone, Copy)]
+struct Inflow<'a> {
+    cursor: &'a Cursor,
+    /// The seat that is there at time 0.
+    seat: u32,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(earlier: &'a [Stage<'a>], lines: Lines<'a>, residents: &'a [u32], waiters: &'a [u32], record: &'a Mutex<Peak>) -> Self {
+        let (stops, (bounds, cursors, others, changes)) = (vec![Stop::default(); lines.axis.side as usize], Default::default());
+        Self { earlier, lines, residents, waiters, record, stops, bounds, cursors, others, changes }
+    }
+
+    pub fn note_waiters(&mut self, position: u32, most: u32) {
+        self.stops[position as usize].waiters += most;
+    }
+
+    /// `trips` have reached their targets on `line`. Also notes their order and times in `arrival`.
+    pub fn along(&mut self, line: u32, trips: &[Trip], schedule: &Schedule, arrival: &mut Arrival) {
+        let (axis, mut shared, mut last) = (self.lines.axis, false, 0);
+        for trip in trips {
+            let stop = &mut self.stops[axis.position(trip.node) as usize];
+            (stop.delivered, stop.last_delivery) = (stop.delivered + 1, stop.last_delivery.max(trip.time));
+            (shared, last) = (shared | (stop.delivered > 1), last.max(trip.time));
+        }
+        arrival.steps = arrival.steps.max(last);
+        let mut in_turn = Vec::new();
+        if shared {
+            let sharing = trips.iter().filter(|trip| self.stops[axis.position(trip.node) as usize].delivered > 1);
+            in_turn.extend(sharing.map(|trip| (trip.node, trip.time, self.lines.departure.serial(self.lines.packets, trip.packet), trip.packet)));
+            in_turn.sort_unstable();
+            arrival.in_turn.extend(in_turn.iter().map(|&(.., packet)| packet));
+        }
+
+        let origin = axis.origin(line);
+        self.bound(origin, schedule);
+        let (mut record, mut opened) = (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
+        for position in 0..axis.side {
+            let (bound, stop) = (self.bounds[position as usize], self.stops[position as usize]);
+            // To equal the record helps only if it is sooner, yet the bound counts on every delivery.
+            if bound < record.packets || (bound == record.packets && stop.last_delivery >= record.step) {
+                continue;
+            }
+            if !std::mem::replace(&mut opened, true) {
+                self.cursors.iter_mut().zip(&schedule.0).for_each(|(cursor, movers)| cursor.open(movers, axis.side));
+            }
+            let node = origin + position * axis.stride;
+            self.changes.clear();
+            match stop.delivered {
+                0 => {}
+                1 => self.changes.push((stop.last_delivery + 1, 1)),
+                count => {
+                    let sharing = &in_turn[in_turn.partition_point(|&(at, ..)| at < node)..][..count as usize];
+                    self.changes.extend(sharing.iter().map(|&(_, time, ..)| (time + 1, 1)));
+                }
+            }
+            record = self.examine(node, schedule, record);
+        }
+        let mut shared = self.record.lock().unwrap_or_else(PoisonError::into_inner);
+        *shared = record.higher(*shared);
+        self.stops.fill(Stop::default());
+    }
+
+    /// Sets `bounds` to no less than the most packets that each processor of a line ever holds.
+    fn bound(&mut self, origin: u32, schedule: &Schedule) {
+        let (axis, traffic) = (self.lines.axis, self.lines.traffic(schedule));
+        self.bounds.clear();
+        self.bounds.extend((0..).zip(&self.stops).map(|(position, stop)| stop.waiters + stop.delivered + traffic.at(position)));
+        for stage in self.earlier {
+            // A step along this line moves to another line of the earlier axis, at the same position.
+            let (across, position) = (stage.lines.axis, stage.lines.axis.position(origin));
+            let pitch = if axis.stride < across.stride { axis.stride } else { axis.stride / across.side };
+            let crossed = stage.traffic[across.line(origin) as usize..].iter().step_by(pitch.max(1) as usize);
+            self.bounds.iter_mut().zip(crossed).for_each(|(bound, traffic)| *bound += traffic.at(position));
+        }
+        for others in [self.residents, self.waiters].into_iter().filter_map(|others| others.get(origin as usize..)) {
+            self.bounds.iter_mut().zip(others.iter().step_by(axis.stride as usize)).for_each(|(bound, more)| *bound += more);
+        }
+    }
+
+    /// The record, or this processor's peak if that is higher. `changes` has its deliveries.
+    fn examine(&mut self, node: u32, schedule: &Schedule, record: Peak) -> Peak {
+        let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
+        let residents = at_node(self.residents);
+        let mut inflows = SmallVec::<[Inflow; 2 * MOST_AXES]>::new();
+        note_waits(&self.lines, schedule, node, &mut self.changes);
+        inflows.extend(aim(&self.lines, &mut self.cursors, node));
+
+        // Most fall short even if the earlier axes, which are dear to ask, bring all that they can.
+        let traffic = |stage: &Stage| stage.traffic[stage.lines.axis.line(node) as usize].at(stage.lines.axis.position(node));
+        let most = residents + at_node(self.waiters) + self.earlier.iter().map(traffic).sum::<u32>();
+        if highest(node, most, &mut self.changes, &inflows, record) == record {
+            return record;
+        }
+        let keys: SmallVec<[_; MOST_AXES]> = self.earlier.iter().map(|stage| stage.lines.axis.line(node)).enumerate().collect();
+        for &(index, line) in &keys {
+            let (stage, schedule) = (&self.earlier[index], self.earlier[index].schedule(line));
+            let open = |movers: &Vec<Mover>| {
+                let mut cursor = Cursor::default();
+                cursor.open(movers, stage.lines.axis.side);
+                cursor
+            };
+            aim(&stage.lines, self.others.entry((index, line)).or_insert_with(|| schedule.0.each_ref().map(open)), node);
+            note_waits(&stage.lines, schedule, node, &mut self.changes);
+        }
+        inflows.extend(keys.iter().flat_map(|key| inflows_of(&self.earlier[key.0].lines, &self.others[key], node)));
+        highest(node, residents, &mut self.changes, &inflows, record)
+    }
+}
+
+/// The position at which packets going one way arrive at `node`. Round a ring, that is never 0.
+fn entrance(lines: &Lines, node: u32, minus: bool) -> u32 {
+    match lines.oriented(lines.axis.position(node), minus) {
+        0 if lines.leg.wrap => lines.axis.side,
+        position => position,
+    }
+}
+
+fn aim<'a>(lines: &Lines, cursors: &'a mut [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
+    cursors.iter_mut().zip([false, true]).for_each(|(cursor, minus)| cursor.seek(entrance(lines, node, minus)));
+    inflows_of(lines, cursors, node)
+}
+
+fn inflows_of<'a>(lines: &Lines, cursors: &'a [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
+    [false, true].map(|minus| Inflow { cursor: &cursors[usize::from(minus)], seat: lines.axis.side - entrance(lines, node, minus) })
+}
+
+/// Adds the beginning and end of each wait at `node` for a link of this line.
+fn note_waits(lines: &Lines, schedule: &Schedule, node: u32, changes: &mut Vec<(u32, i32)>) {
+    for (movers, minus) in schedule.0.iter().zip([false, true]) {
+        let start = lines.oriented(lines.axis.position(node), minus);
+        let joining = movers[movers.partition_point(|mover| mover.start < start)..].iter().take_while(|mover| mover.start == start);
+        for mover in joining.filter(|mover| mover.filled_seat != mover.first_seat) {
+            let after = |seat: u32| seat + start + 1 - lines.axis.side;
+            changes.extend([(after(mover.first_seat), 1), (after(mover.filled_seat), -1)]);
+        }
+    }
+}
+
+/// The record, or if it is higher, the peak of `parked` packets with their changes and the inflows.
+fn highest(node: u32, mut parked: u32, changes: &mut [(u32, i32)], inflows: &[Inflow], mut record: Peak) -> Peak {
+    changes.sort_unstable();
+    let mut begins = 1;
+    for &(ends, change) in changes.iter().chain(&[(u32::MAX, 0)]) {
+        if begins < ends && parked + inflows.len() as u32 >= record.packets {
+            record = record.higher(Peak { packets: parked, step: begins, node });
+            record = busiest(node, parked, begins..ends, inflows, record);
+        }
+        (parked, begins) = (parked.wrapping_add_signed(change), ends);
+    }
+    record
+}
+
+/// Like [`highest`], over steps in which `parked` does not change.
+fn busiest(node: u32, parked: u32, steps: std::ops::Range<u32>, inflows: &[Inflow], mut record: Peak) -> Peak {
+    let mut step = steps.start;
+    while step < steps.end {
+        let needed = (record.packets + u32::from(step > record.step)).saturating_sub(parked).max(1) as usize;
+        let pending = inflows.iter().filter(|inflow| step + inflow.seat < inflow.cursor.seats.end);
+        if pending.count() < needed {
+            break;
+        }
+        let mut at_least = [0; 2 * MOST_AXES + 1];
+        at_least[0] = !0 >> 64u32.saturating_sub(steps.end - step);
+        for (seen, inflow) in inflows.iter().enumerate() {
+            let arrivals = inflow.cursor.taken(step + inflow.seat);
+            (0..=seen).rev().for_each(|count| at_least[count + 1] |= at_least[count] & arrivals);
+        }
+        if let Some(count) = (needed..=inflows.len()).rev().find(|&count| at_least[count] != 0) {
+            record = record.higher(Peak { packets: parked + count as u32, step: step + at_least[count].trailing_zeros(), node });
+        }
+        step += 64;
+    }
+    record
+}
