@@ -75,6 +75,12 @@ impl Engine {
             ));
         }
         self.profiled(&spans, |engine| {
+            if engine.router.is_routing() {
+                let router = &mut engine.router;
+                engine.backlog.close_unless(&mut engine.world, |world, domain| {
+                    router.clear_of(world, domain)
+                });
+            }
             let only_routes = verbs.iter().all(|(_, verb)| matches!(verb, Verb::Route(_)));
             if only_routes && engine.router.leap(&mut engine.world, until.min(limit) - now)? > 0 {
                 return Ok(());

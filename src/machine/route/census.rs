@@ -124,22 +124,26 @@ impl Router {
                     at_least[plane] | if plane == 0 { riders } else { at_least[plane - 1] & riders }
                 });
             }
+            // Only processors with riders are looked at: elsewhere a load may be out of date.
             let crowds = |census: &Census| {
                 census.tight[word]
                     .iter()
                     .zip(at_least)
                     .fold(0, |crowds, (tight, riders)| crowds | tight & riders)
             };
-            if crowds(census) == 0 {
-                continue;
-            }
-            let nodes = first..(size as u32).min(first + 64);
-            nodes.for_each(|node| census.note(node, packets.loads[node as usize]));
-            let mut crowds = crowds(census);
-            while crowds != 0 {
-                packets.grown.push(first + crowds.trailing_zeros());
-                crowds &= crowds - 1;
-            }
+            ones(crowds(census), first)
+                .for_each(|node| census.note(node, packets.loads[node as usize]));
+            packets.grown.extend(ones(crowds(census), first));
         }
     }
+}
+
+/// The processors whose bits are set, the lowest bit standing for `first`.
+#[inline]
+fn ones(mut bits: u64, first: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| first + bits.trailing_zeros());
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

@@ -12,6 +12,7 @@ impl Router {
         if !self.is_routing() {
             return Ok(());
         }
+        self.depart(world);
         // An exchange that runs behind the clock changes loads without reporting them.
         if uses.rearranges_packets && world.stepping && self.mode == Mode::Belts {
             domain.runs().iter().for_each(|run| self.census.doubt(run));

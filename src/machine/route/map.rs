@@ -37,7 +37,8 @@ impl Axis {
     /// The lines along an axis are numbered in the order of their first processors.
     #[inline]
     pub fn line(&self, node: u32) -> u32 {
-        self.by_side.quotient(self.by_stride.quotient(node)) * self.stride + self.by_stride.remainder(node)
+        self.by_side.quotient(self.by_stride.quotient(node)) * self.stride
+            + self.by_stride.remainder(node)
     }
 
     /// The first processor of a line.

@@ -55,6 +55,7 @@ mod belts;
 mod census;
 mod changing;
 mod expose;
+mod express;
 mod gates;
 mod grant;
 mod map;
@@ -106,6 +107,7 @@ pub struct Router {
     sleepers: sleep::Sleepers,
     desks: weak::Desks,
     belts: belts::Belts,
+    departure: Option<express::Departure>,
 
     // Scratch space, empty between steps.
     arrived: Vec<u32>,
@@ -169,7 +171,7 @@ impl Router {
         let left = route.under_way + self.desks.lingering(index);
         match route.deadline {
             Some(deadline) if world.state.now < deadline => return Ok(false),
-            Some(_) if left > 0 => return Err(self.late(world, index, left)?),
+            Some(_) if left > 0 => return Err(self.late(world, index)?),
             Some(_) => {}
             None if left > 0 => return Ok(false),
             None => world.tally.figures.barriers += 1,
@@ -185,18 +187,15 @@ impl Router {
         Ok(true)
     }
 
-    fn late(
-        &mut self,
-        world: &mut World,
-        route: usize,
-        left: usize,
-    ) -> Outcome<super::fault::Halt> {
+    fn late(&mut self, world: &mut World, route: usize) -> Outcome<super::fault::Halt> {
+        self.depart(world);
         self.materialise(world)?;
         let travellers = &self.travellers;
         let messages = self.messages().filter(|&packet| travellers.site(packet).route == route);
         let places = messages.map(|packet| (travellers[packet].serial, travellers[packet].node));
         let (serial, node) = places.chain(self.desks.lingerers(route)).min().unwrap_or_default();
         let place = world.program().topology.describe(node);
+        let left = self.routes[route].under_way + self.desks.lingering(route);
         let others =
             if left > 1 { format!(", and so are {} more", left - 1) } else { String::new() };
         let message = format!(
@@ -209,7 +208,10 @@ impl Router {
     /// When every other branch is idle: takes up to `steps` whole steps, stopping when a route is
     /// over, and returns how many; with 0 the clock takes one step by the three calls below.
     pub fn leap(&mut self, world: &mut World, steps: u64) -> Outcome<u64> {
-        let now = world.state.now;
+        let (now, taken) = (world.state.now, self.run_express(world, steps));
+        if taken > 0 {
+            return Ok(taken);
+        }
         self.reconsider(world, now + 1);
         self.refuse_if_stuck(world)?;
         let routes = || self.running.iter().map(|&index| &self.routes[index]);
@@ -230,6 +232,7 @@ impl Router {
     /// A step begins: reads whatever must be read before the other verbs change the state.
     pub fn plan(&mut self, world: &mut World) -> Outcome {
         let Some(map) = self.map.clone().filter(|_| self.is_routing()) else { return Ok(()) };
+        self.depart(world);
         self.reconsider(world, world.time());
         if world.program().topology.ports == Ports::Weak {
             self.asking.retain(|&packet| !self.desks.hold(packet));

@@ -26,8 +26,8 @@ impl Presence {
 impl Router {
     /// Whether no message stands in `domain`, or can after the coming step.
     pub fn clear_of(&mut self, world: &World, domain: &Domain) -> bool {
-        if !self.is_routing() {
-            return true;
+        if !self.is_routing() || self.departure.is_some() {
+            return !self.is_routing();
         }
         if self.presence.all.is_empty() {
             self.locate(world);

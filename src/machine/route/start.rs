@@ -1,5 +1,6 @@
 //! The start of a route: picking packets and cutting bundles.
 
+use super::express::Departure;
 use super::plan::Plan;
 use super::traveller::{Site, Traveller};
 use super::{RouteId, Router, Running};
@@ -31,10 +32,18 @@ impl Router {
             .map(|bundles| at_least(1, &bundles.size, 1, "bundles"))
             .transpose()?;
 
+        self.depart(world);
         self.expose(world, &route.domain, &plan.picking)?;
         self.expose(world, &route.domain, &plan.uses)?;
         self.presence.forget();
         let index = self.enrol(world, op, &plan, lasting);
+        if self.running.len() == 1 {
+            self.departure = Departure::prepare(world, &plan, index);
+        }
+        if let Some(departure) = &self.departure {
+            self.routes[index].under_way = departure.count();
+            return Ok(RouteId(index));
+        }
         let mut leaders = pick(world, &plan)?;
         let packets = world.state.packets_mut();
         leaders.iter().for_each(|&packet| packets.routed[packet as usize] = true);

@@ -53,13 +53,21 @@ struct Handover {
 }
 
 /// `residents` are by processor: the packets that take no part. It may be empty if there are none.
-pub fn solve<'a>(world: &World, departure: &Departure, map: &Map, legs: &'a [Leg], residents: &[u32], floor: u32) -> Option<Arrival> {
+pub fn solve<'a>(
+    world: &World,
+    departure: &Departure,
+    map: &Map,
+    legs: &'a [Leg],
+    residents: &[u32],
+    floor: u32,
+) -> Option<Arrival> {
     let (packets, size) = (&*world.state.packets, world.program().topology.size());
     let lines = |leg: &'a Leg| Lines { departure, packets, axis: &map.axes[leg.axis], leg };
     let (last, earlier) = legs.split_last().filter(|_| legs.len() <= peak::MOST_AXES)?;
     let (mut stages, mut inbound, mut waiters, mut hops) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (leg, next) in earlier.iter().zip(&legs[1..]) {
-        let mut stage = Stage { lines: lines(leg), inbound, traffic: Vec::new(), schedules: Vec::new() };
+        let mut stage =
+            Stage { lines: lines(leg), inbound, traffic: Vec::new(), schedules: Vec::new() };
         let run = |task| stage.hand_on(world, task, &lines(next));
         let handovers = each_task(stage.tasks(), run)?;
         inbound = Vec::new();
@@ -88,7 +96,9 @@ pub fn solve<'a>(world: &World, departure: &Departure, map: &Map, legs: &'a [Leg
             stage.gather(line, &mut bench.trips);
             if !bench.trips.is_empty() {
                 let Bench { trips, schedule, sweep } = &mut bench;
-                arrival.hops += stage.lines.run(trips, schedule, sweep, |position, most| search.note_waiters(position, most))?;
+                arrival.hops += stage.lines.run(trips, schedule, sweep, |position, most| {
+                    search.note_waiters(position, most)
+                })?;
             } else {
                 bench.schedule.0.iter_mut().for_each(Vec::clear);
             }
@@ -104,7 +114,10 @@ pub fn solve<'a>(world: &World, departure: &Departure, map: &Map, legs: &'a [Leg
     Some(Arrival { peak: record.into_inner().ok()?, ..arrival })
 }
 
-fn each_task<T: Send>(tasks: Vec<Range<u32>>, run: impl Fn(Range<u32>) -> Option<T> + Sync + Send) -> Option<Vec<T>> {
+fn each_task<T: Send>(
+    tasks: Vec<Range<u32>>,
+    run: impl Fn(Range<u32>) -> Option<T> + Sync + Send,
+) -> Option<Vec<T>> {
     match tasks.len() {
         1 => tasks.into_iter().map(run).collect(),
         _ => tasks.into_par_iter().with_max_len(1).map(run).collect(),
@@ -114,7 +127,8 @@ fn each_task<T: Send>(tasks: Vec<Range<u32>>, run: impl Fn(Range<u32>) -> Option
 impl Stage<'_> {
     fn tasks(&self) -> Vec<Range<u32>> {
         let lines = self.lines.packets.loads.len() as u32 / self.lines.axis.side;
-        let length = lines.div_ceil((self.lines.departure.count / SMALLEST_TASK).clamp(1, MOST_TASKS) as u32);
+        let length = lines
+            .div_ceil((self.lines.departure.count / SMALLEST_TASK).clamp(1, MOST_TASKS) as u32);
         (0..lines).step_by(length as usize).map(|first| first..lines.min(first + length)).collect()
     }
 
@@ -123,9 +137,12 @@ impl Stage<'_> {
     pub fn gather(&self, line: u32, trips: &mut Vec<Trip>) -> bool {
         trips.clear();
         for Sorted { trips: all, offsets } in &self.inbound {
-            trips.extend_from_slice(&all[offsets[line as usize] as usize..offsets[line as usize + 1] as usize]);
+            trips.extend_from_slice(
+                &all[offsets[line as usize] as usize..offsets[line as usize + 1] as usize],
+            );
         }
-        let (Lines { departure, packets, axis, .. }, mut apart) = (self.lines, self.inbound.is_empty());
+        let (Lines { departure, packets, axis, .. }, mut apart) =
+            (self.lines, self.inbound.is_empty());
         if self.inbound.is_empty() {
             let origin = axis.origin(line);
             for node in (0..axis.side).map(|position| origin + position * axis.stride) {
@@ -146,14 +163,17 @@ impl Stage<'_> {
         let (axis, mut bench) = (self.lines.axis, Bench::default());
         let (mut hops, mut traffic, mut waits) = (0, Vec::new(), Vec::new());
         let size = self.lines.packets.loads.len();
-        let mut done = Vec::with_capacity(self.lines.departure.count * task.len() / (size / axis.side as usize));
+        let mut done = Vec::with_capacity(
+            self.lines.departure.count * task.len() / (size / axis.side as usize),
+        );
         for line in task {
             (!world.settings.is_interrupted()).then_some(())?;
             let Bench { trips, schedule, sweep } = &mut bench;
             let (made, passing) = if self.gather(line, trips) {
                 self.lines.run_freely(trips)
             } else {
-                let note = |position, most| waits.push((axis.origin(line) + position * axis.stride, most));
+                let note =
+                    |position, most| waits.push((axis.origin(line) + position * axis.stride, most));
                 (self.lines.run(trips, schedule, sweep, note)?, self.lines.traffic(schedule))
             };
             hops += made;

@@ -54,18 +54,33 @@ impl Lines<'_> {
 
     /// Takes `trips`, which are in order of position, to their targets' positions on this line.
     /// Returns the hops that they make, or `None` if the line is too hard for this method.
-    pub fn run(&self, trips: &mut [Trip], schedule: &mut Schedule, sweep: &mut Sweep, mut waits: impl FnMut(u32, u32)) -> Option<u64> {
+    pub fn run(
+        &self,
+        trips: &mut [Trip],
+        schedule: &mut Schedule,
+        sweep: &mut Sweep,
+        mut waits: impl FnMut(u32, u32),
+    ) -> Option<u64> {
         let (side, mut hops) = (self.axis.side, 0);
         schedule.0.iter_mut().for_each(Vec::clear);
         for (index, trip) in (0..).zip(trips.iter_mut()) {
             let (from, to) = (self.axis.position(trip.node), self.axis.position(trip.target));
             let (left, minus) = Map::way(self.leg, side, from, to);
             if left > 0 {
-                let (start, serial) = (self.oriented(from, minus), self.departure.serial(self.packets, trip.packet));
+                let (start, serial) =
+                    (self.oriented(from, minus), self.departure.serial(self.packets, trip.packet));
                 let (exit, first_seat) = (start + left, trip.time + side - start);
                 let key = u64::from(exit) << 32 | u64::from(!serial);
-                schedule.0[usize::from(minus)].push(Mover { key, start, exit, first_seat, trip: index, ..Mover::default() });
-                trip.node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
+                schedule.0[usize::from(minus)].push(Mover {
+                    key,
+                    start,
+                    exit,
+                    first_seat,
+                    trip: index,
+                    ..Mover::default()
+                });
+                trip.node =
+                    trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
                 hops += u64::from(left);
             }
         }
@@ -95,9 +110,13 @@ impl Lines<'_> {
             let start = self.oriented(from, minus);
             for (span, going) in spans.iter_mut().zip([!minus, minus]) {
                 let going = going & (left > 0);
-                *span = [span[0].min(if going { start } else { u32::MAX }), span[1].max(if going { start + left } else { 0 })];
+                *span = [
+                    span[0].min(if going { start } else { u32::MAX }),
+                    span[1].max(if going { start + left } else { 0 }),
+                ];
             }
-            trip.node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
+            trip.node =
+                trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
             trip.time = left;
             hops += u64::from(left);
         }
@@ -106,7 +125,10 @@ impl Lines<'_> {
 
     pub fn traffic(&self, schedule: &Schedule) -> Traffic {
         self.traffic_between(schedule.0.each_ref().map(|movers| {
-            [movers.first().map_or(u32::MAX, |mover| mover.start), movers.iter().fold(0, |last, mover| mover.exit.max(last))]
+            [
+                movers.first().map_or(u32::MAX, |mover| mover.start),
+                movers.iter().fold(0, |last, mover| mover.exit.max(last)),
+            ]
         }))
     }
 
@@ -124,7 +146,8 @@ impl Lines<'_> {
     fn rank(&self, trips: &[Trip], movers: &mut [Mover]) {
         let Some((ranks, slope)) = &self.departure.ranks else { return };
         let place = |(index, mover): (u32, &Mover)| {
-            let rank = ranks[trips[mover.trip as usize].packet as usize].with_left(*slope, (mover.key >> 32) as u32);
+            let rank = ranks[trips[mover.trip as usize].packet as usize]
+                .with_left(*slope, (mover.key >> 32) as u32);
             (rank, mover.key as u32, index)
         };
         let mut order: Vec<_> = (0..).zip(&*movers).map(place).collect();

@@ -14,7 +14,6 @@ use super::plan::{Motion, Plan};
 use super::rank::{Rank, Slope};
 use super::traveller::Traveller;
 use crate::ir::{Kind, Ports, QueueId, Stmt, Word};
-use crate::machine::fault::Outcome;
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers};
 use crate::machine::packets::{Load, Packets};
 use crate::machine::world::World;
@@ -64,7 +63,11 @@ struct Peak {
 
 impl Peak {
     fn higher(self, other: Self) -> Self {
-        if (other.packets, self.step, self.node) > (self.packets, other.step, other.node) { other } else { self }
+        if (other.packets, self.step, self.node) > (self.packets, other.step, other.node) {
+            other
+        } else {
+            self
+        }
     }
 }
 
@@ -78,15 +81,19 @@ struct Survey {
 impl Departure {
     /// `None` unless the route qualifies and its start cannot fail.
     pub fn prepare(world: &World, plan: &Plan, route: usize) -> Option<Self> {
-        let (topology, packets, uses) = (&world.program().topology, &world.state.packets, &plan.uses);
+        let (topology, packets, uses) =
+            (&world.program().topology, &world.state.packets, &plan.uses);
         let [stage] = &plan.stages[..] else { return None };
         let is_pure = !(plan.is_ordered() || uses.edits_packets || uses.random);
-        let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_))) && plan.itinerary.stops[0].live.is_empty();
+        let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_)))
+            && plan.itinerary.stops[0].live.is_empty();
         let suits = matches!(topology.kind, Kind::Grid { .. }) && topology.ports == Ports::All;
-        let is_dense = plan.route.domain.len() * 4 >= packets.handles().max(topology.size()).min(4 * topology.size());
+        let is_dense = plan.route.domain.len() * 4
+            >= packets.handles().max(topology.size()).min(4 * topology.size());
         let is_plain = plan.route.bundles.is_none() && stage.words as usize <= topology.words;
         let is_toward = matches!(stage.motion, Motion::Toward(_));
-        (world.may_leap() && is_toward && is_pure && is_last && suits && is_dense && is_plain).then_some(())?;
+        (world.may_leap() && is_toward && is_pure && is_last && suits && is_dense && is_plain)
+            .then_some(())?;
 
         let slope = match (&stage.priority.slopes, stage.priority.is_left) {
             (_, true) => None,
@@ -97,15 +104,34 @@ impl Departure {
         let mut ranks = vec![Rank::default(); if slope.is_some() { targets.len() } else { 0 }];
         let mut shares: Vec<&mut [Rank]> = ranks.chunks_mut(TASK).collect();
         shares.resize_with(targets.len().div_ceil(TASK), Default::default);
-        let survey = |(task, (targets, ranks))| survey(world, plan, (task * TASK) as u32, targets, ranks);
+        let survey =
+            |(task, (targets, ranks))| survey(world, plan, (task * TASK) as u32, targets, ranks);
         let surveys: Vec<Survey> = match shares.len() {
-            ..=1 => targets.chunks_mut(TASK).zip(shares).enumerate().map(survey).collect::<Option<_>>()?,
-            _ => targets.par_chunks_mut(TASK).zip(shares).enumerate().map(survey).collect::<Option<_>>()?,
+            ..=1 => targets
+                .chunks_mut(TASK)
+                .zip(shares)
+                .enumerate()
+                .map(survey)
+                .collect::<Option<_>>()?,
+            _ => targets
+                .par_chunks_mut(TASK)
+                .zip(shares)
+                .enumerate()
+                .map(survey)
+                .collect::<Option<_>>()?,
         };
         let count = surveys.iter().map(|survey| survey.count).sum();
         let in_order = surveys.iter().all(|survey| survey.in_order);
-        let worthwhile = count * SPARSEST >= topology.size() && surveys.iter().any(|survey| survey.moves);
-        worthwhile.then(|| Self { route, queue: plan.route.queue, targets, count, in_order, ranks: slope.map(|slope| (ranks, slope)) })
+        let worthwhile =
+            count * SPARSEST >= topology.size() && surveys.iter().any(|survey| survey.moves);
+        worthwhile.then(|| Self {
+            route,
+            queue: plan.route.queue,
+            targets,
+            count,
+            in_order,
+            ranks: slope.map(|slope| (ranks, slope)),
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -137,10 +163,17 @@ impl Departure {
 }
 
 /// Fills in the targets, and the ranks unless that is empty, of the handles from `first` on.
-fn survey(world: &World, plan: &Plan, first: u32, targets: &mut [u32], ranks: &mut [Rank]) -> Option<Survey> {
+fn survey(
+    world: &World,
+    plan: &Plan,
+    first: u32,
+    targets: &mut [u32],
+    ranks: &mut [Rank],
+) -> Option<Survey> {
     let (packets, route, priority) = (&*world.state.packets, &plan.route, &plan.stages[0].priority);
     let everywhere = route.domain.len() == packets.loads.len();
-    let (mut survey, mut effects) = (Survey { count: 0, in_order: true, moves: false }, Effects::default());
+    let (mut survey, mut effects) =
+        (Survey { count: 0, in_order: true, moves: false }, Effects::default());
     let mut picked = Vec::with_capacity(LANES);
     targets.fill(STAYS);
     Batch::with(|batch| {
@@ -153,9 +186,13 @@ fn survey(world: &World, plan: &Plan, first: u32, targets: &mut [u32], ranks: &m
         };
         let end = first + targets.len() as u32;
         for start in (first..end).step_by(LANES) {
-            let candidates = (start..end.min(start + LANES as u32)).filter(|&packet| packets.queue(packet) == Some(route.queue));
+            let candidates = (start..end.min(start + LANES as u32))
+                .filter(|&packet| packets.queue(packet) == Some(route.queue));
             picked.clear();
-            picked.extend(candidates.filter(|&packet| everywhere || route.domain.contains(packets.node(packet))));
+            picked.extend(
+                candidates
+                    .filter(|&packet| everywhere || route.domain.contains(packets.node(packet))),
+            );
             if let Some(filter) = plan.filter.as_ref().filter(|_| !picked.is_empty()) {
                 run(batch, filter, &picked, 0)?;
                 let mut holds = batch.output(filter, 0).iter();
@@ -166,17 +203,25 @@ fn survey(world: &World, plan: &Plan, first: u32, targets: &mut [u32], ranks: &m
             }
             run(batch, &plan.itinerary, &picked, 0)?;
             (batch.stopped.len() == picked.len()).then_some(())?;
-            for ((&packet, &target), &node) in picked.iter().zip(batch.output(&plan.itinerary, 0)).zip(batch.nodes()) {
+            for ((&packet, &target), &node) in
+                picked.iter().zip(batch.output(&plan.itinerary, 0)).zip(batch.nodes())
+            {
                 targets[(packet - first) as usize] = target as u32;
                 survey.moves |= target != node;
                 survey.in_order &= packets.serial_of(packet) == packet;
             }
             survey.count += picked.len();
             // A rank that is exact at both extremes is so in between.
-            for left in if ranks.is_empty() { vec![] } else { vec![2 * Word::from(plan.map.diameter) + 2, 0] } {
+            for left in if ranks.is_empty() {
+                vec![]
+            } else {
+                vec![2 * Word::from(plan.map.diameter) + 2, 0]
+            } {
                 run(batch, &priority.kernel, &picked, left)?;
                 for (lane, &packet) in picked.iter().enumerate() {
-                    let rank = Rank::of((0..priority.parts).map(|part| batch.output(&priority.kernel, part)[lane]));
+                    let rank = Rank::of(
+                        (0..priority.parts).map(|part| batch.output(&priority.kernel, part)[lane]),
+                    );
                     ranks[(packet - first) as usize] = Some(rank).filter(|rank| rank.is_exact())?;
                 }
             }
@@ -187,34 +232,47 @@ fn survey(world: &World, plan: &Plan, first: u32, targets: &mut [u32], ranks: &m
 
 impl Router {
     /// Takes all the steps of the route that is put off, if they are no more than `steps`.
-    pub(super) fn run_express(&mut self, world: &mut World, steps: u64) -> Outcome<u64> {
-        let Some(mut departure) = self.departure.take() else { return Ok(0) };
-        let (plan, deadline) = (self.routes[departure.route].plan.clone(), self.routes[departure.route].deadline);
+    pub(super) fn run_express(&mut self, world: &mut World, steps: u64) -> u64 {
+        let Some(mut departure) = self.departure.take() else { return 0 };
+        let (plan, deadline) =
+            (self.routes[departure.route].plan.clone(), self.routes[departure.route].deadline);
         let steps = deadline.map_or(steps, |deadline| steps.min(deadline - world.state.now));
         let (stage, most) = (&plan.stages[0], world.program().topology.queue.unwrap_or(usize::MAX));
         let solve = || {
             let Motion::Toward(legs) = &stage.motion else { return None };
-            let (limit, residents) = (world.tally.unremarkable_load(), departure.residents(&world.state.packets)?);
-            let floor = limit.packets.min(limit.words.checked_div(plan.columns).unwrap_or(u32::MAX));
+            let (limit, residents) =
+                (world.tally.unremarkable_load(), departure.residents(&world.state.packets)?);
+            let floor =
+                limit.packets.min(limit.words.checked_div(plan.columns).unwrap_or(u32::MAX));
             grid::solve(world, &departure, &plan.map, legs, &residents, floor)
         };
         // A caller that stops every few steps would only have the work thrown away.
-        let hopeful = world.may_leap() && (Some(world.state.now + steps) == deadline || steps > u64::from(plan.map.diameter) / 2);
+        let hopeful = world.may_leap()
+            && (Some(world.state.now + steps) == deadline
+                || steps > u64::from(plan.map.diameter) / 2);
         let arrival = hopeful.then(solve).flatten();
-        let Some(arrival) = arrival.filter(|arrival| u64::from(arrival.steps) <= steps && arrival.peak.packets as usize <= most) else {
+        let Some(arrival) = arrival.filter(|arrival| {
+            u64::from(arrival.steps) <= steps && arrival.peak.packets as usize <= most
+        }) else {
             self.departure = Some(departure);
             self.depart(world);
-            return Ok(0);
+            return 0;
         };
 
         let Peak { packets, step, node } = arrival.peak;
         if step > 0 {
-            world.tally.note_load(world.state.now + u64::from(step), node, Load { packets, words: packets * plan.columns });
+            world.tally.note_load(
+                world.state.now + u64::from(step),
+                node,
+                Load { packets, words: packets * plan.columns },
+            );
         }
         world.tally.figures.hops += arrival.hops;
         world.tally.note_link_words(stage.words as usize);
         world.state.now += u64::from(arrival.steps);
-        let in_turn = arrival.in_turn.iter().map(|&packet| (packet, std::mem::replace(&mut departure.targets[packet as usize], STAYS)));
+        let in_turn = arrival.in_turn.iter().map(|&packet| {
+            (packet, std::mem::replace(&mut departure.targets[packet as usize], STAYS))
+        });
         let in_turn: Vec<_> = in_turn.collect();
         let packets = world.state.packets_mut();
         for (packet, target) in departure.packets().chain(in_turn) {
@@ -224,7 +282,7 @@ impl Router {
             }
         }
         self.routes[departure.route].under_way = 0;
-        Ok(arrival.steps.into())
+        arrival.steps.into()
     }
 
     /// Starts the route that was put off, if there is one, in the usual way.
@@ -233,8 +291,10 @@ impl Router {
         let (route, packets) = (&mut self.routes[departure.route], world.state.packets_mut());
         self.travellers.make_room(packets.handles());
         for (packet, target) in departure.packets() {
-            let (serial, node, site) = (packets.serial_of(packet), packets.node(packet), route.first_site as u32);
-            self.travellers[packet] = Traveller { serial, node, target, site, ..Traveller::default() };
+            let (serial, node, site) =
+                (packets.serial_of(packet), packets.node(packet), route.first_site as u32);
+            self.travellers[packet] =
+                Traveller { serial, node, target, site, ..Traveller::default() };
             if self.travellers.reach(packet, node, &route.plan.map) {
                 route.under_way -= 1;
             } else {

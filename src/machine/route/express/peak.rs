@@ -50,8 +50,15 @@ struct Inflow<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(earlier: &'a [Stage<'a>], lines: Lines<'a>, residents: &'a [u32], waiters: &'a [u32], record: &'a Mutex<Peak>) -> Self {
-        let (stops, (bounds, cursors, others, changes)) = (vec![Stop::default(); lines.axis.side as usize], Default::default());
+    pub fn new(
+        earlier: &'a [Stage<'a>],
+        lines: Lines<'a>,
+        residents: &'a [u32],
+        waiters: &'a [u32],
+        record: &'a Mutex<Peak>,
+    ) -> Self {
+        let (stops, (bounds, cursors, others, changes)) =
+            (vec![Stop::default(); lines.axis.side as usize], Default::default());
         Self { earlier, lines, residents, waiters, record, stops, bounds, cursors, others, changes }
     }
 
@@ -64,29 +71,45 @@ impl<'a> Search<'a> {
         let (axis, mut shared, mut last) = (self.lines.axis, false, 0);
         for trip in trips {
             let stop = &mut self.stops[axis.position(trip.node) as usize];
-            (stop.delivered, stop.last_delivery) = (stop.delivered + 1, stop.last_delivery.max(trip.time));
+            (stop.delivered, stop.last_delivery) =
+                (stop.delivered + 1, stop.last_delivery.max(trip.time));
             (shared, last) = (shared | (stop.delivered > 1), last.max(trip.time));
         }
         arrival.steps = arrival.steps.max(last);
         let mut in_turn = Vec::new();
         if shared {
-            let sharing = trips.iter().filter(|trip| self.stops[axis.position(trip.node) as usize].delivered > 1);
-            in_turn.extend(sharing.map(|trip| (trip.node, trip.time, self.lines.departure.serial(self.lines.packets, trip.packet), trip.packet)));
+            let sharing = trips
+                .iter()
+                .filter(|trip| self.stops[axis.position(trip.node) as usize].delivered > 1);
+            in_turn.extend(sharing.map(|trip| {
+                (
+                    trip.node,
+                    trip.time,
+                    self.lines.departure.serial(self.lines.packets, trip.packet),
+                    trip.packet,
+                )
+            }));
             in_turn.sort_unstable();
             arrival.in_turn.extend(in_turn.iter().map(|&(.., packet)| packet));
         }
 
         let origin = axis.origin(line);
         self.bound(origin, schedule);
-        let (mut record, mut opened) = (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
+        let (mut record, mut opened) =
+            (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
         for position in 0..axis.side {
             let (bound, stop) = (self.bounds[position as usize], self.stops[position as usize]);
             // To equal the record helps only if it is sooner, yet the bound counts on every delivery.
-            if bound < record.packets || (bound == record.packets && stop.last_delivery >= record.step) {
+            if bound < record.packets
+                || (bound == record.packets && stop.last_delivery >= record.step)
+            {
                 continue;
             }
             if !std::mem::replace(&mut opened, true) {
-                self.cursors.iter_mut().zip(&schedule.0).for_each(|(cursor, movers)| cursor.open(movers, axis.side));
+                self.cursors
+                    .iter_mut()
+                    .zip(&schedule.0)
+                    .for_each(|(cursor, movers)| cursor.open(movers, axis.side));
             }
             let node = origin + position * axis.stride;
             self.changes.clear();
@@ -94,7 +117,8 @@ impl<'a> Search<'a> {
                 0 => {}
                 1 => self.changes.push((stop.last_delivery + 1, 1)),
                 count => {
-                    let sharing = &in_turn[in_turn.partition_point(|&(at, ..)| at < node)..][..count as usize];
+                    let sharing = &in_turn[in_turn.partition_point(|&(at, ..)| at < node)..]
+                        [..count as usize];
                     self.changes.extend(sharing.iter().map(|&(_, time, ..)| (time + 1, 1)));
                 }
             }
@@ -109,16 +133,31 @@ impl<'a> Search<'a> {
     fn bound(&mut self, origin: u32, schedule: &Schedule) {
         let (axis, traffic) = (self.lines.axis, self.lines.traffic(schedule));
         self.bounds.clear();
-        self.bounds.extend((0..).zip(&self.stops).map(|(position, stop)| stop.waiters + stop.delivered + traffic.at(position)));
+        self.bounds.extend(
+            (0..)
+                .zip(&self.stops)
+                .map(|(position, stop)| stop.waiters + stop.delivered + traffic.at(position)),
+        );
         for stage in self.earlier {
             // A step along this line moves to another line of the earlier axis, at the same position.
             let (across, position) = (stage.lines.axis, stage.lines.axis.position(origin));
-            let pitch = if axis.stride < across.stride { axis.stride } else { axis.stride / across.side };
-            let crossed = stage.traffic[across.line(origin) as usize..].iter().step_by(pitch.max(1) as usize);
-            self.bounds.iter_mut().zip(crossed).for_each(|(bound, traffic)| *bound += traffic.at(position));
+            let pitch =
+                if axis.stride < across.stride { axis.stride } else { axis.stride / across.side };
+            let crossed =
+                stage.traffic[across.line(origin) as usize..].iter().step_by(pitch.max(1) as usize);
+            self.bounds
+                .iter_mut()
+                .zip(crossed)
+                .for_each(|(bound, traffic)| *bound += traffic.at(position));
         }
-        for others in [self.residents, self.waiters].into_iter().filter_map(|others| others.get(origin as usize..)) {
-            self.bounds.iter_mut().zip(others.iter().step_by(axis.stride as usize)).for_each(|(bound, more)| *bound += more);
+        for others in [self.residents, self.waiters]
+            .into_iter()
+            .filter_map(|others| others.get(origin as usize..))
+        {
+            self.bounds
+                .iter_mut()
+                .zip(others.iter().step_by(axis.stride as usize))
+                .for_each(|(bound, more)| *bound += more);
         }
     }
 
@@ -131,12 +170,16 @@ impl<'a> Search<'a> {
         inflows.extend(aim(&self.lines, &mut self.cursors, node));
 
         // Most fall short even if the earlier axes, which are dear to ask, bring all that they can.
-        let traffic = |stage: &Stage| stage.traffic[stage.lines.axis.line(node) as usize].at(stage.lines.axis.position(node));
-        let most = residents + at_node(self.waiters) + self.earlier.iter().map(traffic).sum::<u32>();
+        let traffic = |stage: &Stage| {
+            stage.traffic[stage.lines.axis.line(node) as usize].at(stage.lines.axis.position(node))
+        };
+        let most =
+            residents + at_node(self.waiters) + self.earlier.iter().map(traffic).sum::<u32>();
         if highest(node, most, &mut self.changes, &inflows, record) == record {
             return record;
         }
-        let keys: SmallVec<[_; MOST_AXES]> = self.earlier.iter().map(|stage| stage.lines.axis.line(node)).enumerate().collect();
+        let keys: SmallVec<[_; MOST_AXES]> =
+            self.earlier.iter().map(|stage| stage.lines.axis.line(node)).enumerate().collect();
         for &(index, line) in &keys {
             let (stage, schedule) = (&self.earlier[index], self.earlier[index].schedule(line));
             let open = |movers: &Vec<Mover>| {
@@ -144,10 +187,17 @@ impl<'a> Search<'a> {
                 cursor.open(movers, stage.lines.axis.side);
                 cursor
             };
-            aim(&stage.lines, self.others.entry((index, line)).or_insert_with(|| schedule.0.each_ref().map(open)), node);
+            aim(
+                &stage.lines,
+                self.others.entry((index, line)).or_insert_with(|| schedule.0.each_ref().map(open)),
+                node,
+            );
             note_waits(&stage.lines, schedule, node, &mut self.changes);
         }
-        inflows.extend(keys.iter().flat_map(|key| inflows_of(&self.earlier[key.0].lines, &self.others[key], node)));
+        inflows.extend(
+            keys.iter()
+                .flat_map(|key| inflows_of(&self.earlier[key.0].lines, &self.others[key], node)),
+        );
         highest(node, residents, &mut self.changes, &inflows, record)
     }
 }
@@ -161,19 +211,27 @@ fn entrance(lines: &Lines, node: u32, minus: bool) -> u32 {
 }
 
 fn aim<'a>(lines: &Lines, cursors: &'a mut [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
-    cursors.iter_mut().zip([false, true]).for_each(|(cursor, minus)| cursor.seek(entrance(lines, node, minus)));
+    cursors
+        .iter_mut()
+        .zip([false, true])
+        .for_each(|(cursor, minus)| cursor.seek(entrance(lines, node, minus)));
     inflows_of(lines, cursors, node)
 }
 
 fn inflows_of<'a>(lines: &Lines, cursors: &'a [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
-    [false, true].map(|minus| Inflow { cursor: &cursors[usize::from(minus)], seat: lines.axis.side - entrance(lines, node, minus) })
+    [false, true].map(|minus| Inflow {
+        cursor: &cursors[usize::from(minus)],
+        seat: lines.axis.side - entrance(lines, node, minus),
+    })
 }
 
 /// Adds the beginning and end of each wait at `node` for a link of this line.
 fn note_waits(lines: &Lines, schedule: &Schedule, node: u32, changes: &mut Vec<(u32, i32)>) {
     for (movers, minus) in schedule.0.iter().zip([false, true]) {
         let start = lines.oriented(lines.axis.position(node), minus);
-        let joining = movers[movers.partition_point(|mover| mover.start < start)..].iter().take_while(|mover| mover.start == start);
+        let joining = movers[movers.partition_point(|mover| mover.start < start)..]
+            .iter()
+            .take_while(|mover| mover.start == start);
         for mover in joining.filter(|mover| mover.filled_seat != mover.first_seat) {
             let after = |seat: u32| seat + start + 1 - lines.axis.side;
             changes.extend([(after(mover.first_seat), 1), (after(mover.filled_seat), -1)]);
@@ -182,7 +240,13 @@ fn note_waits(lines: &Lines, schedule: &Schedule, node: u32, changes: &mut Vec<(
 }
 
 /// The record, or if it is higher, the peak of `parked` packets with their changes and the inflows.
-fn highest(node: u32, mut parked: u32, changes: &mut [(u32, i32)], inflows: &[Inflow], mut record: Peak) -> Peak {
+fn highest(
+    node: u32,
+    mut parked: u32,
+    changes: &mut [(u32, i32)],
+    inflows: &[Inflow],
+    mut record: Peak,
+) -> Peak {
     changes.sort_unstable();
     let mut begins = 1;
     for &(ends, change) in changes.iter().chain(&[(u32::MAX, 0)]) {
@@ -196,10 +260,17 @@ fn highest(node: u32, mut parked: u32, changes: &mut [(u32, i32)], inflows: &[In
 }
 
 /// Like [`highest`], over steps in which `parked` does not change.
-fn busiest(node: u32, parked: u32, steps: std::ops::Range<u32>, inflows: &[Inflow], mut record: Peak) -> Peak {
+fn busiest(
+    node: u32,
+    parked: u32,
+    steps: std::ops::Range<u32>,
+    inflows: &[Inflow],
+    mut record: Peak,
+) -> Peak {
     let mut step = steps.start;
     while step < steps.end {
-        let needed = (record.packets + u32::from(step > record.step)).saturating_sub(parked).max(1) as usize;
+        let needed =
+            (record.packets + u32::from(step > record.step)).saturating_sub(parked).max(1) as usize;
         let pending = inflows.iter().filter(|inflow| step + inflow.seat < inflow.cursor.seats.end);
         if pending.count() < needed {
             break;
@@ -211,7 +282,11 @@ fn busiest(node: u32, parked: u32, steps: std::ops::Range<u32>, inflows: &[Inflo
             (0..=seen).rev().for_each(|count| at_least[count + 1] |= at_least[count] & arrivals);
         }
         if let Some(count) = (needed..=inflows.len()).rev().find(|&count| at_least[count] != 0) {
-            record = record.higher(Peak { packets: parked + count as u32, step: step + at_least[count].trailing_zeros(), node });
+            record = record.higher(Peak {
+                packets: parked + count as u32,
+                step: step + at_least[count].trailing_zeros(),
+                node,
+            });
         }
         step += 64;
     }

@@ -45,7 +45,8 @@ impl Sweep {
     /// packets wait, with no fewer than do so at once.
     pub fn run(&mut self, movers: &mut [Mover], mut waits: impl FnMut(u32, u32)) {
         let firsts = movers.iter().map(|mover| mover.first_seat as usize);
-        let (lowest, highest) = firsts.fold((usize::MAX, 0), |(low, high), seat| (low.min(seat), high.max(seat)));
+        let (lowest, highest) =
+            firsts.fold((usize::MAX, 0), |(low, high), seat| (low.min(seat), high.max(seat)));
         if self.seats.len() <= highest + movers.len() {
             self.seats.resize(highest + movers.len() + 1, Holder::default());
         }
@@ -100,12 +101,15 @@ impl Sweep {
             let Mover { key, exit, first_seat, .. } = movers[index as usize];
             self.waiting.push(Holder { key, exit, mover: index });
             most = most.max(self.waiting.len());
-            let next = self.blocked.get(joined + 1).map(|&next| movers[next as usize].first_seat as usize);
+            let next =
+                self.blocked.get(joined + 1).map(|&next| movers[next as usize].first_seat as usize);
             seat = seat.max(first_seat as usize);
             let end = next.unwrap_or(self.seats.len());
             while let Some(mut best) = self.waiting.peek_mut() {
                 let yields = |holder: &Holder| holder.exit <= position || holder.key < best.key;
-                let Some(passed) = self.seats[seat.min(end)..end].iter().position(yields) else { break };
+                let Some(passed) = self.seats[seat.min(end)..end].iter().position(yields) else {
+                    break;
+                };
                 seat += passed;
                 movers[best.mover as usize].last_seat = seat as u32;
                 let holder = std::mem::replace(&mut self.seats[seat], *best);
@@ -154,7 +158,9 @@ impl Cursor {
         }
         self.changes.resize(2 * movers.len(), 0);
         for mover in movers {
-            for (position, seat) in [(mover.start, mover.filled_seat), (mover.exit, mover.last_seat)] {
+            for (position, seat) in
+                [(mover.start, mover.filled_seat), (mover.exit, mover.last_seat)]
+            {
                 let next = &mut self.offsets[position as usize + 1];
                 self.changes[*next as usize] = seat;
                 *next += 1;
