@@ -4,7 +4,7 @@ use super::express::Departure;
 use super::plan::Plan;
 use super::traveller::{Site, Traveller};
 use super::{RouteId, Router, Running};
-use crate::ir::{Expr, Op, Ports, Route, Word};
+use crate::ir::{Domain, Expr, Op, Ports, Route, Uses, Word};
 use crate::machine::fault::{Cause, Failure, Outcome};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers};
 use crate::machine::world::World;
@@ -33,8 +33,10 @@ impl Router {
             .transpose()?;
 
         self.depart(world);
-        self.expose(world, &route.domain, &plan.picking)?;
-        self.expose(world, &route.domain, &plan.uses)?;
+        let picked = self.is_routing().then(|| picked_processors(world, &plan)).flatten();
+        let domain = picked.as_ref().unwrap_or(&route.domain);
+        self.expose(world, domain, &plan.picking)?;
+        self.expose(world, domain, &plan.uses)?;
         self.presence.forget();
         let index = self.enrol(world, op, &plan, lasting);
         if self.running.len() == 1 {
@@ -44,7 +46,7 @@ impl Router {
             self.routes[index].under_way = departure.count();
             return Ok(RouteId(index));
         }
-        let mut leaders = pick(world, &plan)?;
+        let mut leaders = pick(world, &plan, domain)?;
         let packets = world.state.packets_mut();
         leaders.iter().for_each(|&packet| packets.routed[packet as usize] = true);
         if let Some((keys, size)) = plan.keys.as_ref().zip(size) {
@@ -119,11 +121,24 @@ impl Router {
     }
 }
 
+/// Where the filter holds, if it does not depend on packets. Other routes need not be disturbed
+/// elsewhere.
+fn picked_processors(world: &World, plan: &Plan) -> Option<Domain> {
+    let ignores_packets = |uses: &Uses| !uses.locals_read.contains(&plan.route.packet) && uses.queues_read.is_empty();
+    let filter = plan.filter.as_ref().filter(|filter| ignores_packets(&filter.uses))?;
+    let (parts, effects) = world.fold(filter, &plan.route.domain, Vec::new, |picked, batch| {
+        let passed = batch.nodes().iter().zip(batch.output(filter, 0)).filter(|&(_, &holds)| holds != 0);
+        picked.extend(passed.map(|(&node, _)| node as u32));
+    });
+    // A failure counts only where there are packets.
+    effects.failures.is_empty().then(|| Domain::from_runs(parts.into_iter().flatten().map(|node| node..node + 1)))
+}
+
 /// The packets that a route takes, in order of processor and queue.
-fn pick(world: &World, plan: &Plan) -> Outcome<Vec<u32>> {
+fn pick(world: &World, plan: &Plan, domain: &Domain) -> Outcome<Vec<u32>> {
     let (packets, route) = (&world.state.packets, &plan.route);
-    let mut picked = Vec::with_capacity(route.domain.len());
-    route.domain.nodes().for_each(|node| picked.extend(packets.iter(route.queue, node)));
+    let mut picked = Vec::with_capacity(domain.len());
+    domain.nodes().for_each(|node| picked.extend(packets.iter(route.queue, node)));
     if let Some(filter) = &plan.filter {
         let candidates = std::mem::take(&mut picked);
         for_packets(world, plan, filter, &candidates, |batch, candidates| {
