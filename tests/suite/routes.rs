@@ -8,14 +8,18 @@ use meshlang::machine::{Figures, Machine};
 
 /// A program with one queue, in which packet i starts at processor `from` and is bound for `to`.
 fn program(machine: &str, trips: &[(u32, u32)], code: &str) -> String {
-    let push = |(from, to): &(u32, u32)| format!("  if id == {from} {{ push(q, Packet(dest: {to})) }}\n");
+    let push =
+        |(from, to): &(u32, u32)| format!("  if id == {from} {{ push(q, Packet(dest: {to})) }}\n");
     let pushes: String = trips.iter().map(push).collect();
-    format!("machine {machine}\nrecord Packet {{ dest: node }}\nqueue q: Packet\neach {{\n{pushes}}}\n{code}\n")
+    format!(
+        "machine {machine}\nrecord Packet {{ dest: node }}\nqueue q: Packet\neach {{\n{pushes}}}\n{code}\n"
+    )
 }
 
 #[track_caller]
 fn run(machine: &str, trips: &[(u32, u32)], code: &str) -> Machine {
-    run_source(&program(machine, trips, code), &[]).unwrap_or_else(|error| panic!("{}", error.message()))
+    run_source(&program(machine, trips, code), &[])
+        .unwrap_or_else(|error| panic!("{}", error.message()))
 }
 
 #[track_caller]
@@ -137,6 +141,7 @@ fn limits_on_words_and_queues_are_enforced() {
 
 #[test]
 fn two_routes_cannot_take_one_packet() {
-    let message = error("mesh(4)", &[(0, 3)], &format!("together {{ {GREEDY} }} and {{ {GREEDY} }}"));
+    let message =
+        error("mesh(4)", &[(0, 3)], &format!("together {{ {GREEDY} }} and {{ {GREEDY} }}"));
     assert!(message.contains("two claims on packet 0"), "{message}");
 }

@@ -124,14 +124,19 @@ impl Router {
 /// Where the filter holds, if it does not depend on packets. Other routes need not be disturbed
 /// elsewhere.
 fn picked_processors(world: &World, plan: &Plan) -> Option<Domain> {
-    let ignores_packets = |uses: &Uses| !uses.locals_read.contains(&plan.route.packet) && uses.queues_read.is_empty();
+    let ignores_packets =
+        |uses: &Uses| !uses.locals_read.contains(&plan.route.packet) && uses.queues_read.is_empty();
     let filter = plan.filter.as_ref().filter(|filter| ignores_packets(&filter.uses))?;
     let (parts, effects) = world.fold(filter, &plan.route.domain, Vec::new, |picked, batch| {
-        let passed = batch.nodes().iter().zip(batch.output(filter, 0)).filter(|&(_, &holds)| holds != 0);
+        let passed =
+            batch.nodes().iter().zip(batch.output(filter, 0)).filter(|&(_, &holds)| holds != 0);
         picked.extend(passed.map(|(&node, _)| node as u32));
     });
     // A failure counts only where there are packets.
-    effects.failures.is_empty().then(|| Domain::from_runs(parts.into_iter().flatten().map(|node| node..node + 1)))
+    effects
+        .failures
+        .is_empty()
+        .then(|| Domain::from_runs(parts.into_iter().flatten().map(|node| node..node + 1)))
 }
 
 /// The packets that a route takes, in order of processor and queue.

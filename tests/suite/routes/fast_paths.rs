@@ -18,7 +18,8 @@ const GRIDS: [&str; 10] = [
     "torus(5, 6, 3)",
 ];
 
-const OTHERS: [&str; 4] = ["hypercube(7)", "hypercube(1)", "hypercube(6, queue: 4)", "butterfly(4)"];
+const OTHERS: [&str; 4] =
+    ["hypercube(7)", "hypercube(1)", "hypercube(6, queue: 4)", "butterfly(4)"];
 
 /// How many packets a processor makes, and where each goes.
 const TRAFFIC: [(&str, &str); 8] = [
@@ -109,22 +110,32 @@ fn observe(machine: &mut Machine, until: u64) -> String {
         return format!("{} at {:?}", fault.diagnostic.message, fault.node);
     }
     let program = machine.program();
-    let fields = (0..program.fields.len() as u32).map(FieldId).filter(|&field| machine.is_declared(Storage::Field(field)));
-    let queues = (0..program.queues.len() as u32).map(QueueId).filter(|&queue| machine.is_declared(Storage::Queue(queue)));
+    let fields = (0..program.fields.len() as u32)
+        .map(FieldId)
+        .filter(|&field| machine.is_declared(Storage::Field(field)));
+    let queues = (0..program.queues.len() as u32)
+        .map(QueueId)
+        .filter(|&queue| machine.is_declared(Storage::Queue(queue)));
     let mut lines = vec![format!("{:?}", machine.figures())];
     lines.extend(fields.map(|field| format!("{:?}", machine.field(field))));
     for queue in queues {
-        let held = (0..program.topology.size() as u32).map(|node| (node, machine.packets(queue, node)));
-        lines.extend(held.filter(|(_, packets)| !packets.is_empty()).map(|held| format!("{queue:?} {held:?}")));
+        let held =
+            (0..program.topology.size() as u32).map(|node| (node, machine.packets(queue, node)));
+        lines.extend(
+            held.filter(|(_, packets)| !packets.is_empty())
+                .map(|held| format!("{queue:?} {held:?}")),
+        );
     }
     lines.join("\n")
 }
 
 #[track_caller]
 fn compare(source: &str, seed: u64) {
-    let script = Script::from_text("test", source).and_then(|script| script.compile(&Default::default(), &[]));
+    let script = Script::from_text("test", source).and_then(|script| script.compile(&[], &[]));
     let compiled = script.unwrap_or_else(|error| panic!("{}\n{source}", error.message()));
-    let start = |fast_paths| compiled.machine(Vec::new(), Settings { seed, fast_paths, ..Settings::default() });
+    let start = |fast_paths| {
+        compiled.machine(Vec::new(), Settings { seed, fast_paths, ..Settings::default() })
+    };
     let same = |fast: &str, plain: &str, when: &str| {
         let difference = fast.lines().zip(plain.lines()).find(|(fast, plain)| fast != plain);
         assert!(fast == plain, "{when}, seed {seed}: {difference:#?}\n{source}");

@@ -11,11 +11,18 @@ fn a_route_that_cannot_end_names_a_packet_and_its_place() {
         ("wait while now >= 0", "waits for ever"),
         ("while true { hop if random(2) == 0 { next } else { prev } }", "a loop without an exit"),
         ("while here != 4 { hop next; hop next }", "goes round in circles"),
-        ("while here != 4 { hop next; hop next; flag += 1; p.dest = here }", "goes round in circles"),
+        (
+            "while here != 4 { hop next; hop next; flag += 1; p.dest = here }",
+            "goes round in circles",
+        ),
         ("while flag == 0 { toward 0; toward 3 }", "goes round in circles"),
     ] {
-        let message = error("torus(6)", &[(1, 3)], &format!("var flag = 0\nroute p in q {{ {itinerary} }}"));
-        assert!(message.contains("can never end") && message.contains(how), "{itinerary}: {message}");
+        let message =
+            error("torus(6)", &[(1, 3)], &format!("var flag = 0\nroute p in q {{ {itinerary} }}"));
+        assert!(
+            message.contains("can never end") && message.contains(how),
+            "{itinerary}: {message}"
+        );
     }
 }
 

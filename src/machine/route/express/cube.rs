@@ -25,7 +25,10 @@ struct Flit(u64);
 impl Flit {
     #[inline(always)]
     fn new(place: u32, wrong: u32, at: u32) -> Self {
-        Self((u64::from(place) << MOST_DIMENSIONS | u64::from(wrong)) << BLOCK_BITS | u64::from(at % (1 << BLOCK_BITS)))
+        Self(
+            (u64::from(place) << MOST_DIMENSIONS | u64::from(wrong)) << BLOCK_BITS
+                | u64::from(at % (1 << BLOCK_BITS)),
+        )
     }
 
     #[inline(always)]
@@ -87,17 +90,27 @@ struct Desk {
 pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> Option<Arrival> {
     let (packets, dimensions) = (&*world.state.packets, world.program().topology.dims.len() as u32);
     let ascending = legs.iter().enumerate().all(|(bit, leg)| leg.axis == bit);
-    (ascending && dimensions <= MOST_DIMENSIONS && packets.handles() < LAST_PLACE as usize).then_some(())?;
+    (ascending && dimensions <= MOST_DIMENSIONS && packets.handles() < LAST_PLACE as usize)
+        .then_some(())?;
     let (places, gain) = places(departure, packets)?;
     let base = if gain < 0 { LAST_PLACE | MOST_DIMENSIONS << PLACE_BITS } else { LAST_PLACE };
-    let cube = Cube { dimensions, block_bits: dimensions.min(BLOCK_BITS), weight: (gain << PLACE_BITS) as u32, base };
+    let cube = Cube {
+        dimensions,
+        block_bits: dimensions.min(BLOCK_BITS),
+        weight: (gain << PLACE_BITS) as u32,
+        base,
+    };
     let packet_at = |place: u32| places.get(place as usize).copied().unwrap_or(place);
 
-    let start = |loads: &[_]| Block { loads: loads.iter().map(|load: &super::Load| load.packets).collect(), ..Block::default() };
+    let start = |loads: &[_]| Block {
+        loads: loads.iter().map(|load: &super::Load| load.packets).collect(),
+        ..Block::default()
+    };
     let mut blocks: Vec<Block> = packets.loads.chunks(1 << cube.block_bits).map(start).collect();
     let mut posts = [vec![Post::default(); blocks.len()], vec![Post::default(); blocks.len()]];
     for place in 0..if places.is_empty() { departure.targets.len() } else { places.len() } as u32 {
-        let (node, target) = (packets.node(packet_at(place)), departure.targets[packet_at(place) as usize]);
+        let (node, target) =
+            (packets.node(packet_at(place)), departure.targets[packet_at(place) as usize]);
         if target != super::STAYS {
             let block = (node >> cube.block_bits) as usize;
             blocks[block].loads[node as usize % (1 << BLOCK_BITS)] -= 1;
@@ -112,14 +125,20 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
     let (level, mut step) = (Level::new(), 0);
     loop {
         let [sent, sending] = &mut posts;
-        let run = |(task, ((blocks, posts), desk)): (usize, ((&mut [Block], &mut [Post]), &mut Desk))| {
-            for (index, (block, post)) in (task * share..).zip(blocks.iter_mut().zip(posts)) {
-                dispatch!(level, _simd => block.step(cube, index, step, sent, post, desk));
-            }
-        };
+        let run =
+            |(task, ((blocks, posts), desk)): (usize, ((&mut [Block], &mut [Post]), &mut Desk))| {
+                for (index, (block, post)) in (task * share..).zip(blocks.iter_mut().zip(posts)) {
+                    dispatch!(level, _simd => block.step(cube, index, step, sent, post, desk));
+                }
+            };
         match &mut desks[..] {
             [desk] => run((0, ((&mut blocks, sending), desk))),
-            desks => blocks.par_chunks_mut(share).zip(sending.par_chunks_mut(share)).zip(desks).enumerate().for_each(run),
+            desks => blocks
+                .par_chunks_mut(share)
+                .zip(sending.par_chunks_mut(share))
+                .zip(desks)
+                .enumerate()
+                .for_each(run),
         }
         if sending.iter().all(|post| post.flits.is_empty()) {
             break;
@@ -129,12 +148,18 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
         step += 1;
     }
 
-    let mut arrival = Arrival { steps: step, peak: Peak { packets: floor, step: 0, node: 0 }, ..Arrival::default() };
+    let mut arrival = Arrival {
+        steps: step,
+        peak: Peak { packets: floor, step: 0, node: 0 },
+        ..Arrival::default()
+    };
     for block in &mut blocks {
         (arrival.hops, arrival.peak) = (arrival.hops + block.hops, arrival.peak.higher(block.peak));
-        let sharing = block.delivered.iter().filter(|(flit, _)| block.loads[flit.at() as usize] > 1);
+        let sharing =
+            block.delivered.iter().filter(|(flit, _)| block.loads[flit.at() as usize] > 1);
         let in_turn = sharing.map(|&(flit, step)| (step, packet_at(flit.place())));
-        let mut in_turn: Vec<_> = in_turn.map(|(step, packet)| (step, packets.serial_of(packet), packet)).collect();
+        let mut in_turn: Vec<_> =
+            in_turn.map(|(step, packet)| (step, packets.serial_of(packet), packet)).collect();
         in_turn.sort_unstable();
         arrival.in_turn.extend(in_turn.into_iter().map(|(.., packet)| packet));
     }
@@ -145,7 +170,9 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
 /// with which `left` comes before that order. `None` if the priority does not fit this form.
 fn places(departure: &Departure, packets: &Packets) -> Option<(Vec<u32>, i32)> {
     let by = |rank: &(dyn Fn(u32) -> _ + Sync)| {
-        let keyed = departure.packets().map(|(packet, _)| (std::cmp::Reverse(rank(packet)), packets.serial_of(packet), packet));
+        let keyed = departure.packets().map(|(packet, _)| {
+            (std::cmp::Reverse(rank(packet)), packets.serial_of(packet), packet)
+        });
         let mut keyed: Vec<_> = keyed.collect();
         keyed.par_sort_unstable();
         keyed.into_iter().map(|(.., packet)| packet).collect()
@@ -157,7 +184,9 @@ fn places(departure: &Departure, packets: &Packets) -> Option<(Vec<u32>, i32)> {
     }
     let mut ranks = departure.packets().map(|(packet, _)| ranks[packet as usize]);
     let first = ranks.next()?;
-    ranks.all(|rank| rank == first).then(|| (by_serial(), first.with_left(*slope, 1).cmp(&first) as i32))
+    ranks
+        .all(|rank| rank == first)
+        .then(|| (by_serial(), first.with_left(*slope, 1).cmp(&first) as i32))
 }
 
 impl Cube {
@@ -170,7 +199,8 @@ impl Cube {
     /// A packet that has arrived has a link past the real ones.
     #[inline(always)]
     fn link(self, flit: Flit) -> usize {
-        ((flit.wrong() | 1 << self.dimensions).trailing_zeros() << self.block_bits | flit.at()) as usize
+        ((flit.wrong() | 1 << self.dimensions).trailing_zeros() << self.block_bits | flit.at())
+            as usize
     }
 }
 
@@ -178,7 +208,13 @@ impl Desk {
     fn new(cube: Cube) -> Self {
         let table = vec![0; (cube.dimensions as usize + 1) << cube.block_bits];
         let outboxes = vec![Vec::new(); (1 + cube.dimensions - cube.block_bits) as usize];
-        Self { best: table.clone(), gate: table, outboxes, retrying: Vec::new(), spare_heaps: Vec::new() }
+        Self {
+            best: table.clone(),
+            gate: table,
+            outboxes,
+            retrying: Vec::new(),
+            spare_heaps: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -193,7 +229,15 @@ impl Desk {
 impl Block {
     /// Takes in the packets of step `step`, and sends those of the next.
     #[inline(always)]
-    fn step(&mut self, cube: Cube, index: usize, step: u32, sent: &[Post], post: &mut Post, desk: &mut Desk) {
+    fn step(
+        &mut self,
+        cube: Cube,
+        index: usize,
+        step: u32,
+        sent: &[Post],
+        post: &mut Post,
+        desk: &mut Desk,
+    ) {
         let inboxes = (0..desk.outboxes.len()).filter_map(|outbox| {
             let Post { flits, ends } = &sent[index ^ (1 << outbox >> 1)];
             let end = *ends.get(outbox)? as usize;
@@ -203,7 +247,8 @@ impl Block {
         let mut fullest = 0;
         for inbox in inboxes.clone() {
             for &flit in inbox {
-                let (load, best) = (&mut self.loads[flit.at() as usize], &mut desk.best[cube.link(flit)]);
+                let (load, best) =
+                    (&mut self.loads[flit.at() as usize], &mut desk.best[cube.link(flit)]);
                 (*load, *best) = (*load + 1, cube.key(flit).max(*best));
                 fullest = fullest.max(u64::from(*load) << 32 | u64::from(!flit.at()));
             }
@@ -217,14 +262,20 @@ impl Block {
 
         for (number, (link, queue)) in (1..).zip(&mut self.gates) {
             desk.gate[*link as usize] = number;
-            if let Some(&first) = queue.peek().filter(|&first| (first >> 32) as u32 > desk.best[*link as usize]) {
+            if let Some(&first) =
+                queue.peek().filter(|&first| (first >> 32) as u32 > desk.best[*link as usize])
+            {
                 queue.pop();
                 desk.best[*link as usize] = 0;
                 let at = *link % (1 << cube.block_bits);
-                desk.send(Flit::new(LAST_PLACE - ((first >> 32) as u32 & LAST_PLACE), first as u32, at), &mut self.loads);
+                desk.send(
+                    Flit::new(LAST_PLACE - ((first >> 32) as u32 & LAST_PLACE), first as u32, at),
+                    &mut self.loads,
+                );
             }
         }
-        for (flits, is_retry) in inboxes.map(|inbox| (inbox, false)).chain([(&retrying[..], true)]) {
+        for (flits, is_retry) in inboxes.map(|inbox| (inbox, false)).chain([(&retrying[..], true)])
+        {
             for &flit in flits {
                 let best = &mut desk.best[cube.link(flit)];
                 if flit.wrong() == 0 {
@@ -265,6 +316,8 @@ impl Block {
             self.gates.push((cube.link(flit) as u32, desk.spare_heaps.pop().unwrap_or_default()));
             *gate = self.gates.len() as u32;
         }
-        self.gates[*gate as usize - 1].1.push(u64::from(cube.key(flit)) << 32 | u64::from(flit.wrong()));
+        self.gates[*gate as usize - 1]
+            .1
+            .push(u64::from(cube.key(flit)) << 32 | u64::from(flit.wrong()));
     }
 }

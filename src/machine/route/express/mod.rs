@@ -88,7 +88,8 @@ impl Departure {
         let is_pure = !(plan.is_ordered() || uses.edits_packets || uses.random);
         let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_)))
             && plan.itinerary.stops[0].live.is_empty();
-        let suits = matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube) && topology.ports == Ports::All;
+        let suits = matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube)
+            && topology.ports == Ports::All;
         let is_dense = plan.route.domain.len() * 4
             >= packets.handles().max(topology.size()).min(4 * topology.size());
         let is_plain = plan.route.bundles.is_none() && stage.words as usize <= topology.words;
@@ -246,9 +247,9 @@ impl Router {
             let floor =
                 limit.packets.min(limit.words.checked_div(plan.columns).unwrap_or(u32::MAX));
             match plan.map.kind {
-Kind::Hypercube => cube::solve(world, &departure, legs, floor),
-_ => grid::solve(world, &departure, &plan.map, legs, &residents, floor),
-}
+                Kind::Hypercube => cube::solve(world, &departure, legs, floor),
+                _ => grid::solve(world, &departure, &plan.map, legs, &residents, floor),
+            }
         };
         // A caller that stops every few steps would only have the work thrown away.
         let hopeful = world.may_leap()
