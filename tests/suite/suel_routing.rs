@@ -1,7 +1,8 @@
-//! Suel's routers, the k-k programs, Schnorr-Shamir, and the library under them.
+//! Suel's routers, the k-k programs, Schnorr-Shamir, selection, and the library under them.
 
 mod library;
 mod routers;
+mod selection;
 mod sorts;
 
 use crate::support::Folder;
