@@ -60,7 +60,7 @@ fn entries_of_several_lines_and_history_across_sessions() {
 fn tab_completes_commands_programs_and_names() {
     let folder = Folder::new();
     let mut terminal = Terminal::open(&folder, false);
-    terminal.enter(":lo\t shears\t n=4", "4×4 mesh").enter(":ru\t", "finished");
+    terminal.enter(":lo\t shears\t n=4", "mesh, n=4").enter(":ru\t", "finished");
     terminal.enter("const quite_long = 512", "\n").enter("log2_ce\t(quite_\t) * 111", "999");
     terminal.leave();
 }
