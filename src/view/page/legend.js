@@ -39,7 +39,8 @@ export function legend(stage, theme) {
     }
   }
   if (subject.kind === "links") {
-    const note = "Hops and swaps so far. Where links are not drawn, a processor shows its busiest.";
+    const note =
+      "Hops and swaps so far, on the sender's end. Seen from afar, a processor shows its busiest link.";
     parts.push(element("span", "key", note));
   }
   film.run.marks.forEach(({ name, colour, dashed }, mark) => {

@@ -69,7 +69,7 @@ export class Stage {
   /** The width of a site in pixels. */
   get side() {
     const { unit } = this.camera;
-    if (this.layout.tiled && this.showsLoads) return 0.34 * unit;
+    if (this.showsLoads) return (this.layout.tiled ? 0.34 : 0.55) * unit;
     return this.layout.tiled && unit < DETAILED ? unit : this.layout.side * unit;
   }
 
@@ -282,7 +282,7 @@ export class Stage {
    */
   drawMosaic(painter, node) {
     const { values } = this.colouring;
-    const room = this.side * (this.layout.tiled ? 1 : 0.76);
+    const room = this.side * (this.layout.tiled ? 1 : 0.76) * 0.86;
     const place = new Float32Array(3);
     for (let k = 0; k < values.len; k++) {
       spot(k, values.len, place, 0);

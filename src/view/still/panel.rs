@@ -105,6 +105,7 @@ impl Panel<'_> {
         self.unit
             * match self.layout.tiled {
                 true if self.shows_loads() => 0.34,
+                false if self.shows_loads() => 0.55,
                 true if self.unit < DETAILED => 1.0,
                 _ => self.layout.side,
             }
@@ -196,9 +197,9 @@ impl Panel<'_> {
         if let Some(holder) = self.holder(site).filter(|_| len > 1) {
             let count = self.layout.sites.len() * len;
             if len <= MAX_MOSAIC && side / (len as f64).sqrt() >= 2.0 && count <= self.max_shapes {
-                scene.square(centre, self.room(), 0.0, self.palette.surface);
+                scene.square(centre, side, side * if self.layout.tiled { 0.0 } else { 0.5 }, idle);
                 for (k, value) in self.colouring.numbers(self.state, holder).enumerate() {
-                    let (at, pitch) = spot(centre, self.room(), k, len);
+                    let (at, pitch) = spot(centre, self.room() * 0.86, k, len);
                     scene.square(at, pitch, 0.0, self.colour(Some(value)).unwrap_or(idle));
                 }
             }

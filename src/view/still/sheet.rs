@@ -63,11 +63,14 @@ impl<'a> Sheet<'a> {
         let height = |columns: usize| {
             panels.div_ceil(columns) as f64 * (high * unit_for(columns) + CAPTION + GAP)
         };
-        // The fewest columns that keep the sheet about as wide as it is high, in full rows.
-        let fitting = (1..=panels).find(|&columns| height(columns) <= width * 0.95);
-        let columns = columns
-            .unwrap_or_else(|| panels.div_ceil(panels.div_ceil(fitting.unwrap_or(panels))))
-            .min(panels);
+        // Large panels in full rows, on a sheet that is no higher than it is wide.
+        let merit = |columns: usize| {
+            let filled = panels as f64 / panels.next_multiple_of(columns) as f64;
+            unit_for(columns) * filled * filled
+        };
+        let fitting = (1..=panels).filter(|&columns| height(columns) <= width * 0.95);
+        let best = fitting.max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
+        let columns = columns.or(best).unwrap_or(panels).min(panels);
         let unit = unit_for(columns);
         let used = columns as f64 * (wide * unit + GAP) - GAP + 2.0 * MARGIN;
         let size = [used.max(MIN_WIDTH).round(), (HEADING + height(columns) + LEGEND).round()];
