@@ -22,7 +22,7 @@ pub struct Args {
     /// The figure to make large, such as max_queue or steps
     #[arg(long, value_name = "FIGURE")]
     maximize: Option<String>,
-    /// How many runs to search for [default: up to 160000, fewer for long runs]
+    /// How many runs to search for [default: up to 80000, fewer for long runs]
     #[arg(long, value_name = "RUNS", value_parser = clap::value_parser!(u64).range(1..))]
     budget: Option<u64>,
     /// Save the input that is found

@@ -23,8 +23,8 @@ use class::Space;
 use std::sync::Arc;
 
 /// The default budget is about this many processor-steps, within the limits below.
-const DEFAULT_WORK: u64 = 1 << 30;
-const DEFAULT_RUNS: std::ops::RangeInclusive<u64> = 50..=160_000;
+const DEFAULT_WORK: u64 = 1 << 29;
+const DEFAULT_RUNS: std::ops::RangeInclusive<u64> = 50..=80_000;
 
 /// Without `--max-steps`, a run is taken to be endless once it is this many times as long as the
 /// first, and longer than [`LEAST_STEP_LIMIT`].

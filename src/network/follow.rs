@@ -172,8 +172,10 @@ impl Follower {
         items: &Rows,
         original: &Rows,
     ) -> Result<Vec<u32>, Diagnostic> {
+        // An item that is its own key is listed once.
+        let item_start = if sorted.items.width == sorted.keys { 0 } else { sorted.keys };
         let row = |rows: &Rows, row: usize| -> Vec<Word> {
-            rows.columns[sorted.keys..].iter().map(|column| column[row]).collect()
+            rows.columns[item_start..].iter().map(|column| column[row]).collect()
         };
         let every_token = |tokens: Option<Vec<usize>>| {
             let mut seen = tokens.clone()?;

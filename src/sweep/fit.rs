@@ -16,13 +16,16 @@ const fn term(numerator: u32, denominator: u32, logs: u32) -> Term {
     Term { power: (numerator, denominator), logs }
 }
 
+/// Below this, a margin or a coefficient is only rounding.
+const EXACT: f64 = 1e-7;
+
 const ONE: Term = term(0, 1, 0);
 
 /// What is tried, in order of preference.
 const LEADING: [Term; 10] = [
     ONE,
-    term(1, 1, 0),
     term(0, 1, 1),
+    term(1, 1, 0),
     term(1, 1, 1),
     term(2, 1, 0),
     term(1, 2, 0),
@@ -201,7 +204,21 @@ impl Fit {
         let best = fits.iter().min_by(|a, b| a.squared_error.total_cmp(&b.squared_error));
         let limit = best.map_or(0.0, |best| best.squared_error + best.tolerance);
         fits.retain(|fit| fit.squared_error <= limit);
+        // Three points can lie exactly on two curves; a count is seldom a difference of terms.
+        fits.sort_by_key(|fit| fit.is_exact() && fit.coefficients.iter().any(|&it| it < -EXACT));
+        // The leading coefficient depends on the lower term, so its interval covers them all.
+        if let [first, rivals @ ..] = &mut fits[..] {
+            for rival in rivals.iter().filter(|rival| rival.terms[0] == first.terms[0]) {
+                let reach =
+                    (rival.coefficients[0] - first.coefficients[0]).abs() + rival.margins[0];
+                first.margins[0] = first.margins[0].max(reach);
+            }
+        }
         fits
+    }
+
+    fn is_exact(&self) -> bool {
+        self.margins[0] < EXACT
     }
 
     fn formula(&self, x: &str) -> String {
@@ -221,7 +238,7 @@ fn variance_of_mean(point: &Point) -> f64 {
 
 /// `(2.013 ± 0.042)`: to two digits of the margin.
 fn with_margin(value: f64, margin: f64) -> String {
-    let is_exact = margin < 1e-7 * value.abs().max(1.0);
+    let is_exact = margin < EXACT * value.abs().max(1.0);
     let decimals =
         if is_exact { 3 } else { (1.0 - margin.log10().floor()).clamp(0.0, 8.0) as usize };
     let value = if value.abs() < 0.5 / 10f64.powi(decimals as i32) { 0.0 } else { value };
@@ -232,9 +249,8 @@ fn with_margin(value: f64, margin: f64) -> String {
 pub fn describe_fits(chart: &Chart, terms: &Terms) -> String {
     let x = &chart.against;
     let mut text = String::new();
-    for (series, label) in chart.labels.iter().enumerate() {
-        let name = [&chart.common[..], label].into_iter().filter(|part| !part.is_empty());
-        _ = writeln!(text, "{}", name.collect::<Vec<_>>().join(", "));
+    for (series, name) in chart.names.iter().enumerate() {
+        _ = writeln!(text, "{name}");
         for panel in &chart.panels {
             let points = if chart.categories.is_some() { &[][..] } else { &panel.series[series] };
             let fits = match &terms.0[..] {
@@ -254,12 +270,11 @@ pub fn describe_fits(chart: &Chart, terms: &Terms) -> String {
             // The most preferred lower-order term is not always the one that fits best.
             let rivals = fits.iter().filter(|rival| rival.terms[0] == fit.terms[0]);
             let best = rivals.min_by(|a, b| a.squared_error.total_cmp(&b.squared_error));
-            let other_growth = fits.iter().find(|rival| rival.terms[0] != fit.terms[0]);
-            let is_exact = fit.margins[0] < 1e-7;
-            for rival in best.filter(|it| it.terms != fit.terms).into_iter().chain(other_growth) {
-                if !is_exact {
-                    _ = writeln!(text, "    or as well {}", rival.formula(x));
-                }
+            let best = best.filter(|best| best.terms != fit.terms && !fit.is_exact());
+            let grows_otherwise =
+                |it: &&Fit| it.terms[0] != fit.terms[0] && it.coefficients[0] > EXACT;
+            for rival in best.into_iter().chain(fits.iter().find(grows_otherwise)) {
+                _ = writeln!(text, "    or as well {}", rival.formula(x));
             }
         }
     }

@@ -46,7 +46,8 @@ pub struct Chart {
     pub against: String,
     /// Its values, if they are not numbers; a point's `x` is then a place in this list.
     pub categories: Option<Vec<String>>,
-    /// The series' names, and what they all have in common.
+    /// The series' full names; then each without what they all have in common; then that.
+    pub names: Vec<String>,
     pub labels: Vec<String>,
     pub common: String,
     pub panels: Vec<Panel>,
@@ -161,9 +162,9 @@ impl View {
             keys.retain(|key| key[0] != baseline);
         }
 
-        let words = |key: &[&str], differing: bool| {
+        let words = |key: &[&str], kept: &[bool]| {
             let differs = |part: usize| keys.iter().any(|other| other[part] != keys[0][part]);
-            let parts = (0..splits.len()).filter(|&part| differs(part) == differing);
+            let parts = (0..splits.len()).filter(|&part| kept.contains(&differs(part)));
             let word = |part: usize| match splits[part] {
                 PROGRAM | PATTERN => key[part].to_string(),
                 name => format!("{name}={}", key[part]),
@@ -171,8 +172,9 @@ impl View {
             parts.filter(|&part| !key[part].is_empty()).map(word).collect::<Vec<_>>().join(", ")
         };
         Ok(Chart {
-            labels: keys.iter().map(|key| words(key, true)).collect(),
-            common: keys.first().map_or(String::new(), |key| words(key, false)),
+            names: keys.iter().map(|key| words(key, &[false, true])).collect(),
+            labels: keys.iter().map(|key| words(key, &[true])).collect(),
+            common: keys.first().map_or(String::new(), |key| words(key, &[false])),
             categories: categories.map(|it| it.into_iter().map(String::from).collect()),
             against,
             panels,
