@@ -1,1 +1,97 @@
-//! Tests of naive.
+//! The machine against a naive evaluator, on generated programs and on all the bundled ones.
+//!
+//! `MESH_SOAK=50` runs fifty times as many generated programs, and `MESH_SOAK_SEED=7` other ones.
+
+mod compare;
+mod evaluator;
+mod generate;
+
+use compare::{Ending, compare};
+use generate::{Author, CHOICES, Scale};
+use meshlang::session::{Options, Script, bundled};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+fn setting(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
+/// Compares the machine with the evaluator on `cases` programs that `write` writes.
+fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
+    let mut runner = TestRunner::new(Config {
+        cases: cases * setting("MESH_SOAK", 1),
+        rng_seed: RngSeed::Fixed(setting("MESH_SOAK_SEED", 0).into()),
+        failure_persistence: None,
+        max_shrink_iters: u32::MAX - 1,
+        max_shrink_time: 20_000,
+        ..Config::default()
+    });
+    // Most steps of shrinking change a choice that the program does not depend on.
+    let verdicts = RefCell::new(HashMap::new());
+    let judge = |choices: &[u8]| {
+        let (source, pauses) = Author::program(write, scale, choices);
+        let known = verdicts.borrow().get(&(source.clone(), pauses.clone())).cloned();
+        let verdict = known.unwrap_or_else(|| compare::generated(&source, &pauses));
+        verdicts.borrow_mut().insert((source, pauses), verdict.clone());
+        verdict
+    };
+    let outcome = runner.run(&vec(any::<u8>(), CHOICES), |choices| judge(&choices).map(drop).map_err(TestCaseError::fail));
+    match outcome {
+        Err(TestError::Fail(problem, choices)) => panic!("{problem}\n\n{}", Author::program(write, scale, &choices).0),
+        outcome => outcome.unwrap(),
+    }
+
+    let mut endings: HashMap<Ending, usize> = HashMap::new();
+    verdicts.take().into_values().flatten().for_each(|ending| *endings.entry(ending).or_default() += 1);
+    println!("{endings:?}");
+    let (finished, all) = (endings.get(&Ending::Finished).unwrap_or(&0), endings.values().sum::<usize>());
+    assert!(3 * finished >= all, "too few programs run to their end to test much");
+}
+
+macro_rules! generated {
+    ($($name:ident: $write:ident, $scale:ident, $cases:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            agree(generate::$write, Scale::$scale, $cases);
+        }
+    )*};
+}
+
+generated! {
+    rules: rules, Small, 100;
+    queues: queues, Small, 100;
+    stencils: stencils, Small, 120;
+    stencils_medium: stencils, Medium, 12;
+    stencils_large: stencils, Large, 2;
+    exchanges: exchanges, Small, 150;
+    exchanges_medium: exchanges, Medium, 12;
+    exchanges_large: exchanges, Large, 2;
+    routes: routes, Small, 200;
+    routes_medium: routes, Medium, 8;
+    plain_routes: plain_routes, Small, 100;
+    plain_routes_medium: plain_routes, Medium, 8;
+    plain_routes_large: plain_routes, Large, 1;
+    together: together, Small, 150;
+    prams: prams, Small, 150;
+    prams_large: prams, Large, 3;
+}
+
+#[test]
+fn bundled_programs() {
+    let mut problems = Vec::new();
+    for name in bundled::programs() {
+        let script = Script::load(&name).unwrap();
+        let options = script.cases().first().map_or_else(Options::default, |case| meshlang::snapshot::options(case).unwrap());
+        let compiled = script.compile(&options.params, &[]).unwrap();
+        let inputs = compiled.inputs(options.pattern.as_deref(), options.seed).unwrap();
+        match compare(&compiled, &inputs, options.seed, u64::MAX, &[1, 5, 6, 40]) {
+            Ok(Ending::Finished) => {}
+            Ok(ending) => problems.push(format!("{name}: {ending:?}")),
+            Err(problem) => problems.push(format!("{name}: {problem}")),
+        }
+    }
+    assert!(problems.is_empty(), "{}", problems.join("\n\n"));
+}

@@ -1,0 +1,92 @@
+//! What crosses each link in a step.
+
+use super::Reason;
+use super::world::{Handle, World};
+use meshlang::ir::{Kind, Ports, Word};
+use meshlang::machine::Event;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A directed link: the processor that it leaves, and its number there.
+pub type Wire = (u32, Word);
+
+/// Empty between steps.
+#[derive(Clone, Default)]
+pub struct Links {
+    /// The reader, its link, the rule and the offer.
+    pub reads: BTreeSet<(u32, Word, usize, usize)>,
+    pub sends: Vec<(Handle, Word)>,
+    /// The words of each packet or exchanged item.
+    pub cargo: BTreeMap<Wire, Vec<usize>>,
+    pub crossings: Vec<(Handle, u32)>,
+    /// The words read with `@`.
+    offered: BTreeMap<Wire, usize>,
+    /// With one port, who has sent and received. A weak node's action counts as sending.
+    pub sending: BTreeSet<u32>,
+    pub receiving: BTreeSet<u32>,
+}
+
+impl World<'_> {
+    pub fn far_end(&self, (node, link): Wire) -> u32 {
+        self.program.topology.neighbour(node, link).unwrap()
+    }
+
+    /// Checks what `@`, `send` and `exchange` want against the links and ports.
+    pub fn claim_links(&mut self) -> Result<(), Reason> {
+        let topology = &self.program.topology;
+        for (packet, link) in std::mem::take(&mut self.links.sends) {
+            let (wire, words) = ((self.packets[packet].node, link), self.packets[packet].values.len());
+            self.links.cargo.entry(wire).or_default().push(words);
+            self.links.crossings.push((packet, self.far_end(wire)));
+        }
+        if self.links.cargo.values().any(|cargo| cargo.len() > topology.capacity()) {
+            return Err("two claims on a link");
+        }
+
+        // Each use of a port: from whom, to whom, and whether it is an `@`.
+        let mut uses: BTreeSet<_> = self.links.cargo.keys().map(|&wire| (wire.0, self.far_end(wire), false)).collect();
+        for (reader, link, ..) in std::mem::take(&mut self.links.reads) {
+            let owner = self.far_end((reader, link));
+            let wire = match topology.kind {
+                // No link leads back, so the words have a wire of their own.
+                Kind::Butterfly { .. } => (reader, link + 2),
+                _ => (owner, topology.back(reader, link)),
+            };
+            *self.links.offered.entry(wire).or_default() += 1;
+            uses.insert((owner, reader, true));
+        }
+        let Links { sending, receiving, .. } = &mut self.links;
+        let allowed = match topology.ports {
+            Ports::All => true,
+            Ports::One => {
+                let pairs: BTreeSet<_> = uses.iter().map(|&(from, to, _)| (from, to)).collect();
+                pairs.into_iter().all(|(from, to)| sending.insert(from) && receiving.insert(to))
+            }
+            Ports::Weak => uses.into_iter().all(|(from, to, is_read)| sending.insert(if is_read { to } else { from })),
+        };
+        if allowed { Ok(()) } else { Err("a port is used twice") }
+    }
+
+    pub fn cross(&mut self) -> Result<(), Reason> {
+        let Links { cargo, offered, mut crossings, .. } = std::mem::take(&mut self.links);
+        for wire in cargo.keys().chain(offered.keys()) {
+            // The packets on a dilated link run side by side.
+            let widest = cargo.get(wire).and_then(|cargo| cargo.iter().max());
+            let words = widest.unwrap_or(&0) + offered.get(wire).unwrap_or(&0);
+            self.figures.max_words = self.figures.max_words.max(words as u64);
+            if words > self.program.topology.words {
+                return Err("too many words on a link");
+            }
+        }
+        crossings.sort_by_key(|&(packet, _)| self.serial(packet));
+        if crossings.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err("two claims on a packet");
+        }
+        for (packet, to) in crossings {
+            let queue = self.packets[packet].queue.ok_or("a packet is sent and dropped")?;
+            self.trace(Event::Hop { packet: self.serial(packet), from: self.packets[packet].node, to });
+            self.put(packet, Some(queue), to);
+            self.figures.hops += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! Routes: messages that follow their itineraries.
+
+use super::control::Flow;
+use super::grant::Debt;
+use super::links::Wire;
+use super::rule::{Offers, Scope, below};
+use super::world::{Handle, World};
+use super::{Failure, Reason, liveness};
+use meshlang::ir::{LocalId, Ports, Route, Stmt, Travel, Way, Word};
+use std::collections::HashMap;
+
+#[derive(Clone)]
+pub struct Routing<'p> {
+    route: &'p Route,
+    deadline: Option<u64>,
+    pub offers: Option<Offers>,
+    pub carried: HashMap<*const Travel, usize>,
+}
+
+#[derive(Clone)]
+pub struct Message<'p> {
+    pub route: usize,
+    /// The first leads.
+    pub packets: Vec<Handle>,
+    pub scope: Scope,
+    /// The blocks that it is in, innermost last.
+    blocks: Vec<Position<'p>>,
+    pub status: Status<'p>,
+    /// The link that it has begun to cross, and the steps for which it has had it.
+    pub crossing: Option<(Wire, usize)>,
+    pub debt: Option<Debt>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Status<'p> {
+    Running,
+    /// With the target of a `toward`.
+    At(&'p Travel, u32),
+    Ended,
+}
+
+#[derive(Clone)]
+struct Position<'p> {
+    rest: &'p [Stmt],
+    /// A loop's whole body.
+    again: Option<&'p [Stmt]>,
+}
+
+impl<'p> World<'p> {
+    pub fn start_route(&mut self, route: &'p Route) -> Result<usize, Failure> {
+        let number = self.routes.len();
+        let lasting = route.lasting.as_ref().map(|steps| self.uniform(steps)).transpose()?;
+        let size = route.bundles.as_ref().map_or(Ok(1), |bundles| self.uniform(&bundles.size))?;
+        if size < 1 || lasting.is_some_and(|steps| steps < 0) {
+            return Err(self.failure("a bundle's size or a duration is too small"));
+        }
+        let deadline = lasting.map(|steps| self.now + steps as u64);
+        self.routes.push(Routing { route, deadline, offers: None, carried: liveness::carried(route) });
+        let mut bundles = Vec::new();
+        for node in route.domain.nodes() {
+            bundles.extend(self.pick(route, node, size as usize).map_err(|reason| self.failure(reason))?);
+        }
+        for packets in bundles {
+            let scope = Scope::at(self.packets[packets[0]].node);
+            let message = self.message(number, packets, route.packet, &route.body, scope);
+            self.messages.push(message);
+        }
+        self.run_on_all(|message| message.route == number)?;
+        Ok(number)
+    }
+
+    fn pick(&mut self, route: &'p Route, node: u32, size: usize) -> Result<Vec<Vec<Handle>>, Reason> {
+        let mut bundles: Vec<(Vec<Word>, Vec<Handle>)> = Vec::new();
+        for packet in self.queue(route.queue, node).clone() {
+            let mut scope = Scope { locals: [(route.packet, packet as Word)].into(), ..Scope::at(node) };
+            if route.filter.as_ref().map_or(Ok(1), |filter| self.eval(filter, &mut scope))? == 0 {
+                continue;
+            } else if self.packets[packet].routed {
+                return Err("the packet is being routed");
+            }
+            let keys = self.eval_all(route.bundles.as_ref().map_or(&[], |bundles| &bundles.keys), &mut scope)?;
+            match bundles.iter_mut().find(|(others, packets)| *others == keys && packets.len() < size) {
+                Some((_, packets)) => packets.push(packet),
+                None => bundles.push((keys, vec![packet])),
+            }
+        }
+        Ok(bundles.into_iter().map(|(_, packets)| packets).collect())
+    }
+
+    fn message(&mut self, route: usize, packets: Vec<Handle>, name: LocalId, body: &'p [Stmt], mut scope: Scope) -> Message<'p> {
+        packets.iter().for_each(|&packet| self.packets[packet].routed = true);
+        scope.locals.insert(name, packets[0] as Word);
+        scope.traveller = Some((packets[0], route));
+        let is_weak = self.program.topology.ports == Ports::Weak;
+        let debt = is_weak.then(|| Debt::at_source(packets.len(), self.now));
+        let blocks = vec![Position { rest: body, again: None }];
+        Message { route, packets, scope, blocks, status: Status::Running, crossing: None, debt }
+    }
+
+    pub fn copy(&mut self, name: LocalId, body: &'p [Stmt], scope: &Scope) {
+        let (original, route) = scope.traveller.unwrap();
+        let original = self.packets[original].clone();
+        let packet = self.make(original.queue.unwrap(), scope.node, (original.id, original.src), original.values);
+        let message = self.message(route, vec![packet], name, body, scope.clone());
+        self.copies.push(message);
+    }
+
+    /// Whether the route is over.
+    pub fn finish_route(&mut self, route: usize) -> Result<bool, Failure> {
+        let is_busy = self.messages.iter().any(|message| message.route == route);
+        match self.routes[route].deadline {
+            Some(deadline) if self.now == deadline && is_busy => Err(self.failure("a packet is late")),
+            Some(deadline) => Ok(self.now == deadline),
+            None => {
+                self.figures.barriers += u64::from(!is_busy);
+                Ok(!is_busy)
+            }
+        }
+    }
+
+    pub fn renew_offers(&mut self, number: usize) {
+        let route = self.routes[number].route;
+        if !route.offers.is_empty() {
+            self.routes[number].offers = Some(self.offers(&route.offers, &route.domain));
+        }
+    }
+
+    /// The chosen messages run on, then their copies, and so on.
+    pub fn run_on_all(&mut self, chosen: impl Fn(&Message) -> bool) -> Result<(), Failure> {
+        let mut running: Vec<_> = self.messages.extract_if(.., |message| chosen(message)).collect();
+        while !running.is_empty() {
+            running.sort_by_key(|message| self.serial(message.packets[0]));
+            for mut message in running {
+                self.run_on(&mut message).map_err(|reason| self.failure(reason))?;
+                if !matches!(message.status, Status::Ended) || message.debt.is_some() {
+                    self.messages.push(message);
+                }
+            }
+            self.settle();
+            running = std::mem::take(&mut self.copies);
+        }
+        self.measure()
+    }
+
+    fn run_on(&mut self, message: &mut Message<'p>) -> Result<(), Reason> {
+        loop {
+            match message.status {
+                Status::Ended => return Ok(()),
+                Status::At(travel, target) => {
+                    let stays = match &travel.way {
+                        Way::Toward { .. } => message.scope.node != target,
+                        Way::Hop { .. } => true,
+                        Way::Wait { condition } => self.eval(condition, &mut message.scope)? != 0,
+                    };
+                    if stays {
+                        return Ok(());
+                    }
+                    message.status = Status::Running;
+                }
+                Status::Running if message.blocks.is_empty() || self.has_vanished(&message.scope) => {
+                    message.status = Status::Ended;
+                    message.packets.iter().for_each(|&packet| self.packets[packet].routed = false);
+                    if self.program.topology.ports == Ports::Weak && message.debt.is_none() {
+                        message.debt = Debt::at_end(message.packets.len(), self.now);
+                    }
+                }
+                Status::Running => self.next_statement(message)?,
+            }
+        }
+    }
+
+    fn next_statement(&mut self, Message { scope, blocks, status, .. }: &mut Message<'p>) -> Result<(), Reason> {
+        let block = blocks.last_mut().unwrap();
+        match (block.rest.split_off_first(), block.again) {
+            (None, Some(body)) => block.rest = body,
+            (None, None) => _ = blocks.pop(),
+            (Some(Stmt::If(condition, then, otherwise)), _) => {
+                let rest = if self.eval(condition, scope)? != 0 { then } else { otherwise };
+                blocks.push(Position { rest, again: None });
+            }
+            (Some(Stmt::Loop(body, _)), _) => blocks.push(Position { rest: body, again: Some(body) }),
+            (Some(Stmt::Travel(travel)), _) => {
+                let target = match &travel.way {
+                    Way::Toward { target, .. } => below(self.eval(target, scope)?, self.size() as usize)?,
+                    _ => 0,
+                };
+                *status = Status::At(travel, target as u32);
+            }
+            (Some(stmt), _) => {
+                if self.execute(stmt, scope)? == Flow::Break {
+                    while blocks.pop().is_some_and(|block| block.again.is_none()) {}
+                }
+            }
+        }
+        Ok(())
+    }
+}

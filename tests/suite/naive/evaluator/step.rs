@@ -1,0 +1,96 @@
+//! One step, with all the verbs that take part in it.
+
+use super::exchange::Exchanging;
+use super::rule::Scope;
+use super::world::World;
+use super::Failure;
+use meshlang::ir::{Span, Step, Word};
+use meshlang::machine::Event;
+
+#[derive(Clone)]
+pub enum Verb<'p> {
+    Step(Span, &'p Step),
+    /// With the steps that it has taken.
+    Exchange(Span, Exchanging<'p>, usize),
+    /// With its place in [`World::routes`].
+    Route(Span, usize),
+}
+
+type Fields = Vec<Vec<Word>>;
+
+impl<'p> World<'p> {
+    pub fn take_step(&mut self) -> Result<(), Failure> {
+        let verbs = std::mem::take(&mut self.verbs);
+        self.stepping = true;
+        let taken = self.act(&verbs);
+        // Which of several verbs fails first is the machine's choice.
+        taken.map_err(|failure| Failure { node: failure.node.filter(|_| verbs.len() == 1), ..failure })?;
+        self.stepping = false;
+        self.now += 1;
+        self.figures.steps += 1;
+        for phase in &mut self.figures.phases {
+            phase.steps += u64::from(self.open_phases.contains(&phase.name.as_str()));
+        }
+        self.run_on_all(|_| true)
+    }
+
+    fn act(&mut self, verbs: &[Verb<'p>]) -> Result<(), Failure> {
+        let span = |(Verb::Step(span, _) | Verb::Exchange(span, ..) | Verb::Route(span, _)): &Verb| *span;
+        self.trace(Event::Step { verbs: verbs.iter().map(span).collect() });
+
+        // Everything that looks at the state before the step.
+        let requests = self.choose_links().map_err(|reason| self.failure(reason))?;
+        let (mut rules, mut exchanges) = (Vec::new(), Vec::new());
+        for verb in verbs {
+            match verb {
+                Verb::Step(_, step) => rules.push((&step.rule, self.offers(&step.offers, &step.rule.domain))),
+                Verb::Route(_, route) => self.renew_offers(*route),
+                Verb::Exchange(..) => {}
+            }
+        }
+        for verb in verbs {
+            if let Verb::Exchange(_, exchanging, taken) = verb {
+                exchanges.push(self.decide(exchanging, *taken == 0).map_err(|reason| self.failure(reason))?);
+            }
+        }
+
+        let before = self.fields.clone();
+        for (number, (rule, offers)) in rules.into_iter().enumerate() {
+            let fresh = Scope { offers: Some(offers), rule: number, ..Scope::default() };
+            self.starting_from(&before, |world| world.run_rule(rule, &fresh).map(drop))?;
+        }
+        for trades in &exchanges {
+            self.starting_from(&before, |world| {
+                world.trade(trades);
+                Ok(())
+            })?;
+        }
+
+        let mut finish = || {
+            self.claim_links()?;
+            let waits = self.grant_links(requests);
+            self.cross()?;
+            waits.into_iter().for_each(|wait| self.trace(wait));
+            exchanges.iter().try_for_each(|trades| self.tidy(&trades.exchanging))?;
+            self.commit_writes()
+        };
+        finish().map_err(|reason| self.failure(reason))?;
+        self.measure()
+    }
+
+    /// Runs a verb on the fields as they were, and adds its changes to those of the other verbs.
+    fn starting_from(&mut self, before: &Fields, verb: impl FnOnce(&mut Self) -> Result<(), Failure>) -> Result<(), Failure> {
+        let mut merged = std::mem::replace(&mut self.fields, before.clone());
+        verb(self)?;
+        let words = before.iter().flatten().zip(self.fields.iter().flatten());
+        for ((old, new), merged) in words.zip(merged.iter_mut().flatten()) {
+            if new != old && merged != old && merged != new {
+                return Err(self.failure("two branches change one word"));
+            } else if new != old {
+                *merged = *new;
+            }
+        }
+        self.fields = merged;
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Loops of steps on grids.
+
+use super::expressions::Vocabulary;
+use super::machines::Part;
+use super::{Author, Scale};
+
+pub fn stencils(author: &mut Author) {
+    let options = author.pick(&[", words: 32", ", words: 32", ", words: 32", "", ", words: 2"]);
+    let machine = if author.one_in(10) { author.hypercube(options) } else { author.grid(options) };
+    for name in ["a", "b"] {
+        let values = author.first_values();
+        author.line(format!("input var {name}: int = {values}"));
+    }
+    author.line("var f = float(b % 7) / 3.0");
+    author.line("var on = a % 2 == 1");
+    author.line("output a");
+    let again = author.pick::<&[&str]>(&[&[], &[], &[], &["repeat 2"]]);
+    author.blocks(again, |author| {
+        let part = author.any_view(&machine);
+        author.sometimes_a_phase(|author| author.blocks(&part.views, |author| repeat(author, &part)));
+        if author.one_in(4) {
+            author.write(&["each { if id == size / 3 { a = $w } }", "each { b = a % $k }", "check a >= b, \"a is ahead\""], &Vocabulary::default(), 0);
+        }
+    });
+    author.line("figure most = highest(a)");
+}
+
+fn repeat(author: &mut Author, part: &Part) {
+    let rounds = match author.scale {
+        Scale::Small => author.pick(&[5, 1, 4, 7, 9, 16, 33, 70]),
+        Scale::Medium => author.pick(&[5, 9, 12, 33, 70]),
+        Scale::Large => author.pick(&[5, 9, 14]),
+    };
+    let mut own = Vocabulary::of(&["a", "a", "b", "int(on)"]);
+    own.wild = author.one_in(4);
+    own.floats.push("f".into());
+    if author.one_in(3) {
+        own = own.with(&[author.pick(&["pos(0)", "id", "t", "now", "t % 2", "random(3)", "size"])]);
+    }
+    let words = with_neighbours(author, part, &own);
+    author.block(format!("for t in 0..{rounds}"), |author| {
+        for _ in 0..author.pick(&[1, 1, 1, 2, 3]) {
+            match author.below(14) {
+                10 => author.block("each", |author| assignment(author, &own)),
+                11 => author.line("if t == 6 { each { b = b / 2 } }"),
+                12 => author.line("if everywhere(a == b) { break }"),
+                13 => author.line("figure least = lowest(a)"),
+                _ => author.block("step", |author| rule(author, part, &words)),
+            }
+        }
+    });
+}
+
+/// Adds the neighbours' values.
+pub fn with_neighbours(author: &mut Author, part: &Part, own: &Vocabulary) -> Vocabulary {
+    let mut words = own.clone();
+    let read = |author: &mut Author, value: &str, defaults: &[&str]| {
+        let link = author.pick(&part.links());
+        match part.has_no_edge() || author.one_in(60) {
+            true => format!("{value}@{link}"),
+            false => format!("({value}@{link} ?? {})", author.pick(defaults)),
+        }
+    };
+    for _ in 0..4 {
+        let value = author.pick(&["a", "a", "b", "(a + b)", "int(on)"]);
+        words.ints.push(read(author, value, &["0", "a", "1", "$w", "-1"]));
+    }
+    words.floats.push(read(author, "f", &["0.0", "f"]));
+    words.floats.push(read(author, "f", &["1.5", "f"]));
+    words
+}
+
+fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
+    let folds = ["sum(a@l for l in links)", "count(l for l in links if on@l)", "int(any(a@l > a for l in links))"];
+    let words = if author.one_in(3) { words.with(&folds) } else { words.clone() };
+    match author.below(8) {
+        4 if part.size() > 1 => author.pick_line(&[
+            "a = min(a, abs(b) + min(a@l for l in links))",
+            "a = max(a, max(a@l for l in links) - 1)",
+            "a = min(a, min(a@l for l in links))",
+        ]),
+        5 => {
+            author.line("let around = sum((a & 1)@l for l in links)");
+            author.write(&["a = int(around == 3 or (around == $k and a == 1))", "a = (around + b) % $k", "a = around & 1"], &words, 0);
+        }
+        6 => author.pick_line(&[
+            "on = on or any(on@l for l in links)",
+            "f = (f + sum(f@l for l in links)) / 5.0",
+            "a = a - 4 * int(a > 3) + count(l for l in links if a@l > 3)",
+            "a += sum(a@l for l in links)",
+        ]),
+        _ => (0..author.between(1, 3)).for_each(|_| assignment(author, &words)),
+    }
+}
+
+fn assignment(author: &mut Author, words: &Vocabulary) {
+    let templates = [
+        "a = $i", "a = $i % $k", "a = $i & 1", "b = $i", "b = $i & 15", "a += $i", "a = min(a, $i)", "a = clamp($i, -100, $w)",
+        "on = $b", "f = $f", "if $b { a = $i }", "if $b { a = $i } else { b = $i }", "(a, b) = ($i, a)",
+    ];
+    let depth = author.between(1, 3);
+    author.write(&templates, words, depth);
+}
