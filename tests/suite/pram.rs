@@ -1,1 +1,147 @@
-//! Tests of pram.
+//! The lecture's PRAM algorithms, against sequential answers and the figures that it claims.
+
+use crate::programs::{answer, bundled, sorted};
+use crate::support::{mesh, seeded};
+use meshlang::session::Report;
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+fn at_size(name: &str, n: usize) -> Report {
+    bundled(name).param("n", n).start().unwrap().finish().unwrap()
+}
+
+fn work(report: &Report) -> u64 {
+    report.pram.unwrap().work
+}
+
+fn log2_ceil(n: usize) -> u32 {
+    n.next_power_of_two().ilog2()
+}
+
+/// The items in the order of a list or a cycle.
+fn orders(least: usize) -> impl Strategy<Value = Vec<usize>> {
+    prop_oneof![least..12, 12..300usize].prop_flat_map(|n| {
+        let ascending = Just((0..n).collect::<Vec<_>>());
+        prop_oneof![1 => ascending.clone(), 3 => ascending.prop_shuffle()]
+    })
+}
+
+fn successors(order: &[usize], after_last: usize) -> Vec<i64> {
+    let mut successors = vec![after_last as i64; order.len()];
+    order.windows(2).for_each(|pair| successors[pair[0]] = pair[1] as i64);
+    successors
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn prefix_minima(noise in vec(-9..9i64, 1..600), slope in 0..3i64) {
+        let values: Vec<i64> = (0..).zip(noise).map(|(i, noise)| noise - slope * i / 8).collect();
+        let minima: Vec<i64> = (0..values.len()).map(|i| *values[..=i].iter().min().unwrap()).collect();
+        for name in ["prefix_minima", "prefix_minima_cascading"] {
+            prop_assert_eq!(&answer(bundled(name), "value", &values, "value").0, &minima, "{}", name);
+        }
+    }
+
+    #[test]
+    fn forest_roots(order in orders(1), reaches in vec(0..5usize, 300)) {
+        let (mut parents, mut roots, mut depths) = (vec![0; order.len()], vec![0; order.len()], vec![0; order.len()]);
+        for (place, &node) in order.iter().enumerate() {
+            let parent = order[place.saturating_sub(reaches[place])];
+            parents[node] = parent as i64;
+            (roots[node], depths[node]) = if parent == node { (node as i64, 0) } else { (roots[parent], depths[parent] + 1) };
+        }
+        let (found, report) = answer(bundled("forest_roots"), "parent", &parents, "root");
+        prop_assert_eq!(found, roots);
+        prop_assert_eq!(&report.figures["rounds"], log2_ceil(depths.into_iter().max().unwrap()));
+    }
+
+    #[test]
+    fn list_ranking(order in orders(1)) {
+        let (n, list) = (order.len(), successors(&order, order[order.len() - 1]));
+        let mut ranks = vec![0; n];
+        order.iter().rev().zip(0..).for_each(|(&item, rank)| ranks[item] = rank);
+        for name in ["list_rank", "list_rank_erew"] {
+            let (found, report) = answer(bundled(name), "ahead", &list, "rank");
+            prop_assert_eq!(&found, &ranks);
+            prop_assert_eq!(&report.figures["rounds"], log2_ceil(n - 1));
+        }
+        prop_assert_eq!(answer(bundled("list_rank_contraction"), "successor", &list, "rank").0, ranks);
+    }
+
+    #[test]
+    fn colouring(order in orders(2)) {
+        let cycle = successors(&order, order[0]);
+        for name in ["colour_cycle", "colour_cycle_linear"] {
+            let (colours, _) = answer(bundled(name), "ahead", &cycle, "colour");
+            for (colour, &next) in colours.iter().zip(&cycle) {
+                prop_assert!((0..3).contains(colour) && *colour != colours[next as usize], "{}", name);
+            }
+        }
+    }
+
+    #[test]
+    fn bitonic_sort(keys in vec(prop_oneof![-9..9i64, any::<i64>(), Just(i64::MAX)], 1..100)) {
+        let (found, report) = answer(bundled("pram_bitonic"), "key", &keys, "key");
+        let d = log2_ceil(keys.len());
+        prop_assert_eq!(found, sorted(&keys));
+        prop_assert_eq!(&report.figures["stages"], d * (d + 1) / 2);
+    }
+}
+
+#[test]
+fn prefix_minima_take_twelve_steps_on_each_of_log_log_n_levels() {
+    for (n, levels) in [(16, 2), (256, 3), (65_536, 4)] {
+        let report = at_size("prefix_minima", n);
+        assert_eq!((report.figures["levels"].as_u64(), report.steps), (Some(levels), 2 + 12 * levels));
+    }
+}
+
+#[test]
+fn paths_need_log_h_rounds() {
+    for height in [1, 2, 3, 4, 5, 8, 9, 64, 65] {
+        let path: Vec<i64> = (0..=height).map(|node: i64| (node - 1).max(0)).collect();
+        let (_, report) = answer(bundled("forest_roots"), "parent", &path, "root");
+        assert_eq!(report.figures["rounds"], log2_ceil(height as usize));
+    }
+}
+
+#[test]
+fn jumping_in_a_forest_needs_concurrent_reads() {
+    mesh("run forest_roots -p access=erew").exits(1).says("EREW").says("`pointer[");
+}
+
+#[test]
+fn colouring_needs_log_star_reductions() {
+    for (n, reductions) in [(6, 0), (7, 1), (8, 1), (9, 2), (16, 2), (17, 3), (256, 3), (257, 4)] {
+        let figures = at_size("colour_cycle", n).figures;
+        assert_eq!([&figures["reductions"], &figures["eliminations"]], [reductions, 3], "n = {n}");
+        assert_eq!(at_size("colour_cycle_linear", n).figures["eliminations"], 2 * log2_ceil(n) - 3);
+    }
+}
+
+#[test]
+fn bitonic_sort_follows_the_lectures_example() {
+    let mut run = bundled("pram_bitonic").input("key", 1, [7, 3, 8, 6, 4, 1, 5, 2]).start().unwrap();
+    run.step(1).unwrap();
+    for (stages, keys) in [(1, [3, 7, 8, 6, 1, 4, 5, 2]), (2, [3, 6, 7, 8, 5, 4, 2, 1]), (3, [1, 2, 3, 4, 5, 6, 7, 8])] {
+        run.step(stages).unwrap();
+        assert_eq!(run.var("mine").unwrap(), keys.map(meshlang::Value::Int));
+    }
+}
+
+#[test]
+fn the_work_saving_forms_save_work() {
+    let pairs = [
+        ("prefix_minima_cascading", "prefix_minima"),
+        ("list_rank_contraction", "list_rank_erew"),
+        ("colour_cycle_linear", "colour_cycle"),
+    ];
+    for (thrifty, plain) in pairs {
+        let per_item = |name, n| work(&at_size(name, n)) as f64 / n as f64;
+        let (small, large) = (per_item(thrifty, 1 << 10), per_item(thrifty, 1 << 14));
+        assert!(large < 0.75 * per_item(plain, 1 << 14), "{thrifty} does {large} per item");
+        assert!(large < 1.1 * small, "{thrifty} grows from {small} to {large} per item");
+    }
+}

@@ -66,7 +66,7 @@ impl<'p> World<'p> {
             })?;
         }
 
-        let mut finish = || {
+        let finish = || {
             self.claim_links()?;
             let waits = self.grant_links(requests);
             self.cross()?;
