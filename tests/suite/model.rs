@@ -194,12 +194,15 @@ violations! {
 #[test]
 fn a_program_at_each_limit_runs() {
     let packets = "record Packet { dest: node }\ninput queue q: Packet = pattern(\"transpose\")";
-    let full_queue = format!("machine mesh(4, 4, queue: 3)\n{packets}\nroute p in q {{ toward p.dest }}");
+    let full_queue =
+        format!("machine mesh(4, 4, queue: 3)\n{packets}\nroute p in q {{ toward p.dest }}");
     assert_eq!(run_source(&full_queue, &[]).unwrap().figures().max_queue, 3);
 
-    let on_time = format!("machine mesh(4, 4)\n{packets}\nroute p in q lasting 6 {{ toward p.dest }}");
+    let on_time =
+        format!("machine mesh(4, 4)\n{packets}\nroute p in q lasting 6 {{ toward p.dest }}");
     assert_eq!(run_source(&on_time, &[]).unwrap().figures().barriers, 0);
 
-    let full_link = "machine torus(4, words: 3)\nvar x: [int; 3]\nstep { x[0] = sum(x[k]@next for k in 0..3) }";
+    let full_link =
+        "machine torus(4, words: 3)\nvar x: [int; 3]\nstep { x[0] = sum(x[k]@next for k in 0..3) }";
     assert_eq!(run_source(full_link, &[]).unwrap().figures().max_words, 3);
 }

@@ -38,16 +38,25 @@ fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
         verdicts.borrow_mut().insert((source, pauses), verdict.clone());
         verdict
     };
-    let outcome = runner.run(&vec(any::<u8>(), CHOICES), |choices| judge(&choices).map(drop).map_err(TestCaseError::fail));
+    let outcome = runner.run(&vec(any::<u8>(), CHOICES), |choices| {
+        judge(&choices).map(drop).map_err(TestCaseError::fail)
+    });
     match outcome {
-        Err(TestError::Fail(problem, choices)) => panic!("{problem}\n\n{}", Author::program(write, scale, &choices).0),
+        Err(TestError::Fail(problem, choices)) => {
+            panic!("{problem}\n\n{}", Author::program(write, scale, &choices).0)
+        }
         outcome => outcome.unwrap(),
     }
 
     let mut endings: HashMap<Ending, usize> = HashMap::new();
-    verdicts.take().into_values().flatten().for_each(|ending| *endings.entry(ending).or_default() += 1);
+    verdicts
+        .take()
+        .into_values()
+        .flatten()
+        .for_each(|ending| *endings.entry(ending).or_default() += 1);
     println!("{endings:?}");
-    let (finished, all) = (endings.get(&Ending::Finished).unwrap_or(&0), endings.values().sum::<usize>());
+    let (finished, all) =
+        (endings.get(&Ending::Finished).unwrap_or(&0), endings.values().sum::<usize>());
     assert!(3 * finished >= all, "too few programs run to their end to test much");
 }
 
@@ -84,7 +93,10 @@ fn bundled_programs() {
     let mut problems = Vec::new();
     for name in bundled::programs() {
         let script = Script::load(&name).unwrap();
-        let options = script.cases().first().map_or_else(Options::default, |case| meshlang::snapshot::options(case).unwrap());
+        let options = script
+            .cases()
+            .first()
+            .map_or_else(Options::default, |case| meshlang::snapshot::options(case).unwrap());
         let compiled = script.compile(&options.params, &[]).unwrap();
         let inputs = compiled.inputs(options.pattern.as_deref(), options.seed).unwrap();
         match compare(&compiled, &inputs, options.seed, u64::MAX, &[1, 5, 6, 40]) {

@@ -94,7 +94,10 @@ proptest! {
 fn prefix_minima_take_twelve_steps_on_each_of_log_log_n_levels() {
     for (n, levels) in [(16, 2), (256, 3), (65_536, 4)] {
         let report = at_size("prefix_minima", n);
-        assert_eq!((report.figures["levels"].as_u64(), report.steps), (Some(levels), 2 + 12 * levels));
+        assert_eq!(
+            (report.figures["levels"].as_u64(), report.steps),
+            (Some(levels), 2 + 12 * levels)
+        );
     }
 }
 
@@ -123,9 +126,14 @@ fn colouring_needs_log_star_reductions() {
 
 #[test]
 fn bitonic_sort_follows_the_lectures_example() {
-    let mut run = bundled("pram_bitonic").input("key", 1, [7, 3, 8, 6, 4, 1, 5, 2]).start().unwrap();
+    let mut run =
+        bundled("pram_bitonic").input("key", 1, [7, 3, 8, 6, 4, 1, 5, 2]).start().unwrap();
     run.step(1).unwrap();
-    for (stages, keys) in [(1, [3, 7, 8, 6, 1, 4, 5, 2]), (2, [3, 6, 7, 8, 5, 4, 2, 1]), (3, [1, 2, 3, 4, 5, 6, 7, 8])] {
+    for (stages, keys) in [
+        (1, [3, 7, 8, 6, 1, 4, 5, 2]),
+        (2, [3, 6, 7, 8, 5, 4, 2, 1]),
+        (3, [1, 2, 3, 4, 5, 6, 7, 8]),
+    ] {
         run.step(stages).unwrap();
         assert_eq!(run.var("mine").unwrap(), keys.map(meshlang::Value::Int));
     }

@@ -15,16 +15,21 @@ const LAST_LINES: usize = 10;
 const WIDEST: usize = 120;
 
 fn abridged(trace: &str) -> String {
-    let lines: Vec<String> = trace.lines().map(|line| line.chars().take(WIDEST).collect()).collect();
+    let lines: Vec<String> =
+        trace.lines().map(|line| line.chars().take(WIDEST).collect()).collect();
     let shown = match lines.len().checked_sub(FIRST_LINES + LAST_LINES) {
-        Some(cut @ 2..) => [&lines[..FIRST_LINES], &[format!("… {cut} lines …")], &lines[FIRST_LINES + cut..]].concat(),
+        Some(cut @ 2..) => {
+            [&lines[..FIRST_LINES], &[format!("… {cut} lines …")], &lines[FIRST_LINES + cut..]]
+                .concat()
+        }
         _ => lines,
     }
     .join("\n");
     if shown == trace.trim_end() {
         return shown;
     }
-    let digest: String = Sha256::digest(trace).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let digest: String =
+        Sha256::digest(trace).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
     format!("{shown}\n\nSHA-256 of the whole trace: {digest}…")
 }
 
@@ -75,7 +80,8 @@ fn one_packet_takes_the_shortest_way_row_first() {
     assert_eq!(folder.report("greedy -p n=8 --input one.csv --trace t.jsonl")["steps"], 8);
     let trace = folder.read("t.jsonl");
     let events = trace.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let path: Vec<_> = events.filter(|event| event["ev"] == "hop").map(|hop| hop["to"].clone()).collect();
+    let path: Vec<_> =
+        events.filter(|event| event["ev"] == "hop").map(|hop| hop["to"].clone()).collect();
     assert_eq!(path, [1, 2, 3, 4, 5, 13, 21, 29]);
 }
 
@@ -100,12 +106,17 @@ fn bit_reversal_needs_a_power_of_two() {
 
 #[test]
 fn bitonic_sort_takes_linear_time_in_shuffled_order() {
-    let steps = |order: &str| report(&format!("sort/bitonic -p n=64 -p order={order}"))["steps"].as_u64().unwrap();
+    let steps = |order: &str| {
+        report(&format!("sort/bitonic -p n=64 -p order={order}"))["steps"].as_u64().unwrap()
+    };
     assert!(steps("shuffled") <= 14 * 64 && 14 * 64 < steps("row_major"));
 }
 
 /// A side, and a value for each processor of that mesh.
-fn grids(sides: impl Strategy<Value = usize>, values: std::ops::Range<i64>) -> impl Strategy<Value = (usize, Vec<i64>)> {
+fn grids(
+    sides: impl Strategy<Value = usize>,
+    values: std::ops::Range<i64>,
+) -> impl Strategy<Value = (usize, Vec<i64>)> {
     sides.prop_flat_map(move |n| (Just(n), vec(values.clone(), n * n)))
 }
 
@@ -131,7 +142,7 @@ proptest! {
     }
 
     #[test]
-    fn bitonic_sorts((_, keys) in grids((0..5).prop_map(|bits| 1 << bits), -50..50)) {
+    fn bitonic_sorts((_, keys) in grids((0..5).prop_map(|bits| 1usize << bits), -50..50)) {
         prop_assert_eq!(answer(bundled("sort/bitonic"), "key", &keys, "key").0, sorted(&keys));
     }
 
@@ -148,7 +159,7 @@ proptest! {
     }
 
     #[test]
-    fn bit_fixing_delivers(destinations in deliveries((1..8).prop_map(|d| 1 << d))) {
+    fn bit_fixing_delivers(destinations in deliveries((1..8).prop_map(|d| 1usize << d))) {
         let (by_node, report) = answer(bundled("bitfix"), "q", &destinations, "q");
         let bits: u32 = (0..).zip(&destinations).map(|(from, to): (i64, _)| (from ^ to).count_ones()).sum();
         prop_assert_eq!((by_node, report.hops), (sorted(&destinations), bits.into()));

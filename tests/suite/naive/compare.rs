@@ -36,33 +36,58 @@ const WAYS: [Way; 6] = [
     Way { fast_paths: true, traced: true, paused: true, threads: 2 },
 ];
 
-static POOLS: LazyLock<[ThreadPool; 2]> =
-    LazyLock::new(|| [1, 2].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
+static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
+    [1, 2].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+});
 
 pub fn generated(source: &str, pauses: &[u64]) -> Result<Ending, String> {
-    let compiled = match Script::from_text("generated", source).and_then(|script| script.compile(&[], &[])) {
-        Ok(compiled) => compiled,
-        Err(error) if ["overflow", "by zero", "shift", "finite"].iter().any(|it| error.message().contains(it)) => {
-            return Ok(Ending::Failed("a constant has no value"));
-        }
-        Err(error) => return Err(format!("the checker refuses it: {}", error.message())),
-    };
+    let compiled =
+        match Script::from_text("generated", source).and_then(|script| script.compile(&[], &[])) {
+            Ok(compiled) => compiled,
+            Err(error)
+                if ["overflow", "by zero", "shift", "finite"]
+                    .iter()
+                    .any(|it| error.message().contains(it)) =>
+            {
+                return Ok(Ending::Failed("a constant has no value"));
+            }
+            Err(error) => return Err(format!("the checker refuses it: {}", error.message())),
+        };
     let inputs = compiled.inputs(None, 0).map_err(|error| error.message().to_string())?;
     compare(&compiled, &inputs, 0, MAX_STEPS, pauses)
 }
 
 /// `pauses` must ascend.
-pub fn compare(compiled: &Compiled, inputs: &[Option<Rows>], seed: u64, max_steps: u64, pauses: &[u64]) -> Result<Ending, String> {
+pub fn compare(
+    compiled: &Compiled,
+    inputs: &[Option<Rows>],
+    seed: u64,
+    max_steps: u64,
+    pauses: &[u64],
+) -> Result<Ending, String> {
     let expected = evaluator::evaluate(compiled.program(), inputs, seed, max_steps, pauses);
     let mut first_fault = None;
     for way in WAYS {
-        let settings = Settings { seed, fast_paths: way.fast_paths, max_steps: Some(max_steps), ..Settings::default() };
+        let settings = Settings {
+            seed,
+            fast_paths: way.fast_paths,
+            max_steps: Some(max_steps),
+            ..Settings::default()
+        };
         let machine = compiled.machine(inputs.to_vec(), settings);
         let pauses = if way.paused { pauses } else { &[] };
-        let run = || POOLS[way.threads - 1].install(|| follow(machine, way.traced, pauses, &expected));
+        let run =
+            || POOLS[way.threads - 1].install(|| follow(machine, way.traced, pauses, &expected));
         let context = |problem| format!("{way:?}, pauses {pauses:?}: {problem}");
-        let fault = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("the machine panics".into())).map_err(context)?;
-        same("the plain machine's error", first_fault.get_or_insert(fault.clone()), &mut fault.clone()).map_err(context)?;
+        let fault = catch_unwind(AssertUnwindSafe(run))
+            .unwrap_or_else(|_| Err("the machine panics".into()))
+            .map_err(context)?;
+        same(
+            "the plain machine's error",
+            first_fault.get_or_insert(fault.clone()),
+            &mut fault.clone(),
+        )
+        .map_err(context)?;
     }
     Ok(expected.ending.map_or_else(|failure| Ending::Failed(failure.reason), |_| Ending::Finished))
 }
@@ -81,7 +106,11 @@ impl Listener<'_> {
     }
 
     fn next(&self) -> Option<(u64, &Event)> {
-        self.expected.events.get(self.heard).map(|(t, event)| (*t, event)).filter(|&(t, _)| self.counts(t))
+        self.expected
+            .events
+            .get(self.heard)
+            .map(|(t, event)| (*t, event))
+            .filter(|&(t, _)| self.counts(t))
     }
 }
 
@@ -95,7 +124,12 @@ impl Sink for Listener<'_> {
 }
 
 /// Runs the machine, and returns its fault if that is as expected.
-fn follow(mut machine: Machine, traced: bool, pauses: &[u64], expected: &Run) -> Result<Option<Fault>, String> {
+fn follow(
+    mut machine: Machine,
+    traced: bool,
+    pauses: &[u64],
+    expected: &Run,
+) -> Result<Option<Fault>, String> {
     let mut listener = Listener { expected, heard: 0, verdict: Ok(()) };
     let mut stop = Ok(Stop::Paused);
     for (pause, &until) in pauses.iter().chain(&[u64::MAX]).enumerate() {
@@ -104,7 +138,9 @@ fn follow(mut machine: Machine, traced: bool, pauses: &[u64], expected: &Run) ->
         if stop != Ok(Stop::Paused) {
             break;
         }
-        let wanted = expected.states.get(pause).ok_or_else(|| format!("at step {until} the evaluator has ended with {:?}", expected.ending))?;
+        let wanted = expected.states.get(pause).ok_or_else(|| {
+            format!("at step {until} the evaluator has ended with {:?}", expected.ending)
+        })?;
         same_state(wanted, &machine)?;
         if pause % 2 == 1 {
             machine = machine.clone();
@@ -115,8 +151,15 @@ fn follow(mut machine: Machine, traced: bool, pauses: &[u64], expected: &Run) ->
             same_state(expected.states.last().unwrap(), &machine)?;
             same("the results", wanted, &results(&machine))?;
         }
-        (Err(failure), Err(fault)) if fault.step == failure.step && (failure.node.is_none() || fault.node == failure.node) => {}
-        (wanted, found) => return Err(format!("the ending\n  expected {:?}\n  found    {found:?}", wanted.as_ref().map(drop))),
+        (Err(failure), Err(fault))
+            if fault.step == failure.step
+                && (failure.node.is_none() || fault.node == failure.node) => {}
+        (wanted, found) => {
+            return Err(format!(
+                "the ending\n  expected {:?}\n  found    {found:?}",
+                wanted.as_ref().map(drop)
+            ));
+        }
     }
     same("the event after the last", &listener.next().filter(|_| traced), &None)?;
     Ok(stop.err())
@@ -128,23 +171,41 @@ fn same<T: PartialEq + Debug>(what: &str, expected: &T, found: &T) -> Result<(),
     }
     let [expected, found] = [expected, found].map(|value| format!("{value:?}"));
     let agreed = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
-    let [expected, found] = [expected, found].map(|text| text.chars().skip(agreed.saturating_sub(200)).take(500).collect::<String>());
+    let [expected, found] = [expected, found]
+        .map(|text| text.chars().skip(agreed.saturating_sub(200)).take(500).collect::<String>());
     Err(format!("{what}\n  expected {expected}\n  found    {found}"))
 }
 
 fn same_state(expected: &State, machine: &Machine) -> Result<(), String> {
     let program = machine.program();
-    let shown = |roles: Vec<Role>| (0..).zip(roles).filter(|&(_, role)| role == Role::State).map(|(number, _)| number);
+    let shown = |roles: Vec<Role>| {
+        (0..).zip(roles).filter(|&(_, role)| role == Role::State).map(|(number, _)| number)
+    };
     let fields = shown(program.fields.iter().map(|it| it.role).collect()).map(FieldId);
     let memories = shown(program.memories.iter().map(|it| it.role).collect()).map(MemoryId);
     let queues = shown(program.queues.iter().map(|it| it.role).collect()).map(QueueId);
     let packets = |queue| {
-        let nodes = (0..program.topology.size() as u32).filter(|_| machine.is_declared(Storage::Queue(queue)));
-        nodes.flat_map(|node| machine.packets(queue, node).into_iter().map(move |packet| (node, packet))).collect()
+        let nodes = (0..program.topology.size() as u32)
+            .filter(|_| machine.is_declared(Storage::Queue(queue)));
+        nodes
+            .flat_map(|node| {
+                machine.packets(queue, node).into_iter().map(move |packet| (node, packet))
+            })
+            .collect()
     };
     let when = |problem| format!("after step {}, {problem}", machine.now());
-    same("the variables", &expected.fields, &fields.map(|field| machine.field(field).to_vec()).collect()).map_err(when)?;
-    same("the memory", &expected.memories, &memories.map(|memory| machine.memory(memory).to_vec()).collect()).map_err(when)?;
+    same(
+        "the variables",
+        &expected.fields,
+        &fields.map(|field| machine.field(field).to_vec()).collect(),
+    )
+    .map_err(when)?;
+    same(
+        "the memory",
+        &expected.memories,
+        &memories.map(|memory| machine.memory(memory).to_vec()).collect(),
+    )
+    .map_err(when)?;
     same("the packets", &expected.packets, &queues.map(packets).collect()).map_err(when)?;
     same("the figures", &expected.figures, &machine.figures()).map_err(when)
 }
@@ -156,7 +217,16 @@ fn results(machine: &Machine) -> Results {
     Results {
         figures: seen.figures.iter().map(|(name, &(value, _))| (name.clone(), value)).collect(),
         failed_checks: failed.iter().rev().map(|check| (check.span, check.node)).collect(),
-        prints: seen.prints.iter().map(|print| (print.text.clone(), print.grid.clone().map(|grid| grid.0))).collect(),
-        outputs: machine.program().outputs.iter().map(|output| machine.output(output).ok()).collect(),
+        prints: seen
+            .prints
+            .iter()
+            .map(|print| (print.text.clone(), print.grid.clone().map(|grid| grid.0)))
+            .collect(),
+        outputs: machine
+            .program()
+            .outputs
+            .iter()
+            .map(|output| machine.output(output).ok())
+            .collect(),
     }
 }

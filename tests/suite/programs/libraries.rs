@@ -19,7 +19,9 @@ const MACHINES: [(&str, u64); 10] = [
 /// `x` before and after `code`, and the steps that it takes.
 fn effect(machine: &str, code: &str) -> (Vec<i64>, Vec<i64>, u64) {
     let imports = "use \"std/line\"\nuse \"std/scan\"";
-    let source = format!("{imports}\nmachine {machine}\nvar x = 1 + random(50)\nvar old = x\noutput x\noutput old\n{code}");
+    let source = format!(
+        "{imports}\nmachine {machine}\nvar x = 1 + random(50)\nvar old = x\noutput x\noutput old\n{code}"
+    );
     let machine = run_source(&source, &[]).unwrap();
     (column(&machine, "old"), column(&machine, "x"), machine.figures().steps)
 }
@@ -38,7 +40,9 @@ fn broadcasts_reach_everyone() {
 #[test]
 fn reductions_reach_everyone() {
     for (machine, diameter) in MACHINES {
-        for (name, combine) in [("sum", i64::wrapping_add as fn(_, _) -> _), ("min", i64::min), ("max", i64::max)] {
+        for (name, combine) in
+            [("sum", i64::wrapping_add as fn(_, _) -> _), ("min", i64::min), ("max", i64::max)]
+        {
             let (old, new, steps) = effect(machine, &format!("reduce_{name}(x)"));
             let whole = old.iter().copied().reduce(combine).unwrap();
             assert_eq!((new, steps), (vec![whole; old.len()], diameter), "{name} on {machine}");
@@ -50,11 +54,16 @@ fn reductions_reach_everyone() {
 fn scans_keep_the_order_of_their_operands() {
     for (machine, _) in MACHINES {
         let (old, new, _) = effect(machine, "prefix_sum_exclusive(x)");
-        assert_eq!(new, (0..old.len()).map(|i| old[..i].iter().sum()).collect::<Vec<i64>>(), "{machine}");
+        assert_eq!(
+            new,
+            (0..old.len()).map(|i| old[..i].iter().sum()).collect::<Vec<i64>>(),
+            "{machine}"
+        );
 
         let latest_odd = "each { x *= x % 2 }\nscan(x, (a, b) => if b != 0 { b } else { a }, 0)";
         let (old, new, _) = effect(machine, latest_odd);
-        let latest = |i: usize| old[..=i].iter().copied().rfind(|value| value % 2 == 1).unwrap_or(0);
+        let latest =
+            |i: usize| old[..=i].iter().copied().rfind(|value| value % 2 == 1).unwrap_or(0);
         assert_eq!(new, (0..old.len()).map(latest).collect::<Vec<_>>(), "{machine}");
     }
 }
@@ -65,30 +74,80 @@ fn scans_and_sorts_stay_inside_a_view() {
     let sums = old.chunks(5).flat_map(|row| [row.iter().sum::<i64>(); 5]);
     assert_eq!((new, steps), (sums.collect(), 4));
 
-    let (mut old, new, steps) = effect("mesh(3, 5)", "within rows { sort_line(x, descending: true, by: v => v % 4) }");
+    let (mut old, new, steps) =
+        effect("mesh(3, 5)", "within rows { sort_line(x, descending: true, by: v => v % 4) }");
     old.chunks_mut(5).for_each(|row| row.sort_by_key(|value| -(value % 4)));
     assert_eq!((new, steps), (old, 5));
 }
 
 #[test]
 fn packets_are_sorted_to_the_low_end() {
-    let source = "use \"std/line\"\nmachine mesh(7)\nrecord Item { key: int }\nqueue q: Item\nvar held = 0
+    let source =
+        "use \"std/line\"\nmachine mesh(7)\nrecord Item { key: int }\nqueue q: Item\nvar held = 0
         each { repeat id % 4 { push(q, Item(key: id * 5 % 7 * 10 + count(q))) } }
         sort_line_packets(q, by: p => p.key, slots: 3)
         each { held = count(q) }\noutput q\noutput held";
     let machine = run_source(source, &[]).unwrap();
     assert_eq!(column(&machine, "q"), [10, 11, 12, 20, 21, 30, 31, 40, 50]);
-    assert_eq!((column(&machine, "held"), machine.figures().steps), (vec![3, 3, 3, 0, 0, 0, 0], 21));
+    assert_eq!(
+        (column(&machine, "held"), machine.figures().steps),
+        (vec![3, 3, 3, 0, 0, 0, 0], 21)
+    );
 }
 
 #[test]
 fn indexing_schemes_and_their_inverses() {
     let schemes: [(&str, &str, [[i64; 6]; 4]); 5] = [
-        ("row_major", "", [[0, 1, 2, 3, 4, 5], [6, 7, 8, 9, 10, 11], [12, 13, 14, 15, 16, 17], [18, 19, 20, 21, 22, 23]]),
-        ("column_major", "", [[0, 4, 8, 12, 16, 20], [1, 5, 9, 13, 17, 21], [2, 6, 10, 14, 18, 22], [3, 7, 11, 15, 19, 23]]),
-        ("snake", "", [[0, 1, 2, 3, 4, 5], [11, 10, 9, 8, 7, 6], [12, 13, 14, 15, 16, 17], [23, 22, 21, 20, 19, 18]]),
-        ("column_snake", "", [[0, 7, 8, 15, 16, 23], [1, 6, 9, 14, 17, 22], [2, 5, 10, 13, 18, 21], [3, 4, 11, 12, 19, 20]]),
-        ("blocked_snake", ", 2", [[0, 3, 4, 7, 8, 11], [1, 2, 5, 6, 9, 10], [20, 23, 16, 19, 12, 15], [21, 22, 17, 18, 13, 14]]),
+        (
+            "row_major",
+            "",
+            [
+                [0, 1, 2, 3, 4, 5],
+                [6, 7, 8, 9, 10, 11],
+                [12, 13, 14, 15, 16, 17],
+                [18, 19, 20, 21, 22, 23],
+            ],
+        ),
+        (
+            "column_major",
+            "",
+            [
+                [0, 4, 8, 12, 16, 20],
+                [1, 5, 9, 13, 17, 21],
+                [2, 6, 10, 14, 18, 22],
+                [3, 7, 11, 15, 19, 23],
+            ],
+        ),
+        (
+            "snake",
+            "",
+            [
+                [0, 1, 2, 3, 4, 5],
+                [11, 10, 9, 8, 7, 6],
+                [12, 13, 14, 15, 16, 17],
+                [23, 22, 21, 20, 19, 18],
+            ],
+        ),
+        (
+            "column_snake",
+            "",
+            [
+                [0, 7, 8, 15, 16, 23],
+                [1, 6, 9, 14, 17, 22],
+                [2, 5, 10, 13, 18, 21],
+                [3, 4, 11, 12, 19, 20],
+            ],
+        ),
+        (
+            "blocked_snake",
+            ", 2",
+            [
+                [0, 3, 4, 7, 8, 11],
+                [1, 2, 5, 6, 9, 10],
+                [20, 23, 16, 19, 12, 15],
+                [21, 22, 17, 18, 13, 14],
+            ],
+        ),
     ];
     for (name, block, ranks) in schemes {
         let source = format!(

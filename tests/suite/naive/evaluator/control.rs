@@ -1,10 +1,10 @@
 //! The controller. It is a coroutine, so that `together` needs no more than recursion: a verb
 //! leaves a note in the world and suspends until the step has been taken.
 
+use super::Failure;
 use super::rule::Scope;
 use super::step::Verb;
 use super::world::World;
-use super::Failure;
 use meshlang::ir::{Block, InputDefault, InputId, Op, OpKind, Storage, Word};
 use meshlang::machine::{Event, random};
 use std::cell::RefCell;
@@ -39,7 +39,11 @@ pub fn aside<'p>(world: World<'p>, ops: &'p [Op]) -> Result<World<'p>, Failure> 
     ending.map(|_| world.into_inner())
 }
 
-async fn sequence<'p>(world: &Shared<'p>, ops: &'p [Op], declared: &mut Declared) -> Result<Flow, Failure> {
+async fn sequence<'p>(
+    world: &Shared<'p>,
+    ops: &'p [Op],
+    declared: &mut Declared,
+) -> Result<Flow, Failure> {
     for op in ops {
         if execute(world, op, declared).await? == Flow::Break {
             return Ok(Flow::Break);
@@ -62,10 +66,17 @@ fn block<'a, 'p>(world: &'a Shared<'p>, ops: &'p Block) -> Task<'a> {
 async fn take_part<'p>(world: &Shared<'p>, verb: Verb<'p>) {
     world.borrow_mut().verbs.push(verb);
     let mut resumed = false;
-    poll_fn(|_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending }).await;
+    poll_fn(
+        |_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
 }
 
-async fn execute<'p>(world: &Shared<'p>, op: &'p Op, declared: &mut Declared) -> Result<Flow, Failure> {
+async fn execute<'p>(
+    world: &Shared<'p>,
+    op: &'p Op,
+    declared: &mut Declared,
+) -> Result<Flow, Failure> {
     let uniform = |expr| world.borrow_mut().uniform(expr);
     match &op.kind {
         OpKind::Break => return Ok(Flow::Break),
@@ -91,7 +102,8 @@ async fn execute<'p>(world: &Shared<'p>, op: &'p Op, declared: &mut Declared) ->
             return Ok(flow);
         }
         OpKind::Together(branches) => {
-            let mut running: Vec<Task> = branches.iter().map(|branch| block(world, branch)).collect();
+            let mut running: Vec<Task> =
+                branches.iter().map(|branch| block(world, branch)).collect();
             poll_fn(|context| {
                 for mut branch in std::mem::take(&mut running) {
                     if branch.as_mut().poll(context)?.is_pending() {
@@ -134,16 +146,24 @@ impl<'p> World<'p> {
             OpKind::Fill { memory, values } => {
                 let mut rows = Vec::new();
                 for cell in 0..self.program.memories[memory.index()].cells as u32 {
-                    rows.push(values.iter().map(|value| self.local(value, cell)).collect::<Result<_, _>>()?);
+                    rows.push(
+                        values
+                            .iter()
+                            .map(|value| self.local(value, cell))
+                            .collect::<Result<_, _>>()?,
+                    );
                 }
                 self.fill(*memory, rows);
             }
             OpKind::Remember { from, to } => self.remember(*from, *to),
-            OpKind::Set(register, value) => self.registers[register.index()] = self.uniform(value)?,
+            OpKind::Set(register, value) => {
+                self.registers[register.index()] = self.uniform(value)?
+            }
             OpKind::Fail { .. } => return Err(self.failure("the program says so")),
             OpKind::Barrier { into, domain, condition } => {
                 self.figures.barriers += 1;
-                self.registers[into.index()] = self.everywhere(condition, domain)?.contains(&1).into();
+                self.registers[into.index()] =
+                    self.everywhere(condition, domain)?.contains(&1).into();
             }
             OpKind::Each(rule) => {
                 self.run_rule(rule, &Scope::default())?;
@@ -158,7 +178,9 @@ impl<'p> World<'p> {
         let input = &self.program.inputs[id.index()];
         let (rows, sources) = match (&self.inputs[id.index()], &input.default) {
             (Some(given), _) => {
-                let row = |at: usize| given.columns.iter().map(|column| column[at]).collect::<Vec<Word>>();
+                let row = |at: usize| {
+                    given.columns.iter().map(|column| column[at]).collect::<Vec<Word>>()
+                };
                 ((0..given.len()).map(row).collect(), given.sources.clone())
             }
             (None, InputDefault::Computed(ops)) => {

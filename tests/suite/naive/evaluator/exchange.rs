@@ -66,14 +66,22 @@ impl<'p> World<'p> {
                 return Err("partners disagree");
             }
             if low {
-                pairs.push(Pair { nodes: [node, partner], links: [link, back], told_to_swap: swap });
+                pairs.push(Pair {
+                    nodes: [node, partner],
+                    links: [link, back],
+                    told_to_swap: swap,
+                });
             }
         }
         pairs.sort_by_key(|pair| pair.nodes[0].min(pair.nodes[1]));
         Ok(pairs)
     }
 
-    pub fn decide(&mut self, exchanging: &Exchanging<'p>, is_first: bool) -> Result<Trades<'p>, Reason> {
+    pub fn decide(
+        &mut self,
+        exchanging: &Exchanging<'p>,
+        is_first: bool,
+    ) -> Result<Trades<'p>, Reason> {
         let exchange = exchanging.exchange;
         if is_first {
             _ = exchanging.pairs.set(self.pair_up(exchange)?);
@@ -89,9 +97,9 @@ impl<'p> World<'p> {
         let mut outcomes = Vec::new();
         for &pair in exchanging.pairs.get().unwrap() {
             let mut items = match exchange.items {
-                Items::Places { .. } => {
-                    pair.nodes.map(|node| words.iter().map(|&(field, index)| *self.word(field, node, index)).collect())
-                }
+                Items::Places { .. } => pair.nodes.map(|node| {
+                    words.iter().map(|&(field, index)| *self.word(field, node, index)).collect()
+                }),
                 Items::Packets { queue, .. } => {
                     let [low, high] = pair.nodes.map(|node| self.queue(queue, node).clone());
                     if low.len().max(high.len()) > exchanging.slots {
@@ -99,7 +107,8 @@ impl<'p> World<'p> {
                     } else if low.iter().chain(&high).any(|&packet| self.packets[packet].routed) {
                         return Err("the packet is being routed");
                     }
-                    [low.get(exchanging.slots - 1), high.first()].map(|packet| packet.iter().map(|&&packet| packet as Word).collect())
+                    [low.get(exchanging.slots - 1), high.first()]
+                        .map(|packet| packet.iter().map(|&&packet| packet as Word).collect())
                 }
             };
             let trades = self.compare(exchange, pair, &mut items)?;
@@ -109,27 +118,44 @@ impl<'p> World<'p> {
         Ok(Trades { exchanging: exchanging.clone(), is_first, words, outcomes })
     }
 
-    fn key(&mut self, exchange: &'p Exchange, keys: &'p [Expr], item: &[Word]) -> Result<Vec<Word>, Reason> {
+    fn key(
+        &mut self,
+        exchange: &'p Exchange,
+        keys: &'p [Expr],
+        item: &[Word],
+    ) -> Result<Vec<Word>, Reason> {
         let locals = exchange.lo.iter().copied().zip(item.iter().copied()).collect();
         self.eval_all(keys, &mut Scope { locals, ..Scope::default() })
     }
 
     /// Whether the pair trades. Its items meet if they are equal.
-    fn compare(&mut self, exchange: &'p Exchange, pair: Pair, items: &mut [Item; 2]) -> Result<bool, Reason> {
+    fn compare(
+        &mut self,
+        exchange: &'p Exchange,
+        pair: Pair,
+        items: &mut [Item; 2],
+    ) -> Result<bool, Reason> {
         if items.iter().any(Item::is_empty) {
             let fills_slot = !items[1].is_empty();
-            return Ok(if matches!(exchange.order, Order::Swap(_)) { pair.told_to_swap } else { fills_slot });
+            return Ok(if matches!(exchange.order, Order::Swap(_)) {
+                pair.told_to_swap
+            } else {
+                fills_slot
+            });
         }
         let locals = exchange.lo.iter().chain(&exchange.hi).copied().zip(items.concat()).collect();
         let mut scope = Scope { locals, ..Scope::at(pair.nodes[0]) };
         let order = match &exchange.order {
-            Order::Key(keys) => self.key(exchange, keys, &items[0])?.cmp(&self.key(exchange, keys, &items[1])?),
+            Order::Key(keys) => {
+                self.key(exchange, keys, &items[0])?.cmp(&self.key(exchange, keys, &items[1])?)
+            }
             Order::Compare(sign) => self.eval(sign, &mut scope)?.cmp(&0),
             Order::Swap(_) => pair.told_to_swap.cmp(&false),
         };
         if let (Ordering::Equal, Some(meet)) = (order, &exchange.meet) {
             self.run(meet, &mut scope)?;
-            *items = [&exchange.lo, &exchange.hi].map(|locals| locals.iter().map(|local| scope.locals[local]).collect());
+            *items = [&exchange.lo, &exchange.hi]
+                .map(|locals| locals.iter().map(|local| scope.locals[local]).collect());
         }
         Ok(order == Ordering::Greater)
     }
@@ -149,7 +175,9 @@ impl<'p> World<'p> {
                     Items::Places { .. } => words.len(),
                     Items::Packets { queue, .. } => {
                         let leaving = item.iter().filter(|_| *trades);
-                        self.links.crossings.extend(leaving.map(|&packet| (packet as Handle, other)));
+                        self.links
+                            .crossings
+                            .extend(leaving.map(|&packet| (packet as Handle, other)));
                         self.program.queues[queue.index()].columns.len()
                     }
                 };
@@ -172,13 +200,23 @@ impl<'p> World<'p> {
     }
 
     /// Sorts the queues of paired processors.
-    pub fn tidy(&mut self, Exchanging { exchange, pairs, .. }: &Exchanging<'p>) -> Result<(), Reason> {
-        let (Items::Packets { queue, .. }, Order::Key(keys)) = (&exchange.items, &exchange.order) else { return Ok(()) };
+    pub fn tidy(
+        &mut self,
+        Exchanging { exchange, pairs, .. }: &Exchanging<'p>,
+    ) -> Result<(), Reason> {
+        let (Items::Packets { queue, .. }, Order::Key(keys)) = (&exchange.items, &exchange.order)
+        else {
+            return Ok(());
+        };
         for node in pairs.get().unwrap().iter().flat_map(|pair| pair.nodes) {
             if self.queue(*queue, node).len() > 1 {
                 let mut keyed = Vec::new();
                 for packet in self.queue(*queue, node).clone() {
-                    keyed.push((self.key(exchange, keys, &[packet as Word])?, self.serial(packet), packet));
+                    keyed.push((
+                        self.key(exchange, keys, &[packet as Word])?,
+                        self.serial(packet),
+                        packet,
+                    ));
                 }
                 keyed.sort();
                 *self.queue(*queue, node) = keyed.into_iter().map(|(.., packet)| packet).collect();

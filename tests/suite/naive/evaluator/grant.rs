@@ -39,7 +39,11 @@ enum Action {
 
 impl Debt {
     pub fn at_source(packets: usize, since: u64) -> Self {
-        Self { action: if packets > 1 { Action::Pack } else { Action::Decide }, count: packets, since }
+        Self {
+            action: if packets > 1 { Action::Pack } else { Action::Decide },
+            count: packets,
+            since,
+        }
     }
 
     pub fn at_end(packets: usize, since: u64) -> Option<Self> {
@@ -55,10 +59,16 @@ impl Debt {
 fn heading(topology: &Topology, node: u32, target: u32, legs: &[Leg]) -> (Word, Word) {
     match topology.kind {
         Kind::Grid { .. } => {
-            let gap = |axis| topology.coordinate(target, axis) as Word - topology.coordinate(node, axis) as Word;
+            let gap = |axis| {
+                topology.coordinate(target, axis) as Word - topology.coordinate(node, axis) as Word
+            };
             let &Leg { axis, wrap } = legs.iter().find(|leg| gap(leg.axis) != 0).unwrap();
             let side = topology.dims[axis] as Word;
-            let ways = if wrap { vec![gap(axis).rem_euclid(side), -(-gap(axis)).rem_euclid(side)] } else { vec![gap(axis)] };
+            let ways = if wrap {
+                vec![gap(axis).rem_euclid(side), -(-gap(axis)).rem_euclid(side)]
+            } else {
+                vec![gap(axis)]
+            };
             let way = ways.into_iter().min_by_key(|way| way.abs()).unwrap();
             (2 * axis as Word + Word::from(way < 0), way.abs())
         }
@@ -88,8 +98,11 @@ impl World<'_> {
 
     /// By weak node, the message that it serves next.
     fn next_served(&self) -> BTreeMap<u32, usize> {
-        let debts = self.messages.iter().enumerate().filter_map(|(at, message)| Some((at, message.debt?)));
-        let mut line: Vec<_> = debts.map(|(at, debt)| (debt.action, debt.since, self.message_serial(at), at)).collect();
+        let debts =
+            self.messages.iter().enumerate().filter_map(|(at, message)| Some((at, message.debt?)));
+        let mut line: Vec<_> = debts
+            .map(|(at, debt)| (debt.action, debt.since, self.message_serial(at), at))
+            .collect();
         line.sort();
         line.into_iter().rev().map(|(.., at)| (self.messages[at].scope.node, at)).collect()
     }
@@ -99,8 +112,11 @@ impl World<'_> {
         let mut requests = Vec::new();
         for at in 0..self.messages.len() {
             let message = &self.messages[at];
-            let (Status::At(travel, target), node) = (message.status, message.scope.node) else { continue };
-            if message.debt.is_some_and(|debt| debt.action != Action::Decide || served[&node] != at) {
+            let (Status::At(travel, target), node) = (message.status, message.scope.node) else {
+                continue;
+            };
+            if message.debt.is_some_and(|debt| debt.action != Action::Decide || served[&node] != at)
+            {
                 continue;
             }
             let (link, left) = match (&travel.way, message.crossing) {
@@ -121,7 +137,9 @@ impl World<'_> {
         requests.iter().for_each(|request| *rivals.entry(request.wire).or_default() += 1);
         for request in &mut requests {
             let message = &self.messages[request.message];
-            if message.crossing.is_none() && (rivals[&request.wire] > 1 || topology.ports != Ports::All) {
+            if message.crossing.is_none()
+                && (rivals[&request.wire] > 1 || topology.ports != Ports::All)
+            {
                 let (travel, mut scope) = (travel(message), message.scope.clone());
                 scope.locals.insert(travel.left, request.left);
                 request.priority = self.eval_all(&travel.priority, &mut scope)?;
@@ -138,14 +156,19 @@ impl World<'_> {
     fn let_weak_nodes_act(&mut self) {
         let after = self.now + 1;
         for (node, at) in self.next_served() {
-            let Message { debt: owed @ Some(_), status, packets, .. } = &mut self.messages[at] else { continue };
+            let Message { debt: owed @ Some(_), status, packets, .. } = &mut self.messages[at]
+            else {
+                continue;
+            };
             if self.links.sending.contains(&node) {
                 continue;
             }
             *owed = match (owed.unwrap(), status) {
                 (debt @ Debt { count: 2.., .. }, _) => Some(Debt { count: debt.count - 1, ..debt }),
                 (Debt { action: Action::Pack, .. }, _) => Some(Debt::decision(after)),
-                (Debt { action: Action::Decide, .. }, Status::Ended) => Debt::at_end(packets.len(), after),
+                (Debt { action: Action::Decide, .. }, Status::Ended) => {
+                    Debt::at_end(packets.len(), after)
+                }
                 _ => None,
             };
         }
@@ -157,14 +180,19 @@ impl World<'_> {
         self.let_weak_nodes_act();
         requests.retain(|request| self.messages[request.message].debt.is_none());
 
-        let (mut on_link, mut on_sender, mut on_receiver) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let (mut on_link, mut on_sender, mut on_receiver) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         let mut losers = Vec::new();
         for Request { message, wire, .. } in requests {
             let (serial, from, to) = (self.message_serial(message), wire.0, self.far_end(wire));
             let links = &mut self.links;
-            let is_full = links.cargo.get(&wire).is_some_and(|cargo| cargo.len() >= topology.capacity());
+            let is_full =
+                links.cargo.get(&wire).is_some_and(|cargo| cargo.len() >= topology.capacity());
             let has_one_port = topology.ports == Ports::One;
-            if is_full || (has_one_port && (links.sending.contains(&from) || links.receiving.contains(&to))) {
+            if is_full
+                || (has_one_port
+                    && (links.sending.contains(&from) || links.receiving.contains(&to)))
+            {
                 losers.push((serial, wire, to));
                 continue;
             }
@@ -201,7 +229,8 @@ impl World<'_> {
         }
         self.links.crossings.extend(message.packets.iter().map(|&packet| (packet, to)));
         message.scope.node = to;
-        message.debt = (self.program.topology.ports == Ports::Weak).then(|| Debt::decision(self.now + 1));
+        message.debt =
+            (self.program.topology.ports == Ports::Weak).then(|| Debt::decision(self.now + 1));
         if !is_toward {
             message.status = Status::Running;
         }

@@ -34,7 +34,8 @@ impl World<'_> {
     pub fn claim_links(&mut self) -> Result<(), Reason> {
         let topology = &self.program.topology;
         for (packet, link) in std::mem::take(&mut self.links.sends) {
-            let (wire, words) = ((self.packets[packet].node, link), self.packets[packet].values.len());
+            let (wire, words) =
+                ((self.packets[packet].node, link), self.packets[packet].values.len());
             self.links.cargo.entry(wire).or_default().push(words);
             self.links.crossings.push((packet, self.far_end(wire)));
         }
@@ -43,7 +44,8 @@ impl World<'_> {
         }
 
         // Each use of a port: from whom, to whom, and whether it is an `@`.
-        let mut uses: BTreeSet<_> = self.links.cargo.keys().map(|&wire| (wire.0, self.far_end(wire), false)).collect();
+        let mut uses: BTreeSet<_> =
+            self.links.cargo.keys().map(|&wire| (wire.0, self.far_end(wire), false)).collect();
         for (reader, link, ..) in std::mem::take(&mut self.links.reads) {
             let owner = self.far_end((reader, link));
             let wire = match topology.kind {
@@ -61,7 +63,9 @@ impl World<'_> {
                 let pairs: BTreeSet<_> = uses.iter().map(|&(from, to, _)| (from, to)).collect();
                 pairs.into_iter().all(|(from, to)| sending.insert(from) && receiving.insert(to))
             }
-            Ports::Weak => uses.into_iter().all(|(from, to, is_read)| sending.insert(if is_read { to } else { from })),
+            Ports::Weak => uses
+                .into_iter()
+                .all(|(from, to, is_read)| sending.insert(if is_read { to } else { from })),
         };
         if allowed { Ok(()) } else { Err("a port is used twice") }
     }
@@ -83,7 +87,11 @@ impl World<'_> {
         }
         for (packet, to) in crossings {
             let queue = self.packets[packet].queue.ok_or("a packet is sent and dropped")?;
-            self.trace(Event::Hop { packet: self.serial(packet), from: self.packets[packet].node, to });
+            self.trace(Event::Hop {
+                packet: self.serial(packet),
+                from: self.packets[packet].node,
+                to,
+            });
             self.put(packet, Some(queue), to);
             self.figures.hops += 1;
         }

@@ -30,7 +30,8 @@ impl Analysis {
             Stmt::Break => return at_break.clone(),
             Stmt::Fail { .. } => live.clear(),
             Stmt::If(condition, then, otherwise) => {
-                let either = &self.before_all(then, live.clone(), at_break) | &self.before_all(otherwise, live, at_break);
+                let either = &self.before_all(then, live.clone(), at_break)
+                    | &self.before_all(otherwise, live, at_break);
                 return self.before_value(condition, either);
             }
             Stmt::Loop(body, _) => return self.before_loop(body, Live::new(), &live),
@@ -43,13 +44,16 @@ impl Analysis {
                 return &live | &self.before_all(body, Live::new(), &Live::new());
             }
             Stmt::Travel(travel) => {
-                live = travel.priority.iter().fold(live, |live, part| self.before_value(part, live));
+                live =
+                    travel.priority.iter().fold(live, |live, part| self.before_value(part, live));
                 live.remove(&travel.left);
                 if let Way::Hop { link } = &travel.way {
                     live = self.before_value(link, live);
                 }
                 self.across.insert(travel, live.clone());
-                let (Way::Toward { target: way, .. } | Way::Hop { link: way } | Way::Wait { condition: way }) = &travel.way;
+                let (Way::Toward { target: way, .. }
+                | Way::Hop { link: way }
+                | Way::Wait { condition: way }) = &travel.way;
                 return self.before_value(way, live);
             }
             _ => {}
@@ -81,7 +85,9 @@ impl Analysis {
 
     fn before_operands(&mut self, node: Node, live: Live) -> Live {
         let mut operands = Vec::new();
-        node.children(&mut |child| operands.extend(if let Node::Expr(expr) = child { Some(expr) } else { None }));
+        node.children(&mut |child| {
+            operands.extend(if let Node::Expr(expr) = child { Some(expr) } else { None })
+        });
         operands.into_iter().rev().fold(live, |live, operand| self.before_value(operand, live))
     }
 }

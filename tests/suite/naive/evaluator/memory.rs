@@ -38,7 +38,12 @@ pub struct Accesses {
 }
 
 impl<'p> World<'p> {
-    pub fn cell(&mut self, memory: MemoryId, index: &'p Expr, scope: &mut Scope) -> Result<usize, Reason> {
+    pub fn cell(
+        &mut self,
+        memory: MemoryId,
+        index: &'p Expr,
+        scope: &mut Scope,
+    ) -> Result<usize, Reason> {
         below(self.eval(index, scope)?, self.program.memories[memory.index()].cells)
     }
 
@@ -52,7 +57,11 @@ impl<'p> World<'p> {
     }
 
     fn write(&mut self, node: u32, address: Address) -> Result<&mut Write, Reason> {
-        let write = self.accesses.writes.entry(node).or_insert(Write { address, values: BTreeMap::new(), terms: None });
+        let write = self.accesses.writes.entry(node).or_insert(Write {
+            address,
+            values: BTreeMap::new(),
+            terms: None,
+        });
         if write.address == address { Ok(write) } else { Err("a second write") }
     }
 
@@ -66,7 +75,9 @@ impl<'p> World<'p> {
         };
         let (node, memory, cell) = (scope.node, *memory, self.cell(*memory, index, scope)?);
         match stmt {
-            Stmt::Read { into, .. } => scope.locals.extend(into.iter().copied().zip(self.read(node, (memory, cell))?.values)),
+            Stmt::Read { into, .. } => scope
+                .locals
+                .extend(into.iter().copied().zip(self.read(node, (memory, cell))?.values)),
             Stmt::Write { values, .. } => {
                 for (column, value) in values.iter().enumerate() {
                     if let Some(value) = value {
@@ -81,7 +92,9 @@ impl<'p> World<'p> {
                 let Cell { values, terms } = self.read(node, (memory, cell))?;
                 let mut unknown = terms.unwrap_or(values);
                 for known in scope.terms.drain(..) {
-                    unknown.swap_remove(unknown.iter().position(|&term| term == known).ok_or("a foreign term")?);
+                    unknown.swap_remove(
+                        unknown.iter().position(|&term| term == known).ok_or("a foreign term")?,
+                    );
                 }
                 let [value] = unknown[..] else { return Err("not exactly one term is missing") };
                 scope.locals.insert(*into, value);
@@ -101,11 +114,15 @@ impl<'p> World<'p> {
     pub fn commit_writes(&mut self) -> Result<(), Reason> {
         let Kind::Pram { access } = self.program.topology.kind else { return Ok(()) };
         let Accesses { reads, writes } = std::mem::take(&mut self.accesses);
-        self.figures.work += reads.keys().chain(writes.keys()).collect::<BTreeSet<_>>().len() as u64;
+        self.figures.work +=
+            reads.keys().chain(writes.keys()).collect::<BTreeSet<_>>().len() as u64;
 
         let mut read = BTreeSet::new();
         for (&node, &(memory, cell)) in &reads {
-            if !read.insert((memory, cell)) && access == Access::Erew && !self.program.memories[memory.index()].rom {
+            if !read.insert((memory, cell))
+                && access == Access::Erew
+                && !self.program.memories[memory.index()].rom
+            {
                 return Err("a concurrent read");
             }
             self.trace(Event::Read { node, memory, cell });
@@ -115,7 +132,9 @@ impl<'p> World<'p> {
         writes.values().for_each(|write| by_cell.entry(write.address).or_default().push(write));
         for ((memory, cell), rivals) in by_cell {
             let winners = match access {
-                Access::Erew | Access::Crew if rivals.len() > 1 => return Err("a concurrent write"),
+                Access::Erew | Access::Crew if rivals.len() > 1 => {
+                    return Err("a concurrent write");
+                }
                 Access::Priority => &rivals[..1],
                 Access::Arbitrary => &rivals[rivals.len() - 1..],
                 _ => &rivals[..],
@@ -134,7 +153,9 @@ impl<'p> World<'p> {
         for (node, Write { address: (memory, cell), terms, .. }) in writes {
             let values = self.memories[memory.index()][cell].values.clone();
             self.trace(match terms {
-                Some(terms) => Event::Multicast { node, memory, cell, value: values[0], terms: terms.len() },
+                Some(terms) => {
+                    Event::Multicast { node, memory, cell, value: values[0], terms: terms.len() }
+                }
                 None => Event::Write { node, memory, cell, values },
             });
         }

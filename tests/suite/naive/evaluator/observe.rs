@@ -5,7 +5,9 @@ use super::control::aside;
 use super::rule::Scope;
 use super::world::World;
 use super::{Failure, Results};
-use meshlang::ir::{Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows, Text, Type, Word};
+use meshlang::ir::{
+    Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows, Text, Type, Word,
+};
 
 impl<'p> World<'p> {
     pub fn observe(&mut self, op: &'p Op) -> Result<(), Failure> {
@@ -14,15 +16,20 @@ impl<'p> World<'p> {
                 let values = self.everywhere(value, domain)?.into_iter();
                 let reduced = match reduction {
                     Reduction::Total => from_wide(values.map(i128::from).sum()),
-                    Reduction::FloatTotal => from_float(values.map(float).fold(0.0, |sum, value| sum + value)),
+                    Reduction::FloatTotal => {
+                        from_float(values.map(float).fold(0.0, |sum, value| sum + value))
+                    }
                     Reduction::Highest => Ok(values.max().unwrap_or(0)),
                     Reduction::Lowest => Ok(values.min().unwrap_or(0)),
                 };
                 self.registers[into.index()] = reduced.map_err(|reason| self.failure(reason))?;
             }
-            OpKind::Measure(into, measure) => self.registers[into.index()] = self.figure(measure) as Word,
+            OpKind::Measure(into, measure) => {
+                self.registers[into.index()] = self.figure(measure) as Word
+            }
             OpKind::Sorted(into, sorted) => {
-                let (mut items, mut original) = (self.list(&sorted.items)?, self.list(&sorted.original)?);
+                let (mut items, mut original) =
+                    (self.list(&sorted.items)?, self.list(&sorted.original)?);
                 let ascend = items.is_sorted_by_key(|row| row[..sorted.keys].to_vec());
                 items.sort();
                 original.sort();
@@ -81,7 +88,9 @@ impl<'p> World<'p> {
                 Piece::Value(value, Type::Int | Type::Node) => self.uniform(value)?.to_string(),
                 Piece::Value(value, Type::Float) => format!("{:?}", float(self.uniform(value)?)),
                 Piece::Value(value, Type::Bool) => (self.uniform(value)? != 0).to_string(),
-                Piece::Value(value, Type::Link) => self.program.topology.link_name(self.uniform(value)?),
+                Piece::Value(value, Type::Link) => {
+                    self.program.topology.link_name(self.uniform(value)?)
+                }
             })
         };
         text.iter().map(&mut show).collect()
@@ -100,7 +109,12 @@ impl<'p> World<'p> {
     }
 
     pub fn final_results(&self) -> Results {
-        let evaluate = |output: &'p Output| aside(self.clone(), &output.prepare).ok()?.table(&output.rows).ok();
-        Results { outputs: self.program.outputs.iter().map(evaluate).collect(), ..self.results.clone() }
+        let evaluate = |output: &'p Output| {
+            aside(self.clone(), &output.prepare).ok()?.table(&output.rows).ok()
+        };
+        Results {
+            outputs: self.program.outputs.iter().map(evaluate).collect(),
+            ..self.results.clone()
+        }
     }
 }

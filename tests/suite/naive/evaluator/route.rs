@@ -55,10 +55,17 @@ impl<'p> World<'p> {
             return Err(self.failure("a bundle's size or a duration is too small"));
         }
         let deadline = lasting.map(|steps| self.now + steps as u64);
-        self.routes.push(Routing { route, deadline, offers: None, carried: liveness::carried(route) });
+        self.routes.push(Routing {
+            route,
+            deadline,
+            offers: None,
+            carried: liveness::carried(route),
+        });
         let mut bundles = Vec::new();
         for node in route.domain.nodes() {
-            bundles.extend(self.pick(route, node, size as usize).map_err(|reason| self.failure(reason))?);
+            bundles.extend(
+                self.pick(route, node, size as usize).map_err(|reason| self.failure(reason))?,
+            );
         }
         for packets in bundles {
             let scope = Scope::at(self.packets[packets[0]].node);
@@ -69,17 +76,29 @@ impl<'p> World<'p> {
         Ok(number)
     }
 
-    fn pick(&mut self, route: &'p Route, node: u32, size: usize) -> Result<Vec<Vec<Handle>>, Reason> {
+    fn pick(
+        &mut self,
+        route: &'p Route,
+        node: u32,
+        size: usize,
+    ) -> Result<Vec<Vec<Handle>>, Reason> {
         let mut bundles: Vec<(Vec<Word>, Vec<Handle>)> = Vec::new();
         for packet in self.queue(route.queue, node).clone() {
-            let mut scope = Scope { locals: [(route.packet, packet as Word)].into(), ..Scope::at(node) };
+            let mut scope =
+                Scope { locals: [(route.packet, packet as Word)].into(), ..Scope::at(node) };
             if route.filter.as_ref().map_or(Ok(1), |filter| self.eval(filter, &mut scope))? == 0 {
                 continue;
             } else if self.packets[packet].routed {
                 return Err("the packet is being routed");
             }
-            let keys = self.eval_all(route.bundles.as_ref().map_or(&[], |bundles| &bundles.keys), &mut scope)?;
-            match bundles.iter_mut().find(|(others, packets)| *others == keys && packets.len() < size) {
+            let keys = self.eval_all(
+                route.bundles.as_ref().map_or(&[], |bundles| &bundles.keys),
+                &mut scope,
+            )?;
+            match bundles
+                .iter_mut()
+                .find(|(others, packets)| *others == keys && packets.len() < size)
+            {
                 Some((_, packets)) => packets.push(packet),
                 None => bundles.push((keys, vec![packet])),
             }
@@ -87,7 +106,14 @@ impl<'p> World<'p> {
         Ok(bundles.into_iter().map(|(_, packets)| packets).collect())
     }
 
-    fn message(&mut self, route: usize, packets: Vec<Handle>, name: LocalId, body: &'p [Stmt], mut scope: Scope) -> Message<'p> {
+    fn message(
+        &mut self,
+        route: usize,
+        packets: Vec<Handle>,
+        name: LocalId,
+        body: &'p [Stmt],
+        mut scope: Scope,
+    ) -> Message<'p> {
         packets.iter().for_each(|&packet| self.packets[packet].routed = true);
         scope.locals.insert(name, packets[0] as Word);
         scope.traveller = Some((packets[0], route));
@@ -100,7 +126,12 @@ impl<'p> World<'p> {
     pub fn copy(&mut self, name: LocalId, body: &'p [Stmt], scope: &Scope) {
         let (original, route) = scope.traveller.unwrap();
         let original = self.packets[original].clone();
-        let packet = self.make(original.queue.unwrap(), scope.node, (original.id, original.src), original.values);
+        let packet = self.make(
+            original.queue.unwrap(),
+            scope.node,
+            (original.id, original.src),
+            original.values,
+        );
         let message = self.message(route, vec![packet], name, body, scope.clone());
         self.copies.push(message);
     }
@@ -109,7 +140,9 @@ impl<'p> World<'p> {
     pub fn finish_route(&mut self, route: usize) -> Result<bool, Failure> {
         let is_busy = self.messages.iter().any(|message| message.route == route);
         match self.routes[route].deadline {
-            Some(deadline) if self.now == deadline && is_busy => Err(self.failure("a packet is late")),
+            Some(deadline) if self.now == deadline && is_busy => {
+                Err(self.failure("a packet is late"))
+            }
             Some(deadline) => Ok(self.now == deadline),
             None => {
                 self.figures.barriers += u64::from(!is_busy);
@@ -157,7 +190,9 @@ impl<'p> World<'p> {
                     }
                     message.status = Status::Running;
                 }
-                Status::Running if message.blocks.is_empty() || self.has_vanished(&message.scope) => {
+                Status::Running
+                    if message.blocks.is_empty() || self.has_vanished(&message.scope) =>
+                {
                     message.status = Status::Ended;
                     message.packets.iter().for_each(|&packet| self.packets[packet].routed = false);
                     if self.program.topology.ports == Ports::Weak && message.debt.is_none() {
@@ -169,7 +204,10 @@ impl<'p> World<'p> {
         }
     }
 
-    fn next_statement(&mut self, Message { scope, blocks, status, .. }: &mut Message<'p>) -> Result<(), Reason> {
+    fn next_statement(
+        &mut self,
+        Message { scope, blocks, status, .. }: &mut Message<'p>,
+    ) -> Result<(), Reason> {
         let block = blocks.last_mut().unwrap();
         match (block.rest.split_off_first(), block.again) {
             (None, Some(body)) => block.rest = body,
@@ -178,10 +216,14 @@ impl<'p> World<'p> {
                 let rest = if self.eval(condition, scope)? != 0 { then } else { otherwise };
                 blocks.push(Position { rest, again: None });
             }
-            (Some(Stmt::Loop(body, _)), _) => blocks.push(Position { rest: body, again: Some(body) }),
+            (Some(Stmt::Loop(body, _)), _) => {
+                blocks.push(Position { rest: body, again: Some(body) })
+            }
             (Some(Stmt::Travel(travel)), _) => {
                 let target = match &travel.way {
-                    Way::Toward { target, .. } => below(self.eval(target, scope)?, self.size() as usize)?,
+                    Way::Toward { target, .. } => {
+                        below(self.eval(target, scope)?, self.size() as usize)?
+                    }
                     _ => 0,
                 };
                 *status = Status::At(travel, target as u32);

@@ -55,7 +55,8 @@ impl<'p> World<'p> {
     }
 
     pub fn offers(&mut self, offers: &'p [Expr], domain: &Domain) -> Offers {
-        let mut at = |node| offers.iter().map(|offer| self.eval(offer, &mut Scope::at(node))).collect();
+        let mut at =
+            |node| offers.iter().map(|offer| self.eval(offer, &mut Scope::at(node))).collect();
         Rc::new(domain.nodes().map(|node| (node, at(node))).collect())
     }
 
@@ -116,7 +117,9 @@ impl<'p> World<'p> {
                 let packets = self.queue(*queue, scope.node);
                 packets[below(index, packets.len())?] as Word
             }
-            Expr::HasLink(link) => topology.neighbour(scope.node, self.eval(link, scope)?).is_some().into(),
+            Expr::HasLink(link) => {
+                topology.neighbour(scope.node, self.eval(link, scope)?).is_some().into()
+            }
             Expr::Across { offer, link, otherwise, .. } => {
                 let link = self.eval(link, scope)?;
                 match (topology.neighbour(scope.node, link), &scope.offers) {
@@ -156,7 +159,9 @@ impl<'p> World<'p> {
             return Err("nothing to draw from");
         }
         let (stream, drawer, count) = match scope.traveller {
-            Some((packet, _)) => (random::PACKETS, self.serial(packet), &mut self.packets[packet].draws),
+            Some((packet, _)) => {
+                (random::PACKETS, self.serial(packet), &mut self.packets[packet].draws)
+            }
             None => (self.stream, scope.node, self.draws.entry(scope.node).or_default()),
         };
         *count += 1;
@@ -197,7 +202,8 @@ impl<'p> World<'p> {
             Stmt::Break => return Ok(Flow::Break),
             Stmt::Fail { .. } => return Err("the program says so"),
             Stmt::Tick { place, by, modulus, into } => {
-                let (index, by, field) = (self.index(place, scope)?, self.eval(by, scope)?, place.field);
+                let (index, by, field) =
+                    (self.index(place, scope)?, self.eval(by, scope)?, place.field);
                 let index = below(index, self.width(field))?;
                 let sum = binary(Binary::Add, *self.word(field, node, index), by)?;
                 let value = modulus.map_or(sum, |modulus| sum.rem_euclid(modulus));
@@ -216,7 +222,10 @@ impl<'p> World<'p> {
                 let term = self.eval(term, scope)?;
                 scope.terms.push(term);
             }
-            Stmt::Read { .. } | Stmt::Write { .. } | Stmt::Multicast { .. } | Stmt::Decode { .. } => {
+            Stmt::Read { .. }
+            | Stmt::Write { .. }
+            | Stmt::Multicast { .. }
+            | Stmt::Decode { .. } => {
                 self.access_memory(stmt, scope)?;
             }
             Stmt::Copy { packet, body, .. } => self.copy(*packet, body, scope),
@@ -232,24 +241,38 @@ impl<'p> World<'p> {
             Stmt::ForPackets { queue, packet: local, body } => {
                 for packet in self.queue(*queue, node).clone() {
                     scope.locals.insert(*local, packet as Word);
-                    if self.packets[packet].queue == Some(*queue) && self.run(body, scope)? == Flow::Break {
+                    if self.packets[packet].queue == Some(*queue)
+                        && self.run(body, scope)? == Flow::Break
+                    {
                         break;
                     }
                 }
             }
             Stmt::StorePacket { packet, column, value } => {
-                let (packet, value, column) = (self.eval(packet, scope)? as Handle, self.eval(value, scope)?, *column);
+                let (packet, value, column) =
+                    (self.eval(packet, scope)? as Handle, self.eval(value, scope)?, *column);
                 let edited = &mut self.packets[packet];
                 let changed = std::mem::replace(&mut edited.values[column], value) != value;
                 if let (true, Some(queue), node) = (changed, edited.queue, edited.node) {
-                    self.trace_in_rule(Event::Edit { packet: packet as u32, node, queue, column, value });
+                    self.trace_in_rule(Event::Edit {
+                        packet: packet as u32,
+                        node,
+                        queue,
+                        column,
+                        value,
+                    });
                 }
             }
             Stmt::Push { queue, values, like, .. } => {
                 let values = self.eval_all(values, scope)?;
                 let like = like.as_ref().map(|like| self.eval(like, scope)).transpose()?;
                 let like = like.map(|like| &self.packets[like as Handle]);
-                self.make(*queue, node, like.map_or((-1, node), |like| (like.id, like.src)), values);
+                self.make(
+                    *queue,
+                    node,
+                    like.map_or((-1, node), |like| (like.id, like.src)),
+                    values,
+                );
             }
             Stmt::Move { packet, queue, .. } => {
                 let packet = self.movable(packet, scope)?;
@@ -284,6 +307,10 @@ impl<'p> World<'p> {
         let packet = self.eval(packet, scope)? as Handle;
         self.packets[packet].queue.ok_or("the packet was dropped")?;
         let is_own = scope.traveller.is_some_and(|(own, _)| own == packet);
-        if self.packets[packet].routed && !is_own { Err("the packet is being routed") } else { Ok(packet) }
+        if self.packets[packet].routed && !is_own {
+            Err("the packet is being routed")
+        } else {
+            Ok(packet)
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! One step, with all the verbs that take part in it.
 
+use super::Failure;
 use super::exchange::Exchanging;
 use super::rule::Scope;
 use super::world::World;
-use super::Failure;
 use meshlang::ir::{Span, Step, Word};
 use meshlang::machine::Event;
 
@@ -24,7 +24,10 @@ impl<'p> World<'p> {
         self.stepping = true;
         let taken = self.act(&verbs);
         // Which of several verbs fails first is the machine's choice.
-        taken.map_err(|failure| Failure { node: failure.node.filter(|_| verbs.len() == 1), ..failure })?;
+        taken.map_err(|failure| Failure {
+            node: failure.node.filter(|_| verbs.len() == 1),
+            ..failure
+        })?;
         self.stepping = false;
         self.now += 1;
         self.figures.steps += 1;
@@ -35,7 +38,8 @@ impl<'p> World<'p> {
     }
 
     fn act(&mut self, verbs: &[Verb<'p>]) -> Result<(), Failure> {
-        let span = |(Verb::Step(span, _) | Verb::Exchange(span, ..) | Verb::Route(span, _)): &Verb| *span;
+        let span =
+            |(Verb::Step(span, _) | Verb::Exchange(span, ..) | Verb::Route(span, _)): &Verb| *span;
         self.trace(Event::Step { verbs: verbs.iter().map(span).collect() });
 
         // Everything that looks at the state before the step.
@@ -43,14 +47,18 @@ impl<'p> World<'p> {
         let (mut rules, mut exchanges) = (Vec::new(), Vec::new());
         for verb in verbs {
             match verb {
-                Verb::Step(_, step) => rules.push((&step.rule, self.offers(&step.offers, &step.rule.domain))),
+                Verb::Step(_, step) => {
+                    rules.push((&step.rule, self.offers(&step.offers, &step.rule.domain)))
+                }
                 Verb::Route(_, route) => self.renew_offers(*route),
                 Verb::Exchange(..) => {}
             }
         }
         for verb in verbs {
             if let Verb::Exchange(_, exchanging, taken) = verb {
-                exchanges.push(self.decide(exchanging, *taken == 0).map_err(|reason| self.failure(reason))?);
+                exchanges.push(
+                    self.decide(exchanging, *taken == 0).map_err(|reason| self.failure(reason))?,
+                );
             }
         }
 
@@ -79,7 +87,11 @@ impl<'p> World<'p> {
     }
 
     /// Runs a verb on the fields as they were, and adds its changes to those of the other verbs.
-    fn starting_from(&mut self, before: &Fields, verb: impl FnOnce(&mut Self) -> Result<(), Failure>) -> Result<(), Failure> {
+    fn starting_from(
+        &mut self,
+        before: &Fields,
+        verb: impl FnOnce(&mut Self) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let mut merged = std::mem::replace(&mut self.fields, before.clone());
         verb(self)?;
         let words = before.iter().flatten().zip(self.fields.iter().flatten());

@@ -165,7 +165,12 @@ impl<'p> World<'p> {
             let width = self.width(field);
             for (at, value) in self.fields[field.index()].clone().into_iter().enumerate() {
                 if self.is_traced(field) {
-                    self.trace(Event::Set { node: (at / width) as u32, field, index: at % width, value });
+                    self.trace(Event::Set {
+                        node: (at / width) as u32,
+                        field,
+                        index: at % width,
+                        value,
+                    });
                 }
             }
         }
@@ -186,10 +191,31 @@ impl<'p> World<'p> {
         &mut self.queues[queue.index()][node as usize]
     }
 
-    pub fn make(&mut self, queue: QueueId, node: u32, (id, src): (Word, u32), values: Vec<Word>) -> Handle {
+    pub fn make(
+        &mut self,
+        queue: QueueId,
+        node: u32,
+        (id, src): (Word, u32),
+        values: Vec<Word>,
+    ) -> Handle {
         let packet = self.packets.len();
-        self.trace_in_rule(Event::Place { packet: packet as u32, node, queue, id, values: values.clone() });
-        self.packets.push(Packet { serial: None, id, src, values, node, queue: None, routed: false, draws: 0 });
+        self.trace_in_rule(Event::Place {
+            packet: packet as u32,
+            node,
+            queue,
+            id,
+            values: values.clone(),
+        });
+        self.packets.push(Packet {
+            serial: None,
+            id,
+            src,
+            values,
+            node,
+            queue: None,
+            routed: false,
+            draws: 0,
+        });
         self.unnumbered.push(packet);
         self.put(packet, Some(queue), node);
         packet
@@ -239,7 +265,10 @@ impl<'p> World<'p> {
             Storage::Queue(queue) => {
                 for packet in std::mem::take(&mut self.queues[queue.index()]).concat() {
                     self.packets[packet].queue = None;
-                    self.trace(Event::Drop { packet: self.serial(packet), node: self.packets[packet].node });
+                    self.trace(Event::Drop {
+                        packet: self.serial(packet),
+                        node: self.packets[packet].node,
+                    });
                 }
             }
         }
@@ -250,8 +279,12 @@ impl<'p> World<'p> {
 
     pub fn remember(&mut self, from: Storage, to: Storage) {
         match (from, to) {
-            (Storage::Field(from), Storage::Field(to)) => self.fields[to.index()] = self.fields[from.index()].clone(),
-            (Storage::Memory(from), Storage::Memory(to)) => self.memories[to.index()] = self.memories[from.index()].clone(),
+            (Storage::Field(from), Storage::Field(to)) => {
+                self.fields[to.index()] = self.fields[from.index()].clone()
+            }
+            (Storage::Memory(from), Storage::Memory(to)) => {
+                self.memories[to.index()] = self.memories[from.index()].clone()
+            }
             (Storage::Queue(from), Storage::Queue(to)) => {
                 let mut twins = self.queues[from.index()].clone();
                 for packet in twins.iter_mut().flatten() {
@@ -274,14 +307,20 @@ impl<'p> World<'p> {
         }
     }
 
-    pub fn load(&mut self, target: &InputTarget, rows: Vec<Vec<Word>>, sources: Option<Vec<u32>>) -> Result<(), Failure> {
+    pub fn load(
+        &mut self,
+        target: &InputTarget,
+        rows: Vec<Vec<Word>>,
+        sources: Option<Vec<u32>>,
+    ) -> Result<(), Failure> {
         match target {
             InputTarget::Memory(memory) => self.fill(*memory, rows),
             InputTarget::Fields(fields) => {
                 let mut first = 0;
                 for &field in fields {
                     for (node, row) in (0..).zip(&rows) {
-                        (0..self.width(field)).for_each(|index| self.store(field, node, index, row[first + index]));
+                        (0..self.width(field))
+                            .for_each(|index| self.store(field, node, index, row[first + index]));
                     }
                     first += self.width(field);
                 }
@@ -302,15 +341,25 @@ impl<'p> World<'p> {
     /// The rows, and for packets their processors, that would load what `target` holds.
     pub fn unload(&self, target: &InputTarget) -> (Vec<Vec<Word>>, Option<Vec<u32>>) {
         match target {
-            InputTarget::Memory(memory) => (self.memories[memory.index()].iter().map(|cell| cell.values.clone()).collect(), None),
+            InputTarget::Memory(memory) => (
+                self.memories[memory.index()].iter().map(|cell| cell.values.clone()).collect(),
+                None,
+            ),
             InputTarget::Fields(fields) => {
-                let words = |node: usize, field: FieldId| &self.fields[field.index()][node * self.width(field)..][..self.width(field)];
-                let row = |node| fields.iter().flat_map(|&field| words(node, field)).copied().collect();
+                let words = |node: usize, field: FieldId| {
+                    &self.fields[field.index()][node * self.width(field)..][..self.width(field)]
+                };
+                let row =
+                    |node| fields.iter().flat_map(|&field| words(node, field)).copied().collect();
                 ((0..self.size() as usize).map(row).collect(), None)
             }
             InputTarget::Queue(queue) => {
-                let packets = self.queues[queue.index()].iter().flatten().map(|&packet| &self.packets[packet]);
-                let (rows, sources) = packets.map(|packet| (packet.values.clone(), packet.node)).unzip();
+                let packets = self.queues[queue.index()]
+                    .iter()
+                    .flatten()
+                    .map(|&packet| &self.packets[packet]);
+                let (rows, sources) =
+                    packets.map(|packet| (packet.values.clone(), packet.node)).unzip();
                 (rows, Some(sources))
             }
         }
@@ -337,12 +386,17 @@ impl<'p> World<'p> {
                 }
             }
             let (peak, figures) = (QueuePeak { step: self.time(), node }, &mut self.figures);
-            let is_earlier = figures.max_queue_at.is_some_and(|at| (peak.step, node) < (at.step, at.node));
+            let is_earlier =
+                figures.max_queue_at.is_some_and(|at| (peak.step, node) < (at.step, at.node));
             if packets > figures.max_queue || (packets == figures.max_queue && is_earlier) {
                 (figures.max_queue, figures.max_queue_at) = (packets, Some(peak));
             }
             figures.max_memory = figures.max_memory.max(words);
-            for phase in figures.phases.iter_mut().filter(|phase| self.open_phases.contains(&phase.name.as_str())) {
+            for phase in figures
+                .phases
+                .iter_mut()
+                .filter(|phase| self.open_phases.contains(&phase.name.as_str()))
+            {
                 phase.max_queue = phase.max_queue.max(packets);
             }
             if self.program.topology.queue.is_some_and(|limit| packets > limit as u64) {
@@ -359,13 +413,18 @@ impl<'p> World<'p> {
             (node, machine::Packet { serial: self.serial(handle), id, src, values: values.clone() })
         };
         let fields = (0..).zip(&self.fields).filter(|&(k, _)| shown(Storage::Field(FieldId(k))));
-        let memories = (0..).zip(&self.memories).filter(|&(k, _)| shown(Storage::Memory(MemoryId(k))));
+        let memories =
+            (0..).zip(&self.memories).filter(|&(k, _)| shown(Storage::Memory(MemoryId(k))));
         let queues = (0..).zip(&self.queues).filter(|&(k, _)| shown(Storage::Queue(QueueId(k))));
         State {
             figures: self.figures.clone(),
             fields: fields.map(|(_, words)| words.clone()).collect(),
-            memories: memories.map(|(_, cells)| cells.iter().flat_map(|cell| cell.values.clone()).collect()).collect(),
-            packets: queues.map(|(_, lists)| lists.iter().flatten().map(describe).collect()).collect(),
+            memories: memories
+                .map(|(_, cells)| cells.iter().flat_map(|cell| cell.values.clone()).collect())
+                .collect(),
+            packets: queues
+                .map(|(_, lists)| lists.iter().flatten().map(describe).collect())
+                .collect(),
         }
     }
 }

@@ -17,31 +17,90 @@ impl Vocabulary {
     }
 
     pub fn with(&self, ints: &[impl ToString]) -> Self {
-        Self { ints: self.ints.iter().cloned().chain(ints.iter().map(ToString::to_string)).collect(), ..self.clone() }
+        Self {
+            ints: self.ints.iter().cloned().chain(ints.iter().map(ToString::to_string)).collect(),
+            ..self.clone()
+        }
     }
 }
 
 const TAME: &[&str] = &[
-    "($i + $i)", "($i + $i)", "($i - $i)", "min($i, $i)", "max($i, $i)", "(if $b { $i } else { $i })", "int($b)",
-    "($i * $k)", "($i / $k)", "($i % $k)", "($i & $i)", "($i | $i)", "($i ^ $i)", "($i >> 1)", "abs($i)", "(-$i)",
+    "($i + $i)",
+    "($i + $i)",
+    "($i - $i)",
+    "min($i, $i)",
+    "max($i, $i)",
+    "(if $b { $i } else { $i })",
+    "int($b)",
+    "($i * $k)",
+    "($i / $k)",
+    "($i % $k)",
+    "($i & $i)",
+    "($i | $i)",
+    "($i ^ $i)",
+    "($i >> 1)",
+    "abs($i)",
+    "(-$i)",
 ];
 
 const WILD: &[&str] = &[
-    "($i * $i)", "($i / ($i | 1))", "($i % ($i | 1))", "($i / -$k)", "($i % -$k)", "($i << ($i & 7))", "($i >> ($i & 63))",
-    "count_ones($i)", "trailing_zeros($i)", "leading_zeros($i)", "($i + $w)", "($i - $w)", "min($i, $w)", "int($f)", "($i / $i)",
+    "($i * $i)",
+    "($i / ($i | 1))",
+    "($i % ($i | 1))",
+    "($i / -$k)",
+    "($i % -$k)",
+    "($i << ($i & 7))",
+    "($i >> ($i & 63))",
+    "count_ones($i)",
+    "trailing_zeros($i)",
+    "leading_zeros($i)",
+    "($i + $w)",
+    "($i - $w)",
+    "min($i, $w)",
+    "int($f)",
+    "($i / $i)",
 ];
 
-const BOOLS: &[&str] = &["$i < $i", "$i == $i", "$i != $i", "$i >= $i", "$i > $k", "($b and $b)", "($b or $b)", "(not $b)"];
+const BOOLS: &[&str] = &[
+    "$i < $i",
+    "$i == $i",
+    "$i != $i",
+    "$i >= $i",
+    "$i > $k",
+    "($b and $b)",
+    "($b or $b)",
+    "(not $b)",
+];
 
 const FLOATS: &[&str] = &[
-    "($f + $f)", "($f - $f)", "($f * 0.25)", "($f / 3.0)", "min($f, $f)", "max($f, $f)", "(if $f < $f { $f } else { $f })",
-    "float($i)", "($f * $f)", "sqrt(abs($f))", "sin($f)",
+    "($f + $f)",
+    "($f - $f)",
+    "($f * 0.25)",
+    "($f / 3.0)",
+    "min($f, $f)",
+    "max($f, $f)",
+    "(if $f < $f { $f } else { $f })",
+    "float($i)",
+    "($f * $f)",
+    "sqrt(abs($f))",
+    "sin($f)",
 ];
 
 /// Values at the edges of the lanes that the machine packs ints into.
 pub const WIDE: &[&str] = &[
-    "100", "127", "128", "255", "32767", "32768", "65536", "1073741824", "2147483647", "2147483648", "1099511627776",
-    "4611686018427387904", "9223372036854775807",
+    "100",
+    "127",
+    "128",
+    "255",
+    "32767",
+    "32768",
+    "65536",
+    "1073741824",
+    "2147483647",
+    "2147483648",
+    "1099511627776",
+    "4611686018427387904",
+    "9223372036854775807",
 ];
 
 impl Author<'_> {
@@ -57,7 +116,9 @@ impl Author<'_> {
                 'i' if words.wild && self.one_in(3) => self.pick(WILD).into(),
                 'i' => self.pick(TAME).into(),
                 'b' => self.pick(&BOOLS[..if is_leaf { 5 } else { BOOLS.len() }]).into(),
-                _ if is_leaf && (words.floats.is_empty() || self.one_in(5)) => self.pick(&["0.5", "(-1.25)", "0.0", "3.0"]).into(),
+                _ if is_leaf && (words.floats.is_empty() || self.one_in(5)) => {
+                    self.pick(&["0.5", "(-1.25)", "0.0", "3.0"]).into()
+                }
                 _ if is_leaf => self.pick(&words.floats),
                 _ => self.pick(FLOATS).into(),
             };
@@ -75,8 +136,19 @@ impl Author<'_> {
     /// First values of an int variable, narrow or wide.
     pub fn first_values(&mut self) -> String {
         let template = self.pick(&[
-            "random(4)", "random(2)", "random(10)", "id", "size - id", "random(100)", "random(256) - 128", "random($w)",
-            "random($w) - random($w)", "$w - random(3)", "random(3) - $w", "int(id == size / 2)", "if id == 0 { 0 } else { $w }",
+            "random(4)",
+            "random(2)",
+            "random(10)",
+            "id",
+            "size - id",
+            "random(100)",
+            "random(256) - 128",
+            "random($w)",
+            "random($w) - random($w)",
+            "$w - random(3)",
+            "random(3) - $w",
+            "int(id == size / 2)",
+            "if id == 0 { 0 } else { $w }",
         ]);
         self.expand(template, &Vocabulary::default(), 0)
     }

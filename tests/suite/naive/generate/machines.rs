@@ -43,13 +43,16 @@ impl Part {
         let axes = 0..self.sides.len();
         match self.kind {
             Kind::Grid { diagonals, .. } => {
-                let corners = ["southeast", "northwest", "southwest", "northeast"].map(String::from);
+                let corners =
+                    ["southeast", "northwest", "southwest", "northeast"].map(String::from);
                 let straight = axes.flat_map(|k| [format!("plus({k})"), format!("minus({k})")]);
                 straight.chain(corners.into_iter().filter(|_| diagonals)).collect()
             }
             Kind::Hypercube => axes.map(|k| format!("dim({k})")).collect(),
             Kind::Butterfly => vec!["straight".into(), "cross".into()],
-            Kind::Complete => vec!["to((id + 1) % size)".into(), "to((id + size - 1) % size)".into()],
+            Kind::Complete => {
+                vec!["to((id + 1) % size)".into(), "to((id + size - 1) % size)".into()]
+            }
         }
     }
 
@@ -95,7 +98,11 @@ impl Author<'_> {
             Scale::Medium => self.between(6, 10),
             Scale::Large => 14,
         };
-        let ports = if self.scale == Scale::Large { "all" } else { self.pick(&["all", "all", "one", "weak"]) };
+        let ports = if self.scale == Scale::Large {
+            "all"
+        } else {
+            self.pick(&["all", "all", "one", "weak"])
+        };
         self.line(format!("machine hypercube({d}, ports: {ports}{options})"));
         Part { kind: Kind::Hypercube, sides: vec![2; d], views: Vec::new() }
     }
@@ -107,7 +114,9 @@ impl Author<'_> {
             8 => {
                 let (d, dilation) = (self.between(1, 3), self.between(1, 3));
                 let ports = self.pick(&["all", "all", "one", "weak"]);
-                self.line(format!("machine butterfly({d}, dilation: {dilation}, ports: {ports}{options})"));
+                self.line(format!(
+                    "machine butterfly({d}, dilation: {dilation}, ports: {ports}{options})"
+                ));
                 Part { kind: Kind::Butterfly, sides: vec![1 << d, d], views: Vec::new() }
             }
             9 => {
@@ -123,7 +132,9 @@ impl Author<'_> {
     pub fn sometimes_smaller(&mut self, part: &Part) -> Part {
         match (self.below(6), part.kind) {
             (4, Kind::Grid { .. }) => {
-                let mut divisor = |&side: &usize| self.pick(&(1..=side).rev().filter(|k| side % k == 0).collect::<Vec<_>>());
+                let mut divisor = |&side: &usize| {
+                    self.pick(&(1..=side).rev().filter(|k| side % k == 0).collect::<Vec<_>>())
+                };
                 let sides: Vec<_> = part.sides.iter().map(&mut divisor).collect();
                 part.within(format!("blocks({})", commas(&sides)), MESH, sides)
             }
@@ -152,9 +163,11 @@ impl Author<'_> {
         let sides = vec![part.sides[axis]];
         match (self.below(5), part.sides.len()) {
             (3, 2) if part.size() <= 300 => part.within("snake".into(), MESH, vec![part.size()]),
-            (4, _) if part.has_no_edge() => {
-                part.within(format!("axes({axis}, wrap: true)"), Kind::Grid { wraps: true, diagonals: false }, sides)
-            }
+            (4, _) if part.has_no_edge() => part.within(
+                format!("axes({axis}, wrap: true)"),
+                Kind::Grid { wraps: true, diagonals: false },
+                sides,
+            ),
             (_, 2) => part.within(["columns", "rows"][axis].into(), MESH, sides),
             _ => part.within(format!("axes({axis})"), MESH, sides),
         }

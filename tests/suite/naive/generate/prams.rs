@@ -5,12 +5,21 @@ use super::{Author, Scale};
 
 pub fn prams(author: &mut Author) {
     let is_large = author.scale == Scale::Large;
-    let n = if is_large { author.pick(&[16_384, 20_001]) } else { author.pick(&[4, 1, 2, 3, 7, 16, 33, 600]) };
+    let n = if is_large {
+        author.pick(&[16_384, 20_001])
+    } else {
+        author.pick(&[4, 1, 2, 3, 7, 16, 33, 600])
+    };
     let access = author.pick(&["crew", "crew", "erew", "common", "arbitrary", "priority"]);
-    let (pattern, values) = (author.pick(&["list", "random", "cycle", "forest", "uniform"]), author.first_values());
+    let (pattern, values) =
+        (author.pick(&["list", "random", "cycle", "forest", "uniform"]), author.first_values());
     let pattern = if access == "erew" && !author.one_in(4) { "random" } else { pattern };
-    author.line(format!("machine pram({n}, access: {access})\nrecord Item {{ ahead: node, value: int }}"));
-    author.line(format!("input var ahead: node = pattern(\"{pattern}\")\nvar a: int = {values}\nvar b = 0"));
+    author.line(format!(
+        "machine pram({n}, access: {access})\nrecord Item {{ ahead: node, value: int }}"
+    ));
+    author.line(format!(
+        "input var ahead: node = pattern(\"{pattern}\")\nvar a: int = {values}\nvar b = 0"
+    ));
     author.line(format!("shared item[{n}]: Item\nshared cell[{n}]: int\ninput rom table[{n}]: int = pattern(\"random\")"));
     author.line("output a\noutput item\nstep { item[id] = Item(ahead: ahead, value: a) }");
     let mut words = Vocabulary::of(&["a", "b", "id", "t"]);
@@ -54,13 +63,30 @@ fn accesses(author: &mut Author, access: &str, words: &Vocabulary) {
         true => author.pick(&["ahead", "$i % size", "0", "id / 2", "id"]),
         false => author.pick(&["id", "(id + t) % size", "size - 1 - id"]),
     };
-    let (source, target) = (place(author, access != "erew"), place(author, !access.ends_with("rew")));
-    let reads = [format!("b = cell[{source}]"), format!("if $b {{ a = item[{source}].value }}"), "b = table[$i % size]".into(), format!("if $b {{ b = cell[{source}] }} else {{ b = table[0] }}"), String::new(), "b = cell[id] + cell[id]".into()];
+    let (source, target) =
+        (place(author, access != "erew"), place(author, !access.ends_with("rew")));
+    let reads = [
+        format!("b = cell[{source}]"),
+        format!("if $b {{ a = item[{source}].value }}"),
+        "b = table[$i % size]".into(),
+        format!("if $b {{ b = cell[{source}] }} else {{ b = table[0] }}"),
+        String::new(),
+        "b = cell[id] + cell[id]".into(),
+    ];
     let value = if access == "common" && !author.one_in(8) { "t" } else { "$i" };
-    let writes = [format!("cell[{target}] = {value}"), format!("if $b {{ item[{target}].value = {value} }}"), String::new(), format!("if $b {{ cell[{target}] = {value} }} else {{ item[id].ahead = ahead }}")];
+    let writes = [
+        format!("cell[{target}] = {value}"),
+        format!("if $b {{ item[{target}].value = {value} }}"),
+        String::new(),
+        format!("if $b {{ cell[{target}] = {value} }} else {{ item[id].ahead = ahead }}"),
+    ];
     author.write(&reads.each_ref().map(String::as_str), words, 1);
     author.write(&writes.each_ref().map(String::as_str), words, 1);
     if author.one_in(30) {
-        author.pick_line(&["a = cell[a % size]", "cell[size - 1 - id] = 1", "if id == t { cell[id + size - 2] = 1 }"]);
+        author.pick_line(&[
+            "a = cell[a % size]",
+            "cell[size - 1 - id] = 1",
+            "if id == t { cell[id + size - 2] = 1 }",
+        ]);
     }
 }

@@ -17,9 +17,18 @@ pub fn stencils(author: &mut Author) {
     let again = author.pick::<&[&str]>(&[&[], &[], &[], &["repeat 2"]]);
     author.blocks(again, |author| {
         let part = author.any_view(&machine);
-        author.sometimes_a_phase(|author| author.blocks(&part.views, |author| repeat(author, &part)));
+        author
+            .sometimes_a_phase(|author| author.blocks(&part.views, |author| repeat(author, &part)));
         if author.one_in(4) {
-            author.write(&["each { if id == size / 3 { a = $w } }", "each { b = a % $k }", "check a >= b, \"a is ahead\""], &Vocabulary::default(), 0);
+            author.write(
+                &[
+                    "each { if id == size / 3 { a = $w } }",
+                    "each { b = a % $k }",
+                    "check a >= b, \"a is ahead\"",
+                ],
+                &Vocabulary::default(),
+                0,
+            );
         }
     });
     author.line("figure most = highest(a)");
@@ -71,7 +80,11 @@ pub fn with_neighbours(author: &mut Author, part: &Part, own: &Vocabulary) -> Vo
 }
 
 fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
-    let folds = ["sum(a@l for l in links)", "count(l for l in links if on@l)", "int(any(a@l > a for l in links))"];
+    let folds = [
+        "sum(a@l for l in links)",
+        "count(l for l in links if on@l)",
+        "int(any(a@l > a for l in links))",
+    ];
     let words = if author.one_in(3) { words.with(&folds) } else { words.clone() };
     match author.below(8) {
         4 if part.size() > 1 => author.pick_line(&[
@@ -81,7 +94,15 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
         ]),
         5 => {
             author.line("let around = sum((a & 1)@l for l in links)");
-            author.write(&["a = int(around == 3 or (around == $k and a == 1))", "a = (around + b) % $k", "a = around & 1"], &words, 0);
+            author.write(
+                &[
+                    "a = int(around == 3 or (around == $k and a == 1))",
+                    "a = (around + b) % $k",
+                    "a = around & 1",
+                ],
+                &words,
+                0,
+            );
         }
         6 => author.pick_line(&[
             "on = on or any(on@l for l in links)",
@@ -95,8 +116,19 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
 
 fn assignment(author: &mut Author, words: &Vocabulary) {
     let templates = [
-        "a = $i", "a = $i % $k", "a = $i & 1", "b = $i", "b = $i & 15", "a += $i", "a = min(a, $i)", "a = clamp($i, -100, $w)",
-        "on = $b", "f = $f", "if $b { a = $i }", "if $b { a = $i } else { b = $i }", "(a, b) = ($i, a)",
+        "a = $i",
+        "a = $i % $k",
+        "a = $i & 1",
+        "b = $i",
+        "b = $i & 15",
+        "a += $i",
+        "a = min(a, $i)",
+        "a = clamp($i, -100, $w)",
+        "on = $b",
+        "f = $f",
+        "if $b { a = $i }",
+        "if $b { a = $i } else { b = $i }",
+        "(a, b) = ($i, a)",
     ];
     let depth = author.between(1, 3);
     author.write(&templates, words, depth);
