@@ -146,12 +146,8 @@ impl<'p> World<'p> {
             OpKind::Fill { memory, values } => {
                 let mut rows = Vec::new();
                 for cell in 0..self.program.memories[memory.index()].cells as u32 {
-                    rows.push(
-                        values
-                            .iter()
-                            .map(|value| self.local(value, cell))
-                            .collect::<Result<_, _>>()?,
-                    );
+                    let row = self.eval_all(values, &mut Scope::at(cell));
+                    rows.push(row.map_err(|reason| self.failure(reason))?);
                 }
                 self.fill(*memory, rows);
             }
