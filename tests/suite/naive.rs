@@ -26,7 +26,7 @@ fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
         rng_seed: RngSeed::Fixed(setting("MESH_SOAK_SEED", 0).into()),
         failure_persistence: None,
         max_shrink_iters: u32::MAX - 1,
-        max_shrink_time: 20_000,
+        max_shrink_time: setting("MESH_SHRINK_MS", 20_000),
         ..Config::default()
     });
     // Most steps of shrinking change a choice that the program does not depend on.

@@ -78,7 +78,7 @@ pub fn packets(author: &mut Author, machine: &Part, queue: &str) {
     patterns.extend((machine.size() < 200).then_some("hotspot"));
     let pattern =
         if is_large && machine.sides.len() == 1 { "neighbor" } else { author.pick(&patterns) };
-    let per = if is_large { 1 } else { author.pick(&[1, 1, 1, 2, 3]) };
+    let per = if machine.size() > 1200 { 1 } else { author.pick(&[1, 1, 1, 2, 3]) };
     author.line(format!("input queue {queue}: Packet = pattern(\"{pattern}\", per: {per})"));
     author.line(format!("output {queue}"));
     let change = author.pick(&[
