@@ -58,9 +58,9 @@ violations! {
         step { send q[0] to next; send q[0] to prev }"
     too_many_words_read: "
         machine torus(4, words: 2)
-        var row_sum = 0
+        var y = 0
         var x: [int; 3]
-        step { row_sum = sum(x[k]@next for k in 0..3) }"
+        step { y = sum(x[k]@next for k in 0..3) }"
     too_many_words_routed: "
         machine mesh(4, words: 2)
         record Packet { dest: node }

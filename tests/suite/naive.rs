@@ -1,14 +1,16 @@
 //! The machine against a naive evaluator, on generated programs and on all the bundled ones.
 //!
 //! `MESH_SOAK=50` runs fifty times as many generated programs, and `MESH_SOAK_SEED=7` other ones.
+//! One that disagrees is shrunk for `MESH_SHRINK_MS` milliseconds, and printed.
 
 mod compare;
 mod evaluator;
 mod generate;
 
+use crate::programs::first_case;
 use compare::{Ending, compare};
 use generate::{Author, CHOICES, Scale};
-use meshlang::session::{Options, Script, bundled};
+use meshlang::session::{Error, Script, bundled};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
@@ -26,7 +28,7 @@ fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
         rng_seed: RngSeed::Fixed(setting("MESH_SOAK_SEED", 0).into()),
         failure_persistence: None,
         max_shrink_iters: u32::MAX - 1,
-        max_shrink_time: setting("MESH_SHRINK_MS", 20_000),
+        max_shrink_time: setting("MESH_SHRINK_MS", 10_000),
         ..Config::default()
     });
     // Most steps of shrinking change a choice that the program does not depend on.
@@ -90,20 +92,19 @@ generated! {
 
 #[test]
 fn bundled_programs() {
-    let mut problems = Vec::new();
-    for name in bundled::programs() {
-        let script = Script::load(&name).unwrap();
-        let options = script
-            .cases()
-            .first()
-            .map_or_else(Options::default, |case| meshlang::snapshot::options(case).unwrap());
-        let compiled = script.compile(&options.params, &[]).unwrap();
-        let inputs = compiled.inputs(options.pattern.as_deref(), options.seed).unwrap();
-        match compare(&compiled, &inputs, options.seed, u64::MAX, &[1, 5, 6, 40]) {
-            Ok(Ending::Finished) => {}
-            Ok(ending) => problems.push(format!("{name}: {ending:?}")),
-            Err(problem) => problems.push(format!("{name}: {problem}")),
-        }
-    }
+    let judge = |name: &String| {
+        let script = Script::load(name)?;
+        let options = first_case(&script);
+        let compiled = script.compile(&options.params, &[])?;
+        let inputs = compiled.inputs(options.pattern.as_deref(), options.seed)?;
+        Ok::<_, Error>(compare(&compiled, &inputs, options.seed, u64::MAX, &[1, 5, 6, 40]))
+    };
+    let problem = |name: String| match judge(&name) {
+        Ok(Ok(Ending::Finished)) => None,
+        Ok(Ok(ending)) => Some(format!("{name}: {ending:?}")),
+        Ok(Err(problem)) => Some(format!("{name}: {problem}")),
+        Err(error) => Some(format!("{name}: {error}")),
+    };
+    let problems: Vec<_> = bundled::programs().into_iter().filter_map(problem).collect();
     assert!(problems.is_empty(), "{}", problems.join("\n\n"));
 }

@@ -33,25 +33,35 @@ fn abridged(trace: &str) -> String {
     format!("{shown}\n\nSHA-256 of the whole trace: {digest}…")
 }
 
-/// Runs each program's first `case`, in which all its checks must hold.
+/// The options of a program's first `case`.
+pub fn first_case(script: &Script) -> Options {
+    let options = |case| meshlang::snapshot::options(case).unwrap();
+    script.cases().first().map(options).unwrap_or_default()
+}
+
+/// The figures and the trace of a run in which all checks hold.
+fn record(script: &Script) -> Result<String, session::Error> {
+    let (trace, outcome) = session::text_trace(&mut session::start(script, &first_case(script))?);
+    let report = outcome.into_result()?;
+    let counts = report.counts().into_iter().map(|(name, count)| format!("{name} {count}"));
+    let figures = report.figures.iter().map(|(name, value)| format!("{name} {value}"));
+    Ok(format!("{}\n\n{}", counts.chain(figures).collect::<Vec<_>>().join(", "), abridged(&trace)))
+}
+
 #[test]
 fn traces() {
+    let mut errors = String::new();
     insta::glob!("../../programs", "**/*.mesh", |path| {
         let script = Script::from_file(path).unwrap();
-        if script.is_library() {
-            return;
+        match (!script.is_library()).then(|| record(&script)) {
+            Some(Ok(record)) => insta::with_settings!({ omit_expression => true }, {
+                insta::assert_snapshot!(record);
+            }),
+            Some(Err(error)) => errors += &format!("{}\n{error}\n", path.display()),
+            None => {}
         }
-        let case = script.cases().first().map(|case| meshlang::snapshot::options(case).unwrap());
-        let mut machine = session::start(&script, &case.unwrap_or_else(Options::default)).unwrap();
-        let (trace, outcome) = session::text_trace(&mut machine);
-        let report = outcome.into_result().unwrap();
-        let counts = report.counts().into_iter().map(|(name, count)| format!("{name} {count}"));
-        let figures = report.figures.iter().map(|(name, value)| format!("{name} {value}"));
-        let summary = counts.chain(figures).collect::<Vec<_>>().join(", ");
-        insta::with_settings!({ omit_expression => true }, {
-            insta::assert_snapshot!(format!("{summary}\n\n{}", abridged(&trace)));
-        });
     });
+    assert!(errors.is_empty(), "{errors}");
 }
 
 /// Runs a bundled program on one column of input, and gives the last column of an output.
@@ -101,7 +111,7 @@ fn a_broadcast_takes_the_diameter() {
 
 #[test]
 fn bit_reversal_needs_a_power_of_two() {
-    mesh("run greedy -p n=10 --pattern bitrev").exits(2).says("power of two").says("100");
+    mesh("run greedy -p n=10 --pattern bitrev").exits(2).says("power of two").says("10×10");
 }
 
 #[test]
