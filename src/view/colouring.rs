@@ -193,7 +193,10 @@ pub fn brief(value: f64) -> String {
     let text = match value.abs() {
         size if !size.is_finite() || (size < 1e7 && value.fract() == 0.0) => format!("{value}"),
         size if !(1e-3..1e5).contains(&size) => format!("{value:.1e}"),
-        size => format!("{value:.*}", (2 - size.log10().floor() as i32).max(0) as usize),
+        size => {
+            let scale = 10f64.powi((2 - size.log10().floor() as i32).max(0));
+            format!("{}", (value * scale).round() / scale)
+        }
     };
     text.replace('-', "−")
 }

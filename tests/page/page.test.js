@@ -168,6 +168,7 @@ test("a cell lists who reads it", async (t) => {
   const { page } = await open(t, "one_word -p p=4");
   await press(page, "End");
   await enter(page, "processor", 2);
+  assert.deepEqual(Object.keys(await details(page)), ["known", "decode"]);
   await page.click("#details button:text('channel[0]')");
   await settle(page);
   const readers = await page.locator("#details dt:text('decode') + dd").allTextContents();

@@ -11,7 +11,7 @@ use crate::source::Diagnostic;
 use crate::trace::End;
 use crate::view::layout::wires_per_processor;
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, atomic::Ordering};
 
 /// The most processors and memory cells in a picture: more than a screen has pixels.
@@ -44,6 +44,8 @@ pub struct Recorder<'p> {
     since_frame: Tally,
     marks: [Pairs; Mark::ALL.len()],
     marks_hops: bool,
+    /// The step's decodes so far; the machine reports each as a read too.
+    decodes: FxHashSet<(u32, usize)>,
     open_phases: Vec<String>,
     context: Context,
     contexts: IndexSet<Context>,
@@ -79,6 +81,7 @@ impl<'p> Recorder<'p> {
             since_frame: Tally::default(),
             marks: Default::default(),
             marks_hops,
+            decodes: FxHashSet::default(),
             open_phases: Vec::new(),
             context: Context::default(),
             contexts: IndexSet::new(),
@@ -142,6 +145,7 @@ impl<'p> Recorder<'p> {
             });
         }
         self.marks.iter_mut().for_each(Pairs::clear);
+        self.decodes.clear();
         self.context.live.clear();
         self.free_slots.append(&mut self.emptied_slots);
     }
@@ -159,7 +163,9 @@ impl<'p> Recorder<'p> {
     fn record(&mut self, event: &Event) -> Result<(), Diagnostic> {
         match *event {
             Event::Step { ref verbs } => {
-                self.context.phases.clone_from(&self.open_phases);
+                // Branches of a `together` may all be in one phase.
+                let phases: IndexSet<_> = self.open_phases.iter().collect();
+                self.context.phases = phases.into_iter().cloned().collect();
                 self.context.verbs = verbs.iter().map(|&span| self.lines_of(span)).collect();
                 self.context.verbs.sort_unstable();
                 self.context.verbs.dedup();
@@ -248,10 +254,13 @@ impl<'p> Recorder<'p> {
             Event::Cell { memory, cell, ref values } => _ = self.cell(memory, cell, values)?,
             Event::Read { node, memory, cell } => {
                 let site = self.cell(memory, cell, &[])?;
-                self.mark(Mark::Read, site, node as usize);
+                if !self.decodes.remove(&(node, site)) {
+                    self.mark(Mark::Read, site, node as usize);
+                }
             }
             Event::Decode { node, memory, cell, .. } => {
                 let site = self.cell(memory, cell, &[])?;
+                self.decodes.insert((node, site));
                 self.mark(Mark::Decode, site, node as usize);
             }
             Event::Write { node, memory, cell, ref values } => {

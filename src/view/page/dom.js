@@ -78,5 +78,5 @@ export function brief(value) {
   const size = Math.abs(value);
   if (!Number.isFinite(value) || (size < 1e7 && Number.isInteger(value))) return String(value);
   if (size < 1e-3 || size >= 1e5) return value.toExponential(1).replace("+", "");
-  return size >= 100 ? value.toFixed(0) : value.toPrecision(3);
+  return size >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
 }

@@ -30,6 +30,7 @@ export class Inspector {
     const memory = film.memoryAt(site);
     const variables = memory ? memory.columns : film.run.cast.variables;
     const live = variables.filter(({ track }) => film.context.live.includes(track));
+    live.sort((a, b) => Number(a.len > 1) - Number(b.len > 1));
 
     /** @type {Row[]} */
     const packets = [];

@@ -63,7 +63,8 @@ export class Stage {
   }
 
   get showsPackets() {
-    return !["queues", "links"].includes(this.colouring.subject.kind);
+    const { subject, values } = this.colouring;
+    return values.len === 1 && !["queues", "links"].includes(subject.kind);
   }
 
   /** The width of a site in pixels. */

@@ -1,7 +1,7 @@
 // The whole run from left to right: its phases, its longest queue and its traffic.
 
 import { css, mix } from "./colour.js";
-import { brief, byId, font, surface } from "./dom.js";
+import { brief, byId, element, font, surface } from "./dom.js";
 /** @import { Film } from "./film.js" */
 /** @import { Palette } from "./types.js" */
 
@@ -21,10 +21,21 @@ export class Timeline {
     const deepest = this.phases.reduce((most, open) => Math.max(most, open.length), 0);
     this.depth = Math.min(deepest, MAX_PHASE_DEPTH);
     const traffic = cast.memories.length > 0 ? "accesses" : "hops and swaps";
-    this.curves = [
-      { name: "longest queue", values: frames.queue, series: 1, id: "queue-now" },
-      { name: `${traffic} per step`, values: frames.traffic, series: 0, id: "traffic-now" },
-    ].filter(({ values }) => values.some((value) => value > 0));
+    const curves = [
+      { name: "longest queue", values: frames.queue, series: 1 },
+      { name: traffic, values: frames.traffic, series: 0 },
+    ].map((curve) => {
+      const most = curve.values.reduce((a, b) => Math.max(a, b));
+      return { ...curve, most, reading: element("b", "") };
+    });
+    this.curves = curves.filter(({ most }) => most > 0);
+    const labels = byId("curves", HTMLElement);
+    labels.style.paddingTop = `${this.depth * PHASE_ROW + 2}px`;
+    for (const { name, most, reading } of this.curves) {
+      const label = element("p", "", `${name}\n`, reading, ` (peak ${brief(most)})`);
+      label.style.height = `${CURVE_ROW}px`;
+      labels.append(label);
+    }
     this.height = this.depth * PHASE_ROW + this.curves.length * CURVE_ROW + AXIS_ROW + 4;
     this.canvas.style.height = `${this.height}px`;
   }
@@ -43,9 +54,7 @@ export class Timeline {
 
   /** @param {number} frame */
   showValues(frame) {
-    for (const { name, values, id } of this.curves) {
-      byId(id, HTMLElement).textContent = `${name} ${brief(values[frame])}`;
-    }
+    for (const { values, reading } of this.curves) reading.textContent = brief(values[frame]);
   }
 
   /** @param {Palette} palette */
@@ -59,8 +68,7 @@ export class Timeline {
       this.drawPhases(context, palette, depth, pitch);
 
     let top = this.depth * PHASE_ROW + 2;
-    for (const { name, values, series } of this.curves) {
-      const most = values.reduce((a, b) => Math.max(a, b));
+    for (const { values, most, series } of this.curves) {
       const bottom = top + CURVE_ROW;
       // A step is drawn over the stretch that leads to its frame.
       const line = new Path2D();
@@ -77,14 +85,6 @@ export class Timeline {
       context.strokeStyle = css(palette.series[series]);
       context.lineWidth = 1.2;
       context.stroke(line);
-      const label = `${name}, at most ${brief(most)}`;
-      context.textAlign = "right";
-      context.lineWidth = 3;
-      context.lineJoin = "round";
-      context.strokeStyle = css(palette.background);
-      context.strokeText(label, width - 5, top + 13);
-      context.fillStyle = css(palette.ink);
-      context.fillText(label, width - 5, top + 13);
       top = bottom;
     }
     this.drawAxis(context, palette, top, pitch);

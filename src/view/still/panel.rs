@@ -232,7 +232,8 @@ impl Panel<'_> {
 
     fn packets(&self, scene: &mut Scene, node: usize, slots: &[usize]) {
         let is_subject = self.colouring.subject == Subject::Packets;
-        if matches!(self.colouring.subject, Subject::Queues | Subject::Links) {
+        let is_mosaic = self.colouring.values.len > 1;
+        if is_mosaic || matches!(self.colouring.subject, Subject::Queues | Subject::Links) {
             return;
         }
         for (k, &slot) in slots.iter().enumerate() {
