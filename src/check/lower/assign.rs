@@ -330,12 +330,8 @@ impl<'a> Checker<'a> {
                 let handle = self.own_or_resident(handle, span)?;
                 writes.words.push((slot.clone(), handle));
             }
-            (Value::Packet(..), _) => {
-                self.pair_up(&self.contents(target, span), value, writes, span)?
-            }
-            (_, Value::Packet(..)) => {
-                self.pair_up(target, &self.contents(value, span), writes, span)?
-            }
+            (Value::Packet(..), _) => self.pair_up(&self.contents(target), value, writes, span)?,
+            (_, Value::Packet(..)) => self.pair_up(target, &self.contents(value), writes, span)?,
             (Value::Array(array), _) if value.len() == Some(array.len) => {
                 let repeats = array.len > COPIED_WORD_BY_WORD
                     && (value.is_static()

@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
         let blame = blame.min(facts.blame);
         let kept = match self.mode.code {
             Code::Controller if facts.is_uniform() => self.registers(&shape, false, blame, span)?,
-            Code::Controller => self.frozen_fields(&shape, span)?,
+            Code::Controller => self.frozen_fields(&shape.contents(), span)?,
             _ => self.locals(&shape, false, blame, span)?,
         };
         for (body, value) in arms {
@@ -140,7 +140,7 @@ impl<'a> Checker<'a> {
                 Value::Packet(choose(x, y), contents.clone())
             }
             (Value::Packet(..), _) | (_, Value::Packet(..)) => {
-                self.select(condition, &self.contents(a, span), &self.contents(b, span), span)?
+                self.select(condition, &self.contents(a), &self.contents(b), span)?
             }
             (Value::Range(x), Value::Range(y)) if x.reversed == y.reversed => {
                 let (from, to) = (choose(&x.from, &y.from), choose(&x.to, &y.to));

@@ -309,14 +309,14 @@ impl<'a> Checker<'a> {
         if stmts.is_empty() {
             return Ok(value);
         }
-        let (code, result) = (self.facts_of_body(&stmts), self.facts(&value));
+        let value = self.contents(&value);
+        let code = self.facts_of_body(&stmts);
         let once_only = code.random || code.scratch || value.is_static();
-        if !once_only && (value.words() == 1 || code.is_uniform() && result.is_uniform()) {
+        if !once_only && (value.words() == 1 || code.is_uniform()) {
             return Ok(value.map_leaves(|leaf| after(&stmts, leaf)));
         }
         if code.is_uniform() {
-            let unused = self.register(false, Blame::Nothing);
-            self.emit_op(span, OpKind::Set(unused, after(&stmts, &Scalar::int(0)).expr()));
+            self.evaluate_for_failure(&after(&stmts, &Scalar::int(0)), span);
             return Ok(value);
         }
         let domain = self.domain(span)?;
@@ -363,8 +363,10 @@ impl<'a> Checker<'a> {
 
     /// Copies a block's value to storage that outlives the block.
     fn carry_out(&mut self, body: Body, value: &Value<'a>, span: Span) -> Res<(Body, Value<'a>)> {
-        let value = self.storable(value, span, "leave a block that declares state")?;
-        if !self.facts(&value).state {
+        let value =
+            self.contents(&self.storable(value, span, "leave a block that declares state")?);
+        let facts = self.facts(&value);
+        if !facts.state && !facts.scratch {
             return Ok((body, value));
         }
         let Some(shape) = value.shape() else { return self.not_storable(&value, span) };

@@ -273,7 +273,7 @@ impl<'a> Checker<'a> {
         match value {
             Value::Scalar(scalar) => Ok(scalar.clone()),
             Value::Packet(_, contents) if matches!(**contents, Shape::Word(_)) => {
-                self.as_scalar(&self.contents(value, span), span)
+                self.as_scalar(&self.contents(value), span)
             }
             _ => self.mismatch("a number, bool or link", value, span),
         }
@@ -289,7 +289,7 @@ impl<'a> Checker<'a> {
                 Ok(scalar.clone().unary(Unary::ToFloat, ty, self.shown(span)))
             }
             (Value::Packet(_, contents), _) if matches!(**contents, Shape::Word(_)) => {
-                self.as_type(&self.contents(value, span), ty, span)
+                self.as_type(&self.contents(value), ty, span)
             }
             _ => self.mismatch(&Shape::Word(ty).with_article(), value, span),
         }
@@ -316,7 +316,7 @@ impl<'a> Checker<'a> {
             (Shape::Record(record), Value::Packet(_, contents))
                 if **contents == Shape::Record(record.clone()) =>
             {
-                Ok(self.contents(value, span))
+                Ok(self.contents(value))
             }
             (Shape::Array(element, len), Value::Array(array))
                 if array.len == *len && array.element == **element =>
@@ -352,7 +352,7 @@ impl<'a> Checker<'a> {
         self.burn(1, span)?;
         let parts = match value {
             Value::Scalar(word) => return Ok(vec![word.clone()]),
-            Value::Packet(..) => return self.words(&self.contents(value, span), span),
+            Value::Packet(..) => return self.words(&self.contents(value), span),
             Value::Group(group) => group.items.len(),
             Value::Array(array) => array.len,
             _ => return self.mismatch("a number, tuple, record or array", value, span),
@@ -381,7 +381,7 @@ impl<'a> Checker<'a> {
         b: &Value<'a>,
         span: Span,
     ) -> Res<Vec<(Scalar, Scalar)>> {
-        let (a, b) = (self.contents(a, span), self.contents(b, span));
+        let (a, b) = (self.contents(a), self.contents(b));
         let alike = match &a {
             Value::Group(group) => fits(group, &b),
             _ => a.len() == b.len(),

@@ -212,7 +212,7 @@ impl<'a> Checker<'a> {
         let mut values = Vec::with_capacity(call.args.len());
         for arg in &call.args {
             let value = self.arg(arg)?;
-            values.push(self.contents(&value, arg.span));
+            values.push(self.contents(&value));
         }
         let mut partials = values.into_iter().map(|value| Partial { found: Scalar::TRUE, value });
         let Some(first) = partials.next() else { return call.missing("items") };
@@ -229,7 +229,7 @@ impl<'a> Checker<'a> {
                 .into(),
             Builtin::All | Builtin::Any => self.as_type(&item, Type::Bool, span)?.into(),
             Builtin::Sum => self.as_number(&item, span)?.into(),
-            _ => self.contents(&item, span),
+            _ => self.contents(&item),
         };
         let value = match value {
             _ if present.word().is_some() => value,

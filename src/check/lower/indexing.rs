@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
             };
             match name.text.as_str() {
                 own if known.contains(&own) || own.parse::<usize>().is_ok() => {
-                    return self.descend(&self.contents(whole, span), &Step::Field(name), span);
+                    return self.descend(&self.contents(whole), &Step::Field(name), span);
                 }
                 "id" => return part(Type::Int, Slot::Id),
                 "src" => return part(Type::Node, Slot::Src),
@@ -155,7 +155,7 @@ impl<'a> Checker<'a> {
                 }))
             }
             Value::Packet(_, contents) if matches!(**contents, Shape::Array(..)) => {
-                self.descend(&self.contents(whole, span), &Step::Index(index.into(), span), span)
+                self.descend(&self.contents(whole), &Step::Index(index.into(), span), span)
             }
             _ => {
                 let hint = match whole {

@@ -23,7 +23,7 @@ impl<'a> Checker<'a> {
             InputRows => Ok(self.input_rows()),
             Now => Ok(Scalar::new(Type::Int, Expr::Now).into()),
             None => Ok(Scalar::NO_LINK.into()),
-            Left => match self.mode.journey.and_then(|journey| journey.left.clone()) {
+            Left => match self.mode.journey.and_then(|journey| journey.left) {
                 Some(left) => Ok(Scalar::new(Type::Int, Expr::Local(left)).into()),
                 _ => error(
                     span,

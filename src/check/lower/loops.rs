@@ -16,6 +16,9 @@ const MOST_COPIES: usize = 64;
 /// A longer list is visited by index, in a loop that may be rolled.
 const SHORT_LIST: usize = 32;
 
+/// An empty iteration takes about as long as this many expressions.
+const ITERATION_FUEL: u64 = 3;
+
 /// A loop's body, given an item and the condition under which the item is there.
 pub type Visit<'f, 'a> = &'f mut dyn FnMut(&mut Checker<'a>, Value<'a>, Scalar) -> Res<()>;
 
@@ -128,7 +131,7 @@ impl<'a> Checker<'a> {
         self.unrolled(if short { len } else { 1 }, span, |this| {
             let (terms, mut may_roll) = (this.counts.terms, may_roll);
             for done in 0..len {
-                this.burn(1, span)?;
+                this.burn(ITERATION_FUEL, span)?;
                 if may_roll && this.counts.terms != terms {
                     let mut rest = range.clone();
                     if rest.reversed {
@@ -279,6 +282,7 @@ impl<'a> Checker<'a> {
         self.unrolled(1, span, |this| {
             let terms = this.counts.terms;
             loop {
+                this.burn(ITERATION_FUEL, span)?;
                 let start = this.checkpoint();
                 let holds = this.typed(condition, Type::Bool)?;
                 if holds.word() == Some(0) {

@@ -85,6 +85,11 @@ impl<'a> Checker<'a> {
     }
 
     fn equal(&mut self, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Scalar> {
+        // `none` also stands for an argument that was not given, of whatever type.
+        let is_word = |value: &Value| matches!(value, Value::Scalar(Scalar::Term(..)));
+        if is_none(a) && !is_word(b) || is_none(b) && !is_word(a) {
+            return Ok(Scalar::bool(is_none(a) == is_none(b)));
+        }
         if matches!((a, b), (Value::Text(_), _) | (_, Value::Text(_))) {
             if let (Some(Meaning::Word), Value::Scalar(_)) =
                 (self.job.resolution.meanings.get(&span), a)
@@ -96,23 +101,10 @@ impl<'a> Checker<'a> {
                     "only a parameter whose default is a word compares with words",
                 );
             }
-            let [a, b] =
-                [a, b].map(|side| self.known_text(side, span, "a string that is compared"));
-            return Ok(Scalar::bool(a? == b?));
+            let mut text = |side| self.known_text(side, span, "a string that is compared");
+            return Ok(Scalar::bool(text(a)? == text(b)?));
         }
-        if let (Value::Absent, other) | (other, Value::Absent) = (a, b) {
-            let is_none = matches!(
-                other,
-                Value::Absent | Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK))
-            );
-            return Ok(Scalar::bool(is_none));
-        }
-        if let (Value::Scalar(x), Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK))) = (a, b)
-            && x.ty() != Type::Link
-            && x.word().is_some()
-        {
-            return Ok(Scalar::FALSE);
-        }
+
         let mut all = Vec::new();
         for (x, y) in self.word_pairs(a, b, span)? {
             all.push(self.compare(Binary::Eq, x, y, span)?);
@@ -163,14 +155,14 @@ impl<'a> Checker<'a> {
         default: &'a ast::Expr,
     ) -> Res<Value<'a>> {
         let value = self.value(expr)?;
-        if let Value::Absent = value {
+        if is_none(&value) {
             return self.value(default);
         }
         let mut open = false;
         value.visit(&mut |leaf| open |= fill(leaf, &Scalar::int(0)).is_some());
         if !open {
             if value.is_static()
-                || matches!(expr.kind, ast::ExprKind::Call(..) | ast::ExprKind::At { .. })
+                || matches!(expr.kind, ast::ExprKind::Call(..) | ast::ExprKind::Name(_))
             {
                 return Ok(value);
             }
@@ -215,6 +207,10 @@ impl<'a> Checker<'a> {
         let failure = Scalar::failure(word.ty(), message(), hint, self.shown(span));
         self.unless_failing(holds.select(word, failure))
     }
+}
+
+fn is_none(value: &Value) -> bool {
+    matches!(value, Value::Absent | Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK)))
 }
 
 fn is_empty_fold(word: &Scalar) -> bool {

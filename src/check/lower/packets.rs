@@ -7,9 +7,18 @@ use super::*;
 use crate::ir::{MemoryId, QueueId, Slot};
 
 impl<'a> Checker<'a> {
-    /// What a packet holds; any other value is itself.
-    pub(super) fn contents(&self, value: &Value<'a>, _span: Span) -> Value<'a> {
-        let Value::Packet(handle, contents) = value else { return value.clone() };
+    /// The value with each packet replaced by what it holds.
+    pub(super) fn contents(&self, value: &Value<'a>) -> Value<'a> {
+        let (handle, contents) = match value {
+            Value::Packet(handle, contents) => (handle, contents),
+            Value::Group(group) if !group.is_static => {
+                return Group::of(
+                    group.kind.clone(),
+                    group.items.iter().map(|item| self.contents(item)).collect(),
+                );
+            }
+            _ => return value.clone(),
+        };
         let (original, mut columns) = (self.original(handle), 0..);
         contents.build(&mut |ty| {
             let column = columns.next().unwrap_or_default();
@@ -39,19 +48,22 @@ impl<'a> Checker<'a> {
         self.mode.journey.is_some_and(|journey| !journey.handle().same(handle))
     }
 
-    /// A traveller that keeps another packet in a `let` takes its contents along, not the packet.
-    pub(super) fn leave_foreign_packets(&self, value: Value<'a>, span: Span) -> Value<'a> {
+    /// Handles last only for one run of a rule, at one processor. So the controller keeps a packet's
+    /// contents, and so does a traveller for any packet but its own.
+    pub(super) fn leave_foreign_packets(&self, value: Value<'a>) -> Value<'a> {
+        if !self.in_rule() {
+            return self.contents(&value);
+        }
         let travels =
             self.mode.pure.is_none() && self.mode.journey.is_some_and(|journey| !journey.visiting);
         match &value {
             Value::Packet(handle, _)
                 if travels && self.is_foreign(handle) && self.original(handle).is_none() =>
             {
-                self.contents(&value, span)
+                self.contents(&value)
             }
             Value::Group(group) if travels && !group.is_static => {
-                let items =
-                    group.items.iter().map(|item| self.leave_foreign_packets(item.clone(), span));
+                let items = group.items.iter().map(|item| self.leave_foreign_packets(item.clone()));
                 Group::of(group.kind.clone(), items.collect())
             }
             _ => value,
@@ -174,11 +186,8 @@ impl<'a> Checker<'a> {
         like: &Value<'a>,
         span: Span,
     ) -> Res<()> {
-        let values = self
-            .words_as(&self.contents(item, span), contents, span)?
-            .iter()
-            .map(Scalar::expr)
-            .collect();
+        let values =
+            self.words_as(&self.contents(item), contents, span)?.iter().map(Scalar::expr).collect();
         let like = match like {
             Value::Packet(handle, _) => Some(self.current_handle(handle).expr()),
             _ => None,

@@ -117,8 +117,8 @@ impl<'a> Checker<'a> {
     }
 
     fn pattern(&mut self, state: &'a ast::State) -> Res<Option<InputDefault>> {
-        let mut initial = state.initial.as_ref().filter(|_| state.input);
-        let Some(ast::Expr { kind: ast::ExprKind::Call(name, args), span }) = initial.take() else {
+        let initial = state.initial.as_ref().filter(|_| state.input);
+        let Some(ast::Expr { kind: ast::ExprKind::Call(name, args), span }) = initial else {
             return Ok(None);
         };
         if !matches!(
@@ -289,6 +289,18 @@ impl<'a> Checker<'a> {
                 return this.not_storable(&value, span);
             };
             let shape = stated.unwrap_or(&own);
+            if state.input
+                && state.ty.is_none()
+                && state.length.is_none()
+                && own.join(shape).as_ref() != Some(shape)
+            {
+                let hint = format!("write `input var {}: {own} = …`", state.name.text);
+                return error(
+                    state.name.span,
+                    "an input is an int unless it states its type",
+                    hint,
+                );
+            }
             let (storage, target) = this.make(state, shape)?;
             let value = match shape {
                 Shape::Array(_, len) if value.len().is_none() && state.length.is_some() => {

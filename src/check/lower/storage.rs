@@ -227,11 +227,16 @@ impl<'a> Checker<'a> {
         if value.is_static() {
             return Ok(value);
         }
-        let value = self.leave_foreign_packets(value, span);
+        let value = self.leave_foreign_packets(value);
         value.try_map(&mut |part| {
             let facts = self.facts(part);
             match part {
-                Value::Scalar(word) if self.is_steady(&facts, word.size()) => Ok(part.clone()),
+                Value::Scalar(word)
+                    if self.is_steady(&facts, word.size())
+                        && word.term().and_then(operators::failure).is_none() =>
+                {
+                    Ok(part.clone())
+                }
                 Value::Scalar(word) if self.in_rule() => Ok(self.spill(word).into()),
                 Value::Scalar(word) if facts.is_uniform() => {
                     let (register, value) = (self.register(false, facts.blame), self.spend(word));

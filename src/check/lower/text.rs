@@ -74,7 +74,7 @@ impl<'a> Checker<'a> {
                 self.show(&range.to.clone().into(), parts, span)?;
                 append(parts, if range.reversed { ")" } else { "" });
             }
-            Value::Packet(..) => self.show(&self.contents(value, span), parts, span)?,
+            Value::Packet(..) => self.show(&self.contents(value), parts, span)?,
             Value::Group(_) | Value::Array(_) => self.show_items(value, parts, span)?,
             _ => {
                 let hint = "strings show numbers, bools, links, tuples, records and arrays";

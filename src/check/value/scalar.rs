@@ -133,18 +133,20 @@ impl Scalar {
     pub fn binary(self, op: Binary, other: Self, ty: Type, span: Span) -> Self {
         use Binary::*;
         let logical = self.ty() == Type::Bool;
+        // An operand that may fail is never dropped.
+        let harmless = || self.is_harmless() && other.is_harmless();
         let simplified = match (self.word(), op, other.word()) {
             (Some(a), _, Some(b)) => op.apply(a, b).ok().map(|word| Self::Const(ty, word)),
             (_, Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (_, Mul | Div, Some(1)) => {
                 Some(self.clone())
             }
             (Some(0), Add | Or | Xor, _) | (Some(1), Mul, _) => Some(other.clone()),
-            (_, Mul | And, Some(0)) | (Some(0), Mul | And, _) | (_, Rem, Some(1)) => {
+            (_, Mul | And, Some(0)) | (Some(0), Mul | And, _) | (_, Rem, Some(1)) if harmless() => {
                 Some(Self::int(0))
             }
             (_, And | Eq, Some(1)) | (_, Ne, Some(0)) if logical => Some(self.clone()),
             (Some(1), And | Eq, _) | (Some(0), Ne, _) if logical => Some(other.clone()),
-            (_, Or, Some(1)) | (Some(1), Or, _) if logical => Some(Self::TRUE),
+            (_, Or, Some(1)) | (Some(1), Or, _) if logical && harmless() => Some(Self::TRUE),
             _ => None,
         };
         if let Some(simplified) = simplified {
@@ -160,7 +162,7 @@ impl Scalar {
         match (self.word(), then.word(), otherwise.word()) {
             (Some(0), ..) => otherwise.typed(ty),
             (Some(_), ..) => then.typed(ty),
-            (_, Some(a), Some(b)) if a == b => then.typed(ty),
+            (_, Some(a), Some(b)) if a == b && self.is_harmless() => then.typed(ty),
             (_, Some(1), Some(0)) => self.typed(ty),
             (_, Some(0), Some(1)) => (!self).typed(ty),
             _ => {
