@@ -125,6 +125,8 @@ impl Args {
         viewer.recorder.stop_on_error(settings.control.clone());
         let mut machine = compiled.start(run.pattern.as_deref(), settings)?;
         let outcome = shared::watch(&mut machine, Some(&mut viewer.recorder));
+        // With no run left to interrupt, Ctrl-C ends the drawing at once.
+        drop(machine);
         viewer.recorder.check()?;
         if outcome.status == Status::Interrupted {
             outcome.clone().into_result()?;

@@ -121,7 +121,10 @@ pub fn colourings(film: &Film) -> Vec<Colouring> {
         let scale = Scale::Ramp { low: 0.0, high: high.max(1.0), clipped: false };
         add("waits", "steps waited".into(), Subject::Packets, &own(Type::Int, WAITS), Some(scale));
     }
-    if !matches!(film.program.topology.kind, Kind::Pram { .. }) || cast.variables.is_empty() {
+    // A PRAM has no links, but even one without any state needs a colouring.
+    let has_state = cast.variables.iter().any(|variable| variable.len > 0)
+        || cast.memories.iter().any(|memory| !memory.columns.is_empty());
+    if !matches!(film.program.topology.kind, Kind::Pram { .. }) || !has_state {
         let scale = Scale::Heat { high: cast.tracks[LOAD].extent.greatest() };
         add("load", "link load".into(), Subject::Links, &own(Type::Int, LOAD), Some(scale));
     }

@@ -74,6 +74,18 @@ fn every_machine_is_drawn_in_every_colouring() {
 }
 
 #[test]
+fn the_smallest_runs_are_drawn_in_every_format() {
+    let folder = Folder::new();
+    for machine in ["mesh(1)", "hypercube(0)", "butterfly(1)", "pram(1, access: erew)"] {
+        folder.write("tiny.mesh", format!("machine {machine}"));
+        assert_eq!(steps_shown(&draw_text(&folder, "tiny.mesh", "svg")), [0]);
+        for (extension, start) in [("html", "<!doctype"), ("gif", "GIF89a"), ("tex", "%")] {
+            assert!(draw(&folder, "tiny.mesh", extension).starts_with(start.as_bytes()));
+        }
+    }
+}
+
+#[test]
 fn a_trace_gives_the_same_picture_as_its_run() {
     let folder = folder();
     for program in ["greedy -p n=4 --seed 3", "shearsort -p n=4", "list_rank", "markup.mesh"] {
