@@ -4,7 +4,7 @@ use super::controller::Thread;
 use super::engine::Engine;
 use super::event::Event;
 use super::fault::Outcome;
-use super::kernel::{Kernel, Offers};
+use super::kernel::{Divider, Kernel, Offers};
 use super::random;
 use super::world::World;
 use crate::ir::{
@@ -158,15 +158,11 @@ impl World {
 
     fn load_packets(&mut self, span: Span, queue: QueueId, rows: Rows) -> Outcome {
         let (count, size) = (rows.len(), self.program().topology.size());
-        let dealt = || {
-            (0..size as u32)
-                .flat_map(|node| std::iter::repeat_n(node, count.div_ceil(size)))
-                .take(count)
-                .collect()
-        };
+        let each = Divider::new(count.div_ceil(size).max(1));
+        let dealt = || (0..count as u32).map(|row| each.quotient(row)).collect();
         let handles = self.state.packets_mut().insert(
             queue,
-            &rows.columns,
+            rows.columns,
             rows.sources.unwrap_or_else(dealt),
         );
         if let Some(events) = &mut self.events {

@@ -195,7 +195,7 @@ impl Packets {
     }
 
     /// Like [`Self::attach`], for callers that report the loads to the figures themselves.
-    #[inline]
+    #[inline(always)]
     pub fn link(&mut self, packet: u32, queue: QueueId, node: u32) {
         let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
         let list = &mut lists[node as usize];
@@ -216,7 +216,7 @@ impl Packets {
     }
 
     /// Takes a packet out of its list. It still names its queue and node.
-    #[inline]
+    #[inline(always)]
     pub fn detach(&mut self, packet: u32) {
         let Whereabouts { node, queue, next, previous } = self.whereabouts[packet as usize];
         let Queue { lists, loose, weight } = &mut self.queues[queue as usize];
@@ -244,6 +244,21 @@ impl Packets {
     pub fn carry(&mut self, packet: u32, node: u32) {
         self.detach(packet);
         self.attach(packet, QueueId(self.whereabouts[packet as usize].queue), node);
+    }
+
+    /// Like [`Self::carry`] for each packet of `queue` that is not at its node yet, in turn; but the
+    /// caller reports the loads. With all gone before any arrives, few branches are mispredicted.
+    pub fn carry_all(&mut self, queue: QueueId, moves: impl Iterator<Item = (u32, u32)> + Clone) {
+        moves.clone().for_each(|(packet, node)| {
+            if self.node(packet) != node {
+                self.detach(packet);
+            }
+        });
+        moves.for_each(|(packet, node)| {
+            if self.node(packet) != node {
+                self.link(packet, queue, node);
+            }
+        });
     }
 
     /// Puts a whole list in the order of `packets`.
@@ -333,12 +348,13 @@ impl Packets {
     pub fn insert(
         &mut self,
         queue: QueueId,
-        columns: &[Vec<Word>],
+        columns: Vec<Vec<Word>>,
         nodes: Vec<u32>,
     ) -> std::ops::Range<u32> {
         let (first, rows) = (self.handles(), nodes.len());
-        for (k, column) in self.columns.iter_mut().enumerate() {
-            column.extend_from_slice(columns.get(k).map_or(&[], Vec::as_slice));
+        let mut columns = columns.into_iter();
+        for column in &mut self.columns {
+            append(column, columns.next().unwrap_or_default());
             column.resize(first + rows, 0);
         }
         self.id.extend(0..rows as i32);
@@ -352,7 +368,7 @@ impl Packets {
         for (packet, &node) in (first as u32..).zip(&nodes) {
             self.link(packet, queue, node);
         }
-        self.src.extend(nodes);
+        append(&mut self.src, nodes);
         first as u32..(first + rows) as u32
     }
 
@@ -413,4 +429,9 @@ impl Packets {
         self.whereabouts.push(Whereabouts::default());
         Some(self.handles() as u32 - 1)
     }
+}
+
+/// Copies nothing if `items` is empty.
+fn append<T>(items: &mut Vec<T>, mut more: Vec<T>) {
+    if items.is_empty() { *items = more } else { items.append(&mut more) }
 }

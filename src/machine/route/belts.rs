@@ -12,6 +12,13 @@ use crate::ir::{Kind, Topology};
 /// A longer straight run is taken in several rides.
 const LONGEST_RIDE: usize = (1 << 12) - 1;
 
+/// Reads words only to bring them into the cache. Misses overlap in so plain a loop, whereas in the
+/// loop that needs the words each mispredicted branch would wait for its own.
+#[inline]
+pub fn warm(words: impl Iterator<Item = u32>) {
+    std::hint::black_box(words.fold(0, |all, word| all ^ word));
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Belts {
     /// By link, then place in the ring: one more than the handle of the seat's holder, or 0.
@@ -125,6 +132,7 @@ impl Belts {
         if !self.wheel.is_empty() {
             let slot = step as usize & (self.wheel.len() - 1);
             let due = std::mem::take(&mut self.wheel[slot]);
+            warm(due.iter().map(|ride| self.seats[ride.seat.0]));
             rides.extend(due.into_iter().filter(|ride| self.leave(ride)));
         }
         rides

@@ -5,6 +5,7 @@
 
 use super::Router;
 use super::plan::Motion;
+use super::ride::Mode;
 use super::traveller::Ranked;
 use crate::ir::{FieldId, QueueId, RegisterId, Uses, Word};
 use crate::machine::world::World;
@@ -20,7 +21,7 @@ pub struct Changing {
     pub columns: bool,
     /// The queues in which messages travel.
     pub carried: BTreeSet<QueueId>,
-    /// The queues that routes read, and those of which they read more than the length.
+    /// The queues whose lengths the running routes read, and those of which they read more.
     pub counted: BTreeSet<QueueId>,
     pub visited: BTreeSet<QueueId>,
     /// The most words of a message on a link, and of a packet at a processor.
@@ -67,7 +68,7 @@ impl Router {
         changing.fields.extend(&plan.uses.fields_written);
         changing.columns |= plan.edits_others();
         changing.carried.insert(plan.route.queue);
-        changing.counted.extend(&plan.uses.queues_read);
+        changing.counted.extend(&plan.counted);
         changing.visited.extend(&plan.visited);
         changing.link_words =
             plan.stages.iter().map(|stage| stage.words).fold(changing.link_words, u32::max);
@@ -101,6 +102,22 @@ impl Router {
                     && (way_holds, rank_holds) != (site.way_holds, site.rank_holds);
                 (site.way_holds, site.rank_holds) = (way_holds, rank_holds);
             }
+        }
+    }
+
+    /// A route has finished: the queues that only it read are free to go fast again.
+    pub(super) fn stop_watching(&mut self, world: &mut World) {
+        let plans = || self.running.iter().map(|&index| &self.routes[index].plan);
+        let counted: BTreeSet<QueueId> = plans().flat_map(|plan| &plan.counted).copied().collect();
+        self.changing.visited = plans().flat_map(|plan| &plan.visited).copied().collect();
+        if self.running.is_empty()
+            || (self.mode == Mode::Counted && counted != self.changing.counted)
+        {
+            self.switch_to(world, Mode::Plain);
+        }
+        self.changing.counted = counted;
+        if self.running.is_empty() {
+            self.changing = Changing::default();
         }
     }
 

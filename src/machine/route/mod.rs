@@ -49,6 +49,12 @@
 //!
 //! **The end.** A route ends when all its messages have ended and owe nothing, which may be at once,
 //! and counts a barrier. With `lasting T` it ends after exactly T steps, and anything left is an error.
+//!
+//! # How it is run
+//!
+//! [`grant`] is the above, word for word, and serves every machine and every traced run. [`ride`]
+//! takes the same step on [`belts`], where a packet that goes straight on costs nothing, and
+//! [`express`] works out a lone `toward` as a whole. All three give the same state and figures.
 
 mod ask;
 mod belts;
@@ -180,10 +186,7 @@ impl Router {
         self.finished.entry(self.routes[index].op).or_default().push(index);
         self.running.retain(|&other| other != index);
         self.vigil = stuck::Vigil::default();
-        if self.running.is_empty() {
-            self.switch_to(world, ride::Mode::Plain);
-            self.changing = changing::Changing::default();
-        }
+        self.stop_watching(world);
         Ok(true)
     }
 

@@ -24,7 +24,8 @@ pub struct Plan {
     pub keys: Option<Kernel>,
     /// What the itinerary and the offers touch.
     pub uses: Uses,
-    /// The queues of which they read more than the length.
+    /// The queues whose lengths they read once packets have set out, and those of which they read more.
+    pub counted: Vec<QueueId>,
     pub visited: Vec<QueueId>,
     /// The words in a packet.
     pub columns: u32,
@@ -80,11 +81,18 @@ impl Plan {
     pub fn new(program: &Program, span: Span, route: &Route) -> Self {
         let itinerary = Kernel::itinerary(route);
         let mut handles = vec![route.packet];
-        let mut visited = Vec::new();
         let code = route.body.iter().map(Node::Stmt).chain(route.offers.iter().map(Node::Expr));
         for node in code.clone() {
+            node.walk(&mut |node| {
+                if let Node::Stmt(Stmt::Copy { packet, .. }) = node {
+                    handles.push(*packet);
+                }
+            });
+        }
+        let (mut counted, mut visited) = (Vec::new(), Vec::new());
+        for node in code_under_way(route) {
             node.walk(&mut |node| match node {
-                Node::Stmt(Stmt::Copy { packet, .. }) => handles.push(*packet),
+                Node::Expr(Expr::Count(queue)) => counted.push(*queue),
                 Node::Stmt(Stmt::ForPackets { queue, .. }) | Node::Expr(Expr::Nth(queue, ..)) => {
                     visited.push(*queue)
                 }
@@ -108,6 +116,7 @@ impl Plan {
                 .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
             keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
             uses: Uses::of(code),
+            counted,
             visited,
             columns: columns as u32,
             picking,
@@ -179,6 +188,29 @@ impl Stage {
             endless: travel.is_some_and(|travel| endless.contains(&travel)),
         }
     }
+}
+
+/// The code that may run after the route's start, when all packets are still in their places.
+fn code_under_way(route: &Route) -> Vec<Node<'_>> {
+    let travels = |statement| {
+        let mut found = false;
+        Node::Stmt(statement)
+            .walk(&mut |node| found |= matches!(node, Node::Stmt(Stmt::Travel(_))));
+        found
+    };
+    let rest = &route.body[route.body.iter().position(travels).unwrap_or(route.body.len())..];
+    let (priority, rest) = match rest {
+        [Stmt::Travel(Travel { way: Way::Toward { .. }, priority, .. }), rest @ ..] => {
+            (&priority[..], rest)
+        }
+        _ => (&[][..], rest),
+    };
+    priority
+        .iter()
+        .chain(&route.offers)
+        .map(Node::Expr)
+        .chain(rest.iter().map(Node::Stmt))
+        .collect()
 }
 
 /// How much `expr` grows when `variable` grows by one, if that is always the same and small.

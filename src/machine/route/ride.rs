@@ -4,7 +4,7 @@
 //! arrive or wait. Priorities are compared only at contested seats, so it assumes nothing of them.
 
 use super::Router;
-use super::belts::{Ride, Seat};
+use super::belts::{Ride, Seat, warm};
 use super::gates::{self, Link};
 use super::map::Map;
 use super::plan::Motion;
@@ -16,6 +16,9 @@ use crate::machine::world::World;
 
 /// With fewer messages than one to this many processors, seats cost more to set up than they save.
 const SPARSEST: usize = 256;
+
+/// How many messages' worth of memory is warmed at a time.
+const WARMED: usize = 128;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -72,18 +75,29 @@ impl Router {
     pub(super) fn contest_seats(&mut self, world: &mut World, map: &Map) -> Outcome {
         let (now, mut asking) = (world.state.now, std::mem::take(&mut self.asking));
         let mut rivals = Vec::new();
-        for packet in asking.drain(..) {
-            let link = self.travellers.link(packet, map);
-            let seat = self.belts.seat(link, now);
-            match self.belts.holder(seat) {
-                None => self.reserve(seat, packet),
-                Some(holder) => rivals.push((packet, holder, link, seat)),
+        let mut wanted = Vec::with_capacity(WARMED);
+        for packets in asking.chunks(WARMED) {
+            let links = packets.iter().map(|&packet| (packet, self.travellers.link(packet, map)));
+            wanted.extend(links.map(|(packet, link)| (packet, link, self.belts.seat(link, now))));
+            warm(wanted.iter().map(|&(.., seat)| self.belts.holder(seat).unwrap_or(u32::MAX)));
+            for (packet, link, seat) in wanted.drain(..) {
+                match self.belts.holder(seat) {
+                    None => self.reserve(seat, packet),
+                    Some(holder) => rivals.push((packet, holder, link, seat)),
+                }
             }
         }
+        asking.clear();
         self.asking = asking;
         let held =
             self.gates.keys().map(|&link| (self.belts.holder(self.belts.seat(link, now)), link));
         let held: Vec<(Option<u32>, Link)> = held.collect();
+        let holders = held.iter().map(|&(holder, _)| holder.unwrap_or(0));
+        warm(
+            holders
+                .chain(rivals.iter().map(|&(_, holder, ..)| holder))
+                .map(|holder| self.travellers[holder].node),
+        );
         for &(holder, link) in &held {
             holder.into_iter().for_each(|holder| self.challenge(holder, link, map));
         }
@@ -157,7 +171,13 @@ impl Router {
         gates::close_empty(&mut self.gates);
         let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
         let straight = self.mode == Mode::Belts && matches!(map.kind, Kind::Grid { .. });
-        for (packet, seat) in self.boarding.drain(..) {
+        for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
+            if index % WARMED == 0 {
+                let next = self.boarding[index..].iter().take(WARMED);
+                warm(next.map(|&(packet, _)| {
+                    packets.node(packet) ^ packets.load(self.travellers[packet].node).packets
+                }));
+            }
             if self.belts.holder(seat) != Some(packet) {
                 continue;
             }
@@ -181,12 +201,21 @@ impl Router {
                 _ => self.belts.hop(Ride { packet, to: self.travellers[packet].target, seat }),
             }
         }
+        self.boarding.clear();
         world.tally.figures.hops += self.belts.crossing() as u64;
         world.tally.note_link_words(words as usize);
 
         let (rides, unremarkable) = (self.belts.alight(now + 1), world.tally.unremarkable_load());
         let packets = world.state.packets_mut();
-        for &Ride { packet, to, .. } in &rides {
+        for (index, &Ride { packet, to, .. }) in rides.iter().enumerate() {
+            if index % WARMED == 0 {
+                let next = rides[index..].iter().take(WARMED);
+                warm(next.map(|ride| {
+                    self.travellers[ride.packet].node
+                        ^ packets.node(ride.packet)
+                        ^ packets.load(ride.to).packets
+                }));
+            }
             let load = packets.put(packet, to, Stamp::crossing(now + 1));
             self.census.note(to, load);
             if load.max(unremarkable) != unremarkable {

@@ -4,6 +4,7 @@
 //! cannot affect each other. So the first at every processor run together, then the second, and so on.
 
 use super::Router;
+use super::belts::warm;
 use super::plan::Motion;
 use super::traveller::{BySite, Ranked, Traveller};
 use crate::ir::{Ports, Word};
@@ -201,9 +202,11 @@ impl Router {
         }
     }
 
-    fn end(&mut self, world: &mut World, route: usize, ended: impl Iterator<Item = u32>) {
+    fn end(&mut self, world: &mut World, route: usize, ended: impl Iterator<Item = u32> + Clone) {
         let weak = world.program().topology.ports == Ports::Weak;
         let packets = world.state.packets_mut();
+        let queue = self.routes[route].plan.route.queue;
+        warm(ended.clone().map(|packet| packets.count(queue, self.travellers[packet].node) as u32));
         for packet in ended {
             if weak {
                 self.desks.end(route, packet, &self.travellers[packet], self.size(packet));

@@ -33,7 +33,7 @@ const TRAFFIC: [(&str, &str); 8] = [
     ("3", "if random(4) == 0 { size / 2 } else { random(size) }"),
 ];
 
-const ANYWHERE: [&str; 22] = [
+const ANYWHERE: [&str; 23] = [
     "route p in q { toward p.dest }",
     "route p in q { toward p.dest priority -left }",
     "route p in q { toward p.dest priority (p.weight % 3, left + p.weight) }",
@@ -51,6 +51,8 @@ const ANYWHERE: [&str; 22] = [
     "route p in q { toward p.dest; if count(r) > 0 { toward p.src }; move p to r }",
     "route p in q { toward p.dest priority count(q) + left; x = count(q) }",
     "route p in q { toward p.dest; for other in q { x = (x * 3 + other.weight) % 1000 } }",
+    "together { route p in q where id % 2 == 0 { toward q[0].dest; move p to r } }
+     and { step {}; route p in r where id < size / 2 { toward r[count(r) - 1].src } }",
     "route p in q { copy c { toward c.src / 2; move c to r }; toward p.dest; if p.weight % 2 == 0 { drop p } }",
     "each { for p in q { if p.weight % 2 == 0 { move p to r } } }
      together { route p in q { toward p.dest } }

@@ -65,7 +65,9 @@ struct Block {
     losers: Vec<Flit>,
     /// Links with a queue: each packet's key, then its wrong bits.
     gates: Vec<(u32, BinaryHeap<u64>)>,
-    /// With their steps.
+    /// For each 64 processors: which are the target of a packet, and which of several.
+    targets: [[u64; 2]; 1 << (BLOCK_BITS - 6)],
+    /// The packets that have reached the latter, with their steps.
     delivered: Vec<(Flit, u32)>,
     hops: u64,
     peak: Peak,
@@ -108,12 +110,20 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
     };
     let mut blocks: Vec<Block> = packets.loads.chunks(1 << cube.block_bits).map(start).collect();
     let mut posts = [vec![Post::default(); blocks.len()], vec![Post::default(); blocks.len()]];
+    let usual = departure.count / blocks.len();
+    posts.iter_mut().flatten().for_each(|post| post.flits.reserve(usual + usual / 8));
     for place in 0..if places.is_empty() { departure.targets.len() } else { places.len() } as u32 {
         let (node, target) =
             (packets.node(packet_at(place)), departure.targets[packet_at(place) as usize]);
         if target != super::STAYS {
             let block = (node >> cube.block_bits) as usize;
             blocks[block].loads[node as usize % (1 << BLOCK_BITS)] -= 1;
+            let ([one, several], bit) = (
+                &mut blocks[(target >> cube.block_bits) as usize].targets
+                    [target as usize % (1 << BLOCK_BITS) / 64],
+                1 << (target % 64),
+            );
+            (*one, *several) = (*one | bit, *several | *one & bit);
             posts[0][block].flits.push(Flit::new(place, node ^ target, node));
         }
     }
@@ -153,11 +163,9 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
         peak: Peak { packets: floor, step: 0, node: 0 },
         ..Arrival::default()
     };
-    for block in &mut blocks {
+    for block in &blocks {
         (arrival.hops, arrival.peak) = (arrival.hops + block.hops, arrival.peak.higher(block.peak));
-        let sharing =
-            block.delivered.iter().filter(|(flit, _)| block.loads[flit.at() as usize] > 1);
-        let in_turn = sharing.map(|&(flit, step)| (step, packet_at(flit.place())));
+        let in_turn = block.delivered.iter().map(|&(flit, step)| (step, packet_at(flit.place())));
         let mut in_turn: Vec<_> =
             in_turn.map(|(step, packet)| (step, packets.serial_of(packet), packet)).collect();
         in_turn.sort_unstable();
@@ -279,7 +287,9 @@ impl Block {
             for &flit in flits {
                 let best = &mut desk.best[cube.link(flit)];
                 if flit.wrong() == 0 {
-                    self.delivered.push((flit, step));
+                    if self.targets[flit.at() as usize / 64][1] >> (flit.at() % 64) & 1 == 1 {
+                        self.delivered.push((flit, step));
+                    }
                 } else if *best == cube.key(flit) {
                     *best = 0;
                     desk.send(flit, &mut self.loads);
@@ -299,6 +309,7 @@ impl Block {
 
         post.flits.clear();
         post.ends.clear();
+        post.flits.reserve(desk.outboxes.iter().map(Vec::len).sum());
         for outbox in &mut desk.outboxes {
             post.flits.append(outbox);
             post.ends.push(post.flits.len() as u32);

@@ -146,7 +146,7 @@ impl Departure {
     }
 
     /// The packets that take part, with their targets.
-    fn packets(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
+    fn packets(&self) -> impl Iterator<Item = (u32, u32)> + Clone + '_ {
         (0..).zip(self.targets.iter().copied()).filter(|&(_, target)| target != STAYS)
     }
 
@@ -279,13 +279,10 @@ impl Router {
             (packet, std::mem::replace(&mut departure.targets[packet as usize], STAYS))
         });
         let in_turn: Vec<_> = in_turn.collect();
-        let packets = world.state.packets_mut();
-        for (packet, target) in departure.packets().chain(in_turn) {
-            if packets.node(packet) != target {
-                packets.detach(packet);
-                packets.link(packet, departure.queue, target);
-            }
-        }
+        world
+            .state
+            .packets_mut()
+            .carry_all(departure.queue, departure.packets().chain(in_turn.iter().copied()));
         self.routes[departure.route].under_way = 0;
         arrival.steps.into()
     }
