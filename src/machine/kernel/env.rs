@@ -133,7 +133,7 @@ pub struct Sent {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct LinkRead {
     pub reader: u32,
     pub link: u32,
