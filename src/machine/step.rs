@@ -123,7 +123,9 @@ impl<'a> Ready<'a> {
 /// Removes repeated reads, and returns the most words read over one link.
 fn fullest_link(effects: &mut Effects) -> u64 {
     // The reads come in long ascending runs, which the stable sort finds.
-    effects.link_reads.sort_by_key(|read| (u64::from(read.reader) << 32 | u64::from(read.link), read.offer));
+    effects
+        .link_reads
+        .sort_by_key(|read| (u64::from(read.reader) << 32 | u64::from(read.link), read.offer));
     effects.link_reads.dedup_by_key(|read| (read.reader, read.link, read.offer));
     let links = effects.link_reads.chunk_by(|a, b| (a.reader, a.link) == (b.reader, b.link));
     links.map(|reads| reads.len() as u64).max().unwrap_or(0)

@@ -56,7 +56,11 @@ fn a_failed_entry_leaves_nothing_behind() {
     ] {
         let after = ":where\nvar y = random(100)\nstep { x += y }\n:back\n:run\n:report\n:save -\n";
         let failed = repl(&format!("{GRID}{entry}\n{after}")).exits(status);
-        assert_eq!(failed.stdout.replace("entry 6", "entry 5"), repl(&format!("{GRID}{after}")).exits(0).stdout, "{entry}");
+        assert_eq!(
+            failed.stdout.replace("entry 6", "entry 5"),
+            repl(&format!("{GRID}{after}")).exits(0).stdout,
+            "{entry}"
+        );
     }
 }
 

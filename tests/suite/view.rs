@@ -209,10 +209,8 @@ fn a_sorting_network_has_its_diagram() {
 #[test]
 fn a_failed_run_is_drawn_up_to_its_fault() {
     let folder = Folder::new();
-    folder.write(
-        "bad.mesh",
-        "machine mesh(2)\nvar x = 3\nrepeat 5 { step { x -= min(6 / x, 1) } }",
-    );
+    folder
+        .write("bad.mesh", "machine mesh(2)\nvar x = 3\nrepeat 5 { step { x -= min(6 / x, 1) } }");
     folder.mesh("view bad.mesh -o bad.svg").exits(1).says("zero");
     let svg = folder.read("bad.svg");
     assert!(steps_shown(&svg).contains(&3) && svg.contains("zero"));

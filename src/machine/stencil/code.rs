@@ -1,12 +1,14 @@
 //! What a lattice runs: instructions over segments of planes.
 
 use crate::ir::{Binary, Unary, Word};
+use crate::machine::kernel::Columns;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
-    /// At first the index of the instruction that gives it; then a column of scratch space.
-    Temp(u32),
+    /// At first the index of the instruction that gives it, then a column of scratch space; and
+    /// which of that instruction's results it is.
+    Temp(u32, usize),
     Plane {
         plane: usize,
         link: Option<usize>,
@@ -24,6 +26,8 @@ pub enum Action {
     Select,
     /// On bit planes: any function of three operands, as its truth table.
     Table(u8),
+    /// On bit planes: the four bits of the sum of eight operands.
+    SumOfEight,
     /// On 64-bit lanes, with temps as operands. It fails where its last operand holds.
     Wide(Binary),
     WideUnary(Unary),
@@ -48,6 +52,10 @@ pub struct Instruction {
 pub struct Code {
     pub instructions: Vec<Instruction>,
     pub temps: usize,
+    /// Planes that get the same words as a stored plane, and so share its memory.
+    pub twins: Vec<(usize, usize)>,
+    /// Planes that get the words that another had before the stage.
+    pub heirs: Vec<(usize, usize)>,
 }
 
 impl Code {
@@ -57,7 +65,7 @@ impl Code {
             operands,
             result: self.instructions.len() as u32,
         });
-        Operand::Temp(self.instructions.len() as u32 - 1)
+        Operand::Temp(self.instructions.len() as u32 - 1, 0)
     }
 
     pub fn stored_planes(&self) -> impl Iterator<Item = usize> {
@@ -69,18 +77,20 @@ impl Code {
     /// Fits the temps into few columns.
     pub fn finish(mut self) -> Self {
         let mut last_use = FxHashMap::default();
-        for (at, instruction) in self.instructions.iter().enumerate() {
-            last_use.extend(instruction.operands.iter().map(|&operand| (operand, at)));
-        }
-        let mut columns = crate::machine::kernel::Columns::default();
         for (at, instruction) in self.instructions.iter_mut().enumerate() {
-            let temps = instruction.operands.iter_mut().filter_map(|operand| {
-                if let Operand::Temp(temp) = operand { Some(temp) } else { None }
-            });
-            let last_use = |temp: u32| last_use.get(&Operand::Temp(temp)).copied();
-            columns.assign(at, &mut instruction.result, temps, last_use);
+            last_use.extend(temps(&mut instruction.operands).map(|temp| (*temp, at)));
+        }
+        let mut columns = Columns::default();
+        for (at, Instruction { operands, result, .. }) in self.instructions.iter_mut().enumerate() {
+            columns.assign(at, result, temps(operands), |temp| last_use.get(&temp).copied());
         }
         self.temps = columns.count;
         self
     }
+}
+
+fn temps(operands: &mut [Operand]) -> impl Iterator<Item = &mut u32> {
+    operands
+        .iter_mut()
+        .filter_map(|operand| if let Operand::Temp(temp, _) = operand { Some(temp) } else { None })
 }

@@ -21,6 +21,9 @@ enum Gate {
     Input(Operand),
     /// Bit `a + 2b + 4c` of the table is the output; it depends on every input.
     Table(u8, Vec<Wire>),
+    /// The sum of eight wires, which is used only through its bits.
+    Sum(Vec<Wire>),
+    Bit(Wire, usize),
 }
 
 /// Applies a truth table to each bit of three words. `bits` has a word of zeros and one of ones.
@@ -174,7 +177,7 @@ impl Circuit<'_> {
         }
     }
 
-    /// Adds a whole tree of sums at once, three bits of a weight at a time.
+    /// Adds a whole tree of sums at once, eight or three bits of a weight at a time.
     fn sum(&mut self, id: Id, bits: usize) -> Option<Vec<Wire>> {
         let [x, y, z] = INPUTS;
         let mut weights = vec![std::collections::VecDeque::new(); bits + 1];
@@ -185,6 +188,17 @@ impl Circuit<'_> {
                 .for_each(|(wire, weight)| weight.extend((wire != FALSE).then_some(wire)));
         }
         for bit in 0..bits {
+            while weights[bit].len() > 3 {
+                let count = weights[bit].len().min(8);
+                let mut inputs: Vec<Wire> = weights[bit].drain(..count).collect();
+                inputs.resize(8, FALSE);
+                let sum = self.gates.insert_full(Gate::Sum(inputs)).0;
+                for (place, weight) in
+                    weights[bit..].iter_mut().take(width(count as i64) as usize).enumerate()
+                {
+                    weight.push_back(self.gates.insert_full(Gate::Bit(sum, place)).0);
+                }
+            }
             while weights[bit].len() > 1 {
                 let count = weights[bit].len().min(3);
                 let mut inputs: Vec<Wire> = weights[bit].drain(..count).collect();
@@ -257,7 +271,7 @@ impl Circuit<'_> {
             (_, Some(leaf)) => INPUTS[leaf],
             (wire, None) => match &self.gates[wire] {
                 Gate::Table(table, inner) => self.evaluate(*table, inner, leaves),
-                Gate::Input(_) => u8::from(wire == TRUE).wrapping_neg(),
+                _ => u8::from(wire == TRUE).wrapping_neg(),
             },
         };
         lookup(table, [0, 1, 2].map(input), [0, !0])
@@ -276,6 +290,16 @@ impl Circuit<'_> {
         let (table, inputs) = match (&self.gates[wire], done.get(&wire)) {
             (Gate::Input(operand), _) | (_, Some(operand)) => return *operand,
             (Gate::Table(table, inputs), None) => (*table, inputs),
+            (Gate::Sum(inputs), None) => {
+                let operands = inputs.iter().map(|&input| self.emit(input, code, done)).collect();
+                return *done.entry(wire).or_insert(code.push(Action::SumOfEight, operands));
+            }
+            (&Gate::Bit(sum, place), None) => {
+                let Operand::Temp(temp, _) = self.emit(sum, code, done) else {
+                    unreachable!("a sum is computed")
+                };
+                return Operand::Temp(temp, place);
+            }
         };
         let mut operands: Vec<Operand> =
             inputs.iter().map(|&input| self.emit(input, code, done)).collect();

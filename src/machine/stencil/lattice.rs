@@ -36,9 +36,9 @@ pub struct Lattice {
     plan: Arc<Plan>,
     geometry: Geometry,
     segments: Arc<[Segment]>,
-    planes: Vec<Buffer>,
-    /// For planes that are stored to: where the next state goes. Empty for the others.
-    spares: Vec<Buffer>,
+    planes: Vec<Arc<Buffer>>,
+    /// For planes that are stored to: where the next state goes.
+    spares: Vec<Option<Arc<Buffer>>>,
     /// By plane: its ghost, if it is read over links.
     borders: Vec<Option<Word>>,
     uniforms: Vec<Buffer>,
@@ -99,14 +99,10 @@ impl Lattice {
                 geometry.refresh(plane.lanes_mut(), T::saturate(ghost));
                 let is_shown = operands().any(|operand| matches!(*operand, Operand::Plane { plane, link: Some(_) } if plane == planes.len()));
                 borders.push(is_shown.then_some(ghost));
-                planes.push(plane);
+                planes.push(Arc::new(plane));
             }
         }
-        let mut spares = vec![Buffer::default(); planes.len()];
-        plan.codes
-            .iter()
-            .flat_map(|code| code.stored_planes())
-            .for_each(|plane| spares[plane].clone_from(&planes[plane]));
+        let spares = vec![None; planes.len()];
         let (segments, masks) = cut_segments::<T, N>(&geometry);
         let first = |uniform: &Uniform| {
             if let Uniform::Const(word) = uniform { T::wrap(*word) } else { T::wrap(0) }
@@ -164,7 +160,10 @@ impl Lattice {
         let stored: Vec<usize> = code.stored_planes().collect();
         let spares = self.spares.iter_mut().enumerate().filter(|(plane, _)| stored.contains(plane));
         let targets = spares
-            .map(|(plane, spare)| Target { plane, from: 0, lanes: spare.lanes_mut() })
+            .map(|(plane, spare)| {
+                let spare = spare.get_or_insert_with(|| self.planes[plane].clone());
+                Target { plane, from: 0, lanes: Arc::make_mut(spare).lanes_mut() }
+            })
             .collect();
         let sweep = Sweep {
             code,
@@ -183,12 +182,21 @@ impl Lattice {
         let tally = sweep.run::<T, N>(due.as_deref().unwrap_or(&self.segments), targets, splits);
         (!tally.failed).then_some(())?;
         activity.into_iter().for_each(|activity| activity.note(&tally.changes));
+        let heirs: Vec<_> =
+            code.heirs.iter().map(|&(plane, from)| (plane, self.planes[from].clone())).collect();
         for plane in stored {
-            std::mem::swap(&mut self.planes[plane], &mut self.spares[plane]);
+            self.spares[plane]
+                .iter_mut()
+                .for_each(|spare| std::mem::swap(&mut self.planes[plane], spare));
             if let Some(ghost) = self.borders[plane] {
-                self.geometry.refresh(self.planes[plane].lanes_mut(), T::saturate(ghost));
+                self.geometry.refresh(
+                    Arc::make_mut(&mut self.planes[plane]).lanes_mut(),
+                    T::saturate(ghost),
+                );
             }
         }
+        heirs.into_iter().for_each(|(plane, words)| self.planes[plane] = words);
+        code.twins.iter().for_each(|&(plane, twin)| self.planes[plane] = self.planes[twin].clone());
         self.graph.stages[stage].stores.keys().for_each(|&source| self.dirty[source] = true);
         Some(tally.count)
     }

@@ -2,7 +2,7 @@
 
 use super::code::{Action, Code, Operand};
 use super::gates;
-use super::graph::{Graph, Id, Node, Stage};
+use super::graph::{Graph, Id, Node, Source, Stage};
 use super::ranges::{Assumptions, Range, Ranges};
 use super::source::{Positional, Strided};
 use crate::ir::{Binary, RegisterId, Word};
@@ -206,7 +206,7 @@ impl Scheduler<'_> {
         for (&source, &id) in &stage.stores {
             let (value, assumed, range) =
                 (self.operand(id), ranges.assumed.sources[source], ranges.nodes[id]);
-            self.code.push(Action::Store(source), vec![value]);
+            self.store(source, value);
             // A value that leaves its assumed range fails the stage, and the plan is made anew.
             for (leaves, bound, above) in [
                 (range.least < assumed.least, assumed.least, false),
@@ -232,6 +232,24 @@ impl Scheduler<'_> {
             }
         }
         self.code.finish()
+    }
+
+    /// A PRAM often writes to memory just what it holds itself. Grids need a plane of their own for
+    /// everything, with its own ghosts and its own past.
+    fn store(&mut self, plane: usize, value: Operand) {
+        let is_pram =
+            self.analysis.graph.sources.keys().any(|source| matches!(source, Source::Cells(..)));
+        let stored = self.code.instructions.iter().find_map(|step| match step.action {
+            Action::Store(twin) if step.operands == [value] => Some(twin),
+            _ => None,
+        });
+        match (value, stored) {
+            (Operand::Plane { plane: from, .. }, _) if is_pram => {
+                self.code.heirs.push((plane, from))
+            }
+            (_, Some(twin)) if is_pram => self.code.twins.push((plane, twin)),
+            _ => _ = self.code.push(Action::Store(plane), vec![value]),
+        }
     }
 
     fn constant(&mut self, word: Word) -> Operand {

@@ -9,12 +9,16 @@ use crate::machine::kernel::arithmetic::{self, Divider, Side};
 use crate::machine::simd::{self, vectorised};
 use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// The bytes in one temp: a few of them, and the rows being read, fit in the first cache.
 pub const TEMP_BYTES: usize = 4096;
 const MOST_SEGMENTS: usize = TEMP_BYTES / 128;
+const MOST_RESULTS: usize = 4;
+/// A little more than a temp, so that results do not all fall on the same sets of the cache.
+const RESULT_BYTES: usize = TEMP_BYTES + 256;
 /// Less work than this, in instructions times segments, is not worth handing to another thread.
-const SHARE: usize = 2500;
+const SHARE: usize = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
@@ -43,7 +47,7 @@ pub struct Tally {
 pub struct Sweep<'a> {
     pub code: &'a Code,
     pub geometry: &'a Geometry,
-    pub planes: &'a [Buffer],
+    pub planes: &'a [Arc<Buffer>],
     /// Each is as long as a temp.
     pub uniforms: &'a [Buffer],
     pub masks: &'a Buffer,
@@ -92,7 +96,7 @@ impl Sweep<'_> {
         }
         let mut tally = Tally::default();
         TEMPS.with_borrow_mut(|temps| {
-            temps.resize_with(temps.len().max(self.code.temps), || Buffer::filled(TEMP_BYTES, 0i8));
+            temps.resize_with(temps.len().max(self.code.temps), || Buffer::filled(MOST_RESULTS * RESULT_BYTES, 0i8));
             vectorised!(Level::new(), simd => self.run_here::<_, T, N>(simd, segments, temps, &mut targets, &mut tally));
         });
         tally
@@ -137,7 +141,7 @@ impl Sweep<'_> {
                 };
                 batch.execute(
                     instruction.action,
-                    &mut out.lanes_mut().as_chunks_mut().0[..segments.len()],
+                    out.lanes_mut().as_chunks_mut().0,
                     targets,
                     tally,
                 );
@@ -213,14 +217,18 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
     #[inline(always)]
     fn input(&self, operand: Operand) -> Input<'a, T, N> {
         match operand {
-            Operand::Temp(temp) => {
+            Operand::Temp(temp, result) => {
                 let [before, after] = self.temps;
                 let temp = if (temp as usize) < before.len() {
                     &before[temp as usize]
                 } else {
                     &after[temp as usize - before.len() - 1]
                 };
-                Input { lanes: temp.lanes(), start: IN_TEMP, offset: 0 }
+                Input {
+                    lanes: &temp.lanes()[result * RESULT_BYTES / size_of::<T>()..],
+                    start: IN_TEMP,
+                    offset: 0,
+                }
             }
             Operand::Uniform(index) => {
                 Input { lanes: self.sweep.uniforms[index].lanes(), start: IN_TEMP, offset: 0 }
@@ -252,11 +260,12 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
     fn execute(
         &self,
         action: Action,
-        out: &mut [[T; N]],
+        results: &mut [[T; N]],
         targets: &mut [Target<T>],
         tally: &mut Tally,
     ) {
         let is_wide = size_of::<T>() == 8;
+        let out = &mut results[..self.segments.len()];
         match action {
             Action::Store(plane) => {
                 if let Some(target) = targets.iter_mut().find(|target| target.plane == plane) {
@@ -268,6 +277,7 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
                 count => tally.failed |= count > 0,
             },
             Action::Table(table) if T::IS_BITS => self.table(table, out),
+            Action::SumOfEight if T::IS_BITS => self.sum_of_eight(results),
             _ if T::IS_BITS => unreachable!("bit planes have only gates"),
             Action::Select => {
                 map!(self, out, |holds, a, b| holds.simd_eq(self.splat(0)).select(b, a))
@@ -360,6 +370,44 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
         tables!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
 
+    /// A tree of full adders, which keeps its partial sums in registers.
+    #[inline(always)]
+    fn sum_of_eight(&self, results: &mut [[T; N]]) {
+        macro_rules! add {
+            ($a:expr, $b:expr, $c:expr) => {
+                ($a ^ $b ^ $c, ($a & $b) | ($c & ($a | $b)))
+            };
+        }
+        let (zero, per_result) = (self.splat(0), RESULT_BYTES / size_of::<[T; N]>());
+        let inputs: [_; 8] = std::array::from_fn(|k| self.input(self.operands[k]));
+        for run in self.runs {
+            let inputs = inputs.map(
+                #[inline(always)]
+                |input| input.at(run),
+            );
+            for segment in 0..run.len {
+                for vector in 0..N / Self::WIDTH {
+                    let mut bits = [zero; 8];
+                    for (bit, input) in bits.iter_mut().zip(&inputs) {
+                        *bit = self.load(&input[segment], vector);
+                    }
+                    let [a, b, c, d, e, f, g, h] = bits;
+                    let ((abc, first), (def, second), (gh, third)) =
+                        (add!(a, b, c), add!(d, e, f), add!(g, h, zero));
+                    let ((ones, fourth), (carries, low_four)) =
+                        (add!(abc, def, gh), add!(first, second, third));
+                    let (twos, high_four) = add!(carries, fourth, zero);
+                    let (fours, eights) = add!(low_four, high_four, zero);
+                    for (place, bit) in [ones, twos, fours, eights].iter().enumerate() {
+                        let out =
+                            &mut results[place * per_result + run.starts[IN_TEMP] / N + segment];
+                        bit.store_slice(&mut out[vector * Self::WIDTH..][..Self::WIDTH]);
+                    }
+                }
+            }
+        }
+    }
+
     fn look_up<const TABLE: u8>(&self, out: &mut [[T; N]]) {
         simd::with(
             self.simd,
@@ -374,7 +422,7 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
     fn wide(&self, action: Action, out: &mut [Word]) -> bool {
         let (operands, level) = (self.operands, self.simd.level());
         let side = |k: usize| match (operands[k], self.input(operands[k])) {
-            (Operand::Temp(_), input) => {
+            (Operand::Temp(..), input) => {
                 Side::Lanes(&bytemuck::cast_slice(input.lanes)[..self.segments.len() * N])
             }
             (_, input) => Side::Uniform(input.lanes[0].word()),
