@@ -1,5 +1,7 @@
 //! The language, by small programs that check their own results, and its reference.
 
+mod staging;
+
 use crate::support::run_source;
 use meshlang::check::{self, Arguments, limits};
 use meshlang::ir::{Expr, OpKind, Program, Uses};
