@@ -6,7 +6,7 @@ use super::suggest;
 use super::value::TYPES;
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::ast::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
@@ -33,6 +33,8 @@ pub struct Resolution {
     /// By the span of the use. A name that is missing here has an error.
     pub meanings: FxHashMap<Span, Meaning>,
     pub declarations: FxHashMap<Span, Declaration>,
+    /// The declarations that some name means.
+    pub used: FxHashSet<Span>,
     /// The top-level declarations that the main file can see.
     pub visible: Vec<Span>,
     pub errors: Vec<Diagnostic>,
@@ -49,6 +51,8 @@ struct Resolver<'a> {
     modules: &'a Modules,
     tops: Vec<TopLevel<'a>>,
     top: usize,
+    /// The top levels in sight, nearest first: this one, its imports, theirs, and the prelude.
+    rings: Vec<Vec<usize>>,
     locals: FxHashMap<&'a str, Vec<Span>>,
     /// The names in `locals`, in order of declaration.
     declared: Vec<&'a str>,
@@ -64,6 +68,7 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
         modules,
         tops: modules.units.iter().map(|_| TopLevel::default()).collect(),
         top: 0,
+        rings: Vec::new(),
         locals: FxHashMap::default(),
         declared: Vec::new(),
         position: Span::default(),
@@ -80,10 +85,15 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
         resolver.collect(modules.unit(*root), 0);
         resolver.unit(modules.unit(*root), 0);
     }
-    let tops = resolver.reachable().into_iter().flatten().map(|top| &resolver.tops[top]);
+    let tops = resolver.rings.iter().flatten().map(|&top| &resolver.tops[top]);
     let visible = tops.flat_map(|top| top.names.values().filter_map(|spans| spans.last().copied()));
     resolver.result.visible = visible.collect();
     resolver.result.visible.sort();
+    let used = resolver.result.meanings.values().filter_map(|meaning| match meaning {
+        Meaning::Local(span) | Meaning::Global(span) => Some(*span),
+        _ => None,
+    });
+    resolver.result.used = used.collect();
     resolver.result
 }
 
@@ -104,6 +114,12 @@ fn pattern_names(pattern: &Pattern) -> Vec<&Name> {
         Pattern::Name(name) => vec![name],
         Pattern::Tuple(parts, _) => parts.iter().flat_map(pattern_names).collect(),
     }
+}
+
+fn declared_twice(name: &Name, first: Span) -> Diagnostic {
+    Diagnostic::at(name.span, format!("`{}` is declared twice", name.text))
+        .label(first, "first declared here")
+        .hint("rename one of them")
 }
 
 fn keyword(stmt: &Stmt) -> &'static str {
@@ -134,11 +150,7 @@ impl<'a> Resolver<'a> {
                 let is_let = |span: &Span| self.result.declarations[span].keyword == "let";
                 let first = spans.last().filter(|first| first.file == unit.file);
                 if let Some(first) = first.filter(|first| !is_let(first) || !is_let(&name.span)) {
-                    let error =
-                        Diagnostic::at(name.span, format!("`{}` is declared twice", name.text))
-                            .label(*first, "first declared here")
-                            .hint("rename one of them");
-                    self.result.errors.push(error);
+                    self.result.errors.push(declared_twice(name, *first));
                 }
                 spans.push(name.span);
             }
@@ -160,6 +172,7 @@ impl<'a> Resolver<'a> {
 
     fn unit(&mut self, unit: &'a Unit, top: usize) {
         self.top = top;
+        self.rings = self.reachable();
         for stmt in &unit.module.stmts {
             self.position = stmt.span;
             self.deferred =
@@ -168,7 +181,6 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The top levels in sight, nearest first: this one, its imports, theirs, and the prelude.
     fn reachable(&self) -> Vec<Vec<usize>> {
         let mut rings = vec![vec![self.top]];
         loop {
@@ -204,7 +216,7 @@ impl<'a> Resolver<'a> {
         if let Some(&global) = ahead.or(earlier.last()) {
             return Some(Meaning::Global(global));
         }
-        for ring in self.reachable().into_iter().skip(1) {
+        for ring in &self.rings[1..] {
             let mut found = ring.iter().filter_map(|&top| self.tops[top].names.get(name)?.last());
             let Some(&global) = found.next() else { continue };
             if let Some(other) = found.next() {
@@ -233,8 +245,8 @@ impl<'a> Resolver<'a> {
             let error = error.label(*later, "declared here").hint("move the declaration up");
             return self.result.errors.push(error);
         }
-        let tops = self.reachable().into_iter().flatten();
-        let globals = tops.flat_map(|top| self.tops[top].names.keys().copied());
+        let globals =
+            self.rings.iter().flatten().flat_map(|&top| self.tops[top].names.keys().copied());
         let known = (self.declared.iter().copied().chain(globals).chain(also.iter().copied()))
             .chain(builtins().map(|builtin| builtin.name));
         let hint = suggest::instead_of(name, known).unwrap_or_else(|| match what {
@@ -276,13 +288,17 @@ impl<'a> Resolver<'a> {
     }
 
     fn declare_all(&mut self, names: impl IntoIterator<Item = &'a Name>, keyword: &'static str) {
-        let first = self.declared.len();
-        for name in names {
-            if name.text != "_" && self.declared[first..].contains(&name.text.as_str()) {
-                let error = Diagnostic::at(name.span, format!("`{}` is declared twice", name.text));
-                self.result.errors.push(error.hint("rename one of them"));
+        let names: Vec<_> = names.into_iter().collect();
+        self.distinct(names.iter().copied());
+        names.into_iter().for_each(|name| self.declare(name, keyword));
+    }
+
+    fn distinct(&mut self, names: impl Iterator<Item = &'a Name>) {
+        let mut seen = FxHashMap::default();
+        for name in names.filter(|name| name.text != "_") {
+            if let Some(first) = seen.insert(&name.text, name.span) {
+                self.result.errors.push(declared_twice(name, first));
             }
-            self.declare(name, keyword);
         }
     }
 
@@ -327,7 +343,10 @@ impl<'a> Resolver<'a> {
                 self.types(ty);
                 self.expr(value);
             }
-            Record { fields, .. } => self.types(fields.iter().map(|field| &field.ty)),
+            Record { fields, .. } => {
+                self.distinct(fields.iter().map(|field| &field.name));
+                self.types(fields.iter().map(|field| &field.ty));
+            }
             State(state) => {
                 self.types(&state.ty);
                 self.exprs([&state.length, &state.modulus, &state.initial].into_iter().flatten());
@@ -340,14 +359,11 @@ impl<'a> Resolver<'a> {
                 self.exprs(options.iter().map(|option| &option.value));
             }
             Fn(function) | Proc(function) => self.scoped(|this| {
-                for (i, param) in function.params.iter().enumerate() {
+                this.distinct(function.params.iter().map(|param| &param.name));
+                for param in &function.params {
                     this.types(&param.ty);
                     this.exprs(&param.default);
-                    if function.params[..i].iter().any(|other| other.name.text == param.name.text) {
-                        let message = format!("`{}` is declared twice", param.name.text);
-                        let error = Diagnostic::at(param.name.span, message);
-                        this.result.errors.push(error.hint("rename one of them"));
-                    }
+
                     this.declare(&param.name, "argument");
                 }
                 this.types(&function.result);

@@ -50,15 +50,19 @@ impl<'a> Call<'a> {
         &self,
         params: impl ExactSizeIterator<Item = &'n str> + Clone,
     ) -> Res<SmallVec<[usize; 8]>> {
-        let mut positions = SmallVec::new();
+        let (mut positions, mut free) = (SmallVec::new(), 0);
+        let mut filled: SmallVec<[bool; 16]> = smallvec::smallvec![false; params.len()];
         for (i, arg) in self.args.iter().enumerate() {
             let trailing = i + 1 == self.args.len()
                 && arg.span.end == self.span.end
                 && matches!(arg.syntax(), Some(ast::Expr { kind: ast::ExprKind::Lambda(..), .. }));
             let position = match arg.name {
                 None if i >= params.len() => return self.miscounted(arg.span, params),
-                None if trailing && !positions.contains(&(params.len() - 1)) => params.len() - 1,
-                None => (0..).find(|free| !positions.contains(free)).unwrap_or(i),
+                None if trailing && !filled[params.len() - 1] => params.len() - 1,
+                None => {
+                    free = (free..params.len()).find(|&param| !filled[param]).unwrap_or(i);
+                    free
+                }
                 Some(name) => match params.clone().position(|param| param == name.text) {
                     Some(position) => position,
                     None => {
@@ -72,7 +76,7 @@ impl<'a> Call<'a> {
                     }
                 },
             };
-            if positions.contains(&position) {
+            if std::mem::replace(&mut filled[position], true) {
                 let message = format!(
                     "`{}` is given twice",
                     params.clone().nth(position).unwrap_or_default()

@@ -1,8 +1,8 @@
 //! Conditions: taken now if they are static, and otherwise emitted.
 
-use super::assign::fits;
 use super::context::Purity;
 use super::emit::Body;
+use super::write::fits;
 use super::*;
 use crate::check::value::Sparse;
 

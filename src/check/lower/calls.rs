@@ -54,6 +54,12 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn invoke(&mut self, callee: &Value<'a>, call: &Call<'a>) -> Res<Value<'a>> {
+        // Named arguments are found by searching.
+        self.burn(
+            (call.args.len() * call.args.iter().filter(|arg| arg.name.is_some()).count()) as u64
+                / 8,
+            call.span,
+        )?;
         match callee {
             Value::Builtin(builtin) => self.builtin_call(*builtin, call),
             Value::Function(function) => self.inline(function, call),
@@ -75,6 +81,7 @@ impl<'a> Checker<'a> {
     /// Fields that are left out are zero.
     fn construct(&mut self, record: &Rc<Record>, call: &Call<'a>) -> Res<Value<'a>> {
         let positions = call.positions(record.names.iter().map(String::as_str))?;
+        self.check_length(Shape::Record(record.clone()).words(), call.span)?;
         let mut fields = vec![None; record.names.len()];
         for ((position, value), arg) in
             positions.into_iter().zip(self.argument_values(call)?).zip(&call.args)

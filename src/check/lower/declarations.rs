@@ -266,14 +266,6 @@ impl<'a> Checker<'a> {
             shapes: Vec::new(),
         };
         for field in fields {
-            self.burn(record.names.len() as u64 / 16, field.name.span)?;
-            if record.names.contains(&field.name.text) {
-                return error(
-                    field.name.span,
-                    format!("`{}` is declared twice", field.name.text),
-                    "rename one of them",
-                );
-            }
             record.names.push(field.name.text.clone());
             record.shapes.push(self.shape(&field.ty)?);
         }

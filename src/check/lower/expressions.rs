@@ -1,6 +1,6 @@
 //! Expressions: literals, names, and conversions between types.
 
-use super::assign::fits;
+use super::write::fits;
 use super::*;
 use crate::check::builtins::Builtin;
 use crate::check::limits::{MAX_EVALUATION_DEPTH, MAX_LIST_WORDS, MAX_VALUE_DEPTH};

@@ -18,6 +18,7 @@ mod facts;
 mod folds;
 mod geometry;
 mod indexing;
+mod initial;
 mod intrinsics;
 mod jumps;
 mod loops;
@@ -33,6 +34,7 @@ mod statements;
 mod storage;
 mod text;
 mod variables;
+mod write;
 
 pub use outputs::Probed;
 pub use variables::Env;

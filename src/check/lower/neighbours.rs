@@ -61,6 +61,7 @@ impl<'a> Checker<'a> {
             return error(link.span, "with one port, the link of `@` cannot depend on state", hint);
         }
         let (shape, offers) = self.offers(expr)?;
+        self.burn((offers.len() * (offers.len() + self.verb.offers.len())) as u64 / 8, span)?;
         let way = if offers.len() > 1 { self.share(way) } else { way };
         let mut offers = offers.into_iter();
         Ok(shape.build(&mut |ty| {

@@ -34,7 +34,8 @@ impl<'a> Checker<'a> {
             Lt | Le => self.precedes((&a, left), (&b, right), op == Le)?.into(),
             Gt | Ge => self.precedes((&b, right), (&a, left), op == Ge)?.into(),
             Add if a.len().is_some() => self.concatenate(&a, &b, right)?,
-            BitAnd | BitOr | BitXor | And | Or if a.shape() == Some(Shape::Word(Type::Bool)) => {
+            BitAnd | BitOr | BitXor | And | Or if matches!(&a, Value::Scalar(a) if a.ty() == Type::Bool) =>
+            {
                 let (a, b) =
                     (self.as_type(&a, Type::Bool, left)?, self.as_type(&b, Type::Bool, right)?);
                 a.binary(on_ints(op).0, b, Type::Bool, span).into()
@@ -161,7 +162,8 @@ impl<'a> Checker<'a> {
         let mut open = false;
         value.visit(&mut |leaf| open |= fill(leaf, &Scalar::int(0)).is_some());
         if !open {
-            if value.is_static()
+            let literal = matches!(expr.kind, ast::ExprKind::Int(_) | ast::ExprKind::Float(_));
+            if value.is_static() && !literal
                 || matches!(expr.kind, ast::ExprKind::Call(..) | ast::ExprKind::Name(_))
             {
                 return Ok(value);

@@ -108,7 +108,7 @@ impl<'a> Checker<'a> {
                     this.current(span)?,
                     selection.index.map(|index| option(this, index, Type::Int)).transpose()?,
                 );
-                if this.view.is_some() {
+                if this.view.is_some() && (selection.elements || index.is_some()) {
                     index = index.or(Some(view.id_of(Scalar::here())));
                     index = index.map(|index| view.part() * (1 << 32) + index);
                 }
@@ -216,7 +216,7 @@ impl<'a> Checker<'a> {
         let ([], [index, filter, by, size]) =
             options.take([], ["index", "where", "by", "shape"])?;
         let (span, mut columns, mut of_packets) = (subject.span, Vec::new(), false);
-        let (prepare, (rows, value, size)) = self.observing(|this| {
+        let (prepare, (mut rows, value, size)) = self.observing(|this| {
             let (by, size) =
                 (this.optional_arg(by)?, size.map(|size| this.picture_size(size)).transpose()?);
             let row = &mut |this: &mut Self, item: &Value<'a>| {
@@ -248,6 +248,11 @@ impl<'a> Checker<'a> {
             _ if of_packets => OutputShape::Packets,
             Value::Queue(..) | Value::Memory(..) | Value::Never => OutputShape::List,
             _ if index.is_some() || filter.is_some() => OutputShape::List,
+            _ if by.is_none() && !self.facts_of_body(&rows.rule.body).is_local() => {
+                rows.rule.domain = Domain::first(1);
+                OutputShape::List
+            }
+            _ if rows.rule.domain.len() < self.program.topology.size() => OutputShape::List,
             _ => OutputShape::Grid,
         };
         Ok(ir::Output { name: name.into(), columns, shape, size, prepare: prepare.into(), rows })
@@ -342,19 +347,7 @@ impl<'a> Checker<'a> {
         let uniform = !stored && !self.facts(&value).is_local();
         self.roll_back(start);
         let subject = Given { name: None, source: Source::Syntax(expr), span };
-        let view = self.view.clone();
-        let mut output =
-            self.rows(self.source(span), &subject, &Call::written("", &[], span, true))?;
-        if uniform {
-            (output.rows.rule.domain, output.shape) = (Domain::first(1), OutputShape::List);
-        } else if let (Some(view), Some(Stmt::Emit { index, .. })) =
-            (view, output.rows.rule.body.last_mut())
-        {
-            *index = None;
-            if view.domain.len() < self.program.topology.size() {
-                output.shape = OutputShape::List;
-            }
-        }
+        let output = self.rows(self.source(span), &subject, &Call::written("", &[], span, true))?;
         Ok(Probed::Rows(output, uniform))
     }
 }

@@ -75,6 +75,13 @@ impl<'a> Checker<'a> {
             StmtKind::Let { pattern, ty, value } => {
                 let value = self.declared_value(ty.as_ref(), value)?;
                 let value = self.hold(value, span)?;
+                // A substituted value fails where it is used, so one without uses is evaluated here.
+                if !value.is_static()
+                    && !self.job.resolution.used.contains(&pattern.span())
+                    && matches!(pattern, ast::Pattern::Name(_))
+                {
+                    self.evaluate_unused(&value, span)?;
+                }
                 self.bind_pattern(pattern, Kind::Let, value)
             }
             StmtKind::Assign { target, op, value } => self.assign(target, *op, value, span),
@@ -163,6 +170,18 @@ impl<'a> Checker<'a> {
             ),
             _ => error(expr.span, "this value is not used", "assign it, or `print` it"),
         }
+    }
+
+    fn evaluate_unused(&mut self, value: &Value<'a>, span: Span) -> Res<()> {
+        if matches!(self.job.purpose, Purpose::Session { .. }) && self.is_top_level() {
+            // A later entry may use it, and must not change this one.
+            return Ok(());
+        }
+        self.pure(context::Purity::Expression, span, |this| {
+            this.spill_all(value);
+            Ok(Value::Unit)
+        })
+        .map(drop)
     }
 
     /// The value of a `let` or `const`, as its stated type if it has one.

@@ -44,7 +44,9 @@ fn statements() -> impl Strategy<Value = String> {
     ];
     let simple = (prop::sample::select(forms.to_vec()), expression(), expression())
         .prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b));
-    let sequence = |one: BoxedStrategy<String>| prop::collection::vec(one, 1..4).prop_map(|all| all.join("\n"));
+    let sequence = |one: BoxedStrategy<String>| {
+        prop::collection::vec(one, 1..4).prop_map(|all| all.join("\n"))
+    };
     let one = simple.prop_recursive(3, 10, 3, move |inner| {
         let forms = [
             "if (A) % 2 == 0 {\nP\n} else {\nQ\n}",
@@ -54,7 +56,12 @@ fn statements() -> impl Strategy<Value = String> {
             "for k in [2, A] {\nP\n}",
             "let k = 0\nwhile k < (A) % 3 {\nk += 1\nP\n}",
         ];
-        (prop::sample::select(forms.to_vec()), expression(), sequence(inner.clone()), sequence(inner))
+        (
+            prop::sample::select(forms.to_vec()),
+            expression(),
+            sequence(inner.clone()),
+            sequence(inner),
+        )
             .prop_map(|(form, a, p, q)| form.replace('A', &a).replace('P', &p).replace('Q', &q))
     });
     sequence(one.boxed())
