@@ -27,8 +27,9 @@ pub const MAX_RUN_TIME_NESTING: usize = 200;
 /// Nodes of IR, once calls are inlined and loops unrolled.
 pub const MAX_PROGRAM_SIZE: usize = 1 << 21;
 
-/// Expressions evaluated while checking: enough for a table of a million entries.
-pub const MAX_EVALUATION: u64 = 30_000_000;
+/// Operations while checking: enough for a table of a million entries, and over within a second.
+/// An expression is one, and a call or a loop's round a few.
+pub const MAX_EVALUATION: u64 = 15_000_000;
 
 /// Files in one program.
 pub const MAX_MODULES: usize = 256;

@@ -57,7 +57,7 @@ impl<'a> Checker<'a> {
             let old = self.load(old, target.span)?;
             value = self.operate(op, (old, target.span), (value, from))?;
         }
-        self.counts.changes += u64::from(!value.is_static() || self.mode.pure.is_none());
+        self.counts.changes += u64::from(self.mode.pure.is_none());
         let Some(variable) = &path.variable else {
             return self.assign_through(&path, &value, target.span, from);
         };

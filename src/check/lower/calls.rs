@@ -8,6 +8,9 @@ use crate::check::modules::PRELUDE;
 use crate::check::value::Record;
 use smallvec::SmallVec;
 
+/// A call takes about as long as this many expressions.
+const CALL_FUEL: u64 = 4;
+
 /// What a parameter is bound to.
 #[derive(Clone)]
 enum Passed<'a> {
@@ -55,11 +58,8 @@ impl<'a> Checker<'a> {
 
     pub(super) fn invoke(&mut self, callee: &Value<'a>, call: &Call<'a>) -> Res<Value<'a>> {
         // Named arguments are found by searching.
-        self.burn(
-            (call.args.len() * call.args.iter().filter(|arg| arg.name.is_some()).count()) as u64
-                / 8,
-            call.span,
-        )?;
+        let named = call.args.iter().filter(|arg| arg.name.is_some()).count();
+        self.burn(CALL_FUEL + (call.args.len() * named) as u64 / 8, call.span)?;
         match callee {
             Value::Builtin(builtin) => self.builtin_call(*builtin, call),
             Value::Function(function) => self.inline(function, call),
@@ -169,7 +169,13 @@ impl<'a> Checker<'a> {
         }
         Ok(match self.arg(arg)? {
             value if arg.syntax().is_none() => Passed::State(value),
-            value if keep => Passed::Value(self.hold(value, arg.span)?),
+            value if keep => {
+                // A copy of state takes memory for as long as the proc runs.
+                if !value.is_static() && self.facts(&value).changing {
+                    self.count_memory(&value, arg.span);
+                }
+                Passed::Value(self.hold(value, arg.span)?)
+            }
             value => Passed::Value(value),
         })
     }

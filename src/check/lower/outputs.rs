@@ -328,10 +328,7 @@ impl<'a> Checker<'a> {
             let changes = self.counts.changes;
             let (_, value) = self.collect(|this| this.eval(expr, Want::VALUE));
             self.roll_back(start);
-            if self.counts.changes != changes
-                && !matches!(value, Ok(ref value) if value.is_static() && !matches!(value, Value::Unit))
-                || matches!(value, Ok(Value::Unit))
-            {
+            if self.counts.changes != changes || matches!(value, Ok(Value::Unit)) {
                 return Ok(Probed::Acts);
             }
         }

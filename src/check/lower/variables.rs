@@ -150,12 +150,9 @@ impl<'a> Checker<'a> {
         match (pattern, &value) {
             (ast::Pattern::Name(name), _) => {
                 let variable = self.bind(name, kind, value);
-                if kind == Kind::Let && !self.in_rule() && !self.mode.observing {
-                    let words = self.local_words(&variable.value());
+                if kind == Kind::Let && !self.in_rule() {
+                    let words = self.count_memory(&variable.value(), name.span);
                     variable.slot.borrow_mut().counted = words;
-                    if words > 0 {
-                        self.emit_op(name.span, OpKind::Declare { storage: Vec::new(), words });
-                    }
                 }
                 Ok(())
             }
@@ -171,6 +168,19 @@ impl<'a> Checker<'a> {
                 error(*span, message, "give one name for each part")
             }
         }
+    }
+
+    /// Counts the local words of a value that the controller keeps until its block ends.
+    pub(super) fn count_memory(&mut self, value: &Value<'a>, span: Span) -> usize {
+        let words = if self.in_rule() || self.mode.observing {
+            0
+        } else {
+            self.local_words(&self.contents(value))
+        };
+        if words > 0 {
+            self.emit_op(span, OpKind::Declare { storage: Vec::new(), words });
+        }
+        words
     }
 
     fn local_words(&mut self, value: &Value<'a>) -> usize {
