@@ -52,15 +52,19 @@ impl Domain {
     }
 
     pub fn contains(&self, node: u32) -> bool {
-        self.meets(&(node..node + 1))
+        let next = self.0.partition_point(|run| run.end <= node);
+        self.0.get(next).is_some_and(|run| run.start <= node)
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().any(|run| other.meets(run))
-    }
-
-    fn meets(&self, nodes: &Range<u32>) -> bool {
-        let next = self.0.partition_point(|run| run.end <= nodes.start);
-        self.0.get(next).is_some_and(|run| run.start < nodes.end)
+        let (mut ours, mut theirs) = (self.runs(), other.runs());
+        while let ([a, after_a @ ..], [b, after_b @ ..]) = (ours, theirs) {
+            match (a.end <= b.start, b.end <= a.start) {
+                (true, _) => ours = after_a,
+                (_, true) => theirs = after_b,
+                _ => return true,
+            }
+        }
+        false
     }
 }

@@ -14,7 +14,9 @@ use super::route::Router;
 use super::stencil::{Stencils, Stretch};
 use super::step;
 use super::world::World;
-use crate::ir::{Domain, Exchange, Expr, Op, OpId, OpKind, Role, Rows, Rule, Span, Storage, Uses};
+use crate::ir::{
+    Domain, Exchange, Expr, Op, OpId, OpKind, Role, Rows, Rule, Span, Stmt, Storage, Uses,
+};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -175,8 +177,23 @@ impl Engine {
         if let Some(count) = self.run_packed(op, 0) {
             return Ok(count > 0);
         }
-        self.expose(domain, &self.world.executable.plan(op.id, 0, || Uses::of_exprs([condition])))?;
-        Ok(self.world.first_where(op.id, domain, condition, true)?.is_some())
+        let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&[], [condition]));
+        self.expose(domain, &kernel.uses)?;
+        if !kernel.uses.random {
+            return Ok(self.world.first_where(op.id, domain, condition, true)?.is_some());
+        }
+        // A draw changes the drawer, so the condition has to run as a rule.
+        let holds = Stmt::If(
+            condition.clone(),
+            vec![Stmt::Emit { index: None, values: Vec::new() }],
+            Vec::new(),
+        );
+        let (kernel, mut effects) = (
+            self.world.executable.plan(op.id, 1, || Kernel::new(&[holds], [])),
+            self.world.effects(),
+        );
+        self.world.run_rule(&kernel, domain, Offers::NONE, &mut effects);
+        self.world.settle(&mut effects).map(|()| !effects.rows.is_empty())
     }
 
     pub fn each(&mut self, op: &Op, rule: &Rule) -> Outcome {

@@ -85,7 +85,7 @@ impl<'a> Ready<'a> {
         &self.plan.uses
     }
 
-    pub fn read_offers(&mut self, world: &World) -> Outcome {
+    pub fn read_offers(&mut self, world: &mut World) -> Outcome {
         self.offers = world.offers(self.op.id, &self.step.offers, self.domain())?;
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::kernel::{Access, Effects, Env, Offers};
 use super::packets::Load;
 use super::state::State;
 use super::{Executable, Settings, random};
-use crate::ir::{Program, Span};
+use crate::ir::{Program, Span, Word};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ pub struct World {
     pub stream: u32,
     /// The pairings of exchanges that depend on this run's fields.
     pub pairings: Pairings,
+    /// Space for offers; a column that nothing else holds is free.
+    pub offer_columns: Vec<Arc<Vec<Word>>>,
 }
 
 impl World {
@@ -42,6 +44,7 @@ impl World {
             announced: false,
             stream: random::PROCESSORS,
             pairings: Pairings::default(),
+            offer_columns: Vec::new(),
         }
     }
 

@@ -14,6 +14,9 @@ use std::sync::Arc;
 /// The processor numbers that one task covers. Tasks never depend on the number of threads.
 const TASK: usize = 16 * LANES;
 
+/// How many columns are kept from step to step for offers.
+const SPARE_COLUMNS: usize = 16;
+
 /// The ranges of processor numbers that the tasks for `domain` cover.
 fn tasks(domain: &Domain) -> Vec<Range<u32>> {
     let (Some(first), Some(last)) = (domain.runs().first(), domain.runs().last()) else {
@@ -176,19 +179,9 @@ impl World {
         self.check(&effects).map(|()| values)
     }
 
-    /// Evaluates a kernel that changes nothing into a table with an entry for each processor from
-    /// `first`, which is not past the domain's first, to the domain's last.
-    pub fn evaluate<T: Clone + Default + Send>(
-        &self,
-        kernel: &Kernel,
-        domain: &Domain,
-        first: u32,
-        entry: impl Fn(&Batch, usize) -> T + Sync,
-    ) -> (Vec<T>, Effects) {
-        let tasks = tasks(domain);
-        let mut table =
-            vec![T::default(); tasks.last().map_or(0, |task| task.end - first) as usize];
-        let run = |(task, entries): (&Range<u32>, &mut [T])| {
+    /// Evaluates a kernel that changes nothing. Its first output goes to `column`, by processor.
+    fn evaluate(&self, kernel: &Kernel, domain: &Domain, column: &mut [Word]) -> Effects {
+        let run = |(task, words): (&Range<u32>, &mut [Word])| {
             let mut effects = Effects::default();
             run_task(
                 kernel,
@@ -196,53 +189,63 @@ impl World {
                 task,
                 &mut self.read_only_env(Offers::NONE, &mut effects),
                 |batch| {
-                    for (lane, &node) in batch.nodes().iter().enumerate() {
-                        entries[node as usize - task.start as usize] = entry(batch, lane);
+                    for (&node, &word) in batch.nodes().iter().zip(batch.output(kernel, 0)) {
+                        words[node as usize - task.start as usize] = word;
                     }
                 },
             );
             effects
         };
-        let mut effects = Effects::default();
-        match &tasks[..] {
-            [] => {}
-            [task] => effects = run((task, &mut table[(task.start - first) as usize..])),
-            [task, ..] => {
-                let entries = table[(task.start - first) as usize..].par_chunks_mut(TASK);
-                let results: Vec<_> = tasks.par_iter().zip(entries).map(run).collect();
-                results.into_iter().for_each(|later| effects.absorb(later));
-            }
+        let (tasks, mut effects) = (tasks(domain), Effects::default());
+        let column = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
+        if let [task] = &tasks[..] {
+            return run((task, column));
         }
-        (table, effects)
+        let results: Vec<_> = tasks.par_iter().zip(column.par_chunks_mut(TASK)).map(run).collect();
+        results.into_iter().for_each(|later| effects.absorb(later));
+        effects
     }
 
     /// What the processors of `domain` show their neighbours, from the state as it is.
-    pub fn offers(&self, op: OpId, offers: &[Expr], domain: &Domain) -> Outcome<Offers> {
+    pub fn offers(&mut self, op: OpId, offers: &[Expr], domain: &Domain) -> Outcome<Offers> {
         struct OfferKernels(Vec<Kernel>);
         if offers.is_empty() {
             return Ok(Offers::default());
         }
         let compile =
             || OfferKernels(offers.iter().map(|offer| Kernel::new(&[], [offer])).collect());
-        let kernels = self.executable.plan(op, 0, compile);
+        let (kernels, size) =
+            (self.executable.plan(op, 0, compile), self.program().topology.size());
         let evaluate = |(offer, kernel): (&Expr, &Kernel)| {
-            if let Expr::Field(Place { field, index: None, .. }) = offer {
+            // Sharing a field makes the rule copy all of it before writing: too much for a region.
+            if let Expr::Field(Place { field, index: None, .. }) = offer
+                && domain.len() > size / 4
+            {
+                let values = self.state.fields[field.index()].clone();
                 return Ok(Offer {
-                    values: self.state.fields[field.index()].clone(),
+                    domain: domain.clone(),
+                    values,
                     failures: Vec::new(),
                     failed: Vec::new(),
                 });
             }
-            let (mut values, Effects { mut failures, .. }) =
-                self.evaluate(kernel, domain, 0, |batch, lane| batch.output(kernel, 0)[lane]);
-            values.resize(self.program().topology.size(), 0);
+            let idle = self.offer_columns.iter().position(|column| Arc::strong_count(column) == 1);
+            let mut values = idle.map_or_else(
+                || Arc::new(vec![0; size]),
+                |idle| self.offer_columns.swap_remove(idle),
+            );
+            let mut failures =
+                self.evaluate(kernel, domain, &mut Arc::make_mut(&mut values)[..]).failures;
+            if self.offer_columns.len() < SPARE_COLUMNS {
+                self.offer_columns.push(values.clone());
+            }
             if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
                 return Err(Halt::Interrupted);
             }
             failures.sort_by_key(|failure| failure.node);
-            let mut failed = vec![false; if failures.is_empty() { 0 } else { values.len() }];
+            let mut failed = vec![false; if failures.is_empty() { 0 } else { size }];
             failures.iter().for_each(|failure| failed[failure.node as usize] = true);
-            Ok(Offer { values: Arc::new(values), failures, failed })
+            Ok(Offer { domain: domain.clone(), values, failures, failed })
         };
         offers.iter().zip(&kernels.0).map(evaluate).collect::<Outcome<_>>().map(Offers)
     }

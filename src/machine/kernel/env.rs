@@ -1,6 +1,6 @@
 //! What a kernel may touch, and the record of what it did.
 
-use crate::ir::{FieldId, MemoryId, Program, Span, Word};
+use crate::ir::{Domain, FieldId, MemoryId, Program, Span, Word};
 use crate::machine::Settings;
 use crate::machine::event::Event;
 use crate::machine::fault::Failure;
@@ -81,7 +81,8 @@ pub struct Offers(pub(super) Vec<Offer>);
 
 #[derive(Clone, Debug)]
 pub(super) struct Offer {
-    /// By processor.
+    pub domain: Domain,
+    /// By processor; nonsense outside the domain.
     pub values: Arc<Vec<Word>>,
     /// In order of processor.
     pub failures: Vec<Failure>,
@@ -94,7 +95,10 @@ impl Offers {
 
     /// Whether every processor shows the same as in `other`.
     pub fn same_as(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Offer, &Offer)| a.values == b.values && a.failed == b.failed;
+        let same = |(a, b): (&Offer, &Offer)| {
+            a.failed == b.failed
+                && a.domain.nodes().all(|node| a.values[node as usize] == b.values[node as usize])
+        };
         self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(same)
     }
 }
