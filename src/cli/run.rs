@@ -58,6 +58,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let script = Script::load(&args.program)?;
     args.refuse_clashes(&script, &options)?;
     let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
+    compiled.notes.iter().for_each(|note| shared::note(&format!("note: {note}\n")));
     let (executable, compiling) = (compiled.executable().clone(), compiled.seconds());
     let program = &executable.program;
     let grid_given =

@@ -1,6 +1,7 @@
 //! A table as the rows of a declared input: which values go where, and whether they fit.
 
 use super::formats::{ENTRY_FIELDS, image};
+use super::number::is_value;
 use super::table::{Cell, Header, Kind, Table, excerpt};
 use super::{closest, counted, describe_machine, quoted, show_dims};
 use crate::ir::{self, Column, Input, InputTarget, Program, Rows, Type, Word};
@@ -15,6 +16,8 @@ pub struct Extent {
     pub rows: usize,
     /// Of a grid, image or matrix; else empty.
     pub dims: Vec<usize>,
+    /// Says which columns of remarks are not read, if any.
+    pub note: Option<String>,
 }
 
 /// Where in a table each field of an input is found.
@@ -26,6 +29,8 @@ struct Plan {
     /// The column that says where each row starts, and the one that numbers the rows.
     src: Option<usize>,
     id: Option<usize>,
+    /// The names of columns that are no field and hold no number.
+    remarks: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +54,14 @@ impl Table {
         let stated = self.shape.clone().filter(|dims| {
             self.kind == Kind::Sparse || dims.iter().product::<usize>() == plan.rows
         });
-        Ok(Extent { rows: plan.rows, dims: stated.or(laid_out).unwrap_or_default() })
+        let note = (!plan.remarks.is_empty()).then(|| {
+            format!(
+                "{}: columns without numbers are not read: {}",
+                self.name,
+                plan.remarks.join(", ")
+            )
+        });
+        Ok(Extent { rows: plan.rows, dims: stated.or(laid_out).unwrap_or_default(), note })
     }
 
     /// Rows that the machine can trust: as many as fit, with every node and link in range.
@@ -91,6 +103,7 @@ impl Table {
             fields,
             src: None,
             id: None,
+            remarks: Vec::new(),
         };
         let in_order = |width| plan(width, (0..width).map(Source::Column).collect());
         let entry = |column: &Column| ENTRY_FIELDS.iter().position(|&name| name == column.name);
@@ -163,6 +176,7 @@ impl Table {
         }
         // The fields' columns, then those of `src` and `id`.
         let mut found = vec![None; columns.len() + 2];
+        let mut remarks = Vec::new();
         for (index, given) in header.names.iter().enumerate() {
             let simple = simplified(given);
             let exact = columns.iter().position(|column| column.name == *given);
@@ -172,6 +186,10 @@ impl Table {
                 _ if matches!(&*simple, "src" | "source" | "node") => columns.len(),
                 // pandas and R write their row numbers under no name.
                 _ if simple == "id" || (simple.is_empty() && index == 0) => columns.len() + 1,
+                _ if self.width > 1 && self.is_remarks(index) => {
+                    remarks.push(excerpt(given));
+                    continue;
+                }
                 _ => {
                     let near = closest(given, columns.iter().map(|column| column.name.as_str()));
                     let guess = near.map_or(String::new(), |it| format!("did you mean `{it}`? "));
@@ -193,7 +211,13 @@ impl Table {
         };
         let fields = columns.iter().zip(&found).map(source).collect::<Result<_, _>>()?;
         let (src, id) = (found[columns.len()], found[columns.len() + 1]);
-        Ok(Plan { rows: self.height(), stride: self.width, fields, src, id })
+        Ok(Plan { rows: self.height(), stride: self.width, fields, src, id, remarks })
+    }
+
+    /// A column with even one number may be a misspelt field, and is never passed over.
+    fn is_remarks(&self, column: usize) -> bool {
+        let mut cells = (0..self.height()).map(|row| self.cell(row * self.width + column));
+        cells.all(|cell| matches!(cell, Cell::Text(text) if !is_value(text)))
     }
 
     fn check_size(&self, plan: &Plan, input: &Input, program: &Program) -> Result<(), Diagnostic> {

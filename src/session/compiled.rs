@@ -53,6 +53,8 @@ pub struct Compiled {
     /// The rows from files, by [`InputId`].
     supplied: Arc<Vec<Option<Rows>>>,
     arguments: Arc<Arguments>,
+    /// What the user should know of how the files were read.
+    pub notes: Vec<String>,
     elapsed: Duration,
 }
 
@@ -62,7 +64,8 @@ impl Script {
         params: &[(String, String)],
         files: &[InputFile],
     ) -> Result<Compiled, Error> {
-        let (arguments, tables) = self.arguments(params, files)?;
+        let mut notes = Vec::new();
+        let (arguments, tables) = self.arguments(params, files, &mut notes)?;
         let start = Instant::now();
         let program = crate::check::Script::compile(self, &arguments);
         let program = program.map_err(|diagnostics| Error::refused(diagnostics, self.sources()))?;
@@ -73,13 +76,14 @@ impl Script {
             .map(|input| tables.get(&input.name).map(|it| it.rows(input, program)).transpose())
             .collect::<Result<_, _>>()?;
         let (supplied, arguments) = (Arc::new(supplied), Arc::new(arguments));
-        Ok(Compiled { executable, supplied, arguments, elapsed })
+        Ok(Compiled { executable, supplied, arguments, notes, elapsed })
     }
 
     fn arguments<'f>(
         &self,
         params: &[(String, String)],
         files: &'f [InputFile],
+        notes: &mut Vec<String>,
     ) -> Result<(Arguments, IndexMap<String, &'f Table>), Diagnostic> {
         let twice = |noun, name| {
             Diagnostic::new(format!("the {noun} `{name}` is given twice")).hint("keep one of them")
@@ -95,7 +99,8 @@ impl Script {
         let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
         for InputFile { name, table } in files {
             let input = &inputs[choose("input", name.as_deref(), &names)?];
-            let data::Extent { rows, dims } = table.extent(&input.name, &input.columns)?;
+            let data::Extent { rows, dims, note } = table.extent(&input.name, &input.columns)?;
+            notes.extend(note);
             arguments.inputs.insert(input.name.clone(), InputShape { rows, dims });
             if tables.insert(input.name.clone(), &**table).is_some() {
                 return Err(twice("input", &input.name));

@@ -64,6 +64,12 @@ fn files_go_in_and_out() {
 }
 
 #[test]
+fn a_column_of_remarks_is_passed_over_with_a_note() {
+    let ran = Folder::new().mesh_with_stdin("run shearsort -i - -o -", "Key,Remarks\n5,checked\n");
+    assert_eq!(ran.exits(0).says("`Remarks`").stdout, "5\n");
+}
+
+#[test]
 fn standard_output_holds_only_the_data() {
     let ran = Folder::new().mesh_with_stdin("run shearsort --input - --output -", "9 4 7 1");
     assert_eq!(ran.exits(0).says("steps").stdout, "1\n4\n9\n7\n");

@@ -11,6 +11,8 @@ use std::io::{self, Write};
 
 /// In order of trust: a comma may also be decimal, and a tab may be padding.
 const SEPARATORS: &[u8] = b";|\t,";
+/// How far below a line of words and numbers a header is looked for.
+const MAX_TITLE_LINES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Separator {
@@ -78,8 +80,12 @@ fn read_row(
             found = column - margin;
         }
     }
-    if !outside && found != 0 && column >= columns.end {
+    if !outside
+        && found != 0
+        && (column >= columns.end || table.header.as_ref().is_some_and(|it| !it.optional))
+    {
         (found..table.width).for_each(|_| table.push(Cell::Text("")));
+        table.allow(table.len())?;
     } else if outside || found != 0 && found != table.width {
         let has = counted(span(line, separator).1, "value");
         let others =
@@ -120,7 +126,7 @@ impl<'a> Preamble<'a> {
                 if text.len() < line.len() {
                     preamble.last_comment = Some((number, comment));
                 }
-            } else if parts.all(is_value) || preamble.heads(text) {
+            } else if parts.all(is_value) || preamble.heads(text, lines) {
                 break;
             } else {
                 preamble.texts.push((number, text));
@@ -131,12 +137,18 @@ impl<'a> Preamble<'a> {
     }
 
     /// Whether the last line of text is the header of this one, a row that has words in it too.
-    fn heads(&self, row: &str) -> bool {
+    fn heads(&self, row: &str, rest: &Lines) -> bool {
+        // Above a header, `Year,2027` is part of the title.
+        let header_follows = |separator| {
+            let mut rows = rest.clone().take(MAX_TITLE_LINES).map(|(_, line)| content(line));
+            rows.any(|row| span(row, separator).1 > 0 && !cells(row, separator).any(is_value))
+        };
         let is_header_with = |header, separator| {
             let width = span(header, separator).1;
             width > 1
                 && width >= span(row, separator).1
-                && cells(row, separator).next().is_some_and(is_value)
+                && (cells(row, separator).next().is_some_and(is_value)
+                    || cells(row, separator).any(is_value) && !header_follows(separator))
                 && !cells(header, separator).any(is_value)
         };
         self.texts.last().is_some_and(|&(_, header)| {
@@ -154,7 +166,8 @@ impl<'a> Preamble<'a> {
             b'\t' => {
                 has(row, byte)
                     && !row.contains(",\t")
-                    && cells(row, Separator::Byte(byte)).all(|it| !it.contains(' '))
+                    && (header.is_some_and(|text| has(text, byte))
+                        || cells(row, Separator::Byte(byte)).all(|it| !it.contains(' ')))
             }
             b',' => has(row, byte) && !(one_name && row.matches(',').count() == 1),
             _ => has(row, byte),

@@ -47,6 +47,8 @@ fn ordinary_files_of_records_give_the_clean_result() {
         "key|value\n1|10\n2|20\n",
         "# value key\n10 1\n20 2\n",
         "My table,\nExported,today\n,\nvalue,key\n10,1\n20,2\n",
+        "key,value,Remarks\n1,10,\"seen, twice\"\n2,20\n",
+        "Name,key,value\nfirst,1,10\nsecond,2,20\n",
         "My table\n1,10\n2,20\n",
         "key,value\n\"1,0\",10\n2,20\n",
     ] {
@@ -124,7 +126,7 @@ fn nothing_is_dropped_rounded_or_padded() {
         (PAIRS, "key,value\n1,10\n2\n", "line 3"),
         (PAIRS, "key,value\n1,10,100\n", "line 2"),
         (PAIRS, "key,value,weight\n1,10,100\n", "`weight`"),
-        (PAIRS, "key,value,note\n1,10,seen\n2,20,\n", "line 1: `note`"),
+        (PAIRS, "key,value,note\n1,10,seen\n2,20,7\n", "line 1: `note`"),
         (PAIRS, "key,value\n1,n/a\n2,20\n", "line 2, value 2: `n/a`"),
         (PAIRS, "key,value\n1,\n2,20\n", "line 2, value 2: a value is missing"),
         (PAIRS, "key,valeu\n1,10\n", "`valeu`"),
