@@ -14,7 +14,8 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-const PROFILE_LINES: usize = 15;
+/// The profile leaves out lines that take less than this share of the time.
+const NOTABLE_SHARE: f64 = 0.005;
 
 /// Run a program and report its figures
 #[derive(clap::Args)]
@@ -56,6 +57,12 @@ fn run(args: &Args) -> Result<Exit, Error> {
     session::exit_on_ctrl_c();
     let options = args.options.clone().apply()?;
     let script = Script::load(&args.program)?;
+    if script.is_library() {
+        let fact = format!("{} has nothing to run", args.program.display());
+        let hint =
+            "a program starts with a line such as `machine mesh(8, 8)`; a library is for `use`";
+        return Err(Diagnostic::new(fact).hint(hint).into());
+    }
     args.refuse_clashes(&script, &options)?;
     let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
     compiled.notes.iter().for_each(|note| shared::note(&format!("note: {note}\n")));
@@ -213,11 +220,12 @@ fn profile(machine: &Machine) -> String {
     }
     lines.sort_by(|_, a, _, b| b.total_cmp(a));
     let total = lines.values().sum::<f64>().max(f64::MIN_POSITIVE);
-    let rows = lines.iter().take(PROFILE_LINES).map(|(&(file, line), seconds)| {
+    lines.retain(|_, seconds| *seconds >= NOTABLE_SHARE * total);
+    let rows = lines.iter().map(|(&(file, line), seconds)| {
         let file = sources.file(file);
         let code = file.text.lines().nth(line - 1).unwrap_or_default().trim();
         vec![
-            format!("{seconds:7.3} s"),
+            format!("{:8.1} ms", 1e3 * seconds),
             format!("{:3.0}%", 100.0 * seconds / total),
             format!("{}:{line}", printable(&file.name)),
             printable(code).chars().take(80).collect(),

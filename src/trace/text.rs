@@ -31,6 +31,8 @@ struct Block {
     swaps: usize,
     /// Events that no grid shows, under their headings.
     notes: IndexMap<String, Vec<String>>,
+    /// Headings and grids of storage that ended in this step, as it last stood.
+    released: Vec<(String, String)>,
 }
 
 impl<'p> Text<'p> {
@@ -186,12 +188,17 @@ impl<'p> Text<'p> {
             | Event::Multicast { memory, .. } => {
                 self.changed.insert(Storage::Memory(memory));
             }
+            Event::Release(storage)
+                if self.changed.swap_remove(&storage) && self.filter.keeps_step(self.block.t) =>
+            {
+                self.block.released.push(self.draw(storage));
+            }
             _ => {}
         }
     }
 
     fn close_block(&mut self, out: &mut Vec<u8>) {
-        let Block { t, phases, hops, swaps, notes } = &self.block;
+        let Block { t, phases, hops, swaps, notes, released } = &self.block;
         if !self.filter.keeps_step(*t) || (self.filter.is_narrow() && notes.is_empty()) {
             return;
         }
@@ -214,8 +221,8 @@ impl<'p> Text<'p> {
             Storage::Queue(id) => (1, id.0),
             Storage::Memory(id) => (2, id.0),
         });
-        for storage in changed.into_iter().filter(|&storage| self.state.exists(storage)) {
-            let (heading, picture) = self.draw(storage);
+        let drawn = changed.into_iter().map(|storage| self.draw(storage));
+        for (heading, picture) in released.iter().cloned().chain(drawn) {
             line(out, &format!("  {heading}"));
             picture.lines().for_each(|row| line(out, format!("    {row}").trim_end()));
         }

@@ -40,6 +40,8 @@ pub struct Writer<'p, W> {
     filter: Filter,
     buffer: Vec<u8>,
     written: u64,
+    /// The latest event's `t`, which is past the steps completed if a step failed half-way.
+    now: u64,
     /// Writing more bytes than this is an error.
     pub limit: u64,
     error: Option<io::Error>,
@@ -77,6 +79,7 @@ impl<'p, W: Write> Writer<'p, W> {
             filter,
             buffer,
             written: 0,
+            now: 0,
             limit: MAX_BYTES,
             error: None,
             on_error,
@@ -92,7 +95,10 @@ impl<'p, W: Write> Writer<'p, W> {
     pub fn finish(mut self, end: End) -> io::Result<W> {
         match &mut self.encoder {
             Encoder::Jsonl(jsonl) => {
-                jsonl.end(&End { t: self.filter.clamp(end.t), ..end }, &mut self.buffer);
+                jsonl.end(
+                    &End { t: self.filter.clamp(end.t.max(self.now)), ..end },
+                    &mut self.buffer,
+                );
             }
             Encoder::Text(text) => text.end(&end, &mut self.buffer),
         }
@@ -119,6 +125,7 @@ impl<'p, W: Write> Writer<'p, W> {
 
 impl<W: Write> Sink for Writer<'_, W> {
     fn event(&mut self, t: u64, event: &Event) {
+        self.now = t;
         match &mut self.encoder {
             Encoder::Jsonl(jsonl) if self.filter.keeps(t, event) => {
                 jsonl.event(t, event, &mut self.buffer);

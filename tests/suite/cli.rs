@@ -155,6 +155,7 @@ fn check_goes_through_all_files_without_running() {
     folder.write("bad.mesh", "machine mesh(2)\neach { missing = 1 }");
     folder.write("library.mesh", "fn twice(x) { 2 * x }");
     folder.mesh("check endless.mesh library.mesh").exits(0);
+    folder.mesh("run library.mesh").exits(2).says("nothing to run");
     folder.mesh("check bad.mesh endless.mesh").exits(2).says("missing").prints("endless.mesh: ok");
 }
 
