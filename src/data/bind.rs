@@ -50,10 +50,7 @@ impl Table {
     /// `name` and `columns` are the input's.
     pub fn extent(&self, name: &str, columns: &[Column]) -> Result<Extent, Diagnostic> {
         let plan = self.plan(name, columns)?;
-        let laid_out = (plan.stride < self.width).then(|| vec![self.height(), self.width]);
-        let stated = self.shape.clone().filter(|dims| {
-            self.kind == Kind::Sparse || dims.iter().product::<usize>() == plan.rows
-        });
+        self.refuse_words(&plan)?;
         let note = (!plan.remarks.is_empty()).then(|| {
             format!(
                 "{}: columns without numbers are not read: {}",
@@ -61,7 +58,7 @@ impl Table {
                 plan.remarks.join(", ")
             )
         });
-        Ok(Extent { rows: plan.rows, dims: stated.or(laid_out).unwrap_or_default(), note })
+        Ok(Extent { rows: plan.rows, dims: self.dims(&plan), note })
     }
 
     /// Rows that the machine can trust: as many as fit, with every node and link in range.
@@ -93,6 +90,36 @@ impl Table {
         let sources = src.and_then(|_| columns.pop());
         let sources = sources.map(|nodes| nodes.into_iter().map(|node| node as u32).collect());
         Ok(Rows { columns, sources })
+    }
+
+    fn dims(&self, plan: &Plan) -> Vec<usize> {
+        let laid_out = (plan.stride < self.width).then(|| vec![self.height(), self.width]);
+        let stated = self.shape.clone().filter(|dims| {
+            self.kind == Kind::Sparse || dims.iter().product::<usize>() == plan.rows
+        });
+        stated.or(laid_out).unwrap_or_default()
+    }
+
+    /// A stray word such as `Total` must be named before it is counted as a row.
+    fn refuse_words(&self, plan: &Plan) -> Result<(), Diagnostic> {
+        let columns = plan.fields.iter().filter_map(|source| match source {
+            Source::Column(column) if self.has_text() => Some(column),
+            _ => None,
+        });
+        for index in columns.flat_map(|&column| (column..self.len()).step_by(plan.stride)) {
+            if let cell @ Cell::Text(text) = self.cell(index)
+                && !matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'])
+                && !is_value(text)
+            {
+                self.word(index, cell, Type::Float)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&self, index: usize, cell: Cell, ty: Type) -> Result<Word, Diagnostic> {
+        self.marks.word(cell, ty).map_err(|it| self.error_at(index, it.fact).hint(it.hint))
     }
 
     fn plan(&self, name: &str, columns: &[Column]) -> Result<Plan, Diagnostic> {
@@ -234,7 +261,7 @@ impl Table {
                 .error(format!("it has {found}, and `{name}` needs {slots}: {needed}"))
                 .hint(format!("give exactly {slots}, or set the size to fit with -p")));
         }
-        let dims = self.extent(name, &input.columns)?.dims;
+        let dims = self.dims(plan);
         let &[.., height @ (2..), width @ (2..)] = dims.as_slice() else { return Ok(()) };
         let is_grid = matches!(topology.kind, ir::Kind::Grid { .. }) && topology.dims.len() > 1;
         if is_grid && topology.dims.last() == Some(&width) {
@@ -283,8 +310,7 @@ impl Table {
                 Source::Brightness { full } => (start, Cell::Int(self.brightness(start, full))),
                 Source::Constant(value) => (start, Cell::Int(value)),
             };
-            let word = (self.marks.word(cell, column.ty))
-                .map_err(|misfit| self.error_at(index, misfit.fact).hint(misfit.hint))?;
+            let word = self.word(index, cell, column.ty)?;
             if !range.contains(&word) {
                 let (name, machine) = (&column.name, describe_machine(topology));
                 let fact = format!("`{name}` is {word}, and there is no such {noun}");

@@ -106,6 +106,10 @@ impl Table {
         self.words.len()
     }
 
+    pub(super) fn has_text(&self) -> bool {
+        !self.texts.is_empty()
+    }
+
     pub(super) fn height(&self) -> usize {
         self.len() / self.width.max(1)
     }

@@ -20,6 +20,9 @@ enum Separator {
     Byte(u8),
 }
 
+/// No line holds this, so a title may have spaces and a number may have a comma.
+const ONE_COLUMN: Separator = Separator::Byte(b'\n');
+
 pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(table.error("it is not a text file").hint(
@@ -163,11 +166,12 @@ impl<'a> Preamble<'a> {
         let has = |text: &str, byte: u8| cells(text, Separator::Byte(byte)).nth(1).is_some();
         let one_name = header.is_some_and(|text| !text.trim().contains([',', ' ']));
         let separates = |&byte: &u8| match byte {
+            b'\t' if header.is_some_and(|text| has(text.trim(), byte)) => {
+                has(row, byte) && !row.contains(",\t")
+            }
             b'\t' => {
-                has(row, byte)
-                    && !row.contains(",\t")
-                    && (header.is_some_and(|text| has(text, byte))
-                        || cells(row, Separator::Byte(byte)).all(|it| !it.contains(' ')))
+                let spaced = cells(row, Separator::Byte(byte)).any(|cell| cell.contains(' '));
+                has(row.trim(), byte) && !row.contains(",\t") && !spaced
             }
             b',' => has(row, byte) && !(one_name && row.matches(',').count() == 1),
             _ => has(row, byte),
@@ -177,8 +181,7 @@ impl<'a> Preamble<'a> {
             Some(b'\t') if row.trim().contains("\t\t") => Separator::Spaces,
             Some(byte) => Separator::Byte(byte),
             None if row.trim().contains(char::is_whitespace) => Separator::Spaces,
-            // One column, whose title may have spaces and whose numbers may have commas.
-            None => Separator::Byte(b'\t'),
+            None => ONE_COLUMN,
         }
     }
 

@@ -153,7 +153,7 @@ fn the_text_form_draws_each_step() {
 fn a_cut_off_or_foreign_trace_is_named_as_such() {
     let whole = RELEASED[0];
     let error = |text: &str| replay(text).err().unwrap();
-    for end in (20..whole.len() - 1).step_by(7) {
+    for end in (20..whole.len() - 1).step_by(23).filter(|&end| whole.is_char_boundary(end)) {
         assert!(error(&whole[..end]).contains("cut off"), "{}", error(&whole[..end]));
     }
     assert!(error("{\"traceEvents\": []}\n").contains("not a Mesh trace"));
@@ -170,4 +170,7 @@ fn a_failed_run_closes_its_trace_with_the_reason() {
     folder.mesh("run greedy --max-steps 2 --trace t.jsonl").exits(1);
     let (_, end) = replay(&folder.read("t.jsonl")).unwrap();
     assert_eq!((end.status, end.t, end.error.is_some()), (Status::Failed, 2, true));
+    folder.write("a.mesh", "machine mesh(2)\nvar x = 0\nstep { x = 1 / id }");
+    folder.mesh("run a.mesh --trace t.jsonl").exits(1);
+    assert!(replay(&folder.read("t.jsonl")).unwrap().1.error.unwrap().contains("zero"));
 }

@@ -109,7 +109,7 @@ fn nothing_is_dropped_rounded_or_padded() {
         (KEYS, "1O\n1\n2\n3\n4\n", "line 1: `1O` is not a number"),
         (KEYS, "oops\n1\n2\n3\n4\n", "line 1: `oops`"),
         (KEYS, "key\nn/a\n1\n2\n3\n4\n", "line 2: `n/a`"),
-        (KEYS, "1\n2\n#N/A\n3\n4\n", "it has 5 values"),
+        (KEYS, "1\n2\n#N/A\n3\n4\n", "line 3: `#N/A`"),
         (KEYS, "1\n#DIV/0!\n3\n4\n", "line 2"),
         (KEYS, "1\n2\n3\n", "it has 3 values, and `key` needs 4"),
         (KEYS, "1 2\n3\n4\n", "line 2"),
