@@ -28,7 +28,6 @@ impl Analysis {
         match stmt {
             Stmt::Set(local, _) | Stmt::Tick { into: local, .. } => _ = live.remove(local),
             Stmt::Break => return at_break.clone(),
-            Stmt::Fail { .. } => live.clear(),
             Stmt::If(condition, then, otherwise) => {
                 let either = &self.before_all(then, live.clone(), at_break)
                     | &self.before_all(otherwise, live, at_break);
@@ -74,6 +73,11 @@ impl Analysis {
     fn before_value(&mut self, expr: &Expr, mut live: Live) -> Live {
         match expr {
             Expr::Local(local) => _ = live.insert(*local),
+            Expr::If(condition, then, otherwise) => {
+                let either =
+                    &self.before_value(then, live.clone()) | &self.before_value(otherwise, live);
+                return self.before_value(condition, either);
+            }
             Expr::Block(stmts, value) => {
                 let live = self.before_value(value, live);
                 return self.before_all(stmts, live, &Live::new());
