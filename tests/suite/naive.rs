@@ -86,6 +86,8 @@ generated! {
     plain_routes_medium: plain_routes, Medium, 8;
     plain_routes_large: plain_routes, Large, 1;
     together: together, Small, 150;
+    together_medium: together, Medium, 4;
+    sequences: sequences, Small, 60;
     prams: prams, Small, 150;
     prams_large: prams, Large, 3;
 }

@@ -73,7 +73,6 @@ impl<'p> World<'p> {
                 });
             }
         }
-        pairs.sort_by_key(|pair| pair.nodes[0].min(pair.nodes[1]));
         Ok(pairs)
     }
 
@@ -115,6 +114,7 @@ impl<'p> World<'p> {
             outcomes.push((pair, items, trades));
         }
         self.settle();
+        outcomes.sort_by_key(|(pair, ..)| pair.nodes[0].min(pair.nodes[1]));
         Ok(Trades { exchanging: exchanging.clone(), is_first, words, outcomes })
     }
 

@@ -43,9 +43,13 @@ impl World<'_> {
             return Err("two claims on a link");
         }
 
-        // Each use of a port: from whom, to whom, and whether it is an `@`.
-        let mut uses: BTreeSet<_> =
-            self.links.cargo.keys().map(|&wire| (wire.0, self.far_end(wire), false)).collect();
+        // Each use of a port: from whom, to whom, over what, and whether it is an `@`.
+        let mut uses: BTreeSet<_> = self
+            .links
+            .cargo
+            .keys()
+            .map(|&wire| (wire.0, self.far_end(wire), wire, false))
+            .collect();
         for (reader, link, ..) in std::mem::take(&mut self.links.reads) {
             let owner = self.far_end((reader, link));
             let wire = match topology.kind {
@@ -54,18 +58,19 @@ impl World<'_> {
                 _ => (owner, topology.back(reader, link)),
             };
             *self.links.offered.entry(wire).or_default() += 1;
-            uses.insert((owner, reader, true));
+            uses.insert((owner, reader, wire, true));
         }
         let Links { sending, receiving, .. } = &mut self.links;
         let allowed = match topology.ports {
             Ports::All => true,
             Ports::One => {
-                let pairs: BTreeSet<_> = uses.iter().map(|&(from, to, _)| (from, to)).collect();
-                pairs.into_iter().all(|(from, to)| sending.insert(from) && receiving.insert(to))
+                let wires: BTreeSet<_> =
+                    uses.iter().map(|&(from, to, wire, _)| (from, to, wire)).collect();
+                wires.into_iter().all(|(from, to, _)| sending.insert(from) && receiving.insert(to))
             }
             Ports::Weak => uses
                 .into_iter()
-                .all(|(from, to, is_read)| sending.insert(if is_read { to } else { from })),
+                .all(|(from, to, _, is_read)| sending.insert(if is_read { to } else { from })),
         };
         if allowed { Ok(()) } else { Err("a port is used twice") }
     }

@@ -1,6 +1,7 @@
 //! Machines, and views of them.
 
 use super::{Author, Scale};
+use std::ops::Range;
 
 /// A machine, or what a view leaves of it.
 #[derive(Clone)]
@@ -56,6 +57,18 @@ impl Part {
         }
     }
 
+    /// Slab `k` of `slabs` that do not overlap, or `None` if it is empty.
+    pub fn slab(&self, axis: usize, k: usize, slabs: usize) -> Option<Part> {
+        let mut ranges: Vec<_> = self.sides.iter().map(|&side| 0..side).collect();
+        ranges[axis] = self.sides[axis] * k / slabs..self.sides[axis] * (k + 1) / slabs;
+        (!ranges[axis].is_empty()).then(|| self.region(&ranges))
+    }
+
+    fn region(&self, ranges: &[Range<usize>]) -> Self {
+        let view = format!("region({})", commas(ranges.iter().map(|range| format!("{range:?}"))));
+        self.within(view, MESH, ranges.iter().map(ExactSizeIterator::len).collect())
+    }
+
     fn within(&self, view: String, kind: Kind, sides: Vec<usize>) -> Self {
         Self { kind, sides, views: [self.views.clone(), vec![format!("within {view}")]].concat() }
     }
@@ -67,10 +80,13 @@ fn commas(items: impl IntoIterator<Item: ToString>) -> String {
 
 impl Author<'_> {
     fn sides(&mut self) -> Vec<usize> {
-        let dimensions = self.pick(&[2, 2, 2, 2, 1, 3]);
+        let dimensions = self.pick(&[2, 2, 2, 2, 2, 2, 1, 1, 3, 3, 4]);
         let sides: &[usize] = match (self.scale, dimensions) {
             (Scale::Small, 1) => &[1, 2, 3, 5, 8, 9, 16, 17, 33, 70],
             (Scale::Small, 2) => &[1, 2, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12],
+            (Scale::Small, 4) => &[1, 2, 3],
+            (Scale::Medium, 4) => &[2, 4, 5, 7],
+            (Scale::Large, 4) => &[12],
             (Scale::Small, _) => &[1, 2, 3, 4, 5],
             (Scale::Medium, 1) => &[64, 65, 127, 130, 257],
             (Scale::Medium, 2) => &[3, 16, 17, 31, 32, 33, 48, 64, 65, 70],
@@ -95,7 +111,7 @@ impl Author<'_> {
     pub fn hypercube(&mut self, options: &str) -> Part {
         let d = match self.scale {
             Scale::Small => self.between(1, 5),
-            Scale::Medium => self.between(6, 10),
+            Scale::Medium => self.between(6, 12),
             Scale::Large => 14,
         };
         let ports = if self.scale == Scale::Large {
@@ -153,8 +169,7 @@ impl Author<'_> {
             start..side - self.below((side - start).div_ceil(2))
         };
         let ranges: Vec<_> = part.sides.iter().map(&mut range).collect();
-        let view = format!("region({})", commas(ranges.iter().map(|range| format!("{range:?}"))));
-        part.within(view, MESH, ranges.iter().map(ExactSizeIterator::len).collect())
+        part.region(&ranges)
     }
 
     /// A one-dimensional view of a grid.

@@ -17,7 +17,7 @@ pub use prams::prams;
 pub use routes::{plain_routes, routes};
 pub use rules::{queues, rules};
 pub use stencils::stencils;
-pub use together::together;
+pub use together::{sequences, together};
 
 /// Once a program has made this many choices, it makes only the plainest.
 pub const CHOICES: usize = 400;
