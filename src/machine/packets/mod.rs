@@ -249,16 +249,44 @@ impl Packets {
     /// Like [`Self::carry`] for each packet of `queue` that is not at its node yet, in turn; but the
     /// caller reports the loads. With all gone before any arrives, few branches are mispredicted.
     pub fn carry_all(&mut self, queue: QueueId, moves: impl Iterator<Item = (u32, u32)> + Clone) {
-        moves.clone().for_each(|(packet, node)| {
+        for (packet, node) in moves.clone() {
             if self.node(packet) != node {
                 self.detach(packet);
             }
-        });
-        moves.for_each(|(packet, node)| {
+        }
+        for (packet, node) in moves {
             if self.node(packet) != node {
                 self.link(packet, queue, node);
             }
-        });
+        }
+    }
+
+    /// Like [`Self::carry_all`] where `queue` has every packet there is, and `nodes`, which are by
+    /// handle, all differ. Nothing then has to be read at a random place.
+    pub fn scatter(&mut self, queue: QueueId, nodes: &[u32]) {
+        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
+        let mut place = || {
+            for (packet, (whereabouts, &node)) in (0..).zip(self.whereabouts.iter_mut().zip(nodes))
+            {
+                *whereabouts = Whereabouts { node, queue: queue.0, next: packet, previous: packet };
+            }
+        };
+        let mut list = || {
+            lists.fill(List::default());
+            (0..)
+                .zip(nodes)
+                .for_each(|(first, &node)| lists[node as usize] = List { first, count: 1 });
+            for (load, list) in self.loads.iter_mut().zip(lists.iter()) {
+                *load =
+                    Load { packets: list.count * weight.packets, words: list.count * weight.words };
+            }
+        };
+        if nodes.len() < super::LARGE {
+            (place(), list())
+        } else {
+            rayon::join(place, list)
+        };
+        self.version += 1;
     }
 
     /// Puts a whole list in the order of `packets`.

@@ -46,7 +46,8 @@ impl Census {
         }
     }
 
-    fn guard(&mut self, size: usize, limit: Load, directions: usize, packet_words: u32) {
+    /// From now on, watches for loads above `limit`.
+    fn guard(&mut self, loads: &[Load], limit: Load, directions: usize, packet_words: u32) {
         let count = |plane: usize| if plane + 1 == PLANES { directions.max(PLANES) } else { plane + 1 } as u32;
         let riders = std::array::from_fn(|plane| Load {
             packets: count(plane),
@@ -54,9 +55,15 @@ impl Census {
         });
         if self.tight.is_empty() || limit.max(self.limit) != limit || riders != self.riders {
             self.tight.clear();
-            self.tight.resize(size.div_ceil(64), [!0; PLANES]);
+            self.tight.resize(loads.len().div_ceil(64), [!0; PLANES]);
         }
+        let raised = limit != self.limit;
         (self.limit, self.riders) = (limit, riders);
+        // A processor that one rider cannot trouble is not in doubt, so its load can be trusted.
+        for word in 0..if raised { self.tight.len() } else { 0 } {
+            let known = self.tight[word][PLANES - 1] & !self.tight[word][0];
+            ones(known, 64 * word as u32).for_each(|node| self.note(node, loads[node as usize]));
+        }
     }
 }
 
@@ -110,8 +117,8 @@ impl Router {
         let (time, limit, directions) =
             (world.time(), world.tally.unremarkable_load(), self.belts.directions());
         let packets = world.state.packets_mut();
-        let (census, size) = (&mut self.census, packets.loads.len());
-        census.guard(size, limit, directions, self.changing.packet_words);
+        let census = &mut self.census;
+        census.guard(&packets.loads, limit, directions, self.changing.packet_words);
         packets.grown.iter().for_each(|&node| census.note(node, packets.loads[node as usize]));
         for word in 0..census.tight.len() {
             if census.tight[word][PLANES - 1] == 0 {

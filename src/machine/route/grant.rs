@@ -229,8 +229,8 @@ impl Router {
     /// A message did not get its link.
     #[inline]
     pub(super) fn turn_away(&mut self, packet: u32, map: &Map) {
-        let (travellers, site) = (&self.travellers, self.travellers.site(packet));
-        if site.way_holds && site.rank_holds && travellers[packet].ranked != Ranked::No {
+        let travellers = &self.travellers;
+        if travellers.may_queue(packet) {
             let gate = self.gates.entry(travellers.link(packet, map)).or_default();
             gate.push(travellers.bid(packet), &travellers.priorities);
         } else {

@@ -5,17 +5,23 @@ use super::plan::Motion;
 use crate::ir::{Domain, Kind, Word};
 use crate::machine::world::World;
 
+/// Looking through more domains than this could cost more than it saves.
+const REMEMBERED: usize = 128;
+
 /// Planes with a bit for each processor, made when first asked for; empty until then.
 #[derive(Clone, Debug, Default)]
 pub struct Presence {
     /// Where a message stands, or may after the coming step.
     all: Vec<u64>,
     sleepers: Vec<u64>,
+    /// The domains that `all` has been found to miss; each is asked about several times in a step.
+    clear: Vec<Domain>,
 }
 
 impl Presence {
     pub fn forget(&mut self) {
         self.all.clear();
+        self.clear.clear();
     }
 
     pub fn forget_sleepers(&mut self) {
@@ -32,8 +38,16 @@ impl Router {
         if self.presence.all.is_empty() {
             self.locate(world);
         }
-        let plane = &self.presence.all;
-        domain.runs().iter().all(|run| {
+        let Presence { all: plane, clear, .. } = &mut self.presence;
+        if clear
+            .iter()
+            .rev()
+            .take(REMEMBERED)
+            .any(|known| std::ptr::eq(known.runs(), domain.runs()))
+        {
+            return true;
+        }
+        let is_clear = domain.runs().iter().all(|run| {
             let (first, last) = (run.start as usize, run.end as usize - 1);
             let (head, tail) = (!0 << (first % 64), !0 >> (63 - last % 64));
             match &plane[first / 64..=last / 64] {
@@ -43,14 +57,16 @@ impl Router {
                 }
                 [] => true,
             }
-        })
+        });
+        clear.extend(is_clear.then(|| domain.clone()));
+        is_clear
     }
 
     fn locate(&mut self, world: &World) {
         let (topology, travellers, now) =
             (&world.program().topology, &self.travellers, world.state.now);
         let mark = |plane: &mut [u64], node: u32| plane[node as usize / 64] |= 1 << (node % 64);
-        let Presence { all, sleepers } = &mut self.presence;
+        let Presence { all, sleepers, .. } = &mut self.presence;
         if sleepers.is_empty() {
             sleepers.resize(topology.size().div_ceil(64), 0);
             self.sleepers

@@ -11,7 +11,7 @@ use super::plan::Motion;
 use crate::ir::{Kind, Ports};
 use crate::machine::fault::Outcome;
 use crate::machine::ledger::{Cargo, Ledger};
-use crate::machine::packets::Stamp;
+use crate::machine::packets::{Packets, Stamp};
 use crate::machine::world::World;
 
 /// With fewer messages than one to this many processors, seats cost more to set up than they save.
@@ -107,13 +107,20 @@ impl Router {
         }
         self.rank(world)?;
 
+        let packets = world.state.packets_mut();
         for (index, (holder, link)) in held.into_iter().enumerate() {
             let (gate, priorities) = (&mut self.gates[index], &self.travellers.priorities);
             let best = gate.waiters()[0];
             if holder.is_none_or(|holder| best.beats(&self.travellers.bid(holder), priorities)) {
                 gate.pop(priorities);
                 let seat = self.belts.seat(link, now);
-                self.unseat(world, map, seat, link);
+                match self.unseat(packets, now, map, link) {
+                    Some(loser) if self.travellers.may_queue(loser) => {
+                        self.gates[index]
+                            .push(self.travellers.bid(loser), &self.travellers.priorities);
+                    }
+                    loser => loser.into_iter().for_each(|loser| self.ask_again(loser)),
+                }
                 self.reserve(seat, best.packet);
             }
         }
@@ -126,7 +133,9 @@ impl Router {
             {
                 self.turn_away(packet, map);
             } else {
-                self.unseat(world, map, seat, link);
+                self.unseat(packets, now, map, link)
+                    .into_iter()
+                    .for_each(|loser| self.turn_away(loser, map));
                 self.reserve(seat, packet);
             }
         }
@@ -148,20 +157,20 @@ impl Router {
         self.need_rank(holder);
     }
 
-    /// Turns the holder, if any, out of the seat at `link`.
+    /// Turns the holder, if any, out of the seat at `link`, and returns it.
     #[inline]
-    fn unseat(&mut self, world: &mut World, map: &Map, seat: Seat, link: Link) {
-        let Some(holder) = self.belts.holder(seat) else { return };
+    fn unseat(&mut self, packets: &mut Packets, now: u64, map: &Map, link: Link) -> Option<u32> {
+        let seat = self.belts.seat(link, now);
+        let holder = self.belts.holder(seat)?;
         let was_riding = std::mem::take(&mut self.travellers[holder].riding);
         self.belts.vacate(seat, was_riding);
         if was_riding {
-            let stamp = Stamp::crossing(world.state.now);
-            self.census.note(link.from, world.state.packets_mut().put(holder, link.from, stamp));
+            self.census.note(link.from, packets.put(holder, link.from, Stamp::crossing(now)));
         }
         if self.travellers[holder].node != link.from {
             self.travellers.reach(holder, link.from, map);
         }
-        self.turn_away(holder, map);
+        Some(holder)
     }
 
     /// The holders of seats cross their links, but for those that the ledger has taken.
@@ -249,7 +258,11 @@ impl Router {
             let (usage, stage) =
                 (ledger.usage(topology, link.from, number), &self.travellers.site(holder).stage);
             match (stage.words + usage.words) as usize {
-                _ if usage.packets > 0 => self.unseat(world, map, seat, link),
+                _ if usage.packets > 0 => {
+                    let now = world.state.now;
+                    self.unseat(world.state.packets_mut(), now, map, link);
+                    self.turn_away(holder, map);
+                }
                 words if words <= topology.words => world.tally.note_link_words(words),
                 words => overfull.push((
                     link.from,

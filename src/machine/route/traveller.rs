@@ -130,6 +130,13 @@ impl Travellers {
         Bid { rank, serial, packet }
     }
 
+    /// Whether its link and rank will hold for as long as it waits.
+    #[inline]
+    pub fn may_queue(&self, packet: u32) -> bool {
+        let site = self.site(packet);
+        site.way_holds && site.rank_holds && self[packet].ranked != Ranked::No
+    }
+
     /// Notes that a traveller is now at `node`, and returns whether its travel is over.
     #[inline]
     pub fn reach(&mut self, packet: u32, node: u32, map: &Map) -> bool {

@@ -184,6 +184,8 @@ fn itineraries_on_planes() {
 #[test]
 fn machines_large_enough_for_several_tasks() {
     for machine in ["mesh(130, 128)", "mesh(26, 25, 27)", "hypercube(15)"] {
-        compare(&source(machine, TRAFFIC[0], ANYWHERE[0]), 1);
+        for traffic in [TRAFFIC[0], TRAFFIC[2]] {
+            compare(&source(machine, traffic, ANYWHERE[0]), 1);
+        }
     }
 }

@@ -8,8 +8,9 @@ use super::{Arrival, Departure, Peak};
 use crate::ir::Leg;
 use crate::machine::packets::Packets;
 use crate::machine::route::rank::Slope;
+use crate::machine::simd::vectorised;
 use crate::machine::world::World;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 use std::collections::BinaryHeap;
 
@@ -138,7 +139,7 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
         let run =
             |(task, ((blocks, posts), desk)): (usize, ((&mut [Block], &mut [Post]), &mut Desk))| {
                 for (index, (block, post)) in (task * share..).zip(blocks.iter_mut().zip(posts)) {
-                    dispatch!(level, _simd => block.step(cube, index, step, sent, post, desk));
+                    vectorised!(level, _simd => block.step(cube, index, step, sent, post, desk));
                 }
             };
         match &mut desks[..] {

@@ -9,7 +9,9 @@ use super::track::Sweep;
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
 use crate::machine::route::map::Map;
+use crate::machine::simd::vectorised;
 use crate::machine::world::World;
+use fearless_simd::Level;
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
@@ -69,7 +71,7 @@ pub fn solve<'a>(
         let mut stage =
             Stage { lines: lines(leg), inbound, traffic: Vec::new(), schedules: Vec::new() };
         let run = |task| stage.hand_on(world, task, &lines(next));
-        let handovers = each_task(stage.tasks(), run)?;
+        let handovers = each_task(stage.tasks(MOST_TASKS), run)?;
         inbound = Vec::new();
         for handover in handovers {
             inbound.push(handover.sorted);
@@ -85,7 +87,8 @@ pub fn solve<'a>(
     let stage = Stage { lines: lines(last), inbound, traffic: Vec::new(), schedules: Vec::new() };
     let record = Mutex::new(Peak { packets: floor, step: 0, node: 0 });
     // The longest queue is usually near the middle, and once it is known few others need a look.
-    let mut tasks = stage.tasks();
+    // Each task has cursors of its own to open, so there are few. The outcome is the same however many.
+    let mut tasks = stage.tasks(2 * rayon::current_num_threads());
     let middle = tasks.len() / 2;
     tasks.rotate_left(middle);
     let finish = |task: Range<u32>| {
@@ -125,10 +128,10 @@ fn each_task<T: Send>(
 }
 
 impl Stage<'_> {
-    fn tasks(&self) -> Vec<Range<u32>> {
+    fn tasks(&self, most: usize) -> Vec<Range<u32>> {
         let lines = self.lines.packets.loads.len() as u32 / self.lines.axis.side;
-        let length = lines
-            .div_ceil((self.lines.departure.count / SMALLEST_TASK).clamp(1, MOST_TASKS) as u32);
+        let length =
+            lines.div_ceil((self.lines.departure.count / SMALLEST_TASK).clamp(1, most) as u32);
         (0..lines).step_by(length as usize).map(|first| first..lines.min(first + length)).collect()
     }
 
@@ -170,7 +173,7 @@ impl Stage<'_> {
             (!world.settings.is_interrupted()).then_some(())?;
             let Bench { trips, schedule, sweep } = &mut bench;
             let (made, passing) = if self.gather(line, trips) {
-                self.lines.run_freely(trips)
+                vectorised!(Level::new(), _simd => self.lines.run_freely(trips))
             } else {
                 let note =
                     |position, most| waits.push((axis.origin(line) + position * axis.stride, most));

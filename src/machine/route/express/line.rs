@@ -102,25 +102,24 @@ impl Lines<'_> {
 
     /// Like [`Self::run`] for trips that all start at once, each from its own processor: none
     /// ever meets another.
+    #[inline(always)]
     pub fn run_freely(&self, trips: &mut [Trip]) -> (u64, Traffic) {
-        let (side, mut hops, mut spans) = (self.axis.side, 0, [[u32::MAX, 0]; 2]);
+        let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
+        let (mut plus_span, mut minus_span) = ([u32::MAX, 0], [u32::MAX, 0]);
         for trip in trips {
-            let (from, to) = (self.axis.position(trip.node), self.axis.position(trip.target));
-            let (left, minus) = Map::way(self.leg, side, from, to);
-            let start = self.oriented(from, minus);
-            for (span, going) in spans.iter_mut().zip([!minus, minus]) {
-                let going = going & (left > 0);
-                *span = [
-                    span[0].min(if going { start } else { u32::MAX }),
-                    span[1].max(if going { start + left } else { 0 }),
-                ];
-            }
-            trip.node =
-                trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
-            trip.time = left;
+            let (from, to) = (axis.position(trip.node), axis.position(trip.target));
+            let (left, minus) = Map::way(&leg, axis.side, from, to);
+            let widen = |[first, last]: [u32; 2], going: bool, start: u32| {
+                let mask = u32::from(going & (left > 0)).wrapping_neg();
+                [first.min(start | !mask), last.max((start + left) & mask)]
+            };
+            plus_span = widen(plus_span, !minus, from);
+            minus_span = widen(minus_span, minus, axis.side - 1 - from);
+            let node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
+            *trip = Trip { node, time: left, ..*trip };
             hops += u64::from(left);
         }
-        (hops, self.traffic_between(spans))
+        (hops, self.traffic_between([plus_span, minus_span]))
     }
 
     pub fn traffic(&self, schedule: &Schedule) -> Traffic {

@@ -150,6 +150,16 @@ impl Departure {
         (0..).zip(self.targets.iter().copied()).filter(|&(_, target)| target != STAYS)
     }
 
+    fn deliver(mut self, packets: &mut Packets, in_turn: &[u32]) {
+        if in_turn.is_empty() && self.count == packets.handles() {
+            return packets.scatter(self.queue, &self.targets);
+        }
+        let take =
+            |&packet: &u32| (packet, std::mem::replace(&mut self.targets[packet as usize], STAYS));
+        let in_turn: Vec<_> = in_turn.iter().map(take).collect();
+        packets.carry_all(self.queue, self.packets().chain(in_turn.iter().copied()));
+    }
+
     /// By processor, the packets that take no part; empty if there are none. `None` if their sizes
     /// differ from the others', for then the longest queue need not hold the most words.
     fn residents(&self, packets: &Packets) -> Option<Vec<u32>> {
@@ -235,7 +245,7 @@ fn survey(
 impl Router {
     /// Takes all the steps of the route that is put off, if they are no more than `steps`.
     pub(super) fn run_express(&mut self, world: &mut World, steps: u64) -> u64 {
-        let Some(mut departure) = self.departure.take() else { return 0 };
+        let Some(departure) = self.departure.take() else { return 0 };
         let (plan, deadline) =
             (self.routes[departure.route].plan.clone(), self.routes[departure.route].deadline);
         let steps = deadline.map_or(steps, |deadline| steps.min(deadline - world.state.now));
@@ -275,15 +285,8 @@ impl Router {
         world.tally.figures.hops += arrival.hops;
         world.tally.note_link_words(stage.words as usize);
         world.state.now += u64::from(arrival.steps);
-        let in_turn = arrival.in_turn.iter().map(|&packet| {
-            (packet, std::mem::replace(&mut departure.targets[packet as usize], STAYS))
-        });
-        let in_turn: Vec<_> = in_turn.collect();
-        world
-            .state
-            .packets_mut()
-            .carry_all(departure.queue, departure.packets().chain(in_turn.iter().copied()));
         self.routes[departure.route].under_way = 0;
+        departure.deliver(world.state.packets_mut(), &arrival.in_turn);
         arrival.steps.into()
     }
 

@@ -47,6 +47,9 @@ struct Inflow<'a> {
     cursor: &'a Cursor,
     /// The seat that is there at time 0.
     seat: u32,
+    /// There are no arrivals outside these steps.
+    first: u32,
+    end: u32,
 }
 
 impl<'a> Search<'a> {
@@ -99,9 +102,11 @@ impl<'a> Search<'a> {
             (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
         for position in 0..axis.side {
             let (bound, stop) = (self.bounds[position as usize], self.stops[position as usize]);
-            // To equal the record helps only if it is sooner, yet the bound counts on every delivery.
+            // The bound counts on every delivery, so it cannot be reached before the last.
+            let node = origin + position * axis.stride;
             if bound < record.packets
-                || (bound == record.packets && stop.last_delivery >= record.step)
+                || record.higher(Peak { packets: bound, step: stop.last_delivery + 1, node })
+                    == record
             {
                 continue;
             }
@@ -111,8 +116,10 @@ impl<'a> Search<'a> {
                     .zip(&schedule.0)
                     .for_each(|(cursor, movers)| cursor.open(movers, axis.side));
             }
-            let node = origin + position * axis.stride;
             self.changes.clear();
+            if stop.waiters > 0 {
+                note_waits(&self.lines, schedule, node, &mut self.changes);
+            }
             match stop.delivered {
                 0 => {}
                 1 => self.changes.push((stop.last_delivery + 1, 1)),
@@ -122,7 +129,7 @@ impl<'a> Search<'a> {
                     self.changes.extend(sharing.iter().map(|&(_, time, ..)| (time + 1, 1)));
                 }
             }
-            record = self.examine(node, schedule, record);
+            record = self.examine(node, record);
         }
         let mut shared = self.record.lock().unwrap_or_else(PoisonError::into_inner);
         *shared = record.higher(*shared);
@@ -161,13 +168,13 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The record, or this processor's peak if that is higher. `changes` has its deliveries.
-    fn examine(&mut self, node: u32, schedule: &Schedule, record: Peak) -> Peak {
+    /// The record, or this processor's peak if that is higher. `changes` has those of the last axis.
+    fn examine(&mut self, node: u32, record: Peak) -> Peak {
         let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
         let residents = at_node(self.residents);
         let mut inflows = SmallVec::<[Inflow; 2 * MOST_AXES]>::new();
-        note_waits(&self.lines, schedule, node, &mut self.changes);
-        inflows.extend(aim(&self.lines, &mut self.cursors, node));
+        aim(&self.lines, &mut self.cursors, node);
+        inflows.extend(inflows_of(&self.lines, &self.cursors, node));
 
         // Most fall short even if the earlier axes, which are dear to ask, bring all that they can.
         let traffic = |stage: &Stage| {
@@ -192,7 +199,9 @@ impl<'a> Search<'a> {
                 self.others.entry((index, line)).or_insert_with(|| schedule.0.each_ref().map(open)),
                 node,
             );
-            note_waits(&stage.lines, schedule, node, &mut self.changes);
+            if at_node(self.waiters) > 0 {
+                note_waits(&stage.lines, schedule, node, &mut self.changes);
+            }
         }
         inflows.extend(
             keys.iter()
@@ -210,18 +219,27 @@ fn entrance(lines: &Lines, node: u32, minus: bool) -> u32 {
     }
 }
 
-fn aim<'a>(lines: &Lines, cursors: &'a mut [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
+fn aim(lines: &Lines, cursors: &mut [Cursor; 2], node: u32) {
     cursors
         .iter_mut()
         .zip([false, true])
         .for_each(|(cursor, minus)| cursor.seek(entrance(lines, node, minus)));
-    inflows_of(lines, cursors, node)
 }
 
-fn inflows_of<'a>(lines: &Lines, cursors: &'a [Cursor; 2], node: u32) -> [Inflow<'a>; 2] {
-    [false, true].map(|minus| Inflow {
-        cursor: &cursors[usize::from(minus)],
-        seat: lines.axis.side - entrance(lines, node, minus),
+/// The directions from which any packet arrives.
+fn inflows_of<'a>(
+    lines: &Lines,
+    cursors: &'a [Cursor; 2],
+    node: u32,
+) -> impl Iterator<Item = Inflow<'a>> {
+    cursors.iter().zip([false, true]).filter_map(move |(cursor, minus)| {
+        let (seat, taken) = (lines.axis.side - entrance(lines, node, minus), cursor.span()?);
+        Some(Inflow {
+            cursor,
+            seat,
+            first: taken.start.saturating_sub(seat),
+            end: taken.end - seat,
+        })
     })
 }
 
@@ -271,9 +289,13 @@ fn busiest(
     while step < steps.end {
         let needed =
             (record.packets + u32::from(step > record.step)).saturating_sub(parked).max(1) as usize;
-        let pending = inflows.iter().filter(|inflow| step + inflow.seat < inflow.cursor.seats.end);
-        if pending.count() < needed {
-            break;
+        if inflows.iter().filter(|inflow| inflow.first < step + 64 && step < inflow.end).count()
+            < needed
+        {
+            let later =
+                inflows.iter().map(|inflow| inflow.first).filter(|&first| first >= step + 64);
+            step = later.min().unwrap_or(u32::MAX);
+            continue;
         }
         let mut at_least = [0; 2 * MOST_AXES + 1];
         at_least[0] = !0 >> 64u32.saturating_sub(steps.end - step);

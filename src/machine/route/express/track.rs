@@ -137,19 +137,17 @@ pub struct Cursor {
     /// The seats that are filled or vacated, by position; `offsets` has where each position's begin.
     changes: Vec<u32>,
     offsets: Vec<u32>,
-    /// Seats outside this are never taken.
-    pub seats: std::ops::Range<u32>,
 }
 
 impl Cursor {
     pub fn open(&mut self, movers: &[Mover], side: u32) {
         self.offsets.clear();
         self.offsets.resize(side as usize + 3, 0);
-        let (mut lowest, mut end) = (u32::MAX, 0);
+        let mut end = 0;
         for mover in movers {
             self.offsets[mover.start as usize + 2] += 1;
             self.offsets[mover.exit as usize + 2] += 1;
-            (lowest, end) = (lowest.min(mover.filled_seat), end.max(mover.filled_seat + 1));
+            end = end.max(mover.filled_seat + 1);
         }
         let mut total = 0;
         for offset in &mut self.offsets {
@@ -168,7 +166,7 @@ impl Cursor {
         }
         self.taken.clear();
         self.taken.resize(end.div_ceil(64) as usize, 0);
-        (self.position, self.seats) = (0, lowest.min(end)..end);
+        self.position = 0;
     }
 
     pub fn seek(&mut self, position: u32) {
@@ -177,6 +175,14 @@ impl Cursor {
             self.taken[seat as usize / 64] ^= 1 << (seat % 64);
         }
         self.position = position;
+    }
+
+    /// From the first seat that is taken to the last.
+    pub fn span(&self) -> Option<std::ops::Range<u32>> {
+        let first = self.taken.iter().position(|&word| word != 0)?;
+        let last = self.taken.iter().rposition(|&word| word != 0)?;
+        let start = 64 * first as u32 + self.taken[first].trailing_zeros();
+        Some(start..64 * (last as u32 + 1) - self.taken[last].leading_zeros())
     }
 
     /// The 64 seats from `first` on.
