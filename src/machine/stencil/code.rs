@@ -28,10 +28,9 @@ pub enum Action {
     Table(u8),
     /// On bit planes: the four bits of the sum of eight operands.
     SumOfEight,
-    /// On 64-bit lanes, with temps as operands. It fails where its last operand holds.
+    /// On 64-bit lanes. It fails where its last operand holds.
     Wide(Binary),
     WideUnary(Unary),
-    Copy,
     Gather(usize),
     /// Into the next state of this plane.
     Store(usize),

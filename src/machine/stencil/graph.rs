@@ -44,6 +44,8 @@ pub enum Source {
     Field(FieldId),
     /// A column of a PRAM memory that has a cell for each processor.
     Cells(MemoryId, usize),
+    /// 1 at every processor, with a ghost of 0: over a link, whether the link is there.
+    Presence,
 }
 
 #[derive(Clone, Default)]
@@ -170,7 +172,30 @@ impl Graph {
             (Some(_), ..) => a,
             _ if a == b => a,
             (_, Some(1), Some(0)) => condition,
-            _ => self.nodes.insert_full(Node::Select(condition, a, b)).0,
+            _ => self
+                .without_select(condition, a, b)
+                .unwrap_or_else(|| self.nodes.insert_full(Node::Select(condition, a, b)).0),
+        }
+    }
+
+    fn without_select(&mut self, condition: Id, a: Id, b: Id) -> Option<Id> {
+        match (self.nodes[condition], self.nodes[a]) {
+            // A term that is added only sometimes: sums are cheaper as one tree.
+            (_, Node::Binary(Binary::Add, sum, term)) if sum == b => {
+                let zero = self.constant(0);
+                let term = self.select(condition, term, zero);
+                Some(self.binary(Binary::Add, sum, term))
+            }
+            // A constant for absent neighbours can simply lie round the edge of the plane.
+            (Node::Load { source: test, link: tested }, Node::Load { source, link })
+                if link == tested =>
+            {
+                let default = self
+                    .value(b)
+                    .filter(|_| self.sources.get_index_of(&Source::Presence) == Some(test))?;
+                (*self.sources[source].get_or_insert(default) == default).then_some(a)
+            }
+            _ => None,
         }
     }
 
@@ -353,16 +378,6 @@ impl Builder<'_> {
         {
             self.reads.insert((link as usize, offer));
         }
-        // A constant for absent neighbours can simply lie round the edge of the plane.
-        if let (Expr::Field(place), Some(&Expr::Const(default)), None) =
-            (&self.offers[offer], otherwise, self.graph.value(present))
-        {
-            let source =
-                self.source(Source::Field(place.field)).filter(|_| place.index.is_none())?;
-            if *self.graph.sources[source].get_or_insert(default) == default {
-                return Some(self.node(Node::Load { source, link: Some(link as usize) }));
-            }
-        }
         let is_sure = self.guard == present;
         let condition = if is_sure { self.graph.constant(1) } else { present };
         self.branch(condition, [true, false], |this, is_present| match (is_present, otherwise) {
@@ -401,6 +416,10 @@ impl Builder<'_> {
             || matches!(topology.kind, Kind::Grid { wrap: true, .. })
         {
             return self.graph.constant(((link as usize) < topology.links()).into());
+        }
+        if self.over.is_none() {
+            let source = self.graph.sources.insert_full(Source::Presence, Some(0)).0;
+            return self.node(Node::Load { source, link: Some(link as usize) });
         }
         let (here, zero) = (self.here(), self.graph.constant(0));
         let neighbour = self.node(Node::Neighbour(here, link));
@@ -481,7 +500,7 @@ impl Builder<'_> {
     }
 
     fn source(&mut self, source: Source) -> Option<usize> {
-        self.world.is_declared(source.storage()).then_some(())?;
+        self.world.is_declared(source.storage()?).then_some(())?;
         let entry = self.graph.sources.entry(source);
         let index = entry.index();
         entry.or_default();

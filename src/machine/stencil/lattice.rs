@@ -242,10 +242,10 @@ fn pack_plane<T: Lane>(
         };
         let (lanes, words) =
             (plane[start..][..geometry.columns()].iter_mut(), words[node * stride..].iter());
-        if stride == 1 {
-            lanes.zip(words).for_each(put)
-        } else {
-            lanes.zip(words.step_by(stride)).for_each(put)
+        match stride {
+            0 => lanes.zip(words.cycle()).for_each(put),
+            1 => lanes.zip(words).for_each(put),
+            _ => lanes.zip(words.step_by(stride)).for_each(put),
         }
     }
 }

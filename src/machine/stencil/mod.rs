@@ -153,7 +153,7 @@ impl Stencils {
 
     pub fn holds(&self, storage: Storage) -> bool {
         self.current.as_ref().is_some_and(|current| {
-            current.lattice.graph.sources.keys().any(|source| source.storage() == storage)
+            current.lattice.graph.sources.keys().any(|source| source.storage() == Some(storage))
         })
     }
 

@@ -58,7 +58,7 @@ impl Analysis {
             }
         }
         let range = |Strided { words, stride }: Strided<&[Word]>| {
-            let (least, most) = if stride == 1 {
+            let (least, most) = if stride <= 1 {
                 bounds(words)
             } else {
                 words
@@ -286,6 +286,14 @@ impl Scheduler<'_> {
             (_, Node::Binary(op @ (Binary::Add | Binary::Min | Binary::Max), ..)) => {
                 self.fold(op, id)
             }
+            (_, Node::Binary(Binary::Rem, a, b)) if self.wraps_once(a, b) => {
+                let [a, b] = [a, b].map(|id| self.operand(id));
+                let (is_below, rest) = (
+                    self.code.push(Action::Narrow(Binary::Lt), vec![a, b]),
+                    self.code.push(Action::Narrow(Binary::Sub), vec![a, b]),
+                );
+                self.code.push(Action::Select, vec![is_below, a, rest])
+            }
             (
                 _,
                 Node::Binary(op @ (Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr), a, b),
@@ -297,6 +305,12 @@ impl Scheduler<'_> {
         };
         self.done.insert(id, operand);
         operand
+    }
+
+    /// Whether `a % b` needs one subtraction at most, as a counter's does.
+    fn wraps_once(&self, a: Id, b: Id) -> bool {
+        let [a, b] = [a, b].map(|id| self.analysis.ranges.nodes[id]);
+        a.least >= 0 && a.most < 2 * b.least && b.least.count_ones() > 1
     }
 
     fn apply<const K: usize>(&mut self, action: Action, operands: [Id; K]) -> Operand {
@@ -319,20 +333,8 @@ impl Scheduler<'_> {
     }
 
     fn wide(&mut self, action: Action, id: Id) -> Operand {
-        let mut operands = Vec::new();
-        for (position, input) in self.analysis.graph.nodes[id].operands().enumerate() {
-            operands.push(match self.operand(input) {
-                plane @ Operand::Plane { .. } => *self
-                    .done
-                    .entry(input)
-                    .insert_entry(self.code.push(Action::Copy, vec![plane]))
-                    .get(),
-                uniform @ Operand::Uniform(_) if position == 0 => {
-                    self.code.push(Action::Copy, vec![uniform])
-                }
-                operand => operand,
-            });
-        }
+        let inputs = self.analysis.graph.nodes[id].operands();
+        let mut operands: Vec<_> = inputs.map(|input| self.operand(input)).collect();
         // Under several guards, or one that is not ready yet, a failure anywhere counts.
         let guards: Vec<Id> =
             self.stage.risks.iter().filter(|risk| risk.0 == id).map(|risk| risk.1).collect();

@@ -16,10 +16,11 @@ pub struct Strided<W> {
 }
 
 impl Source {
-    pub fn storage(self) -> Storage {
+    pub fn storage(self) -> Option<Storage> {
         match self {
-            Self::Field(field) => Storage::Field(field),
-            Self::Cells(memory, _) => Storage::Memory(memory),
+            Self::Field(field) => Some(Storage::Field(field)),
+            Self::Cells(memory, _) => Some(Storage::Memory(memory)),
+            Self::Presence => None,
         }
     }
 
@@ -30,6 +31,7 @@ impl Source {
                 let stride = world.program().memories[memory.index()].columns.len();
                 Strided { words: &world.state.memories[memory.index()].words[column..], stride }
             }
+            Self::Presence => Strided { words: &[1], stride: 0 },
         }
     }
 
@@ -40,6 +42,7 @@ impl Source {
             Self::Cells(memory, column) => {
                 &mut Arc::make_mut(&mut world.state.memories[memory.index()]).words[column..]
             }
+            Self::Presence => unreachable!("no rule stores to it"),
         };
         Strided { words, stride }
     }

@@ -295,7 +295,6 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
                     );
                 }
             }
-            Action::Copy if is_wide => map!(self, out, |a| a),
             _ if is_wide => {
                 tally.failed |= self.wide(action, bytemuck::cast_slice_mut(out.as_flattened_mut()))
             }
@@ -421,32 +420,30 @@ impl<'a, S: Simd, T: Lane, const N: usize> Batch<'a, S, T, N> {
     /// Returns whether a lane that counts has failed.
     fn wide(&self, action: Action, out: &mut [Word]) -> bool {
         let (operands, level) = (self.operands, self.simd.level());
-        let side = |k: usize| match (operands[k], self.input(operands[k])) {
-            (Operand::Temp(..), input) => {
-                Side::Lanes(&bytemuck::cast_slice(input.lanes)[..self.segments.len() * N])
-            }
-            (_, input) => Side::Uniform(input.lanes[0].word()),
-        };
-        let Side::Lanes(a) = side(0) else { unreachable!("the first operand is a temp") };
-        let flagged = match action {
-            Action::WideUnary(op) => arithmetic::unary(level, op, out, a),
-            Action::Wide(op) => arithmetic::binary(level, op, out, a, side(1)),
-            _ => unreachable!("narrow code runs on narrow lanes"),
-        };
-        let (b, guard) = (self.input(operands[1]), self.input(operands[operands.len() - 1]));
-        let fails = |at: usize| match action {
-            Action::WideUnary(op) => op.flagged(a[at]).1,
-            Action::Wide(op) => op.flagged(a[at], b.lanes[at].word()).1,
-            _ => false,
-        };
-        let counts = |at: usize, holds: &T| {
-            holds.word() & self.mask(&self.segments[at / N])[at % N].word() != 0
-        };
-        let mut guarded = self
-            .runs
-            .iter()
-            .flat_map(|run| (run.starts[IN_TEMP]..).zip(guard.at(run).as_flattened()));
-        flagged && guarded.any(|(at, holds)| counts(at, holds) && fails(at))
+        let inputs = [0, 1, operands.len() - 1].map(|k| self.input(operands[k]));
+        self.runs.iter().any(|run| {
+            let [a, b, guard]: [&[Word]; 3] =
+                inputs.map(|input| bytemuck::cast_slice(input.at(run).as_flattened()));
+            let (first, is_uniform) =
+                (run.starts[IN_TEMP], matches!(operands[1], Operand::Uniform(_)));
+            let out = &mut out[first..][..a.len()];
+            let (flagged, fails): (bool, &dyn Fn(usize) -> bool) = match action {
+                Action::WideUnary(op) => {
+                    (arithmetic::unary(level, op, out, a), &move |at| op.flagged(a[at]).1)
+                }
+                Action::Wide(op) => {
+                    let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(b) };
+                    (arithmetic::binary(level, op, out, a, side), &move |at| {
+                        op.flagged(a[at], b[at]).1
+                    })
+                }
+                _ => unreachable!("narrow code runs on narrow lanes"),
+            };
+            let counts = |at: usize| {
+                guard[at] & self.mask(&self.segments[(first + at) / N])[at % N].word() != 0
+            };
+            flagged && (0..a.len()).any(|at| counts(at) && fails(at))
+        })
     }
 
     /// On bit planes, only whether it is zero.
