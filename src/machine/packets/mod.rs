@@ -272,11 +272,13 @@ impl Packets {
             }
         };
         let mut list = || {
-            lists.fill(List::default());
-            (0..)
-                .zip(nodes)
-                .for_each(|(first, &node)| lists[node as usize] = List { first, count: 1 });
-            for (load, list) in self.loads.iter_mut().zip(lists.iter()) {
+            // The gaps keep a transposition's stores from all falling into one set of the cache.
+            let spaced = |node: usize| node + node / 1024 * 16;
+            let mut arrivals = vec![0u32; spaced(lists.len())];
+            (1..).zip(nodes).for_each(|(packet, &node)| arrivals[spaced(node as usize)] = packet);
+            for (node, (list, load)) in lists.iter_mut().zip(&mut self.loads).enumerate() {
+                let arrival = arrivals[spaced(node)];
+                *list = List { first: arrival.saturating_sub(1), count: arrival.min(1) };
                 *load =
                     Load { packets: list.count * weight.packets, words: list.count * weight.words };
             }

@@ -18,6 +18,8 @@ pub struct Axis {
     pub stride: u32,
     by_side: Divider,
     by_stride: Divider,
+    /// The stride's logarithm, if it and the side are powers of two, as they usually are.
+    shift: Option<u32>,
 }
 
 /// The way on from where a message stands.
@@ -31,14 +33,25 @@ pub struct Course {
 impl Axis {
     #[inline]
     pub fn position(&self, node: u32) -> u32 {
-        self.by_side.remainder(self.by_stride.quotient(node))
+        match self.shift {
+            Some(shift) => node >> shift & (self.side - 1),
+            None => self.by_side.remainder(self.by_stride.quotient(node)),
+        }
     }
 
     /// The lines along an axis are numbered in the order of their first processors.
     #[inline]
     pub fn line(&self, node: u32) -> u32 {
-        self.by_side.quotient(self.by_stride.quotient(node)) * self.stride
-            + self.by_stride.remainder(node)
+        match self.shift {
+            Some(_) => {
+                node >> self.side.trailing_zeros() & self.stride.wrapping_neg()
+                    | node & (self.stride - 1)
+            }
+            None => {
+                self.by_side.quotient(self.by_stride.quotient(node)) * self.stride
+                    + self.by_stride.remainder(node)
+            }
+        }
     }
 
     /// The first processor of a line.
@@ -52,7 +65,8 @@ impl Map {
         let axis = |axis| {
             let (side, stride) = (topology.dims[axis], topology.stride(axis));
             let (by_side, by_stride) = (Divider::new(side), Divider::new(stride));
-            Axis { side: side as u32, stride: stride as u32, by_side, by_stride }
+            let shift = (side * stride).is_power_of_two().then(|| stride.ilog2());
+            Axis { side: side as u32, stride: stride as u32, by_side, by_stride, shift }
         };
         let axes: Vec<Axis> = (0..topology.dims.len()).map(axis).collect();
         let diameter = match topology.kind {

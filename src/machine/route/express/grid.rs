@@ -9,9 +9,7 @@ use super::track::Sweep;
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
 use crate::machine::route::map::Map;
-use crate::machine::simd::vectorised;
 use crate::machine::world::World;
-use fearless_simd::Level;
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
@@ -173,7 +171,7 @@ impl Stage<'_> {
             (!world.settings.is_interrupted()).then_some(())?;
             let Bench { trips, schedule, sweep } = &mut bench;
             let (made, passing) = if self.gather(line, trips) {
-                vectorised!(Level::new(), _simd => self.lines.run_freely(trips))
+                self.lines.run_freely(trips)
             } else {
                 let note =
                     |position, most| waits.push((axis.origin(line) + position * axis.stride, most));

@@ -61,11 +61,11 @@ impl Lines<'_> {
         sweep: &mut Sweep,
         mut waits: impl FnMut(u32, u32),
     ) -> Option<u64> {
-        let (side, mut hops) = (self.axis.side, 0);
+        let (axis, leg, side, mut hops) = (*self.axis, *self.leg, self.axis.side, 0);
         schedule.0.iter_mut().for_each(Vec::clear);
         for (index, trip) in (0..).zip(trips.iter_mut()) {
-            let (from, to) = (self.axis.position(trip.node), self.axis.position(trip.target));
-            let (left, minus) = Map::way(self.leg, side, from, to);
+            let (from, to) = (axis.position(trip.node), axis.position(trip.target));
+            let (left, minus) = Map::way(&leg, side, from, to);
             if left > 0 {
                 let (start, serial) =
                     (self.oriented(from, minus), self.departure.serial(self.packets, trip.packet));
@@ -79,8 +79,7 @@ impl Lines<'_> {
                     trip: index,
                     ..Mover::default()
                 });
-                trip.node =
-                    trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(self.axis.stride));
+                trip.node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
                 hops += u64::from(left);
             }
         }
@@ -102,7 +101,6 @@ impl Lines<'_> {
 
     /// Like [`Self::run`] for trips that all start at once, each from its own processor: none
     /// ever meets another.
-    #[inline(always)]
     pub fn run_freely(&self, trips: &mut [Trip]) -> (u64, Traffic) {
         let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
         let (mut plus_span, mut minus_span) = ([u32::MAX, 0], [u32::MAX, 0]);

@@ -101,12 +101,14 @@ impl<'a> Search<'a> {
         let (mut record, mut opened) =
             (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
         for position in 0..axis.side {
-            let (bound, stop) = (self.bounds[position as usize], self.stops[position as usize]);
+            let bound = self.bounds[position as usize];
+            if bound < record.packets {
+                continue;
+            }
+            let stop = self.stops[position as usize];
             // The bound counts on every delivery, so it cannot be reached before the last.
             let node = origin + position * axis.stride;
-            if bound < record.packets
-                || record.higher(Peak { packets: bound, step: stop.last_delivery + 1, node })
-                    == record
+            if record.higher(Peak { packets: bound, step: stop.last_delivery + 1, node }) == record
             {
                 continue;
             }
