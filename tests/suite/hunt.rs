@@ -27,10 +27,10 @@ fn sorted(mut values: Vec<i64>) -> Vec<i64> {
 #[test]
 fn greedy_routing_is_driven_to_its_worst_queue() {
     let folder = Folder::new();
-    let arguments = "hunt greedy -p n=8 --maximize max_queue --pattern random --budget 6000";
+    let arguments = "hunt greedy -p n=8 --maximize max_queue --pattern random --budget 3000";
     let found = folder.mesh(&format!("{arguments} -o worst.txt --json")).exits(0).json();
     assert!(found["value"].as_u64().unwrap() >= 6, "{found}");
-    assert_eq!(found["runs"], 6000);
+    assert_eq!(found["runs"], 3000);
     assert_eq!(folder.report("greedy --input worst.txt")["max_queue"], found["value"]);
 
     let destinations: Vec<i64> = folder.numbers("worst.txt");

@@ -115,7 +115,7 @@ fn programs_that_are_not_oblivious_are_refused_with_the_reason() {
         (SORT.replace("leads(t)", "leads(t), by: k => k % 64"), "cannot tell"),
         (SORT.replace("leads(t)", "leads(t), meet: (lo, hi) => { lo = 0 }"), "`meet`"),
         (
-            "for t in 0..n { if not anywhere(exchange(key, link: link(t), low: leads(t))) { break } }".into(),
+            "let moved = exchange(key, link: link(0), low: leads(0))\nif anywhere(moved) { step {} }".into(),
             "whether an exchange traded",
         ),
         (format!("var old = key\n{SORT}\neach {{ key = old }}"), "exactly once"),

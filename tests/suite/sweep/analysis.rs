@@ -43,7 +43,7 @@ fn a_plot_shows_each_program_with_its_spread_and_bound() {
     let folder = Folder::new();
     folder.write("a<b>&.mesh", TIMED).write(
         "noisy.mesh",
-        "param n = 1\nmachine mesh(1)\nrepeat n { step {} }\nif anywhere(random(2) == 0) { repeat n { step {} } }",
+        "param n = 1\nmachine mesh(1)\nrepeat n { step {} }\nlet coin = random(2)\nif anywhere(coin == 0) { repeat n { step {} } }",
     );
     let sweep = "sweep a<b>&.mesh noisy.mesh -p n=4,8,13,16 --seeds 6 -o out.csv --figure steps/n";
     folder.mesh(&format!("{sweep} --plot out.svg")).exits(1);
