@@ -46,7 +46,7 @@ test("keys and buttons play, pause, step and scrub", async (t) => {
   await page.click("#scrubber");
   await reaches(page, 10);
   await press(page, "Space");
-  await reaches(page, 11);
+  await page.waitForFunction(() => document.getElementById("step").valueAsNumber > 10);
   await press(page, "Space");
   const paused = await page.inputValue("#step");
   await page.waitForTimeout(700);

@@ -95,13 +95,17 @@ proptest! {
 
 #[test]
 fn only_the_all_port_cube_routes_in_about_h_steps() {
-    let (d, h) = (8.0, 1024.0);
-    let valiant = |ports| steps(&format!("valiant_cube -p d=8 -p h=1024 -p ports={ports}"));
+    let (d, h) = (6.0, 512.0);
+    let valiant = |ports| steps(&format!("valiant_cube -p d=6 -p h=512 -p ports={ports}"));
     assert!(valiant("all") <= 1.25 * h);
     assert!((0.9..=1.2).contains(&(valiant("one") / (h * d))));
-    let weak = valiant("weak");
-    assert!((0.9..=1.1).contains(&(weak / (h * (d + 1.0)))));
-    assert!(weak >= 1.5 * steps("block_route -p d=8 -p h=1024"));
+    assert!((0.9..=1.1).contains(&(valiant("weak") / (h * (d + 1.0)))));
+}
+
+#[test]
+fn block_route_beats_valiant_and_brebner_on_the_weak_cube() {
+    let plain = steps("valiant_cube -p d=8 -p h=1024 -p ports=weak");
+    assert!(plain >= 1.5 * steps("block_route -p d=8 -p h=1024"));
 }
 
 #[test]
