@@ -1,5 +1,6 @@
 //! The named inputs: each gives processor s of N a value below N.
 
+use super::table::MAX_VALUES;
 use super::{closest, describe_machine, quoted};
 use crate::ir::{Input, InputId, InputTarget, Kind, Program, Rows, Type, Word};
 use crate::machine::random;
@@ -87,6 +88,10 @@ impl Pattern {
     ) -> Result<Rows, Diagnostic> {
         let (input, topology) = (&program.inputs[id.index()], &program.topology);
         let size = input.slots(program);
+        if size.saturating_mul(per) > MAX_VALUES {
+            let fact = format!("a pattern makes at most {MAX_VALUES} packets, not {size} × {per}");
+            return Err(Diagnostic::new(fact).hint("choose a smaller machine or a smaller `per`"));
+        }
         let is_machine = size == topology.size();
         let dims = if is_machine { topology.dims.clone() } else { vec![size] };
         let is_grid = matches!(topology.kind, Kind::Grid { .. }) && dims.len() > 1;

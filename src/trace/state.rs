@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 pub struct State {
     fields: Vec<Words>,
     memories: Vec<Words>,
-    queues: Vec<bool>,
     /// By serial.
     pub packets: BTreeMap<u32, Packet>,
     /// The open phases, outermost first.
@@ -55,7 +54,6 @@ impl State {
         Self {
             fields: program.fields.iter().map(|it| Words::new(size, it.len.unwrap_or(1))).collect(),
             memories: memories.map(|it| Words::new(it.cells, it.columns.len())).collect(),
-            queues: vec![false; program.queues.len()],
             packets: BTreeMap::new(),
             phases: Vec::new(),
         }
@@ -69,14 +67,6 @@ impl State {
     /// Cell by cell, each with all its columns. Empty unless it exists now.
     pub fn memory(&self, memory: MemoryId) -> &[Word] {
         &self.memories[memory.index()].words
-    }
-
-    pub fn exists(&self, storage: Storage) -> bool {
-        match storage {
-            Storage::Field(field) => !self.field(field).is_empty(),
-            Storage::Memory(memory) => !self.memory(memory).is_empty(),
-            Storage::Queue(queue) => self.queues[queue.index()],
-        }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -134,7 +124,6 @@ impl State {
             Storage::Field(field) => &mut self.fields[field.index()],
             Storage::Memory(memory) => &mut self.memories[memory.index()],
             Storage::Queue(queue) => {
-                self.queues[queue.index()] = exists;
                 return self.packets.retain(|_, packet| packet.queue != queue);
             }
         };

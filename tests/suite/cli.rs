@@ -178,3 +178,20 @@ fn a_program_saved_on_windows_runs() {
     folder.write("b.mesh", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!([&folder.report("a.mesh")["steps"], &folder.report("b.mesh")["steps"]], [1, 1]);
 }
+
+#[test]
+fn the_library_steps_a_bundled_program_on_a_file() {
+    use meshlang::{Program, Value};
+    let folder = Folder::new();
+    folder.write_lines("to.txt", [3, 2, 1, 0]);
+    let program = Program::load("greedy").unwrap().input_file("q", folder.path("to.txt")).unwrap();
+    let mut run = program.start().unwrap();
+    assert!(!run.step(1).unwrap());
+    assert_eq!(run.output("q").unwrap()["id"], [1, 0, 3, 2].map(Value::Int));
+    assert_eq!((run.report().hops, run.finish().unwrap().hops), (4, 8));
+    assert!(program.max_steps(1).start().unwrap().finish().is_err());
+
+    let sort = Program::load("shearsort").unwrap().input("key", 1, [9, 4, 7, 1]);
+    assert_eq!(sort.start().unwrap().var("key").unwrap(), [9, 4, 7, 1].map(Value::Int));
+    assert!(sort.param("n", 3).start().err().unwrap().message().contains("needs 9"));
+}

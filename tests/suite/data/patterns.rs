@@ -89,3 +89,12 @@ fn a_pattern_that_does_not_fit_is_refused_with_the_reason() {
         assert!(pattern(machine, name, 0).unwrap_err().to_string().contains(reason), "{name}");
     }
 }
+
+#[test]
+fn a_pattern_of_too_many_packets_is_refused() {
+    let text = "machine mesh(4096, 4096)
+record P { dest: node }
+input queue q: P = pattern(\"random\", per: 5)";
+    let compiled = Script::from_text("test", text).unwrap().compile(&[], &[]).unwrap();
+    assert!(compiled.inputs(None, 0).unwrap_err().message().contains("at most 67108864"));
+}
