@@ -13,7 +13,7 @@ use std::ops::Range;
 pub fn shrink(arena: &Arena, goal: Option<&Figure>, best: &mut Candidate, budget: u64) -> u64 {
     let space = arena.space;
     let plain = plainest(space, &best.rows);
-    let mut shrinker = Shrinker { arena, goal, best, left: budget };
+    let mut shrinker = Shrinker { arena, goal, best, runs: 0, budget };
     loop {
         let before = shrinker.best.rows.clone();
         let count = before.len();
@@ -29,8 +29,8 @@ pub fn shrink(arena: &Arena, goal: Option<&Figure>, best: &mut Candidate, budget
         if space.class == Class::Values {
             shrinker.lower_values();
         }
-        if shrinker.best.rows == before || shrinker.left == 0 {
-            return budget - shrinker.left;
+        if shrinker.best.rows == before || shrinker.runs == shrinker.budget {
+            return shrinker.runs;
         }
     }
 }
@@ -39,13 +39,14 @@ struct Shrinker<'a> {
     arena: &'a Arena<'a>,
     goal: Option<&'a Figure>,
     best: &'a mut Candidate,
-    left: u64,
+    runs: u64,
+    budget: u64,
 }
 
 impl Shrinker<'_> {
     /// Keeps the change if the input still does what it did.
     fn attempt(&mut self, change: impl FnOnce(&mut Rows)) -> bool {
-        if self.left == 0 {
+        if self.runs == self.budget {
             return false;
         }
         let mut rows = self.best.rows.clone();
@@ -54,10 +55,10 @@ impl Shrinker<'_> {
             return false;
         }
         let Some(trial) = self.arena.trial(&rows, self.goal) else {
-            self.left = 0;
+            self.budget = self.runs;
             return false;
         };
-        self.left -= 1;
+        self.runs += 1;
         let old = &self.best.trial;
         let is_kept =
             trial.failure == old.failure && (old.failure.is_some() || trial.score() >= old.score());
