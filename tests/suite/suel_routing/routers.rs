@@ -85,6 +85,18 @@ fn route_keeps_its_queues_short_on_the_worst_input_for_greedy_routing() {
     assert!(figure(&folder.report("greedy -p n=64 --input in.csv"), "max_queue") >= 39);
 }
 
+#[test]
+fn packets_that_start_in_their_band_do_not_pile_up_behind_through_traffic() {
+    let n = 64;
+    let dest = |node: usize| {
+        if (n / 4..3 * n / 4).contains(&(node / n)) { node } else { n * n - 1 - node }
+    };
+    let packets: Vec<_> = (0..n * n).map(|node| (node, dest(node))).collect();
+    let report = route("suel_route -p n=64", &packets);
+    assert!(figure(&report, "max_queue") <= 9);
+    assert!(figure(&report, "max_turns") <= 3);
+}
+
 /// Holds a router to a bound on its long-range steps, in terms of n, a and b, and on its queues.
 fn meets(router: &str, patterns: &[&str], steps: impl Fn(f64, f64, f64) -> f64, queue: usize) {
     for pattern in patterns {
