@@ -100,7 +100,7 @@ impl Command {
 /// A comment needs a space before it here, as a path may hold `//`.
 fn without_comment(text: &str) -> &str {
     let starts_comment = |&(at, _): &(usize, &str)| {
-        (at == 0 || text[..at].ends_with(' ')) && text[..at].matches('"').count() % 2 == 0
+        (at == 0 || text[..at].ends_with(' ')) && text[..at].matches('"').count().is_multiple_of(2)
     };
     text.match_indices("//").find(starts_comment).map_or(text, |(at, _)| &text[..at])
 }

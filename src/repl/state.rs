@@ -14,6 +14,9 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+/// The rows of each input, which every replay starts from.
+type Inputs = Arc<Vec<Option<Rows>>>;
+
 /// A check in a loop can fail in any number of ways.
 const MAX_FAILURES: usize = 10;
 
@@ -28,10 +31,10 @@ pub struct Session {
     pub breakpoints: Vec<Breakpoint>,
     /// Whether a breakpoint at this very step is already behind the user.
     pub has_moved: bool,
-    inputs: Arc<Vec<Option<Rows>>>,
+    inputs: Inputs,
     control: Arc<Control>,
     /// What `:reset` returns to.
-    loaded: (Incremental, Machine, Arc<Vec<Option<Rows>>>),
+    loaded: (Incremental, Machine, Inputs),
 }
 
 impl Session {
@@ -196,7 +199,7 @@ impl Session {
     }
 
     /// A machine keeps its shape and inputs, so an entry that changes either starts the run anew.
-    fn extended(&self, program: Program) -> Result<(Timeline, Arc<Vec<Option<Rows>>>), Error> {
+    fn extended(&self, program: Program) -> Result<(Timeline, Inputs), Error> {
         let known = self.machine().program();
         if program.topology == known.topology && program.inputs.len() == known.inputs.len() {
             let mut timeline = self.timeline.clone();

@@ -14,7 +14,7 @@ mod table;
 pub use fit::{Terms, describe_fits};
 pub use plan::{Plan, Request, Shard, values};
 pub use plot::plot;
-pub use series::{Chart, Quantity, View};
+pub use series::{Quantity, View};
 pub use store::Store;
 pub use table::Table;
 

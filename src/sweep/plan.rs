@@ -173,10 +173,6 @@ impl Plan {
         self.settings.len() * self.patterns.len() * self.request.seeds
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     /// The runs of one shard, or all.
     pub fn runs(&self, shard: Option<Shard>) -> Vec<usize> {
         let Shard { number, of } = shard.unwrap_or(Shard { number: 1, of: 1 });

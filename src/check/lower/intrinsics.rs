@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
         let (number, float) = (Type::Int, Type::Float);
         match builtin {
             Sum | Min | Max | All | Any | Count => self.fold(builtin, call),
-            Int => self.to_int(call),
+            Int => self.convert_to_int(call),
             Float => Ok(self.typed_arg(call.only("x")?, float)?.into()),
             Sqrt => self.unary(Unary::Sqrt, float, call),
             Sin => self.unary(Unary::Sin, float, call),
@@ -109,7 +109,7 @@ impl<'a> Checker<'a> {
         self.unless_failing(operand.unary(op, ty, self.shown(call.span))).map(Value::from)
     }
 
-    fn to_int(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
+    fn convert_to_int(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
         let arg = call.only("x")?;
         let value = self.arg(arg)?;
         let word = self.as_scalar(&value, arg.span)?;

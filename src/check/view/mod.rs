@@ -240,7 +240,8 @@ impl View {
         for k in 0..self.axes.len() {
             let coordinate = self.coordinate(k, node.clone());
             let digit = self.mirrored(k, coordinate, parity.clone());
-            parity = if self.side(k) % 2 == 0 { digit.clone() } else { parity + digit.clone() };
+            parity =
+                if self.side(k).is_multiple_of(2) { digit.clone() } else { parity + digit.clone() };
             index = index * self.side(k) + digit;
         }
         index

@@ -4,7 +4,7 @@
 //! needs its items, by which time a whole loop of steps is usually owed, and can be done at once.
 
 use super::Exchanging;
-use super::plan::{Plan, Subject};
+use super::plan::Subject;
 use super::stream::Stream;
 use crate::ir::{Domain, Exchange, Op, RegisterId, Uses};
 use crate::machine::fault::Outcome;

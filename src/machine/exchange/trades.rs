@@ -2,9 +2,7 @@
 
 use super::pairing::{Pair, Pairing};
 use super::plan::{Plan, Subject, swap_local};
-use crate::ir::{
-    Domain, Exchange, FieldId, Items, Op, Order, Place, QueueId, Role, Span, Uses, Word,
-};
+use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
 use crate::machine::clock::Crossing;
 use crate::machine::event::Event;
 use crate::machine::fault::{Cause, Halt, Outcome};

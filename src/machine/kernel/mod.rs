@@ -23,4 +23,4 @@ pub use batch::{Batch, Copied};
 pub use code::{Kernel, Stop};
 pub use column::LANES;
 pub use compile::scratch_local;
-pub use env::{Access, CellWrite, Effects, Env, Offers};
+pub use env::{Access, Effects, Env, Offers};

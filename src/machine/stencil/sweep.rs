@@ -9,6 +9,7 @@ use crate::machine::kernel::arithmetic::{self, Divider, Side};
 use crate::machine::simd::{self, vectorised};
 use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// The bytes in one temp: a few of them, and the rows being read, fit in the first cache.
@@ -137,7 +138,7 @@ impl Sweep<'_> {
                     operands,
                     temps,
                     runs: &runs,
-                    lane: [],
+                    lane: PhantomData,
                 };
                 batch.execute(
                     instruction.action,
@@ -162,7 +163,7 @@ struct Batch<'a, S, T, const N: usize> {
     /// Those before the instruction's own, and those after.
     temps: [&'a [Buffer]; 2],
     runs: &'a [Run],
-    lane: [T; 0],
+    lane: PhantomData<T>,
 }
 
 /// Segments that follow each other in memory, and so share one loop.
