@@ -141,7 +141,7 @@ impl Table {
         };
         match (self.kind, &self.header) {
             (Kind::Image { full }, _) => {
-                let colours = self.width - usize::from(self.width % 2 == 0);
+                let colours = self.width - usize::from(self.width.is_multiple_of(2));
                 let channel = |column| match image::channel(column)? {
                     3 if colours == self.width => Some(Source::Constant(full)),
                     3 => Some(Source::Column(colours)),
@@ -334,7 +334,7 @@ impl Table {
             1 | 2 => 1000 * sample(0),
             _ => 299 * sample(0) + 587 * sample(1) + 114 * sample(2),
         };
-        let alpha = if self.width % 2 == 0 { sample(self.width - 1) } else { full };
+        let alpha = if self.width.is_multiple_of(2) { sample(self.width - 1) } else { full };
         (thousandths * alpha + 500 * full) / (1000 * full)
     }
 

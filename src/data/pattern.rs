@@ -201,7 +201,9 @@ impl Pattern {
                 each(size, |s| s.reverse_bits().unbounded_shr(spare))
             }
             Self::BitComplement => bits().map(|_| each(size, |s| s ^ (size - 1)))?,
-            Self::Shuffle => bits().map(|bits| each(size, |s| (2 * s + (2 * s >> bits)) % size))?,
+            Self::Shuffle => {
+                bits().map(|bits| each(size, |s| (2 * s + ((2 * s) >> bits)) % size))?
+            }
             Self::Tornado => shifted(|side| side.div_ceil(2) - 1),
             Self::Neighbour => shifted(|_| 1),
             Self::Hotspot => vec![0; size],
