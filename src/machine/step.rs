@@ -6,7 +6,9 @@ use super::fault::Outcome;
 use super::kernel::{Effects, Kernel, LANES, Offers};
 use super::ledger::{Cargo, Claim, Ledger};
 use super::world::World;
-use crate::ir::{Access, Domain, Expr, FieldId, Kind, Node, Op, Span, Step, Uses, Word};
+use crate::ir::{
+    Access, Domain, Expr, FieldId, Kind, Node, Op, Ports, Span, Step, Stmt, Uses, Word,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ pub struct Plan {
     pub uses: Uses,
     /// No link can carry more offers than this.
     pub most_words: usize,
+    /// Whether a processor may read the same offer twice.
+    rereads: bool,
 }
 
 impl Plan {
@@ -24,10 +28,14 @@ impl Plan {
             let nodes =
                 || step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
             let mut reads: FxHashSet<(Option<Word>, usize)> = FxHashSet::default();
+            let (mut sites, mut in_loop) = (0, false);
             for node in nodes() {
                 node.walk(&mut |node| {
-                    if let Node::Expr(Expr::Across { offer, link, .. }) = node {
+                    if let Node::Stmt(Stmt::Loop(body, _) | Stmt::ForPackets { body, .. }) = node {
+                        in_loop |= Uses::of_body(body).across;
+                    } else if let Node::Expr(Expr::Across { offer, link, .. }) = node {
                         reads.insert((only_link(link), *offer));
+                        sites += 1;
                     }
                 });
             }
@@ -43,7 +51,14 @@ impl Plan {
                 .map(words)
                 .max()
                 .unwrap_or(0);
-            Self { kernel: Kernel::new(&step.rule.body, []), uses: Uses::of(nodes()), most_words }
+            let rereads =
+                in_loop || sites > reads.iter().map(|read| read.1).collect::<FxHashSet<_>>().len();
+            Self {
+                kernel: Kernel::new(&step.rule.body, []),
+                uses: Uses::of(nodes()),
+                most_words,
+                rereads,
+            }
         })
     }
 }
@@ -115,7 +130,11 @@ impl<'a> Ready<'a> {
         world.run_rule(kernel, &rest, &self.offers, &mut effects);
         world.settle(&mut effects)?;
         // Offers are numbered rule by rule, so repeats are removed before rules are put together.
-        fullest_link(&mut effects);
+        // That also puts the lowest processor first, for reads that may break a limit.
+        let topology = &world.program().topology;
+        if self.plan.rereads || topology.ports != Ports::All || most_words > topology.words as u64 {
+            fullest_link(&mut effects);
+        }
         Ok(effects)
     }
 }

@@ -137,7 +137,8 @@ impl World {
         offers: &Offers,
         effects: &mut Effects,
     ) {
-        run_task(kernel, domain, &(0..u32::MAX), &mut self.env(offers, effects), |_| {});
+        let mut env = self.env(offers, effects);
+        tasks(domain).iter().for_each(|task| run_task(kernel, domain, task, &mut env, |_| {}));
     }
 
     /// Evaluates a kernel that changes nothing. Each task folds its batches into a value made by
