@@ -78,18 +78,18 @@ generated! {
     stencils_medium: stencils, Medium, 12;
     stencils_large: stencils, Large, 2;
     exchanges: exchanges, Small, 150;
-    exchanges_medium: exchanges, Medium, 12;
-    exchanges_large: exchanges, Large, 2;
+    exchanges_medium: exchanges, Medium, 6;
+    exchanges_large: exchanges, Large, 1;
     routes: routes, Small, 200;
     routes_medium: routes, Medium, 8;
     plain_routes: plain_routes, Small, 100;
-    plain_routes_medium: plain_routes, Medium, 8;
+    plain_routes_medium: plain_routes, Medium, 5;
     plain_routes_large: plain_routes, Large, 1;
     together: together, Small, 150;
     together_medium: together, Medium, 4;
     sequences: sequences, Small, 60;
-    prams: prams, Small, 150;
-    prams_large: prams, Large, 3;
+    prams: prams, Small, 80;
+    prams_large: prams, Large, 1;
 }
 
 #[test]

@@ -60,7 +60,7 @@ impl World<'_> {
             *self.links.offered.entry(wire).or_default() += 1;
             uses.insert((owner, reader, wire, true));
         }
-        let Links { sending, receiving, .. } = &mut self.links;
+        let Links { cargo, sending, receiving, .. } = &mut self.links;
         let allowed = match topology.ports {
             Ports::All => true,
             Ports::One => {
@@ -68,9 +68,12 @@ impl World<'_> {
                     uses.iter().map(|&(from, to, wire, _)| (from, to, wire)).collect();
                 wires.into_iter().all(|(from, to, _)| sending.insert(from) && receiving.insert(to))
             }
-            Ports::Weak => uses
-                .into_iter()
-                .all(|(from, to, _, is_read)| sending.insert(if is_read { to } else { from })),
+            Ports::Weak => {
+                let one_each = cargo.values().all(|packets| packets.len() == 1);
+                let decide =
+                    |(from, to, _, is_read)| sending.insert(if is_read { to } else { from });
+                one_each && uses.into_iter().all(decide)
+            }
         };
         if allowed { Ok(()) } else { Err("a port is used twice") }
     }

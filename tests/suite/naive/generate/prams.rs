@@ -8,7 +8,7 @@ pub fn prams(author: &mut Author) {
     let n = if is_large {
         author.pick(&[16_384, 20_001])
     } else {
-        author.pick(&[4, 1, 2, 3, 7, 16, 33, 600])
+        author.pick(&[4, 1, 2, 3, 5, 7, 8, 16, 17, 33, 70, 600])
     };
     let access = author.pick(&["crew", "crew", "erew", "common", "arbitrary", "priority"]);
     let (pattern, values) =
