@@ -82,12 +82,8 @@ pub fn compare(
         let fault = catch_unwind(AssertUnwindSafe(run))
             .unwrap_or_else(|_| Err("the machine panics".into()))
             .map_err(context)?;
-        same(
-            "the plain machine's error",
-            first_fault.get_or_insert(fault.clone()),
-            &mut fault.clone(),
-        )
-        .map_err(context)?;
+        same("the plain machine's error", &*first_fault.get_or_insert(fault.clone()), &fault)
+            .map_err(context)?;
     }
     Ok(expected.ending.map_or_else(|failure| Ending::Failed(failure.reason), |_| Ending::Finished))
 }
