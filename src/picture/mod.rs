@@ -4,7 +4,7 @@ mod palette;
 mod raster;
 
 pub use palette::{Colour, Palette, Theme};
-pub use raster::{MAX_PIXELS, Pixels, png, rasterize};
+pub use raster::{Pixels, png, rasterize};
 
 /// The `font-family` of every SVG.
 pub const FONT: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";

@@ -5,7 +5,7 @@ use resvg::{tiny_skia, usvg};
 use std::sync::LazyLock;
 
 /// The most pixels in one picture: 400 MB while it is drawn.
-pub const MAX_PIXELS: f64 = 100e6;
+const MAX_PIXELS: f64 = 100e6;
 
 /// Rows of red, green, blue and alpha bytes.
 pub struct Pixels {

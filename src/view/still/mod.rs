@@ -23,7 +23,7 @@ use std::convert::Infallible;
 
 /// Shapes in one picture: what editors open with ease, and what fits TeX's memory.
 const MAX_SHAPES: usize = 120_000;
-const MAX_TIKZ_SHAPES: usize = 12_000;
+const MAX_TIKZ_SHAPES: usize = 9_000;
 const MAX_GIF_SHAPES: usize = 20_000;
 const STRIP_WIDTH: u16 = 800;
 const GIF_WIDTH: u16 = 720;

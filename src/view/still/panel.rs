@@ -96,7 +96,7 @@ impl Panel<'_> {
 
     fn shows_wires(&self) -> bool {
         let is_subject = self.colouring.subject == Subject::Links;
-        (1..=self.max_shapes * if is_subject { 2 } else { 1 }).contains(&self.layout.wires.len())
+        (1..=self.max_shapes).contains(&self.layout.wires.len())
             && (!self.layout.tiled || self.unit >= if is_subject { 4.0 } else { DETAILED })
     }
 
