@@ -74,7 +74,11 @@ impl Engine {
                 "look for a loop that never ends, or raise `--max-steps`",
             ));
         }
-        self.profiled(&spans, |engine| {
+        // A branch that only idles takes none of the time, unless all do.
+        let idles = |op: &Op| matches!(&op.kind, OpKind::Step(step) if step.rule.body.is_empty());
+        let working = verbs.iter().filter(|(op, _)| self.world.settings.profile && !idles(op));
+        let working: Vec<Span> = working.map(|(op, _)| op.span).collect();
+        self.profiled(if working.is_empty() { &spans } else { &working }, |engine| {
             if engine.router.is_routing() {
                 let router = &mut engine.router;
                 engine.backlog.close_unless(&mut engine.world, |world, domain| {

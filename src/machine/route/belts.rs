@@ -175,7 +175,7 @@ impl Belts {
     pub fn riders_at(&self, direction: usize, first: u32, now: u64) -> u64 {
         let Seat(seat) = self.seat(Link { from: first, number: direction as u32 }, now);
         let ring = (1 << (self.bits - 6)) - 1;
-        let (word, next) = (seat / 64, seat / 64 & !ring | (seat / 64 + 1) & ring);
+        let (word, next) = (seat / 64, ((seat / 64) & !ring) | ((seat / 64 + 1) & ring));
         ((u128::from(self.taken[next]) << 64 | u128::from(self.taken[word])) >> (seat % 64)) as u64
     }
 

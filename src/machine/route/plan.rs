@@ -14,8 +14,6 @@ pub struct Plan {
     pub span: Span,
     pub map: Arc<Map>,
     pub itinerary: Kernel,
-    /// The locals that hold the travelling packet's handle.
-    pub handles: Vec<LocalId>,
     /// One for each of the itinerary's stops.
     pub stages: Vec<Arc<Stage>>,
     /// Gives the filter.
@@ -53,7 +51,7 @@ pub enum Motion {
     Hop(Kernel),
     Wait {
         condition: Kernel,
-        timers: Option<Timers>,
+        timers: Option<Box<Timers>>,
     },
 }
 
@@ -121,7 +119,6 @@ impl Plan {
             columns: columns as u32,
             picking,
             itinerary,
-            handles,
         }
     }
 
@@ -157,7 +154,7 @@ impl Stage {
             Some(Way::Wait { condition }) => {
                 let (mut sides, mut gains) = (Vec::new(), Vec::new());
                 let timers = find_timers(condition, &mut sides, &mut gains)
-                    .map(|()| Timers { sides: kernel(&sides), gains });
+                    .map(|()| Box::new(Timers { sides: kernel(&sides), gains }));
                 (Motion::Wait { condition: kernel(&[condition]), timers }, Some(condition))
             }
         };

@@ -13,6 +13,10 @@ use crate::machine::world::World;
 use fearless_simd::Level;
 use rayon::prelude::*;
 use std::collections::BinaryHeap;
+use std::sync::{Mutex, PoisonError};
+
+/// The blocks that one task covers.
+const TASK: usize = 8;
 
 const BLOCK_BITS: u32 = 11;
 const MOST_DIMENSIONS: u32 = 26;
@@ -130,26 +134,23 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
     }
     posts[0].iter_mut().for_each(|post| post.ends.push(post.flits.len() as u32));
 
-    // Each block's work is its own, so how they are shared out changes nothing.
-    let share = blocks.len().div_ceil(rayon::current_num_threads());
-    let mut desks: Vec<Desk> = blocks.chunks(share).map(|_| Desk::new(cube)).collect();
+    let threads = rayon::current_num_threads().min(blocks.len().div_ceil(TASK));
+    let desks: Vec<Mutex<Desk>> = (0..threads).map(|_| Mutex::new(Desk::new(cube))).collect();
     let (level, mut step) = (Level::new(), 0);
     loop {
         let [sent, sending] = &mut posts;
-        let run =
-            |(task, ((blocks, posts), desk)): (usize, ((&mut [Block], &mut [Post]), &mut Desk))| {
-                for (index, (block, post)) in (task * share..).zip(blocks.iter_mut().zip(posts)) {
-                    vectorised!(level, _simd => block.step(cube, index, step, sent, post, desk));
-                }
-            };
-        match &mut desks[..] {
-            [desk] => run((0, ((&mut blocks, sending), desk))),
-            desks => blocks
-                .par_chunks_mut(share)
-                .zip(sending.par_chunks_mut(share))
-                .zip(desks)
-                .enumerate()
-                .for_each(run),
+        let run = |task: usize, blocks: &mut [Block], posts: &mut [Post]| {
+            let desk = &desks[rayon::current_thread_index().unwrap_or(0) % threads];
+            let desk = &mut *desk.lock().unwrap_or_else(PoisonError::into_inner);
+            for (index, (block, post)) in (task * TASK..).zip(blocks.iter_mut().zip(posts)) {
+                vectorised!(level, _simd => block.step(cube, index, step, sent, post, desk));
+            }
+        };
+        if threads == 1 {
+            run(0, &mut blocks, sending);
+        } else {
+            let tasks = blocks.par_chunks_mut(TASK).zip(sending.par_chunks_mut(TASK)).enumerate();
+            tasks.with_max_len(1).for_each(|(task, (blocks, posts))| run(task, blocks, posts));
         }
         if sending.iter().all(|post| post.flits.is_empty()) {
             break;
