@@ -225,7 +225,12 @@ impl Machine {
         position
     }
 
-    /// Evaluates an output on the state as it is.
+    /// The halt, if it came in the middle of a route: then packets are in no queue, or in the wrong one.
+    fn torn_by(&self) -> Option<&Halt> {
+        self.halted.as_ref().filter(|_| self.engine.router.is_routing())
+    }
+
+    /// Evaluates an output on the state as it is. Fails if the run has halted within a route.
     pub fn output(&self, output: &Output) -> Result<Rows, Fault> {
         let mut engine = Engine::new(self.engine.world.clone());
         engine.world.stepping = false;
@@ -233,7 +238,9 @@ impl Machine {
         if engine.world.settings.is_interrupted() {
             engine.world.settings.control = Arc::default();
         }
-        let rows = Thread::aside(&output.prepare, &mut engine)
+        let rows = self.torn_by().map_or(Ok(()), |halt| Err(halt.clone()));
+        let rows = rows
+            .and_then(|()| Thread::aside(&output.prepare, &mut engine))
             .and_then(|()| engine.world.list(&output.rows));
         rows.map_err(|halt| match halt {
             Halt::Fault(fault) => *fault,
@@ -274,7 +281,11 @@ impl Machine {
         &self.engine.world.state.memories[memory.index()].words
     }
 
+    /// Empty if the run has halted within a route.
     pub fn packets(&self, queue: QueueId, node: u32) -> Vec<Packet> {
+        if self.torn_by().is_some() {
+            return Vec::new();
+        }
         let (packets, words) =
             (&self.engine.world.state.packets, self.program().queues[queue.index()].columns.len());
         packets.iter(queue, node).map(|packet| packets.describe(packet, words)).collect()

@@ -203,3 +203,21 @@ proptest! {
         prop_assert_eq!(answer(bundled("prefix_sum"), "value", &values, "value").0, totals);
     }
 }
+
+#[test]
+fn a_barrier_may_draw_at_random() {
+    let source = "machine mesh(2, 2)\nif anywhere(random(1) == 0) { step {} }";
+    let figures = crate::support::run_source(source, &[]).unwrap().figures();
+    assert_eq!((figures.steps, figures.barriers, figures.random_draws), (1, 1, 4));
+}
+
+#[test]
+fn a_fault_in_the_middle_of_a_route_is_reported() {
+    let source = "machine mesh(8, 8)
+        record Packet { dest: node }
+        input queue q: Packet = pattern(\"transpose\")
+        output q
+        route p in q { toward p.dest; hop north }";
+    let folder = crate::support::Folder::new();
+    folder.write("astray.mesh", source).mesh("run astray.mesh").exits(1).says("no neighbour");
+}
