@@ -5,6 +5,7 @@
 
 use super::lower::{Checker, Probed, Purpose};
 use super::modules::on_own_stack;
+use super::rename::with_distinct_names;
 use super::resolve::resolve;
 use super::{Arguments, Loader, Rejection, Script};
 use crate::ir::{OpId, Output, Program};
@@ -43,6 +44,11 @@ impl Incremental {
         let program = compile(&longer, &self.arguments)?;
         self.script = longer;
         Ok(program)
+    }
+
+    /// The script and its entries, renamed so that they mean the same when joined into one file.
+    pub fn parts(&self) -> Result<Vec<SourceFile>, Diagnostic> {
+        on_own_stack(|| with_distinct_names(&self.script.modules))
     }
 
     /// Evaluates as an observer: at the top level, or among the names that a paused verb sees.

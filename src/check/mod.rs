@@ -9,6 +9,7 @@ mod incremental;
 pub mod limits;
 mod lower;
 mod modules;
+mod rename;
 mod resolve;
 mod script;
 mod suggest;

@@ -6,17 +6,16 @@ use crate::session::{self, Error, bundled};
 use crate::source::{FileId, SourceFile, printable};
 use crate::syntax::ast::{ExprKind, StmtKind};
 use crate::{data, format, syntax};
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 pub fn save(session: &Session, path: &Path) -> Result<String, Error> {
     let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
     let mut unwritten: Vec<_> = session.options.params.iter().collect();
-    let mut text = String::new();
-    for part in
-        [session.script.sources().file(FileId::default())].into_iter().chain(&session.entries)
-    {
-        text += &standalone(session, part, folder.as_deref(), &mut unwritten);
-        text.push('\n');
+    let (mut text, mut outputs) = (String::new(), HashSet::new());
+    for part in session.checker.parts()?.iter().rev() {
+        let part = standalone(session, part, folder.as_deref(), &mut unwritten, &mut outputs);
+        text.insert_str(0, &(part + "\n"));
     }
     let text = format::format(FileId::default(), &text).unwrap_or(text);
     if data::is_standard(path) {
@@ -36,11 +35,13 @@ pub fn save(session: &Session, path: &Path) -> Result<String, Error> {
 }
 
 /// `part` with the session's parameters as its defaults, and imports that hold from `folder`.
+/// It loses the `outputs` that later parts replace.
 fn standalone(
     session: &Session,
     part: &SourceFile,
     folder: Option<&Path>,
     unwritten: &mut Vec<&(String, String)>,
+    outputs: &mut HashSet<String>,
 ) -> String {
     let mut text = part.text.clone();
     let module = syntax::parse(FileId::default(), &part.text).unwrap_or_default();
@@ -64,6 +65,9 @@ fn standalone(
                 {
                     text.replace_range(path.span.range(), &quoted(&moved));
                 }
+            }
+            StmtKind::Output { name, .. } if !outputs.insert(name.text.clone()) => {
+                text.replace_range(stmt.span.range(), "");
             }
             _ => {}
         }

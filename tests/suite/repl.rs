@@ -199,6 +199,29 @@ fn a_saved_session_runs_to_the_same_state() {
 }
 
 #[test]
+fn a_saved_session_keeps_each_meaning_of_a_name() {
+    let entries = r#"machine mesh(2)
+        fn f(a) { a + 1 }
+        var x = f(abs(-id))
+        fn f(a) { if a > 9 { f(a - 9) } else { 10 * a } }
+        fn abs(a) { 1000 }
+        record R { v: int }
+        record R { w: int }
+        var f_2: R = R(w: 3)
+        var x = (x) * f(11) + abs(1) + f_2.w
+        output x; output y = x
+        output x
+        output y = x + 1
+        print "x is {total(x)}"
+        figure sum = total(x)
+        :save saved.mesh
+    "#;
+    let folder = Folder::new();
+    folder.mesh_with_stdin("repl", entries).exits(0).prints("sum = 2066");
+    assert_eq!(folder.report("saved.mesh")["figures"]["sum"], 2066);
+}
+
+#[test]
 fn view_draws_the_run() {
     let folder = Folder::new();
     let entries = ":load greedy n=4\n:view all.html\n:step 2\n:view \"so far.svg\"\n";
