@@ -35,6 +35,15 @@ impl State {
         Arc::make_mut(&mut self.fields[field.index()])
     }
 
+    /// Like [`Self::field_mut`], but a field that a clone shares is not copied first.
+    pub fn field_to_overwrite(&mut self, field: FieldId) -> &mut Vec<Word> {
+        let words = &mut self.fields[field.index()];
+        if Arc::strong_count(words) > 1 {
+            *words = Arc::new(vec![0; words.len()]);
+        }
+        self.field_mut(field)
+    }
+
     pub fn replace_field(&mut self, field: FieldId, words: Arc<Vec<Word>>) -> Arc<Vec<Word>> {
         self.versions[field.index()] += 1;
         std::mem::replace(&mut self.fields[field.index()], words)

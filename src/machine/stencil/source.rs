@@ -35,10 +35,11 @@ impl Source {
         }
     }
 
+    /// The caller writes them all.
     pub fn words_mut(self, world: &mut World) -> Strided<&mut [Word]> {
         let stride = self.words(world).stride;
         let words = match self {
-            Self::Field(field) => world.state.field_mut(field),
+            Self::Field(field) => world.state.field_to_overwrite(field),
             Self::Cells(memory, column) => {
                 &mut Arc::make_mut(&mut world.state.memories[memory.index()]).words[column..]
             }
