@@ -3,7 +3,10 @@
 use super::packed::{Packed, TAG};
 use super::plan::{Plan, Subject};
 use crate::ir::{Domain, Exchange, Expr, FieldId, QueueId, Word};
-use crate::machine::kernel::{Effects, arithmetic::{bounds, convert}};
+use crate::machine::kernel::{
+    Effects,
+    arithmetic::{bounds, convert},
+};
 use crate::machine::packets::Load;
 use crate::machine::world::World;
 
@@ -62,7 +65,9 @@ impl Items {
             let mut rest = &mut words[..];
             for run in domain.runs() {
                 let (own, after) = rest.split_at_mut(run.len());
-                convert(own, &field[run.start as usize..run.end as usize], |word| T::from_bits(word.wrapping_sub(least) as u64));
+                convert(own, &field[run.start as usize..run.end as usize], |word| {
+                    T::from_bits(word.wrapping_sub(least) as u64)
+                });
                 rest = after;
             }
             words
@@ -120,17 +125,33 @@ impl Items {
 
     /// Puts the items back. Only the queues of `paired` ranks have been put in order.
     pub fn unpack(&self, world: &mut World, domain: &Domain, subject: &Subject, paired: &[bool]) {
-        fn unpack<T: Packed>(world: &mut World, field: FieldId, domain: &Domain, mut words: &[T], least: Word) {
+        fn unpack<T: Packed>(
+            world: &mut World,
+            field: FieldId,
+            domain: &Domain,
+            mut words: &[T],
+            least: Word,
+        ) {
             let is_whole = domain.len() == world.program().topology.size();
-            let field = if is_whole { world.state.field_to_overwrite(field) } else { world.state.field_mut(field) };
+            let field = if is_whole {
+                world.state.field_to_overwrite(field)
+            } else {
+                world.state.field_mut(field)
+            };
             for run in domain.runs() {
-                convert(&mut field[run.start as usize..run.end as usize], words, |word| least.wrapping_add(word.bits() as Word));
+                convert(&mut field[run.start as usize..run.end as usize], words, |word| {
+                    least.wrapping_add(word.bits() as Word)
+                });
                 words = &words[run.len()..];
             }
         }
         match (self, subject) {
-            (Self::Narrow { words, least }, Subject::Words(places)) => unpack(world, places[0].0, domain, words, *least),
-            (Self::Wide { words, least }, Subject::Words(places)) => unpack(world, places[0].0, domain, words, *least),
+            (Self::Narrow { words, least }, Subject::Words(places)) => {
+                unpack(world, places[0].0, domain, words, *least)
+            }
+            (Self::Wide { words, least }, Subject::Words(places)) => {
+                unpack(world, places[0].0, domain, words, *least)
+            }
             (Self::Records(words), Subject::Words(places)) => {
                 for &(field, index) in places.iter() {
                     let (old, len) = (

@@ -92,8 +92,14 @@ pub fn bounds(words: &[Word]) -> (Word, Word) {
 
 /// Fills `to` from the start of `from`.
 pub fn convert<A: Copy + Sync, B: Send>(to: &mut [B], from: &[A], convert: impl Fn(A) -> B + Sync) {
-    let piece = |(to, from): (&mut [B], &[A])| to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from));
-    if to.len() > LONG { to.par_chunks_mut(LONG).zip(from.par_chunks(LONG)).for_each(piece) } else { piece((to, from)) }
+    let piece = |(to, from): (&mut [B], &[A])| {
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from))
+    };
+    if to.len() > LONG {
+        to.par_chunks_mut(LONG).zip(from.par_chunks(LONG)).for_each(piece)
+    } else {
+        piece((to, from))
+    }
 }
 
 pub fn sum(level: Level, words: &[Word]) -> Word {
