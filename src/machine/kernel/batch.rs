@@ -1,13 +1,13 @@
 //! Runs a batch of lanes through a kernel's blocks.
 
-use super::arithmetic::{self, Side};
+use super::arithmetic;
 use super::code::*;
 use super::column::{Column, LANES, Shape};
-use super::env::{Env, LinkRead};
-use crate::ir::{LocalId, Piece, Span, Word};
+use super::env::Env;
+use super::frame::{Frame, Lists, Operands};
+use crate::ir::{LocalId, Span, Word};
 use crate::machine::event::Event;
-use crate::machine::fault::{Cause, Failure, show};
-use crate::machine::packets::Packets;
+use crate::machine::fault::{Cause, Failure};
 use fearless_simd::Level;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -41,32 +41,6 @@ pub struct Copied {
     pub stop: usize,
     /// The values of that stop's live locals.
     pub locals: Vec<Word>,
-}
-
-/// One instruction's view of the batch. Its lanes are positions in `active`.
-pub(super) struct Frame<'a> {
-    pub level: Level,
-    pub lanes: usize,
-    pub span: Span,
-    pub out: &'a mut Column,
-    pub guard: Option<&'a Column>,
-    pub guilty: &'a mut Vec<(usize, Cause)>,
-    pub lists: Lists<'a>,
-    pub operands: Operands<'a>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Operands<'a> {
-    temps: &'a [Column],
-    args: &'a [Temp],
-    active: &'a [u16],
-    nodes: &'a Column,
-    travellers: Option<&'a Column>,
-}
-
-pub(super) struct Lists<'a> {
-    lists: &'a mut [Vec<Word>],
-    active: &'a [u16],
 }
 
 thread_local! {
@@ -379,202 +353,5 @@ impl Batch {
 fn grow<T>(items: &mut Vec<T>, len: usize, make: impl FnMut() -> T) {
     if items.len() < len {
         items.resize_with(len, make);
-    }
-}
-
-impl<'a> Operands<'a> {
-    #[inline]
-    pub fn get(self, arg: usize) -> &'a Column {
-        &self.temps[self.args[arg] as usize]
-    }
-
-    #[inline]
-    pub fn slice(self, arg: usize) -> &'a [Word] {
-        &self.get(arg).words[..self.active.len()]
-    }
-
-    /// One lane's arguments.
-    pub fn row(self, lane: usize) -> impl Iterator<Item = Word> + use<'a> {
-        (0..self.args.len()).map(move |arg| self.get(arg).at(lane))
-    }
-
-    pub fn node(self, lane: usize) -> u32 {
-        self.nodes.at(self.active[lane] as usize) as u32
-    }
-
-    pub fn traveller(self, lane: usize) -> Option<u32> {
-        self.travellers.map(|travellers| travellers.at(self.active[lane] as usize) as u32)
-    }
-
-    /// What orders the lane's events among those of other lanes.
-    pub fn rank(self, lane: usize, packets: &Packets) -> u32 {
-        self.traveller(lane)
-            .map_or_else(|| self.node(lane), |packet| packets.serial[packet as usize])
-    }
-}
-
-impl Lists<'_> {
-    #[inline]
-    pub fn get(&mut self, list: List, lane: usize) -> &mut Vec<Word> {
-        &mut self.lists[list as usize * LANES + self.active[lane] as usize]
-    }
-}
-
-impl Frame<'_> {
-    #[inline]
-    pub fn is_on(&self, lane: usize) -> bool {
-        self.guard.is_none_or(|guard| guard.at(lane) != 0)
-    }
-
-    /// Gives each lane its result, or fails it if the guard lets it.
-    #[inline]
-    pub fn try_each(&mut self, mut result: impl FnMut(usize) -> Result<Word, Cause>) {
-        self.out.shape = Shape::Varying;
-        for lane in 0..self.lanes {
-            self.out.words[lane] = match self.is_on(lane).then(|| result(lane)) {
-                Some(Ok(word)) => word,
-                Some(Err(cause)) => {
-                    self.guilty.push((lane, cause));
-                    0
-                }
-                None => 0,
-            };
-        }
-    }
-
-    fn execute(&mut self, code: &Code, env: &mut Env) {
-        let (level, lanes, operands) = (self.level, self.lanes, self.operands);
-        let (arg, slice) = (|index| operands.get(index), |index| operands.slice(index));
-        let program = env.program;
-        match code {
-            Code::Unary(op) => {
-                if arithmetic::unary(level, *op, self.out.varying(lanes), slice(0)) {
-                    self.try_each(|lane| op.apply(arg(0).at(lane)).map_err(Cause::Arithmetic));
-                }
-            }
-            Code::Binary(op) => {
-                let b = arg(1).uniform().map_or_else(|| Side::Lanes(slice(1)), Side::Uniform);
-                if arithmetic::binary(level, *op, self.out.varying(lanes), slice(0), b) {
-                    self.try_each(|lane| {
-                        op.apply(arg(0).at(lane), arg(1).at(lane)).map_err(Cause::Arithmetic)
-                    });
-                }
-            }
-            Code::Select => {
-                arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
-            }
-            Code::Neighbour => arithmetic::neighbours(
-                level,
-                &program.topology,
-                self.out.varying(lanes),
-                slice(0),
-                slice(1),
-            ),
-            Code::Table(table) => {
-                let table = &program.tables[table.index()];
-                self.try_each(|lane| {
-                    let index = arg(0).at(lane);
-                    table
-                        .get(index as usize)
-                        .copied()
-                        .ok_or(Cause::TableIndex { len: table.len(), index })
-                });
-            }
-            Code::RequireNode => {
-                let size = program.topology.size();
-                if arg(0).uniform().is_none() && arithmetic::all_below(level, slice(0), size) {
-                    return self.out.copy_from(arg(0), lanes);
-                }
-                self.try_each(|lane| match arg(0).at(lane) {
-                    node if (node as usize) < size => Ok(node),
-                    node => Err(Cause::NotANode(node)),
-                });
-            }
-            Code::RequireLink => self.try_each(|lane| match arg(0).at(lane) {
-                -1 => Err(Cause::AbsentLink(arg(1).at(lane))),
-                node => Ok(node),
-            }),
-            Code::Fail(_)
-                if self
-                    .guard
-                    .is_some_and(|guard| arithmetic::sum(level, &guard.words[..lanes]) == 0) => {}
-            Code::Fail(stated) => self.try_each(|lane| {
-                let mut values = operands.row(lane);
-                let pieces = stated.0.iter().map(|piece| match piece {
-                    Piece::Literal(text) => text.clone(),
-                    Piece::Value(_, ty) => show(program, values.next().unwrap_or(0), *ty),
-                });
-                Err(Cause::Stated { message: pieces.collect(), hint: stated.1.clone() })
-            }),
-            Code::Offer(offer) => self.read_offer(*offer, env),
-            Code::Random => self.draw(env),
-            Code::Field(code) => self.field(*code, env),
-            Code::Queue(code) => self.queue(*code, env),
-            Code::Shared(code) => self.shared(*code, env),
-            Code::Append(list) => {
-                (0..lanes).for_each(|lane| self.lists.get(*list, lane).extend(operands.row(lane)))
-            }
-            Code::Listed(list) => self.out.fill_with(lanes, |lane| {
-                self.lists.get(*list, lane).get(arg(0).at(lane) as usize).copied().unwrap_or(-1)
-            }),
-            Code::Emit => {
-                for lane in 0..lanes {
-                    env.effects.rows.push(operands.node(lane).into());
-                    env.effects.rows.extend(operands.row(lane));
-                }
-            }
-            Code::Const(_)
-            | Code::Register(_)
-            | Code::Now
-            | Code::HasOffers
-            | Code::Get(_)
-            | Code::Put(_) => {}
-        }
-    }
-
-    fn read_offer(&mut self, index: usize, env: &mut Env) {
-        let (from, reader, link) =
-            (self.operands.get(0), self.operands.get(1), self.operands.get(2));
-        let Some(offer) = env.offers.0.get(index) else {
-            let message = "a neighbour's value is absent in a route's first step".to_string();
-            return self.try_each(|_| {
-                Err(Cause::Stated {
-                    message: message.clone(),
-                    hint: "give `@` a default with `??`".into(),
-                })
-            });
-        };
-        let (values, lanes) = (&offer.values[..], self.lanes);
-        if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
-            let mut absent = false;
-            for (out, &from) in self.out.varying(lanes).iter_mut().zip(&from.words) {
-                absent |= from < 0;
-                *out = values[from.max(0) as usize];
-            }
-            if !absent || (0..lanes).all(|lane| from.words[lane] >= 0 || !self.is_on(lane)) {
-                return;
-            }
-        }
-        let span = self.span;
-        self.try_each(|lane| {
-            let from =
-                u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
-            if offer.failed.get(from as usize) == Some(&true) {
-                let failure =
-                    &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
-                return Err(Cause::Neighbour(Box::new(failure.clone())));
-            }
-            if env.effects.noting_links {
-                let (reader, link) = (reader.at(lane) as u32, link.at(lane) as u32);
-                env.effects.link_reads.push(LinkRead {
-                    reader,
-                    link,
-                    offer: index as u32,
-                    from,
-                    span,
-                });
-            }
-            Ok(values[from as usize])
-        });
     }
 }

@@ -8,11 +8,13 @@
 mod allocate;
 pub mod arithmetic;
 mod batch;
+mod builder;
 mod code;
 mod column;
 mod compile;
 mod drive;
 mod env;
+mod frame;
 mod queues;
 mod shared;
 mod storage;

@@ -1,8 +1,8 @@
 //! Instructions on packets and queues.
 
-use super::batch::Frame;
 use super::code::{List, QueueCode};
 use super::env::{Env, Sent};
+use super::frame::Frame;
 use crate::ir::{QueueId, Slot, Word};
 use crate::machine::event::Event;
 use crate::machine::fault::Cause;

@@ -1,9 +1,9 @@
 //! Instructions on PRAM memory. Writes are only recorded here; they land when the step ends.
 
 use super::arithmetic;
-use super::batch::Frame;
 use super::code::{SharedCode, TERMS};
 use super::env::{CellRead, CellWrite, Env};
+use super::frame::Frame;
 use crate::ir::{MemoryId, Word};
 use crate::machine::event::Event;
 use crate::machine::fault::Cause;

@@ -1,10 +1,10 @@
 //! Instructions on a processor's own words: its fields, its counters and its count of draws.
 
 use super::arithmetic;
-use super::batch::Frame;
 use super::code::FieldCode;
 use super::column::Shape;
 use super::env::Env;
+use super::frame::Frame;
 use crate::ir::{Binary, FieldId, Role, Word};
 use crate::machine::event::Event;
 use crate::machine::fault::Cause;

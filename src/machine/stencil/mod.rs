@@ -6,6 +6,7 @@
 //! that would fail, or outgrow its lanes, is left to the interpreter untouched.
 
 mod activity;
+mod build;
 mod code;
 mod gates;
 mod geometry;
@@ -16,6 +17,7 @@ mod plan;
 mod ranges;
 mod source;
 mod sweep;
+mod vectors;
 
 use super::world::World;
 use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};

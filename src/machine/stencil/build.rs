@@ -1,0 +1,361 @@
+//! From rules to the graph, by running them symbolically.
+
+use super::graph::{Graph, Id, Node, Source, Stage};
+use crate::ir::{
+    Access, Binary, Expr, Kind, LocalId, MemoryId, Op, OpKind, RegisterId, Stmt, Unary, Word,
+};
+use crate::machine::world::World;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Rules larger than this gain little from narrow lanes, and would be slow to plan.
+const MOST_NODES: usize = 4096;
+
+impl Graph {
+    /// Adds a stage for `op`, if it is of the right form. Registers in `varying` may change.
+    pub fn add(&mut self, world: &World, op: &Op, varying: &BTreeSet<RegisterId>) -> Option<()> {
+        let (domain, body, offers, condition) = match &op.kind {
+            OpKind::Step(step) => (&step.rule.domain, &step.rule.body[..], &step.offers[..], None),
+            OpKind::Each(rule) => (&rule.domain, &rule.body[..], &[][..], None),
+            OpKind::Barrier { domain, condition, .. } => {
+                (domain, &[][..], &[][..], Some(condition))
+            }
+            _ => return None,
+        };
+        (domain.len() == world.program().topology.size()
+            && (condition.is_some() || !body.is_empty()))
+        .then_some(())?;
+        let mut graph = self.clone();
+        let (never, always) = (graph.constant(0), graph.constant(1));
+        let stage = Stage {
+            op: op.id,
+            stores: BTreeMap::new(),
+            risks: Vec::new(),
+            fails: never,
+            counted: never,
+            words: 0,
+        };
+        let (values, reads, accesses) = Default::default();
+        let mut builder = Builder {
+            world,
+            varying,
+            offers,
+            graph,
+            stage,
+            guard: always,
+            over: None,
+            values,
+            reads,
+            accesses,
+        };
+        builder.statements(body)?;
+        if let Some(condition) = condition {
+            builder.stage.counted = builder.expr(condition)?;
+        }
+        *self = builder.finish();
+        Some(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Variable {
+    Local(LocalId),
+    Source(usize),
+}
+
+struct Builder<'a> {
+    world: &'a World,
+    varying: &'a BTreeSet<RegisterId>,
+    offers: &'a [Expr],
+    graph: Graph,
+    stage: Stage,
+    /// Where the code in hand runs.
+    guard: Id,
+    /// Inside an offer, the link to the neighbour that evaluates it.
+    over: Option<usize>,
+    values: BTreeMap<Variable, Id>,
+    /// The links and offers that every processor with that link reads.
+    reads: BTreeSet<(usize, usize)>,
+    /// The memory and cell of the one read, and of the one write.
+    accesses: [Option<(MemoryId, Id)>; 2],
+}
+
+impl Builder<'_> {
+    fn finish(mut self) -> Graph {
+        for (&variable, &value) in &self.values {
+            if let Variable::Source(source) = variable {
+                self.stage.stores.insert(source, value);
+            }
+        }
+        let topology = &self.world.program().topology;
+        let exists = |link: usize| {
+            matches!(topology.kind, Kind::Grid { wrap: true, .. })
+                || topology.moves(link).all(|(axis, _)| topology.dims[axis] > 1)
+        };
+        let words = |link: usize| self.reads.iter().filter(|read| read.0 == link).count();
+        self.stage.words = self
+            .reads
+            .iter()
+            .filter(|read| exists(read.0))
+            .map(|read| words(read.0))
+            .max()
+            .unwrap_or(0);
+        self.graph.stages.push(self.stage);
+        self.graph
+    }
+
+    fn statements(&mut self, body: &[Stmt]) -> Option<()> {
+        body.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Option<()> {
+        match statement {
+            Stmt::Set(local, value) => {
+                let value = self.expr(value)?;
+                self.values.insert(Variable::Local(*local), value);
+            }
+            Stmt::Store(place, value) if place.index.is_none() => {
+                let (value, source) = (self.expr(value)?, self.source(Source::Field(place.field))?);
+                self.values.insert(Variable::Source(source), value);
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let condition = self.expr(condition)?;
+                self.branch(condition, [then, otherwise], |this, body| {
+                    this.statements(body).map(|()| condition)
+                })?;
+            }
+            Stmt::Fail { .. } => self.fail_where(self.guard),
+            Stmt::Read { memory, index, into, .. } => {
+                let (index, cells) = (
+                    self.access(*memory, index, false)?,
+                    self.world.program().topology.size() as Word,
+                );
+                let is_own = self.graph.nodes[index] == Node::Here;
+                (is_own
+                    || self.world.program().topology.kind != Kind::Pram { access: Access::Erew })
+                .then_some(())?;
+                let outside = self.graph.outside(index, 0, cells - 1);
+                self.fail_where(outside);
+                for (column, local) in into.iter().enumerate() {
+                    let source = self.source(Source::Cells(*memory, column))?;
+                    let value = self.node(if is_own {
+                        Node::Load { source, link: None }
+                    } else {
+                        Node::Gather { source, index }
+                    });
+                    self.values.insert(Variable::Local(*local), value);
+                }
+            }
+            Stmt::Write { memory, index, values, .. } => {
+                let index = self.access(*memory, index, true)?;
+                (self.graph.nodes[index] == Node::Here).then_some(())?;
+                let values: Vec<_> = values
+                    .iter()
+                    .map(|value| value.as_ref().map(|value| self.expr(value)))
+                    .collect();
+                for (column, value) in values
+                    .into_iter()
+                    .enumerate()
+                    .filter_map(|(column, value)| Some((column, value?)))
+                {
+                    let source = self.source(Source::Cells(*memory, column))?;
+                    self.values.insert(Variable::Source(source), value?);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Option<Id> {
+        (self.graph.nodes.len() < MOST_NODES).then_some(())?;
+        Some(match expr {
+            Expr::Const(word) => self.graph.constant(*word),
+            Expr::Register(register) if self.varying.contains(register) => {
+                self.node(Node::Scalar(Some(*register)))
+            }
+            Expr::Register(register) => {
+                let word = self.world.state.registers[register.index()];
+                self.graph.fixed.insert(*register, word);
+                self.graph.constant(word)
+            }
+            Expr::Now => self.node(Node::Scalar(None)),
+            Expr::Here => self.here(),
+            Expr::Local(local) => self.variable(Variable::Local(*local)),
+            Expr::Field(place) if place.index.is_none() => {
+                match (self.source(Source::Field(place.field))?, self.over) {
+                    (source, None) => self.variable(Variable::Source(source)),
+                    (source, link) => self.node(Node::Load { source, link }),
+                }
+            }
+            Expr::Unary(Unary::Not, a, _) => self.expr(a).map(|a| self.graph.not(a))?,
+            Expr::Unary(op, a, _) => {
+                let result = self.expr(a).map(|a| self.node(Node::Unary(*op, a)))?;
+                self.risk(result, op.can_fail())
+            }
+            Expr::Binary(op, a, b, _) => {
+                let (a, b) = (self.expr(a)?, self.expr(b)?);
+                let result = self.graph.binary(*op, a, b);
+                self.risk(
+                    result,
+                    op.can_fail() && self.graph.nodes[result] == Node::Binary(*op, a, b),
+                )
+            }
+            Expr::If(condition, a, b) => {
+                let condition = self.expr(condition)?;
+                self.branch(condition, [a, b], |this, side| this.expr(side))?
+            }
+            Expr::Block(body, value) => self.statements(body).and_then(|()| self.expr(value))?,
+            Expr::HasLink(link) => {
+                let link = self.expr(link)?;
+                self.for_each_link(link, &|this, link| Some(this.has_link(link)))?
+            }
+            Expr::Across { offer, link, otherwise, .. } => {
+                let link = self.expr(link)?;
+                self.for_each_link(link, &|this, link| {
+                    this.across(*offer, link, otherwise.as_deref())
+                })?
+            }
+            _ => return None,
+        })
+    }
+
+    fn across(&mut self, offer: usize, link: Word, otherwise: Option<&Expr>) -> Option<Id> {
+        let present = self.has_link(link);
+        if self.graph.value(present) != Some(0)
+            && (self.guard == present || self.graph.value(self.guard) == Some(1))
+        {
+            self.reads.insert((link as usize, offer));
+        }
+        let is_sure = self.guard == present;
+        let condition = if is_sure { self.graph.constant(1) } else { present };
+        self.branch(condition, [true, false], |this, is_present| match (is_present, otherwise) {
+            (true, _) => {
+                let outer = this.over.replace(link as usize);
+                let value = this.expr(&this.offers[offer]);
+                this.over = outer;
+                value
+            }
+            (false, Some(otherwise)) => this.expr(otherwise),
+            (false, None) => {
+                this.fail_where(this.guard);
+                Some(this.graph.constant(0))
+            }
+        })
+    }
+
+    /// Follows a link that is chosen among constants.
+    fn for_each_link(
+        &mut self,
+        link: Id,
+        with: &dyn Fn(&mut Self, Word) -> Option<Id>,
+    ) -> Option<Id> {
+        match self.graph.nodes[link] {
+            Node::Const(link) => with(self, link),
+            Node::Select(condition, a, b) => {
+                self.branch(condition, [a, b], |this, link| this.for_each_link(link, with))
+            }
+            _ => None,
+        }
+    }
+
+    fn has_link(&mut self, link: Word) -> Id {
+        let topology = &self.world.program().topology;
+        if link as usize >= topology.links()
+            || matches!(topology.kind, Kind::Grid { wrap: true, .. })
+        {
+            return self.graph.constant(((link as usize) < topology.links()).into());
+        }
+        if self.over.is_none() {
+            let source = self.graph.sources.insert_full(Source::Presence, Some(0)).0;
+            return self.node(Node::Load { source, link: Some(link as usize) });
+        }
+        let (here, zero) = (self.here(), self.graph.constant(0));
+        let neighbour = self.node(Node::Neighbour(here, link));
+        self.graph.binary(Binary::Le, zero, neighbour)
+    }
+
+    /// Builds both sides under their guards, and merges their variables and their results.
+    fn branch<T>(
+        &mut self,
+        condition: Id,
+        sides: [T; 2],
+        build: impl Fn(&mut Self, T) -> Option<Id>,
+    ) -> Option<Id> {
+        let [then, otherwise] = sides;
+        if let Some(holds) = self.graph.value(condition) {
+            return build(self, if holds != 0 { then } else { otherwise });
+        }
+        let (outer, before) = (self.guard, self.values.clone());
+        self.guard = self.graph.both(outer, condition);
+        let a = build(self, then)?;
+        let (taken, negated) =
+            (std::mem::replace(&mut self.values, before), self.graph.not(condition));
+        self.guard = self.graph.both(outer, negated);
+        let b = build(self, otherwise)?;
+        self.guard = outer;
+        for variable in taken.keys().chain(self.values.keys()).copied().collect::<BTreeSet<_>>() {
+            let (x, y) = (
+                taken.get(&variable).copied().unwrap_or_else(|| self.unassigned(variable)),
+                self.variable(variable),
+            );
+            self.values.insert(variable, self.graph.select(condition, x, y));
+        }
+        Some(self.graph.select(condition, a, b))
+    }
+
+    /// Notes a PRAM access. A rule with a second kind of read or write is left to the interpreter.
+    fn access(&mut self, memory: MemoryId, index: &Expr, writing: bool) -> Option<Id> {
+        let (index, declared) = (self.expr(index)?, &self.world.program().memories[memory.index()]);
+        let is_only =
+            *self.accesses[usize::from(writing)].get_or_insert((memory, index)) == (memory, index);
+        let is_plain = !declared.rom && self.world.state.memories[memory.index()].terms.is_empty();
+        self.stage.counted = match self.stage.counted == self.guard {
+            true => self.guard,
+            false => self.graph.binary(Binary::Or, self.stage.counted, self.guard),
+        };
+        (is_only && is_plain && declared.cells == self.world.program().topology.size())
+            .then_some(index)
+    }
+
+    fn fail_where(&mut self, condition: Id) {
+        let failing = if condition == self.guard {
+            condition
+        } else {
+            self.graph.both(self.guard, condition)
+        };
+        self.stage.fails = self.graph.binary(Binary::Or, self.stage.fails, failing);
+    }
+
+    fn risk(&mut self, result: Id, can_fail: bool) -> Id {
+        self.stage.risks.extend(can_fail.then_some((result, self.guard)));
+        result
+    }
+
+    fn here(&mut self) -> Id {
+        let here = self.node(Node::Here);
+        self.over.map_or(here, |link| self.node(Node::Neighbour(here, link as Word)))
+    }
+
+    fn variable(&mut self, variable: Variable) -> Id {
+        self.values.get(&variable).copied().unwrap_or_else(|| self.unassigned(variable))
+    }
+
+    fn unassigned(&mut self, variable: Variable) -> Id {
+        match variable {
+            Variable::Local(_) => self.graph.constant(0),
+            Variable::Source(source) => self.node(Node::Load { source, link: None }),
+        }
+    }
+
+    fn source(&mut self, source: Source) -> Option<usize> {
+        self.world.is_declared(source.storage()?).then_some(())?;
+        let entry = self.graph.sources.entry(source);
+        let index = entry.index();
+        entry.or_default();
+        Some(index)
+    }
+
+    fn node(&mut self, node: Node) -> Id {
+        self.graph.nodes.insert_full(node).0
+    }
+}
