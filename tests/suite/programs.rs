@@ -221,3 +221,18 @@ fn a_fault_in_the_middle_of_a_route_is_reported() {
     let folder = crate::support::Folder::new();
     folder.write("astray.mesh", source).mesh("run astray.mesh").exits(1).says("no neighbour");
 }
+
+#[test]
+fn a_swap_needs_no_low_end() {
+    for (machine, link) in [
+        ("mesh(4)", "if id % 2 == 0 { next } else { prev }"),
+        ("hypercube(2)", "dim(0)"),
+        ("complete(4)", "to(id ^ 1)"),
+    ] {
+        let source = format!(
+            "machine {machine}\nvar x = id\noutput x\nexchange(x, link: {link}, swap: id < 2)"
+        );
+        let machine = crate::support::run_source(&source, &[]).unwrap();
+        assert_eq!(crate::support::column(&machine, "x"), [1, 0, 2, 3]);
+    }
+}

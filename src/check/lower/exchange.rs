@@ -4,7 +4,7 @@ use super::arguments::{Call, Given};
 use super::context::Purity;
 use super::storage::Local;
 use super::*;
-use crate::ir::{Items, Order, Uses};
+use crate::ir::{Binary, Items, Order, Uses};
 
 /// What each end holds, as its functions see it.
 struct Ends<'a> {
@@ -18,7 +18,9 @@ impl<'a> Checker<'a> {
         self.controller_only(span, "`exchange`")?;
         let ([subject, link], [low, by, compare, meet, slots, swap]) =
             call.take(["x", "link"], ["low", "by", "compare", "meet", "slots", "swap"])?;
-        let Some(low) = low else { return call.missing("low") };
+        if low.is_none() && (swap.is_none() || meet.is_some()) {
+            return call.missing("low");
+        }
         if let [_, second, ..] = [by, compare, swap].into_iter().flatten().collect::<Vec<_>>()[..] {
             return error(
                 second.span,
@@ -43,7 +45,12 @@ impl<'a> Checker<'a> {
         let traded_field = traded.as_ref().map(|_| FieldId(self.program.fields.len() as u32 - 1));
         self.timed(span, |this| {
             let link = this.steady(link, |this, value| this.confined(value, link.span))?;
-            let low = this.steady(low, |this, value| this.as_type(value, Type::Bool, low.span))?;
+            let low = match low {
+                Some(low) => {
+                    this.steady(low, |this, value| this.as_type(value, Type::Bool, low.span))?
+                }
+                None => this.one_end(&link, span),
+            };
             let order = match (compare, swap) {
                 (_, Some(swap)) => Order::Swap(
                     this.steady(swap, |this, value| this.as_type(value, Type::Bool, swap.span))?,
@@ -66,6 +73,19 @@ impl<'a> Checker<'a> {
             })))
         })?;
         Ok(traded.unwrap_or(Value::Unit))
+    }
+
+    /// Holds at exactly one end of a link, for a trade in which it does not matter which.
+    fn one_end(&self, link: &Expr, span: Span) -> Expr {
+        let binary = |op, a: Expr, b: Expr| Expr::Binary(op, a.into(), b.into(), span);
+        let number = binary(Binary::Max, link.clone(), Expr::Const(0));
+        match self.program.topology.kind {
+            ir::Kind::Complete => binary(Binary::Lt, Expr::Here, number),
+            ir::Kind::Hypercube => {
+                binary(Binary::And, binary(Binary::Shr, Expr::Here, number), Expr::Const(1))
+            }
+            _ => binary(Binary::And, number, Expr::Const(1)),
+        }
     }
 
     fn slots(&mut self, arg: &Given<'a>) -> Res<Scalar> {
