@@ -19,6 +19,11 @@ pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
     let pixels = (width as usize).saturating_mul(height as usize);
     table.allow(pixels)?;
     let mut reader = decoder.read_info().map_err(damaged)?;
+    // The decoder panics on a palette that is not up to 256 whole colours.
+    let palette = reader.info().palette.as_deref().unwrap_or_default();
+    if !palette.len().is_multiple_of(3) || palette.len() > 3 * 256 {
+        return Err(table.error("its palette is damaged").hint("save it again as PNG"));
+    }
     let (colours, depth) = reader.output_color_type();
     table.allow(pixels * colours.samples())?;
     let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];

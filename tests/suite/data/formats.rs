@@ -148,6 +148,20 @@ input var pixel: Pixel";
     assert_refused(PAIRS, "a.png", &colour, "it is an image");
 }
 
+#[test]
+fn a_palette_must_hold_whole_colours() {
+    let indexed = |palette: &[u8]| {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, 2, 2);
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_palette(palette);
+        encoder.write_header().unwrap().write_image_data(&[0, 1, 1, 0]).unwrap();
+        bytes
+    };
+    assert_eq!(columns(KEYS, "a.png", indexed(&[5, 5, 5, 9, 9, 9])), [[5, 9, 9, 5]]);
+    assert_refused(KEYS, "a.png", indexed(&[5; 8]), "palette");
+}
+
 /// Writes `columns` to a file of this name, and reads it as the program's input.
 fn round_trip(
     program: &str,
