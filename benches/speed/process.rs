@@ -36,12 +36,13 @@ impl Measured {
         stated["simulate"].as_f64().or(stated.as_f64()).unwrap_or(self.wall)
     }
 
-    /// Nanoseconds per hop if packets travel, else per processor-step; and that unit's name.
+    /// Nanoseconds per hop if packets are the work, else per processor-step; and that unit's name.
     pub fn cost(&self) -> (f64, &'static str) {
         let figure = |name: &str| self.json[name].as_f64().unwrap_or(0.0);
-        let (work, unit) = match figure("hops") {
-            0.0 => (figure("processors") * figure("steps").max(1.0), "processor-step"),
-            hops => (hops, "hop"),
+        let (processors, hops) = (figure("processors"), figure("hops"));
+        let (work, unit) = match hops >= processors {
+            true => (hops, "hop"),
+            false => (processors * figure("steps").max(1.0), "processor-step"),
         };
         (1e9 * self.seconds() / work, unit)
     }
