@@ -101,7 +101,7 @@ fn permuted(column: &[Word], order: &[u32]) -> Vec<Word> {
 }
 
 /// The rows in stable order of their indices, unless they are in that order already.
-fn order_by(indices: Vec<Word>) -> Option<Vec<u32>> {
+pub fn order_by(indices: Vec<Word>) -> Option<Vec<u32>> {
     if indices.is_sorted() {
         return None;
     }

@@ -5,6 +5,7 @@ use super::exchange::Trades;
 use super::fault::Outcome;
 use super::kernel::{Effects, Kernel, LANES, Offers};
 use super::ledger::{Cargo, Claim, Ledger};
+use super::listing::order_by;
 use super::world::World;
 use crate::ir::{
     Access, Domain, Expr, FieldId, Kind, Node, Op, Ports, Span, Step, Stmt, Uses, Word,
@@ -141,10 +142,14 @@ impl<'a> Ready<'a> {
 
 /// Removes repeated reads, and returns the most words read over one link.
 fn fullest_link(effects: &mut Effects) -> u64 {
-    // The reads come in long ascending runs, which the stable sort finds.
-    effects
-        .link_reads
-        .sort_by_key(|read| (u64::from(read.reader) << 32 | u64::from(read.link), read.offer));
+    if let Some(order) =
+        order_by(effects.link_reads.iter().map(|read| read.reader.into()).collect())
+    {
+        effects.link_reads = order.iter().map(|&row| effects.link_reads[row as usize]).collect();
+    }
+    for reads in effects.link_reads.chunk_by_mut(|a, b| a.reader == b.reader) {
+        reads.sort_by_key(|read| (read.link, read.offer));
+    }
     effects.link_reads.dedup_by_key(|read| (read.reader, read.link, read.offer));
     let links = effects.link_reads.chunk_by(|a, b| (a.reader, a.link) == (b.reader, b.link));
     links.map(|reads| reads.len() as u64).max().unwrap_or(0)
