@@ -33,7 +33,6 @@ pub use executable::Executable;
 pub use fault::{Fault, show};
 pub use figures::{Figures, Phase, QueuePeak};
 pub use observe::{Check, Observations, Print};
-pub use packets::MAX_PACKETS;
 pub use settings::{Control, Settings};
 
 use crate::ir::{

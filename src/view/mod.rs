@@ -9,9 +9,7 @@ mod layout;
 mod page;
 mod still;
 
-pub use film::{MAX_SITES, MAX_WORDS, Recorder, Steps};
-pub use page::MAX_PAGE_BYTES;
-pub use still::MAX_COMPARATORS;
+pub use film::{Recorder, Steps};
 
 use crate::ir::Program;
 use crate::machine::Machine;

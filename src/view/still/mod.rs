@@ -8,7 +8,7 @@ mod sheet;
 mod svg;
 mod tikz;
 
-pub use network::{MAX_COMPARATORS, diagram};
+pub use network::diagram;
 pub use panel::mark_style;
 
 use super::colouring::Colouring;
