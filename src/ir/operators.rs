@@ -196,6 +196,12 @@ impl Binary {
         }
     }
 
+    pub fn is_on_floats(self) -> bool {
+        use Binary::*;
+        matches!(self, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax)
+            || matches!(self, FloatEq | FloatLt | FloatLe)
+    }
+
     pub fn can_fail(self) -> bool {
         use Binary::*;
         matches!(

@@ -5,6 +5,7 @@
 
 mod clock;
 mod controller;
+mod disjoint;
 mod engine;
 mod event;
 mod exchange;

@@ -3,11 +3,12 @@
 use super::items::{Items, load_with};
 use super::lines::{Group, Lines};
 use super::network;
-use super::packed::{Bundle, Packed, Shared, TAG};
+use super::packed::{Bundle, Packed, TAG};
 use super::pairing::Pairing;
 use super::plan::{Plan, Subject};
 use super::wave::{self, Wave};
 use crate::ir::{Domain, Exchange, Word};
+use crate::machine::disjoint::Disjoint;
 use crate::machine::packets::Load;
 use crate::machine::world::World;
 use rayon::prelude::*;
@@ -156,7 +157,7 @@ impl Stream {
                 slots == 1 && (steps >= group.len as u64 || (group.len == 2 && group.starts_even));
             let job =
                 Job { group, offsets: &offsets, steps, slots, network: sorts && group.len > 2 };
-            let peaks = self.peaks.as_deref_mut().map(Shared::new);
+            let peaks = self.peaks.as_deref_mut().map(Disjoint::new);
             let hops = match &mut self.items {
                 Items::Narrow { words, .. } => job.run(words, false, None),
                 Items::Wide { words, .. } => job.run(words, false, None),
@@ -210,9 +211,9 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// Returns the hops; after a sort, just some positive number if anything moved.
-    fn run<T: Packed>(self, words: &mut [T], tagged: bool, peaks: Option<Shared<u32>>) -> u64 {
+    fn run<T: Packed>(self, words: &mut [T], tagged: bool, peaks: Option<Disjoint<u32>>) -> u64 {
         let Self { group, offsets, steps, slots, network } = self;
-        let (len, words) = (group.len, Shared::new(words));
+        let (len, words) = (group.len, Disjoint::new(words));
         let count = group.ranks.len() / len * offsets.len();
         let lanes = match network {
             true if len <= network::LONGEST => T::LANES,

@@ -3,7 +3,8 @@
 //! Even and odd positions lie in separate planes, one for each slot, with the lanes side by side.
 //! So every comparison is one loop over two slices.
 
-use super::packed::{Bundle, Packed, Shared};
+use super::packed::{Bundle, Packed};
+use crate::machine::disjoint::Disjoint;
 use crate::machine::simd::vectorised;
 use fearless_simd::Level;
 
@@ -15,7 +16,7 @@ pub struct Wave<'a, T> {
     /// The bits that comparisons between processors ignore.
     pub ignored: T,
     /// By rank: the most slots that each processor has had in use.
-    pub peaks: Option<Shared<'a, u32>>,
+    pub peaks: Option<Disjoint<'a, u32>>,
 }
 
 /// Returns how often an item crossed a link.

@@ -266,8 +266,7 @@ impl Builder<'_> {
             return self.graph.constant(((link as usize) < topology.links()).into());
         }
         if self.over.is_none() {
-            let source = self.graph.sources.insert_full(Source::Presence, Some(0)).0;
-            return self.node(Node::Load { source, link: Some(link as usize) });
+            return self.node(Node::Present(link as usize));
         }
         let (here, zero) = (self.here(), self.graph.constant(0));
         let neighbour = self.node(Node::Neighbour(here, link));
@@ -348,7 +347,7 @@ impl Builder<'_> {
     }
 
     fn source(&mut self, source: Source) -> Option<usize> {
-        self.world.is_declared(source.storage()?).then_some(())?;
+        self.world.is_declared(source.storage()).then_some(())?;
         let entry = self.graph.sources.entry(source);
         let index = entry.index();
         entry.or_default();

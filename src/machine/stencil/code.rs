@@ -1,56 +1,64 @@
-//! What a lattice runs: instructions over segments of planes.
+//! What a stage does on tiles of one shape, as operations on whole tiles that name their operands.
 
-use crate::ir::{Binary, Unary, Word};
-use crate::machine::kernel::Columns;
-use rustc_hash::FxHashMap;
+use super::tiles::Mask;
+use crate::ir::{Binary, RegisterId, Unary, Word};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operand {
-    /// At first the index of the instruction that gives it, then a column of scratch space; and
-    /// which of that instruction's results it is.
-    Temp(u32, usize),
+pub enum Value {
+    /// An operation's index.
+    Result(usize),
     Plane {
         plane: usize,
         link: Option<usize>,
     },
-    /// An entry of the lattice's constants and scalars.
-    Uniform(usize),
+    /// An index into the [`Patterns`].
+    Pattern(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A tile's worth of lanes that is the same for every tile.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    Const(Word),
+    /// A register or else the clock, with the least and most that the code allows.
+    Scalar(Option<RegisterId>, Word, Word),
+    Mask(Mask),
+}
+
+/// The first two are [`Value::FALSE`] and [`Value::TRUE`].
+pub type Patterns = IndexSet<Pattern, FxBuildHasher>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
-    /// On narrow lanes, where it provably cannot fail. `Add`, `Min` and `Max` may have four operands.
-    Narrow(Binary),
-    /// On narrow lanes: a quotient, remainder or shift by a constant.
+    Copy,
+    /// One that provably cannot fail, or a float's, whose result is tested later.
+    Plain(Binary),
+    /// Subtracts the second operand from the first, unless that would give less than zero.
+    Reduce,
+    /// A shift, or the quotient or remainder of a number below 2^31, by a constant.
     By(Binary, Word),
     Select,
     /// On bit planes: any function of three operands, as its truth table.
     Table(u8),
-    /// On bit planes: the four bits of the sum of eight operands.
-    SumOfEight,
-    /// On 64-bit lanes. It fails where its last operand holds.
-    Wide(Binary),
-    WideUnary(Unary),
+    /// On 64-bit lanes. A failure counts where the last operand holds.
+    Checked(Binary),
+    CheckedUnary(Unary),
     Gather(usize),
-    /// Into the next state of this plane.
-    Store(usize),
-    /// Adds the lanes where its operand holds to the stage's count.
-    Count,
-    Fail,
-}
-
-#[derive(Clone, Debug)]
-pub struct Instruction {
-    pub action: Action,
-    pub operands: Vec<Operand>,
-    /// The column that it writes.
-    pub result: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Code {
-    pub instructions: Vec<Instruction>,
-    pub temps: usize,
+    /// Only those that the rest of the code needs are done.
+    pub operations: IndexSet<(Action, Vec<Value>), FxBuildHasher>,
+    /// Planes, and their next states.
+    pub stores: Vec<(usize, Value)>,
+    /// Not zero where the stage fails.
+    pub failing: Value,
+    /// True where the stage's count goes up.
+    pub counted: Value,
+    /// Checked operations, which are done even if their results are not needed.
+    pub checks: Vec<Value>,
     /// Planes that get the same words as a stored plane, and so share its memory.
     pub twins: Vec<(usize, usize)>,
     /// Planes that get the words that another had before the stage.
@@ -58,38 +66,24 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn push(&mut self, action: Action, operands: Vec<Operand>) -> Operand {
-        self.instructions.push(Instruction {
-            action,
-            operands,
-            result: self.instructions.len() as u32,
-        });
-        Operand::Temp(self.instructions.len() as u32 - 1, 0)
-    }
-
-    pub fn stored_planes(&self) -> impl Iterator<Item = usize> {
-        self.instructions.iter().filter_map(|step| {
-            if let Action::Store(plane) = step.action { Some(plane) } else { None }
-        })
-    }
-
-    /// Fits the temps into few columns.
-    pub fn finish(mut self) -> Self {
-        let mut last_use = FxHashMap::default();
-        for (at, instruction) in self.instructions.iter_mut().enumerate() {
-            last_use.extend(temps(&mut instruction.operands).map(|temp| (*temp, at)));
-        }
-        let mut columns = Columns::default();
-        for (at, Instruction { operands, result, .. }) in self.instructions.iter_mut().enumerate() {
-            columns.assign(at, result, temps(operands), |temp| last_use.get(&temp).copied());
-        }
-        self.temps = columns.count;
-        self
+    pub fn push(&mut self, action: Action, operands: &[Value]) -> Value {
+        Value::Result(self.operations.insert_full((action, operands.to_vec())).0)
     }
 }
 
-fn temps(operands: &mut [Operand]) -> impl Iterator<Item = &mut u32> {
-    operands
-        .iter_mut()
-        .filter_map(|operand| if let Operand::Temp(temp, _) = operand { Some(temp) } else { None })
+impl Value {
+    pub const FALSE: Self = Self::Pattern(0);
+    pub const TRUE: Self = Self::Pattern(1);
+}
+
+impl Default for Value {
+    fn default() -> Self {
+        Self::FALSE
+    }
+}
+
+impl Pattern {
+    pub fn among(self, patterns: &mut Patterns) -> Value {
+        Value::Pattern(patterns.insert_full(self).0)
+    }
 }

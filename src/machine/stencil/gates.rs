@@ -1,16 +1,18 @@
 //! Graphs of small whole numbers as Boolean circuits, so that a machine word holds 64 processors.
 
-use super::code::{Action, Code, Operand};
+use super::code::{Action, Code, Pattern, Patterns, Value};
 use super::graph::{Id, Node, Stage};
 use super::plan::Analysis;
-use crate::ir::Binary;
+use super::tables::{INPUTS, canonical, lookup};
+use super::tiles::{Mask, Shape};
+use crate::ir::{Binary, Word};
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Beyond this, adders cost more than byte lanes do.
 const MOST_BITS: u32 = 6;
-/// The truth tables of a gate's three inputs.
-const INPUTS: [u8; 3] = [0xaa, 0xcc, 0xf0];
+/// A function of up to this many bits may be built from its table of values.
+const MOST_TABULATED: u32 = 6;
 
 type Wire = usize;
 const FALSE: Wire = 0;
@@ -18,53 +20,9 @@ const TRUE: Wire = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Gate {
-    Input(Operand),
+    Input(Value),
     /// Bit `a + 2b + 4c` of the table is the output; it depends on every input.
     Table(u8, Vec<Wire>),
-    /// The sum of eight wires, which is used only through its bits.
-    Sum(Vec<Wire>),
-    Bit(Wire, usize),
-}
-
-/// Applies a truth table to each bit of three words. `bits` has a word of zeros and one of ones.
-#[inline(always)]
-pub fn lookup<W>(table: u8, [a, b, c]: [W; 3], bits: [W; 2]) -> W
-where
-    W: Copy + std::ops::BitAnd<Output = W> + std::ops::BitXor<Output = W>,
-{
-    // Closures would not be inlined into vector code.
-    macro_rules! pick {
-        ($k:expr) => {
-            bits[usize::from(table >> $k & 1)]
-        };
-        ($k:expr, $on:ident $gap:literal $(, $rest:ident $gaps:literal)*) => {{
-            let low = pick!($k $(, $rest $gaps)*);
-            low ^ ($on & (low ^ pick!(($k + $gap) $(, $rest $gaps)*)))
-        }};
-    }
-    pick!(0, c 4, b 2, a 1)
-}
-
-const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
-
-/// The table whose input `order[k]` does what input k did.
-const fn reordered(table: u8, order: [usize; 3]) -> u8 {
-    let (mut result, mut row) = (0, 0);
-    while row < 8 {
-        let old = (row >> order[0] & 1) | (row >> order[1] & 1) << 1 | (row >> order[2] & 1) << 2;
-        result |= (table >> old & 1) << row;
-        row += 1;
-    }
-    result
-}
-
-/// Only these 80 tables reach the executor; the others are the same with their inputs reordered.
-pub const fn is_canonical(table: u8) -> bool {
-    let mut order = 0;
-    while order < ORDERS.len() && reordered(table, ORDERS[order]) >= table {
-        order += 1;
-    }
-    order == ORDERS.len()
 }
 
 /// The bits that values from 0 to `most` have.
@@ -72,35 +30,68 @@ pub fn width(most: i64) -> u32 {
     (64 - most.leading_zeros()).max(1)
 }
 
-/// `first_planes` has each plane's lowest bit plane. Uniform 0 is false and 1 is true.
-pub fn compile(analysis: &Analysis, stage: &Stage, first_planes: &[usize]) -> Option<Code> {
-    let gates =
-        [Gate::Input(Operand::Uniform(0)), Gate::Input(Operand::Uniform(1))].into_iter().collect();
-    let mut circuit = Circuit { analysis, first_planes, gates, numbers: FxHashMap::default() };
-    let mut roots = Vec::new();
+/// `first_planes` has each plane's lowest bit plane.
+pub fn compile(
+    analysis: &Analysis,
+    stage: &Stage,
+    shape: &Shape,
+    first_planes: &[usize],
+    patterns: &mut Patterns,
+) -> Option<Code> {
+    let [x, y, z] = INPUTS;
+    let gates = [Value::FALSE, Value::TRUE].map(Gate::Input).into();
+    let (numbers, supports) = (FxHashMap::default(), supports(analysis));
+    let mut circuit = Circuit { analysis, shape, first_planes, patterns, gates, numbers, supports };
+    let processors = circuit.mask(shape.processors.as_ref());
+    let (mut code, mut done) = (Code::default(), FxHashMap::default());
     for (&plane, &value) in &stage.stores {
-        let bits = circuit.number(value)?;
-        let planes = first_planes[plane]..first_planes[plane + 1];
-        roots.extend(
-            planes.enumerate().map(|(bit, plane)| {
-                (Action::Store(plane), bits.get(bit).copied().unwrap_or(FALSE))
-            }),
-        );
+        let bits = circuit.number(value)?.into_iter().chain(std::iter::repeat(FALSE));
+        for (plane, bit) in (first_planes[plane]..first_planes[plane + 1]).zip(bits) {
+            let old = circuit.input(Value::Plane { plane, link: None });
+            let kept = circuit.gate((x & z) | (y & !z), &[bit, old, processors]);
+            let kept = circuit.emit(kept, &mut code, &mut done);
+            code.stores.push((plane, kept));
+        }
     }
-    for (action, id) in [(Action::Fail, stage.fails), (Action::Count, stage.counted)] {
-        roots.extend(
-            circuit.number(id)?.first().filter(|&&wire| wire != FALSE).map(|&wire| (action, wire)),
-        );
+    let mut test = |id| {
+        let holds = circuit.number(id)?[0];
+        let holds = circuit.gate(x & y, &[holds, processors]);
+        Some(circuit.emit(holds, &mut code, &mut done))
+    };
+    (code.failing, code.counted) = (test(stage.fails)?, test(stage.counted)?);
+    Some(code)
+}
+
+/// By node: the few narrow values that it is a function of, or else just itself.
+fn supports(analysis: &Analysis) -> Vec<Vec<Id>> {
+    let mut supports: Vec<Vec<Id>> = Vec::new();
+    for (id, &node) in analysis.graph.nodes.iter().enumerate() {
+        let mut support: Vec<Id> = node.operands().flat_map(|it| supports[it].clone()).collect();
+        support.sort_unstable();
+        support.dedup();
+        let bits: u32 = support.iter().map(|&id| width(analysis.ranges.nodes[id].most)).sum();
+        let stands_alone = match node {
+            Node::Const(_) => false,
+            _ if analysis.plane_of(id).is_some() => true,
+            // Adders are better, and a sum has fewer bits than its terms.
+            Node::Binary(Binary::Add, ..) if support.len() > 1 => true,
+            Node::Binary(..) | Node::Select(..) => bits > MOST_TABULATED,
+            _ => true,
+        };
+        supports.push(if stands_alone { vec![id] } else { support });
     }
-    Some(circuit.schedule(&roots))
+    supports
 }
 
 struct Circuit<'a> {
     analysis: &'a Analysis,
+    shape: &'a Shape,
     first_planes: &'a [usize],
+    patterns: &'a mut Patterns,
     gates: IndexSet<Gate>,
     /// Each node's bits, lowest first.
     numbers: FxHashMap<Id, Vec<Wire>>,
+    supports: Vec<Vec<Id>>,
 }
 
 impl Circuit<'_> {
@@ -111,28 +102,89 @@ impl Circuit<'_> {
         let range = self.analysis.ranges.nodes[id];
         let bits = Some(width(range.most) as usize)
             .filter(|&bits| range.least >= 0 && bits <= MOST_BITS as usize)?;
-        let mut wires = match (self.analysis.plane_of(id), self.analysis.graph.nodes[id]) {
+        let built = match (self.analysis.plane_of(id), self.analysis.graph.nodes[id]) {
             _ if range.least == range.most => {
-                (0..bits).map(|bit| (range.most >> bit & 1) as Wire).collect()
+                Some((0..bits).map(|bit| (range.most >> bit & 1) as Wire).collect())
             }
             (Some((plane, link)), _) => {
                 let planes = self.first_planes[plane]..self.first_planes[plane + 1];
-                planes
-                    .map(|plane| {
-                        self.gates.insert_full(Gate::Input(Operand::Plane { plane, link })).0
-                    })
-                    .collect()
+                Some(planes.map(|plane| self.input(Value::Plane { plane, link })).collect())
             }
+            (_, Node::Present(link)) => Some(vec![self.mask(self.shape.having(link))]),
             (_, Node::Select(condition, a, b)) => {
-                self.number(condition).and_then(|condition| self.choose(condition[0], a, b))?
+                self.number(condition).and_then(|condition| self.choose(condition[0], a, b))
             }
-            (_, Node::Binary(Binary::Add, ..)) => self.sum(id, bits)?,
-            (_, Node::Binary(op, a, b)) => self.binary(op, a, b)?,
-            _ => return None,
+            (_, Node::Binary(Binary::Add, ..)) => self.sum(id, bits),
+            (_, Node::Binary(op, a, b)) => self.binary(op, a, b),
+            _ => None,
         };
-        wires.resize(bits, FALSE);
+        let ways = [built, self.tabulate(id, bits)].into_iter().flatten();
+        let fitted = ways.map(|mut wires| {
+            wires.resize(bits, FALSE);
+            wires
+        });
+        let wires = fitted.min_by_key(|wires| self.size(wires))?;
         self.numbers.insert(id, wires.clone());
         Some(wires)
+    }
+
+    fn input(&mut self, value: Value) -> Wire {
+        self.gates.insert_full(Gate::Input(value)).0
+    }
+
+    /// Without a mask, every processor.
+    fn mask(&mut self, mask: Option<&Mask>) -> Wire {
+        let Some(mask) = mask.filter(|mask| !mask.is_empty()) else {
+            return if mask.is_none() { TRUE } else { FALSE };
+        };
+        let value = Pattern::Mask(mask.clone()).among(self.patterns);
+        self.input(value)
+    }
+
+    /// How many gates these wires depend on.
+    fn size(&self, wires: &[Wire]) -> usize {
+        let (mut seen, mut pending) = (FxHashSet::default(), wires.to_vec());
+        while let Some(wire) = pending.pop() {
+            match &self.gates[wire] {
+                Gate::Table(_, inputs) if seen.insert(wire) => pending.extend(inputs),
+                _ => {}
+            }
+        }
+        seen.len()
+    }
+
+    /// Builds a node from its value for every combination of the bits that it depends on.
+    fn tabulate(&mut self, id: Id, bits: usize) -> Option<Vec<Wire>> {
+        let support = Some(self.supports[id].clone()).filter(|support| *support != [id])?;
+        let numbers = support.iter().map(|&id| self.number(id)).collect::<Option<Vec<_>>>()?;
+        let inputs = numbers.concat();
+        let value = |mut row: usize| {
+            let mut known = FxHashMap::default();
+            for (&id, number) in support.iter().zip(&numbers) {
+                let word = (row % (1 << number.len())) as Word;
+                (word <= self.analysis.ranges.nodes[id].most).then_some(())?;
+                known.insert(id, word);
+                row >>= number.len();
+            }
+            Some(self.analysis.graph.evaluate(id, &mut known))
+        };
+        let values: Vec<_> = (0..1 << inputs.len()).map(value).collect();
+        let column = |bit| values.iter().map(move |word| word.map(|word| word >> bit & 1 == 1));
+        Some((0..bits).map(|bit| self.decide(&inputs, &column(bit).collect::<Vec<_>>())).collect())
+    }
+
+    /// A wire with these outputs, by the value of the inputs. `None` is for values that never occur.
+    fn decide(&mut self, inputs: &[Wire], outputs: &[Option<bool>]) -> Wire {
+        let Some((&top, rest)) = inputs.split_last() else {
+            return if outputs[0] == Some(true) { TRUE } else { FALSE };
+        };
+        let (low, high) = outputs.split_at(outputs.len() / 2);
+        if low.iter().zip(high).all(|(a, b)| a.or(*b) == b.or(*a)) {
+            let either: Vec<_> = low.iter().zip(high).map(|(a, b)| a.or(*b)).collect();
+            return self.decide(rest, &either);
+        }
+        let ([x, y, z], high, low) = (INPUTS, self.decide(rest, high), self.decide(rest, low));
+        self.gate((x & z) | (y & !z), &[high, low, top])
     }
 
     fn binary(&mut self, op: Binary, a: Id, b: Id) -> Option<Vec<Wire>> {
@@ -177,7 +229,7 @@ impl Circuit<'_> {
         }
     }
 
-    /// Adds a whole tree of sums at once, eight or three bits of a weight at a time.
+    /// Adds a whole tree of sums at once, three bits of a weight at a time.
     fn sum(&mut self, id: Id, bits: usize) -> Option<Vec<Wire>> {
         let [x, y, z] = INPUTS;
         let mut weights = vec![std::collections::VecDeque::new(); bits + 1];
@@ -188,17 +240,6 @@ impl Circuit<'_> {
                 .for_each(|(wire, weight)| weight.extend((wire != FALSE).then_some(wire)));
         }
         for bit in 0..bits {
-            while weights[bit].len() > 3 {
-                let count = weights[bit].len().min(8);
-                let mut inputs: Vec<Wire> = weights[bit].drain(..count).collect();
-                inputs.resize(8, FALSE);
-                let sum = self.gates.insert_full(Gate::Sum(inputs)).0;
-                for (place, weight) in
-                    weights[bit..].iter_mut().take(width(count as i64) as usize).enumerate()
-                {
-                    weight.push_back(self.gates.insert_full(Gate::Bit(sum, place)).0);
-                }
-            }
             while weights[bit].len() > 1 {
                 let count = weights[bit].len().min(3);
                 let mut inputs: Vec<Wire> = weights[bit].drain(..count).collect();
@@ -277,37 +318,14 @@ impl Circuit<'_> {
         lookup(table, [0, 1, 2].map(input), [0, !0])
     }
 
-    fn schedule(&self, roots: &[(Action, Wire)]) -> Code {
-        let (mut code, mut done) = (Code::default(), FxHashMap::default());
-        for &(action, wire) in roots {
-            let operand = self.emit(wire, &mut code, &mut done);
-            code.push(action, vec![operand]);
-        }
-        code.finish()
-    }
-
-    fn emit(&self, wire: Wire, code: &mut Code, done: &mut FxHashMap<Wire, Operand>) -> Operand {
+    fn emit(&self, wire: Wire, code: &mut Code, done: &mut FxHashMap<Wire, Value>) -> Value {
         let (table, inputs) = match (&self.gates[wire], done.get(&wire)) {
-            (Gate::Input(operand), _) | (_, Some(operand)) => return *operand,
+            (Gate::Input(value), _) | (_, Some(value)) => return *value,
             (Gate::Table(table, inputs), None) => (*table, inputs),
-            (Gate::Sum(inputs), None) => {
-                let operands = inputs.iter().map(|&input| self.emit(input, code, done)).collect();
-                return *done.entry(wire).or_insert(code.push(Action::SumOfEight, operands));
-            }
-            (&Gate::Bit(sum, place), None) => {
-                let Operand::Temp(temp, _) = self.emit(sum, code, done) else {
-                    unreachable!("a sum is computed")
-                };
-                return Operand::Temp(temp, place);
-            }
         };
-        let mut operands: Vec<Operand> =
-            inputs.iter().map(|&input| self.emit(input, code, done)).collect();
-        operands.resize(3, Operand::Uniform(FALSE));
-        let order =
-            ORDERS.into_iter().min_by_key(|&order| reordered(table, order)).unwrap_or(ORDERS[0]);
-        let mut placed = operands.clone();
-        order.iter().zip(operands).for_each(|(&place, operand)| placed[place] = operand);
-        *done.entry(wire).or_insert(code.push(Action::Table(reordered(table, order)), placed))
+        let (table, order) = canonical(table);
+        // An input that does not matter may as well be one that is at hand.
+        let operands = order.map(|at| self.emit(*inputs.get(at).unwrap_or(&inputs[0]), code, done));
+        *done.entry(wire).or_insert(code.push(Action::Table(table), &operands))
     }
 }

@@ -1,26 +1,30 @@
 //! Where each processor lies in a plane.
 //!
-//! A plane is row-major with a border of ghosts, so every neighbour is at a fixed offset. Rows are
-//! cut into segments of equal length, the unit of work. On bit planes the first axis is also folded:
-//! it is cut into 64 bands, and each is one bit of every word.
+//! A plane is row-major with a border of ghosts, so every neighbour is at a fixed offset, and is
+//! padded to whole tiles. On bit planes the first axis is also folded: it is cut into 64 bands, and
+//! each is one bit of every word.
 
-use super::lane::Lane;
+use super::lane::{Lane, TILE_ROWS};
 use crate::ir::{Kind, Topology};
 
 #[derive(Clone, Debug)]
 pub struct Geometry {
     /// As folded.
-    dims: Vec<usize>,
-    strides: Vec<usize>,
+    pub dims: Vec<usize>,
+    pub strides: Vec<usize>,
+    /// By axis: the side of a tile.
+    pub tile: Vec<usize>,
+    /// The lanes in a row of a tile, and from one row to the next. On a line they lie end to end.
+    pub width: usize,
+    pub pitch: usize,
     /// The side of the first axis before folding, on bit planes.
     folded: Option<usize>,
-    wraps: bool,
+    pub wraps: bool,
     /// Where processor 0 lies.
     pub origin: usize,
     pub len: usize,
     /// The lanes of padding before each row.
     pad: usize,
-    pub segments_per_row: usize,
     /// By link.
     pub offsets: Vec<isize>,
 }
@@ -30,13 +34,16 @@ impl Geometry {
         let mut dims = topology.dims.clone();
         let folded =
             T::IS_BITS.then(|| std::mem::replace(&mut dims[0], topology.dims[0].div_ceil(64)));
-        let (last, pad) = (dims.len() - 1, 64 / size_of::<T>());
-        let segments_per_row = dims[last].div_ceil(T::SEGMENT);
-        let (mut strides, mut len) = (vec![1; dims.len()], segments_per_row * T::SEGMENT + pad);
+        let (last, pad, mut tile) = (dims.len() - 1, T::PER_VECTOR, vec![1; dims.len()]);
+        tile[last] = T::PER_ROW;
+        tile[last.saturating_sub(1)] *= TILE_ROWS;
+        let padded = |axis: usize| dims[axis].next_multiple_of(tile[axis]);
+        let (mut strides, mut len) = (vec![1; dims.len()], padded(last) + pad);
         for axis in (0..last).rev() {
             strides[axis] = len;
-            len = len.saturating_mul(dims[axis] + 2);
+            len = len.saturating_mul(padded(axis) + 2);
         }
+        let pitch = if last == 0 { T::PER_ROW } else { strides[last - 1] };
         let origin = strides[..last]
             .iter()
             .fold(pad, |origin: usize, &stride| origin.saturating_add(stride));
@@ -44,15 +51,18 @@ impl Geometry {
             |link| topology.moves(link).map(|(axis, way)| way * strides[axis] as isize).sum();
         let offsets = (0..topology.links()).filter(|_| len < 1 << 40).map(offset).collect();
         let wraps = matches!(topology.kind, Kind::Grid { wrap: true, .. });
+        let len = len.saturating_add(pad);
         Self {
             dims,
             strides,
+            tile,
+            width: T::PER_ROW,
+            pitch,
             folded,
             wraps,
             origin,
-            len: len.saturating_add(pad),
+            len,
             pad,
-            segments_per_row,
             offsets,
         }
     }
@@ -65,8 +75,9 @@ impl Geometry {
         self.dims[..self.dims.len() - 1].iter().product()
     }
 
-    pub fn segments(&self) -> usize {
-        self.rows() * self.segments_per_row
+    /// By axis: how many tiles cover it.
+    pub fn tiles(&self) -> Vec<usize> {
+        self.dims.iter().zip(&self.tile).map(|(side, &tile)| side.div_ceil(tile)).collect()
     }
 
     pub fn row_start(&self, mut row: usize) -> usize {
@@ -84,26 +95,14 @@ impl Geometry {
             .map_or(1, |side| (side - row / (self.rows() / self.dims[0])).div_ceil(self.dims[0]))
     }
 
-    /// The rows next to this one, along every axis but the last.
-    pub fn rows_beside(&self, row: usize) -> impl Iterator<Item = usize> {
-        (0..self.dims.len() - 1).flat_map(move |axis| {
-            let (side, stride) = (
-                self.dims[axis],
-                self.dims[axis + 1..self.dims.len() - 1].iter().product::<usize>(),
-            );
-            let at = row / stride % side;
-            // Without wrapping, the row itself stands in for one that is not there.
-            let places = if self.wraps {
-                [(at + side - 1) % side, (at + 1) % side]
-            } else {
-                [at.saturating_sub(1), (at + 1).min(side - 1)]
-            };
-            places.map(|to| row - at * stride + to * stride)
-        })
-    }
-
-    pub fn wraps(&self) -> bool {
-        self.wraps
+    /// The bands in which there is a processor at this coordinate, and another `way` further on.
+    /// An axis that is not folded has the same answer for all.
+    pub fn inside(&self, axis: usize, at: usize, way: isize) -> u64 {
+        let height = self.dims[axis];
+        let (side, bands) = self.folded.filter(|_| axis == 0).map_or((height, 1), |it| (it, 64));
+        let holds = |at: usize| at < side && at.wrapping_add_signed(way) < side;
+        let inside = (0..bands).filter(|band| at < height && holds(at + band * height));
+        inside.fold(0, |all, band| if bands == 1 { !0 } else { all | 1 << band })
     }
 
     /// Brings the border up to date. Where nothing wraps or folds, it stays `ghost` by itself.
@@ -118,7 +117,8 @@ impl Geometry {
             // Slabs begin one lane early, to take the ghost before their first row along.
             for axis in (usize::from(T::IS_BITS)..last).rev() {
                 let (slab, side) = (self.strides[axis], self.dims[axis]);
-                for block in plane[self.pad - 1..].chunks_exact_mut(slab * (side + 2)) {
+                let block = if axis == 0 { self.len - self.pad } else { self.strides[axis - 1] };
+                for block in plane[self.pad - 1..].chunks_exact_mut(block) {
                     block.copy_within(side * slab..(side + 1) * slab, 0);
                     block.copy_within(slab..2 * slab, (side + 1) * slab);
                 }

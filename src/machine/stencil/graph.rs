@@ -2,7 +2,7 @@
 
 use crate::ir::{Binary, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
 
 /// A node's place in its graph; operands come before their users.
@@ -16,6 +16,8 @@ pub enum Node {
     Here,
     /// The processor over a link from the given one, or −1.
     Neighbour(Id, Word),
+    /// Whether this link is there.
+    Present(usize),
     /// A source's word, here or over a link. Over an absent link it is the source's ghost.
     Load {
         source: usize,
@@ -37,8 +39,6 @@ pub enum Source {
     Field(FieldId),
     /// A column of a PRAM memory that has a cell for each processor.
     Cells(MemoryId, usize),
-    /// 1 at every processor, with a ghost of 0: over a link, whether the link is there.
-    Presence,
 }
 
 #[derive(Clone, Default)]
@@ -90,6 +90,11 @@ impl Graph {
         if let Node::Const(word) = self.nodes[id] { Some(word) } else { None }
     }
 
+    pub fn is_read_over_links(&self, source: usize) -> bool {
+        let reads = |node| matches!(node, Node::Load { source: it, link: Some(_) } if it == source);
+        self.nodes.iter().copied().any(reads)
+    }
+
     pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
         match (op, self.value(a), self.value(b)) {
             (_, Some(x), Some(y)) if !op.flagged(x, y).1 => self.constant(op.flagged(x, y).0),
@@ -136,16 +141,28 @@ impl Graph {
                 Some(self.binary(Binary::Add, sum, term))
             }
             // A constant for absent neighbours can simply lie round the edge of the plane.
-            (Node::Load { source: test, link: tested }, Node::Load { source, link })
-                if link == tested =>
-            {
-                let default = self
-                    .value(b)
-                    .filter(|_| self.sources.get_index_of(&Source::Presence) == Some(test))?;
+            (Node::Present(tested), Node::Load { source, link }) if link == Some(tested) => {
+                let default = self.value(b)?;
                 (*self.sources[source].get_or_insert(default) == default).then_some(a)
             }
             _ => None,
         }
+    }
+
+    /// A node's value, given those of all the leaves that it depends on.
+    pub fn evaluate(&self, id: Id, known: &mut FxHashMap<Id, Word>) -> Word {
+        let word = match (known.get(&id), self.nodes[id]) {
+            (Some(&word), _) | (_, Node::Const(word)) => return word,
+            (_, Node::Binary(op, a, b)) => {
+                op.flagged(self.evaluate(a, known), self.evaluate(b, known)).0
+            }
+            (_, Node::Select(condition, a, b)) => {
+                let side = if self.evaluate(condition, known) != 0 { a } else { b };
+                self.evaluate(side, known)
+            }
+            _ => unreachable!("a leaf is known"),
+        };
+        *known.entry(id).or_insert(word)
     }
 
     /// Where `value` is outside `least..=most`.

@@ -4,11 +4,18 @@ use crate::ir::Word;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x32, i32x16, i64x8, u64x8};
 
+/// A tile is this many rows of this many vectors: enough to hide the cost of finding it, and few
+/// enough to skip idle ones.
+pub const TILE_ROWS: usize = 4;
+pub const ROW_VECTORS: usize = 4;
+pub const TILE_BYTES: usize = TILE_ROWS * ROW_VECTORS * 64;
+
 pub trait Lane: SimdIntElement + Pod + Eq + Send + Sync {
     /// Whether each bit is a processor of its own.
     const IS_BITS: bool;
-    /// The lanes in a segment: enough to hide the cost of finding it, few enough to skip idle ones.
-    const SEGMENT: usize;
+    const PER_VECTOR: usize = 64 / size_of::<Self>();
+    const PER_ROW: usize = ROW_VECTORS * Self::PER_VECTOR;
+    const PER_TILE: usize = TILE_ROWS * Self::PER_ROW;
     /// 512 bits of lanes.
     type Vector<S: Simd>: SimdInt<S, Element = Self>;
 
@@ -20,10 +27,9 @@ pub trait Lane: SimdIntElement + Pod + Eq + Send + Sync {
 }
 
 macro_rules! lanes {
-    ($($lane:ty, $vector:ident: $bits:literal, $segment:literal;)*) => {$(
+    ($($lane:ty, $vector:ident: $bits:literal;)*) => {$(
         impl Lane for $lane {
             const IS_BITS: bool = $bits;
-            const SEGMENT: usize = $segment;
             type Vector<S: Simd> = $vector<S>;
 
             #[inline(always)]
@@ -44,11 +50,11 @@ macro_rules! lanes {
 }
 
 lanes! {
-    u64, u64x8: true, 32;
-    i8, i8x64: false, 128;
-    i16, i16x32: false, 64;
-    i32, i32x16: false, 32;
-    i64, i64x8: false, 32;
+    u64, u64x8: true;
+    i8, i8x64: false;
+    i16, i16x32: false;
+    i32, i32x16: false;
+    i64, i64x8: false;
 }
 
 #[derive(Clone, Copy)]

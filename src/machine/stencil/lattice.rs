@@ -1,29 +1,32 @@
 //! State packed into planes of narrow lanes, with the code that advances it.
 
 use super::activity::Activity;
-use super::code::{Action, Operand};
+use super::code::Pattern;
 use super::geometry::Geometry;
 use super::graph::{Graph, Source};
 use super::lane::{Buffer, Lane};
-use super::plan::{Analysis, Plan, Uniform};
+use super::native::Native;
+use super::packing::{pack_plane, unpack_plane};
+use super::plan::{Analysis, Plan};
 use super::source::Strided;
-use super::sweep::{Segment, Sweep, TEMP_BYTES, Target};
+use super::sweep::Sweep;
+use super::tiles::{self, Shape, Tile};
 use crate::ir::{Kind, Topology, Word};
+use crate::machine::disjoint::Disjoint;
 use crate::machine::simd::vectorised;
 use crate::machine::world::World;
 use fearless_simd::Level;
-use indexmap::IndexSet;
 use std::sync::Arc;
 
-/// Calls a function that is generic over the lane and its segment length.
+/// Calls a function that is generic over the lane.
 macro_rules! on_lanes {
     ($bits:expr, $($function:ident)::+ ($($argument:expr),*)) => {
         match $bits {
-            1 => $($function)::+::<u64, { u64::SEGMENT }>($($argument),*),
-            8 => $($function)::+::<i8, { i8::SEGMENT }>($($argument),*),
-            16 => $($function)::+::<i16, { i16::SEGMENT }>($($argument),*),
-            32 => $($function)::+::<i32, { i32::SEGMENT }>($($argument),*),
-            _ => $($function)::+::<i64, { i64::SEGMENT }>($($argument),*),
+            1 => $($function)::+::<u64>($($argument),*),
+            8 => $($function)::+::<i8>($($argument),*),
+            16 => $($function)::+::<i16>($($argument),*),
+            32 => $($function)::+::<i32>($($argument),*),
+            _ => $($function)::+::<i64>($($argument),*),
         }
     };
 }
@@ -35,37 +38,49 @@ pub struct Lattice {
     pub dirty: Vec<bool>,
     plan: Arc<Plan>,
     geometry: Geometry,
-    segments: Arc<[Segment]>,
+    tiles: Arc<[Tile]>,
     planes: Vec<Arc<Buffer>>,
     /// For planes that are stored to: where the next state goes.
     spares: Vec<Option<Arc<Buffer>>>,
     /// By plane: its ghost, if it is read over links.
     borders: Vec<Option<Word>>,
-    uniforms: Vec<Buffer>,
-    masks: Buffer,
-    /// `None` where every segment always runs.
+    /// A tile for each of the plan's.
+    patterns: Buffer,
+    /// `None` where every tile always runs.
     activity: Option<Activity>,
+    /// By stage.
+    tiers: Vec<Tier>,
 }
 
-/// Roughly the vector instructions that a plan takes, or `None` if its planes would be mostly padding.
-fn cost<T: Lane, const N: usize>(topology: &Topology, plan: &Plan) -> Option<usize> {
-    let (geometry, instructions) = (
-        Geometry::new::<T>(topology),
-        plan.codes.iter().map(|code| code.instructions.len()).sum::<usize>(),
-    );
-    let fits = geometry.len <= (8 * topology.size()).clamp(1 << 15, 1 << 31)
-        && (!T::IS_BITS || topology.dims.len() > 1);
-    fits.then(|| geometry.segments() * size_of::<[T; N]>() * instructions)
+/// How a stage runs.
+#[derive(Clone)]
+enum Tier {
+    /// As passes, which have been run on this many tiles.
+    Warming(usize),
+    /// As machine code, if there can be any.
+    Hot(Option<Arc<Native>>),
+}
+
+/// Making a shape's machine code takes about as long as running its passes on this many tiles.
+const TILES_TO_WARM: usize = 256;
+
+/// Roughly the work of a round on these lanes, or `None` if they will not do.
+fn cost<T: Lane>(topology: &Topology, analysis: &Analysis, lane_bits: u32) -> Option<usize> {
+    let geometry = Geometry::new::<T>(topology);
+    // Planes must not be mostly padding.
+    let most = (64 * topology.size()).max(1 << 18) / size_of::<T>();
+    (geometry.len < most.min(1 << 31) && (!T::IS_BITS || topology.dims.len() > 1)).then_some(())?;
+    let plan = analysis.plan(lane_bits, &geometry, &[Shape::default()])?;
+    let per_tile: usize = plan.routines.iter().map(|routine| routine.cost).sum();
+    Some(per_tile * geometry.tiles().iter().product::<usize>())
 }
 
 impl Lattice {
     pub fn new(world: &World, graph: Graph) -> Option<Self> {
         let (analysis, topology) = (Analysis::new(world, graph)?, &world.program().topology);
-        let plans = [Some(analysis.on_words()), analysis.on_bits()].into_iter().flatten();
-        let costed = plans
-            .filter_map(|plan| Some((on_lanes!(plan.lane_bits, cost(topology, &plan))?, plan)));
-        let (_, plan) = costed.min_by_key(|&(cost, _)| cost)?;
-        Some(on_lanes!(plan.lane_bits, Self::pack(world, analysis, plan)))
+        let costed = |bits| Some((on_lanes!(bits, cost(topology, &analysis, bits))?, bits));
+        let (_, bits) = [analysis.ranges.lane_bits, 1].into_iter().filter_map(costed).min()?;
+        on_lanes!(bits, Self::pack(world, analysis, bits))
     }
 
     /// Runs a stage and returns its count; or changes nothing, if it has to be left to the interpreter.
@@ -80,111 +95,110 @@ impl Lattice {
         }
     }
 
-    fn pack<T: Lane, const N: usize>(world: &World, analysis: Analysis, plan: Plan) -> Self {
+    fn pack<T: Lane>(world: &World, analysis: Analysis, lane_bits: u32) -> Option<Self> {
         let topology = &world.program().topology;
-        let (geometry, graph) = (Geometry::new::<T>(topology), analysis.graph);
+        let geometry = Geometry::new::<T>(topology);
+        let (tiles, shapes) = tiles::cut(&geometry, topology, &analysis.tested_links());
+        let (plan, graph) = (analysis.plan(lane_bits, &geometry, &shapes)?, &analysis.graph);
         let sources =
             graph.sources.iter().map(|(source, ghost)| (source.words(world), ghost.unwrap_or(0)));
         let positional =
             analysis.positional.values().map(|words| (Strided { words: &words[..], stride: 1 }, 0));
-        let operands = || {
-            plan.codes.iter().flat_map(|code| &code.instructions).flat_map(|step| &step.operands)
-        };
         let (mut planes, mut borders) = (Vec::new(), Vec::new());
-        for ((words, ghost), ends) in sources.chain(positional).zip(plan.first_planes.windows(2)) {
-            for bit in 0..ends[1] - ends[0] {
+        for (index, (words, ghost)) in sources.chain(positional).enumerate() {
+            for bit in 0..plan.first_planes[index + 1] - plan.first_planes[index] {
                 let ghost = if T::IS_BITS { -(ghost >> bit & 1) } else { ghost };
                 let mut plane = Buffer::filled(geometry.len, T::saturate(ghost));
                 vectorised!(Level::new(), _simd => pack_plane::<T>(&geometry, plane.lanes_mut(), words, bit));
                 geometry.refresh(plane.lanes_mut(), T::saturate(ghost));
-                let is_shown = operands().any(|operand| matches!(*operand, Operand::Plane { plane, link: Some(_) } if plane == planes.len()));
-                borders.push(is_shown.then_some(ghost));
+                borders.push(graph.is_read_over_links(index).then_some(ghost));
                 planes.push(Arc::new(plane));
             }
         }
-        let spares = vec![None; planes.len()];
-        let (segments, masks) = cut_segments::<T, N>(&geometry);
-        let first = |uniform: &Uniform| {
-            if let Uniform::Const(word) = uniform { T::wrap(*word) } else { T::wrap(0) }
-        };
-        let uniforms = plan
-            .uniforms
-            .iter()
-            .map(|uniform| Buffer::filled(TEMP_BYTES / size_of::<T>(), first(uniform)))
-            .collect();
+        let mut patterns = Buffer::filled(plan.patterns.len() * T::PER_TILE, T::zeroed());
+        for (tile, pattern) in patterns.lanes_mut().chunks_mut(T::PER_TILE).zip(&plan.patterns) {
+            match pattern {
+                Pattern::Const(word) => tile.fill(T::wrap(*word)),
+                Pattern::Mask(mask) => mask.draw(tile),
+                Pattern::Scalar(..) => {}
+            }
+        }
         let activity = match topology.kind {
             Kind::Grid { diagonals, .. } if !T::IS_BITS => {
-                Some(Activity::new(&geometry, plan.codes.len(), diagonals))
+                Some(Activity::new(&geometry, plan.routines.len(), diagonals))
             }
             _ => None,
         };
-        let dirty = vec![false; graph.sources.len()];
-        Self {
-            graph: Arc::new(graph),
-            dirty,
+        Some(Self {
+            dirty: vec![false; graph.sources.len()],
+            graph: Arc::new(analysis.graph),
+            tiers: vec![Tier::Warming(0); plan.routines.len()],
             plan: Arc::new(plan),
             geometry,
-            segments,
+            tiles: tiles.into(),
+            spares: vec![None; planes.len()],
             planes,
-            spares,
             borders,
-            uniforms,
-            masks,
+            patterns,
             activity,
-        }
+        })
     }
 
-    fn run_on<T: Lane, const N: usize>(
-        &mut self,
-        world: &World,
-        stage: usize,
-        any_will_do: bool,
-    ) -> Option<u64> {
-        for (lanes, uniform) in
-            self.uniforms.iter_mut().map(Buffer::lanes_mut::<T>).zip(&self.plan.uniforms)
-        {
-            if let &Uniform::Scalar(register, least, most) = uniform {
+    /// `None` if a scalar has left the range that the code allows.
+    fn update_scalars<T: Lane>(&mut self, world: &World) -> Option<()> {
+        let tiles = self.patterns.lanes_mut::<T>().chunks_mut(T::PER_TILE);
+        for (tile, pattern) in tiles.zip(&self.plan.patterns) {
+            if let &Pattern::Scalar(register, least, most) = pattern {
                 let value =
-                    Some(world.scalar(register)).filter(|value| (least..=most).contains(value))?;
-                if lanes[0] != T::wrap(value) {
-                    lanes.fill(T::wrap(value));
+                    Some(world.scalar(register)).filter(|it| (least..=most).contains(it))?;
+                if tile[0] != T::wrap(value) {
+                    tile.fill(T::wrap(value));
                     self.activity.iter_mut().for_each(Activity::wake_all);
                 }
             }
         }
-        let code = &self.plan.codes[stage];
-        let counts = code.instructions.iter().any(|step| step.action == Action::Count);
-        let mut activity = self.activity.as_mut().filter(|_| !counts);
+        Some(())
+    }
+
+    fn run_on<T: Lane>(&mut self, world: &World, stage: usize, any_will_do: bool) -> Option<u64> {
+        self.update_scalars::<T>(world)?;
+        let routine = &self.plan.routines[stage];
+        let mut activity = self.activity.as_mut().filter(|_| !routine.counts);
         let noting_changes = activity.as_ref().is_some_and(|activity| activity.is_noting());
-        let due = activity.as_mut().and_then(|activity| activity.take(stage, &self.segments));
-        let stored: Vec<usize> = code.stored_planes().collect();
-        let spares = self.spares.iter_mut().enumerate().filter(|(plane, _)| stored.contains(plane));
-        let targets = spares
-            .map(|(plane, spare)| {
-                let spare = spare.get_or_insert_with(|| self.planes[plane].clone());
-                Target { plane, from: 0, lanes: Arc::make_mut(spare).lanes_mut() }
-            })
-            .collect();
+        let due = activity.as_mut().and_then(|activity| activity.take(stage, &self.tiles));
+        let (tiles, tier) = (due.as_deref().unwrap_or(&self.tiles), &mut self.tiers[stage]);
+        if let Tier::Warming(done) = tier {
+            *done += tiles.len();
+            if *done >= TILES_TO_WARM * routine.programs.len() {
+                *tier =
+                    Tier::Hot(Native::new::<T>(&routine.programs, &self.geometry).map(Arc::new));
+            }
+        }
+        let mut planes = Vec::with_capacity(self.planes.len());
+        for (index, (plane, spare)) in self.planes.iter().zip(&mut self.spares).enumerate() {
+            let next = match routine.stored.contains(&index) {
+                true => Arc::make_mut(spare.get_or_insert_with(|| plane.clone())).lanes_mut(),
+                false => &mut [],
+            };
+            planes.push((plane.lanes::<T>(), Disjoint::new(next)));
+        }
         let sweep = Sweep {
-            code,
+            routine,
+            native: if let Tier::Hot(native) = tier { native.as_deref() } else { None },
             geometry: &self.geometry,
-            planes: &self.planes,
-            uniforms: &self.uniforms,
-            masks: &self.masks,
+            patterns: self.patterns.lanes(),
+            planes: &planes,
             noting_changes,
-            any_will_do,
+            any_will_do: any_will_do && !routine.may_fail,
         };
-        let splits = if self.segments.len() < 256 {
-            0
-        } else {
-            rayon::current_num_threads().next_power_of_two().ilog2()
-        };
-        let tally = sweep.run::<T, N>(due.as_deref().unwrap_or(&self.segments), targets, splits);
+        let threads = if self.tiles.len() < 32 { 1 } else { rayon::current_num_threads() };
+        // SAFETY: `pack` made the plan, planes, patterns and tiles for each other.
+        let tally = unsafe { sweep.run(tiles, threads) };
         (!tally.failed).then_some(())?;
         activity.into_iter().for_each(|activity| activity.note(&tally.changes));
         let heirs: Vec<_> =
-            code.heirs.iter().map(|&(plane, from)| (plane, self.planes[from].clone())).collect();
-        for plane in stored {
+            routine.heirs.iter().map(|&(plane, from)| (plane, self.planes[from].clone())).collect();
+        for &plane in &routine.stored {
             self.spares[plane]
                 .iter_mut()
                 .for_each(|spare| std::mem::swap(&mut self.planes[plane], spare));
@@ -196,12 +210,14 @@ impl Lattice {
             }
         }
         heirs.into_iter().for_each(|(plane, words)| self.planes[plane] = words);
-        code.twins.iter().for_each(|&(plane, twin)| self.planes[plane] = self.planes[twin].clone());
+        for &(plane, twin) in &routine.twins {
+            self.planes[plane] = self.planes[twin].clone();
+        }
         self.graph.stages[stage].stores.keys().for_each(|&source| self.dirty[source] = true);
         Some(tally.count)
     }
 
-    fn unpack_from<T: Lane, const N: usize>(&self, world: &mut World, source: usize) {
+    fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {
         let planes =
             &self.planes[self.plan.first_planes[source]..self.plan.first_planes[source + 1]];
         let source: Source = *self
@@ -214,92 +230,4 @@ impl Lattice {
             vectorised!(Level::new(), _simd => unpack_plane::<T>(&self.geometry, plane.lanes(), Strided { words: &mut *words, stride }, bit));
         }
     }
-}
-
-/// Each of the machine's rows: where it lies in a plane, its first processor, and its band.
-fn machine_rows(geometry: &Geometry) -> impl Iterator<Item = (usize, usize, usize)> {
-    (0..geometry.rows()).flat_map(move |row| {
-        (0..geometry.bands(row)).map(move |band| {
-            (geometry.row_start(row), (row + band * geometry.rows()) * geometry.columns(), band)
-        })
-    })
-}
-
-#[inline(always)]
-fn pack_plane<T: Lane>(
-    geometry: &Geometry,
-    plane: &mut [T],
-    Strided { words, stride }: Strided<&[Word]>,
-    bit: usize,
-) {
-    for (start, node, band) in machine_rows(geometry) {
-        let put = |(lane, &word): (&mut T, &Word)| {
-            *lane = T::wrap(if T::IS_BITS {
-                lane.word() & !(1 << band) | (word >> bit & 1) << band
-            } else {
-                word
-            });
-        };
-        let (lanes, words) =
-            (plane[start..][..geometry.columns()].iter_mut(), words[node * stride..].iter());
-        match stride {
-            0 => lanes.zip(words.cycle()).for_each(put),
-            1 => lanes.zip(words).for_each(put),
-            _ => lanes.zip(words.step_by(stride)).for_each(put),
-        }
-    }
-}
-
-#[inline(always)]
-fn unpack_plane<T: Lane>(
-    geometry: &Geometry,
-    plane: &[T],
-    Strided { words, stride }: Strided<&mut [Word]>,
-    bit: usize,
-) {
-    let lower = (1 << bit) - 1;
-    for (start, node, band) in machine_rows(geometry) {
-        let take = |(lane, word): (&T, &mut Word)| {
-            *word = if T::IS_BITS {
-                *word & lower | (lane.word() >> band & 1) << bit
-            } else {
-                lane.word()
-            }
-        };
-        let (lanes, words) =
-            (plane[start..][..geometry.columns()].iter(), words[node * stride..].iter_mut());
-        if stride == 1 {
-            lanes.zip(words).for_each(take)
-        } else {
-            lanes.zip(words.step_by(stride)).for_each(take)
-        }
-    }
-}
-
-/// Every segment, and the masks that they name.
-fn cut_segments<T: Lane, const N: usize>(geometry: &Geometry) -> (Arc<[Segment]>, Buffer) {
-    let mut shapes = IndexSet::from([(N, 64)]);
-    let mut segments = Vec::with_capacity(geometry.segments());
-    for row in 0..geometry.rows() {
-        let (start, bands, columns) = (
-            geometry.row_start(row),
-            if T::IS_BITS { geometry.bands(row) } else { 64 },
-            geometry.columns(),
-        );
-        let [whole, last] =
-            [N, (columns - 1) % N + 1].map(|lanes| shapes.insert_full((lanes, bands)).0 as u32);
-        for column in (0..columns).step_by(N) {
-            let mask = if column + N < columns { whole } else { last };
-            segments.push(Segment {
-                start: (start + column) as u32,
-                number: segments.len() as u32,
-                mask,
-            });
-        }
-    }
-    let mut masks = Buffer::filled(shapes.len() * N, T::zeroed());
-    for (mask, (lanes, bands)) in masks.lanes_mut().chunks_mut(N).zip(shapes) {
-        mask[..lanes].fill(T::wrap((u64::MAX >> (64 - bands)) as Word));
-    }
-    (segments.into(), masks)
 }

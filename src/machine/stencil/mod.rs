@@ -1,9 +1,11 @@
 //! The fast path for rules that repeat: stencils on grids, and pointer jumping on PRAMs.
 //!
 //! The loop-free rules of a loop become one [`graph`]. The [`ranges`] of its values pick the
-//! narrowest lanes that hold them, down to single bits ([`gates`]). The state then stays packed in a
-//! [`lattice`] until other code needs it, and each step runs only where there is [`activity`]. A step
-//! that would fail, or outgrow its lanes, is left to the interpreter untouched.
+//! narrowest lanes that hold them: [`words`], or single bits ([`gates`]). Either gives [`code`] for the
+//! [`tiles`] of the grid, which runs as [`passes`] at first, and as [`native`] code once that pays.
+//!
+//! The state stays packed in a [`lattice`] until other code needs it, and each step runs only where
+//! there is [`activity`]. A step that would fail, or outgrow its lanes, is left to the interpreter.
 
 mod activity;
 mod build;
@@ -13,11 +15,17 @@ mod geometry;
 mod graph;
 mod lane;
 mod lattice;
+mod native;
+mod packing;
+mod passes;
 mod plan;
+mod program;
 mod ranges;
 mod source;
 mod sweep;
-mod vectors;
+mod tables;
+mod tiles;
+mod words;
 
 use super::world::World;
 use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
@@ -155,7 +163,7 @@ impl Stencils {
 
     pub fn holds(&self, storage: Storage) -> bool {
         self.current.as_ref().is_some_and(|current| {
-            current.lattice.graph.sources.keys().any(|source| source.storage() == Some(storage))
+            current.lattice.graph.sources.keys().any(|source| source.storage() == storage)
         })
     }
 

@@ -1,14 +1,17 @@
 //! Chooses a graph's lanes, and turns each of its stages into code for them.
 
-use super::code::{Action, Code, Operand};
-use super::gates;
-use super::graph::{Graph, Id, Node, Source, Stage};
+use super::code::{Code, Pattern, Patterns};
+use super::geometry::Geometry;
+use super::graph::{Graph, Id, Node, Stage};
+use super::program::Program;
 use super::ranges::{Assumptions, Range, Ranges};
 use super::source::{Positional, Strided};
-use crate::ir::{Binary, RegisterId, Word};
+use super::tiles::Shape;
+use super::{gates, words};
+use crate::ir::{Binary, Word};
 use crate::machine::kernel::arithmetic::bounds;
 use crate::machine::world::World;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -21,21 +24,45 @@ pub struct Analysis {
     users: Vec<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Uniform {
-    Const(Word),
-    /// A register or else the clock, with the least and most that the code allows.
-    Scalar(Option<RegisterId>, Word, Word),
-}
-
 /// Code for every stage, on one kind of lane.
 pub struct Plan {
     /// 1 for bit planes.
     pub lane_bits: u32,
-    pub codes: Vec<Code>,
-    pub uniforms: Vec<Uniform>,
+    pub routines: Vec<Routine>,
+    pub patterns: Patterns,
     /// Where each plane of the analysis starts among those of the code, and then their number.
     pub first_planes: Vec<usize>,
+}
+
+/// The code of one stage.
+pub struct Routine {
+    /// By shape.
+    pub programs: Vec<Program>,
+    /// The most temps and instructions that any of them has.
+    pub temps: usize,
+    pub cost: usize,
+    pub stored: Vec<usize>,
+    /// As in [`Code`].
+    pub twins: Vec<(usize, usize)>,
+    pub heirs: Vec<(usize, usize)>,
+    pub counts: bool,
+    pub may_fail: bool,
+}
+
+impl Routine {
+    /// There is code for each shape, and so for at least one.
+    fn new(codes: Vec<Code>, patterns: &Patterns, geometry: &Geometry) -> Self {
+        let programs: Vec<_> =
+            codes.iter().map(|it| Program::new(it, patterns, geometry)).collect();
+        let counts = programs.iter().any(|program| program.counts);
+        let may_fail =
+            programs.iter().any(|it| it.tests) || codes.iter().any(|it| !it.checks.is_empty());
+        let temps = programs.iter().map(|program| program.temps).max().unwrap_or(0);
+        let cost = programs.iter().map(|program| program.instructions.len()).max().unwrap_or(0);
+        let Code { stores, twins, heirs, .. } = codes.into_iter().next().unwrap_or_default();
+        let stored = stores.into_iter().map(|(plane, _)| plane).collect();
+        Self { programs, temps, cost, stored, twins, heirs, counts, may_fail }
+    }
 }
 
 impl Analysis {
@@ -110,30 +137,34 @@ impl Analysis {
         self.graph.nodes[id].operands().flat_map(expand).collect()
     }
 
-    pub fn on_words(&self) -> Plan {
-        let mut uniforms = IndexSet::new();
-        let compile = |stage| {
-            Scheduler {
-                analysis: self,
-                stage,
-                uniforms: &mut uniforms,
-                code: Code::default(),
-                done: FxHashMap::default(),
-            }
-            .compile()
-        };
-        let codes = self.graph.stages.iter().map(compile).collect();
-        let first_planes = (0..=self.graph.sources.len() + self.positional.len()).collect();
-        Plan {
-            lane_bits: self.ranges.lane_bits,
-            codes,
-            uniforms: uniforms.into_iter().collect(),
-            first_planes,
-        }
+    /// The links whose presence the code asks about.
+    pub fn tested_links(&self) -> Vec<usize> {
+        let used = self.graph.nodes.iter().zip(&self.users).filter(|(_, users)| **users > 0);
+        let tested = |(node, _)| if let &Node::Present(link) = node { Some(link) } else { None };
+        used.filter_map(tested).collect()
     }
 
-    /// `None` unless every value is provably a small whole number.
-    pub fn on_bits(&self) -> Option<Plan> {
+    /// `None` if the lanes are bits, and not every value is provably a small whole number.
+    pub fn plan(&self, lane_bits: u32, geometry: &Geometry, shapes: &[Shape]) -> Option<Plan> {
+        let first_planes = match lane_bits {
+            1 => self.bit_planes()?,
+            _ => (0..=self.graph.sources.len() + self.positional.len()).collect(),
+        };
+        let bools = [0, if lane_bits == 1 { -1 } else { 1 }];
+        let mut patterns = Patterns::from_iter(bools.map(Pattern::Const));
+        let routine = |stage| {
+            let code = |shape| match lane_bits {
+                1 => gates::compile(self, stage, shape, &first_planes, &mut patterns),
+                _ => Some(words::compile(self, stage, shape, &mut patterns)),
+            };
+            let codes = shapes.iter().map(code).collect::<Option<_>>()?;
+            Some(Routine::new(codes, &patterns, geometry))
+        };
+        let routines = self.graph.stages.iter().map(routine).collect::<Option<_>>()?;
+        Some(Plan { lane_bits, routines, patterns, first_planes })
+    }
+
+    fn bit_planes(&self) -> Option<Vec<usize>> {
         let (graph, assumed) = (&self.graph, &self.ranges.assumed);
         let keeps = |(&source, &value): (&usize, &Id)| {
             assumed.sources[source].contains(self.ranges.nodes[value])
@@ -152,17 +183,7 @@ impl Analysis {
             first_planes
                 .push(first_planes[first_planes.len() - 1] + gates::width(range.most) as usize);
         }
-        let codes = graph
-            .stages
-            .iter()
-            .map(|stage| gates::compile(self, stage, &first_planes))
-            .collect::<Option<_>>()?;
-        Some(Plan {
-            lane_bits: 1,
-            codes,
-            uniforms: vec![Uniform::Const(0), Uniform::Const(-1)],
-            first_planes,
-        })
+        Some(first_planes)
     }
 }
 
@@ -186,165 +207,4 @@ fn count_users(graph: &Graph, is_leaf: impl Fn(Id) -> bool, risks: bool) -> Vec<
         }
     }
     users
-}
-
-struct Scheduler<'a> {
-    analysis: &'a Analysis,
-    stage: &'a Stage,
-    uniforms: &'a mut IndexSet<Uniform>,
-    code: Code,
-    done: FxHashMap<Id, Operand>,
-}
-
-impl Scheduler<'_> {
-    fn is_wide(&self) -> bool {
-        self.analysis.ranges.lane_bits == 64
-    }
-
-    fn compile(mut self) -> Code {
-        let (stage, ranges) = (self.stage, &self.analysis.ranges);
-        for (&source, &id) in &stage.stores {
-            let (value, assumed, range) =
-                (self.operand(id), ranges.assumed.sources[source], ranges.nodes[id]);
-            self.store(source, value);
-            // A value that leaves its assumed range fails the stage, and the plan is made anew.
-            for (leaves, bound, above) in [
-                (range.least < assumed.least, assumed.least, false),
-                (range.most > assumed.most, assumed.most, true),
-            ] {
-                if leaves && !self.is_wide() {
-                    let bound = self.constant(bound);
-                    let outside = self.code.push(
-                        Action::Narrow(Binary::Lt),
-                        if above { vec![bound, value] } else { vec![value, bound] },
-                    );
-                    self.code.push(Action::Fail, vec![outside]);
-                }
-            }
-        }
-        for &(risk, _) in stage.risks.iter().filter(|_| ranges.lane_bits == 64) {
-            self.operand(risk);
-        }
-        for (action, id) in [(Action::Fail, stage.fails), (Action::Count, stage.counted)] {
-            let operand = self.operand(id);
-            if operand != self.constant(0) {
-                self.code.push(action, vec![operand]);
-            }
-        }
-        self.code.finish()
-    }
-
-    /// A PRAM often writes to memory just what it holds itself. Grids need a plane of their own for
-    /// everything, with its own ghosts and its own past.
-    fn store(&mut self, plane: usize, value: Operand) {
-        let is_pram =
-            self.analysis.graph.sources.keys().any(|source| matches!(source, Source::Cells(..)));
-        let stored = self.code.instructions.iter().find_map(|step| match step.action {
-            Action::Store(twin) if step.operands == [value] => Some(twin),
-            _ => None,
-        });
-        match (value, stored) {
-            (Operand::Plane { plane: from, .. }, _) if is_pram => {
-                self.code.heirs.push((plane, from))
-            }
-            (_, Some(twin)) if is_pram => self.code.twins.push((plane, twin)),
-            _ => _ = self.code.push(Action::Store(plane), vec![value]),
-        }
-    }
-
-    fn constant(&mut self, word: Word) -> Operand {
-        Operand::Uniform(self.uniforms.insert_full(Uniform::Const(word)).0)
-    }
-
-    fn operand(&mut self, id: Id) -> Operand {
-        if let Some(&operand) = self.done.get(&id) {
-            return operand;
-        }
-        let (analysis, range) = (self.analysis, self.analysis.ranges.nodes[id]);
-        let is_ghostly = |id: Id| {
-            matches!(
-                analysis.graph.nodes[id],
-                Node::Load { link: Some(_), .. } | Node::Binary(Binary::Min | Binary::Max, ..)
-            )
-        };
-        let operand = match (analysis.plane_of(id), analysis.graph.nodes[id]) {
-            (_, Node::Const(word)) => self.constant(word),
-            (_, Node::Scalar(register)) => {
-                let Range { least, most } = if self.is_wide() { Range::ANY } else { range };
-                Operand::Uniform(
-                    self.uniforms.insert_full(Uniform::Scalar(register, least, most)).0,
-                )
-            }
-            _ if range.least == range.most && !self.is_wide() && !is_ghostly(id) => {
-                self.constant(range.least)
-            }
-            (Some((plane, link)), _) => Operand::Plane { plane, link },
-            (_, Node::Gather { source, index }) => self.apply(Action::Gather(source), [index]),
-            (_, Node::Select(condition, a, b)) => self.apply(Action::Select, [condition, a, b]),
-            (_, Node::Unary(op, _)) => self.wide(Action::WideUnary(op), id),
-            (_, Node::Binary(op, ..)) if self.is_wide() => self.wide(Action::Wide(op), id),
-            (_, Node::Binary(op @ (Binary::Add | Binary::Min | Binary::Max), ..)) => {
-                self.fold(op, id)
-            }
-            (_, Node::Binary(Binary::Rem, a, b)) if self.wraps_once(a, b) => {
-                let [a, b] = [a, b].map(|id| self.operand(id));
-                let (is_below, rest) = (
-                    self.code.push(Action::Narrow(Binary::Lt), vec![a, b]),
-                    self.code.push(Action::Narrow(Binary::Sub), vec![a, b]),
-                );
-                self.code.push(Action::Select, vec![is_below, a, rest])
-            }
-            (
-                _,
-                Node::Binary(op @ (Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr), a, b),
-            ) => self.apply(Action::By(op, analysis.ranges.nodes[b].least), [a]),
-            (_, Node::Binary(op, a, b)) => self.apply(Action::Narrow(op), [a, b]),
-            (_, Node::Here | Node::Neighbour(..) | Node::Load { .. }) => {
-                unreachable!("these are planes")
-            }
-        };
-        self.done.insert(id, operand);
-        operand
-    }
-
-    /// Whether `a % b` needs one subtraction at most, as a counter's does.
-    fn wraps_once(&self, a: Id, b: Id) -> bool {
-        let [a, b] = [a, b].map(|id| self.analysis.ranges.nodes[id]);
-        a.least >= 0 && a.most < 2 * b.least && b.least.count_ones() > 1
-    }
-
-    fn apply<const K: usize>(&mut self, action: Action, operands: [Id; K]) -> Operand {
-        let operands = operands.map(|id| self.operand(id)).to_vec();
-        self.code.push(action, operands)
-    }
-
-    /// Takes a tree of one operator four operands at a time.
-    fn fold(&mut self, op: Binary, id: Id) -> Operand {
-        let mut terms: Vec<Operand> =
-            self.analysis.terms(id, op).into_iter().map(|term| self.operand(term)).collect();
-        while terms.len() > 1 {
-            let mut operands: Vec<_> = terms.drain(..terms.len().min(4)).collect();
-            if operands.len() == 3 {
-                operands.push(if op == Binary::Add { self.constant(0) } else { operands[0] });
-            }
-            terms.push(self.code.push(Action::Narrow(op), operands));
-        }
-        terms[0]
-    }
-
-    fn wide(&mut self, action: Action, id: Id) -> Operand {
-        let inputs = self.analysis.graph.nodes[id].operands();
-        let mut operands: Vec<_> = inputs.map(|input| self.operand(input)).collect();
-        // Under several guards, or one that is not ready yet, a failure anywhere counts.
-        let guards: Vec<Id> =
-            self.stage.risks.iter().filter(|risk| risk.0 == id).map(|risk| risk.1).collect();
-        let guard = guards
-            .first()
-            .filter(|&&first| first < id && guards.iter().all(|&guard| guard == first));
-        operands.push(match guard {
-            Some(&guard) => self.operand(guard),
-            None => self.constant(1),
-        });
-        self.code.push(action, operands)
-    }
 }

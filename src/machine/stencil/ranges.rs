@@ -1,7 +1,7 @@
 //! The range of every value in a graph, which decides how narrow its lanes can be.
 
 use super::graph::{Graph, Id, Node};
-use crate::ir::{Binary, Topology, Word};
+use crate::ir::{Binary, Kind, Topology, Word};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub struct Range {
 
 impl Range {
     pub const ANY: Self = Self { least: Word::MIN, most: Word::MAX };
+    pub const BOOL: Self = Self { least: 0, most: 1 };
 
     pub fn of(word: Word) -> Self {
         Self { least: word, most: word }
@@ -52,6 +53,8 @@ pub struct Assumptions {
 pub struct Ranges {
     pub assumed: Assumptions,
     pub nodes: Vec<Range>,
+    /// By node: whether it may be an infinite ghost, which its range leaves out.
+    pub infinite: Vec<bool>,
     /// The lanes that every needed node fits.
     pub lane_bits: u32,
 }
@@ -127,11 +130,34 @@ impl Ranges {
         let least_bits = (66 - size.unwrap_or(0).leading_zeros()).clamp(5, 62);
         let narrowest = with_room(least_bits);
         let lane_bits = narrowest.lane_bits;
-        (least_bits + 1..lane_bits.min(32))
+        if lane_bits == 64 {
+            return Self::unchecked(graph, under, ranges.assumed, &scalars);
+        }
+        (least_bits + 1..lane_bits)
             .map(with_room)
             .take_while(|wider| wider.lane_bits == lane_bits)
             .last()
             .unwrap_or(narrowest)
+    }
+
+    /// On the widest lanes there is nothing to outgrow, so whatever may grow is taken to be anything.
+    fn unchecked(
+        graph: &Graph,
+        under: impl Fn(Assumptions) -> Self,
+        mut assumed: Assumptions,
+        scalars: &[Id],
+    ) -> Self {
+        assumed.leaves.extend(scalars.iter().map(|&id| (id, Range::ANY)));
+        loop {
+            let ranges = under(assumed.clone());
+            let stored = ranges.after_stores(graph);
+            if stored == assumed.sources {
+                return ranges;
+            }
+            for (assumed, stored) in assumed.sources.iter_mut().zip(stored) {
+                *assumed = if *assumed == stored { stored } else { Range::ANY };
+            }
+        }
     }
 
     fn after_stores(&self, graph: &Graph) -> Vec<Range> {
@@ -151,6 +177,7 @@ impl Ranges {
             let mut range = match node {
                 _ if assumed.leaves.contains_key(&id) => assumed.leaves[&id],
                 Node::Const(word) => Range::of(word),
+                Node::Present(_) => Range::BOOL,
                 Node::Load { source, link: Some(link) } => match graph.sources[source] {
                     Some(ghost @ (Word::MIN | Word::MAX)) if link < 64 => {
                         infinity = Infinity {
@@ -159,10 +186,16 @@ impl Ranges {
                         };
                         assumed.sources[source]
                     }
-                    Some(ghost) => assumed.sources[source].join(Range::of(ghost)),
-                    None => assumed.sources[source],
+                    None if matches!(topology.kind, Kind::Grid { wrap: true, .. }) => {
+                        assumed.sources[source]
+                    }
+                    ghost => assumed.sources[source].join(Range::of(ghost.unwrap_or(0))),
                 },
                 Node::Load { source, .. } | Node::Gather { source, .. } => assumed.sources[source],
+                Node::Binary(Binary::FloatEq | Binary::FloatLt | Binary::FloatLe, ..) => {
+                    lane_bits = if needed[id] { 64 } else { lane_bits };
+                    Range::BOOL
+                }
                 Node::Select(_, a, b) => nodes[a].join(nodes[b]),
                 Node::Binary(op, a, b) => binary(op, nodes[a], nodes[b]).unwrap_or(Range::ANY),
                 _ => Range::ANY,
@@ -192,19 +225,18 @@ impl Ranges {
                 }
                 _ => range = Range::ANY,
             }
-            let is_stored =
-                || graph.stages.iter().any(|stage| stage.stores.values().any(|&value| value == id));
+            let mut stored = graph.stages.iter().flat_map(|stage| stage.stores.values());
+            if infinity.removed_by.is_some() && stored.any(|&value| value == id) {
+                range = Range::ANY;
+            }
             if needed[id] {
-                lane_bits = lane_bits.max(if infinity.removed_by.is_some() && is_stored() {
-                    64
-                } else {
-                    range.lane_bits()
-                });
+                lane_bits = lane_bits.max(range.lane_bits());
             }
             nodes.push(range);
             infinities.push(infinity);
         }
-        Self { assumed, nodes, lane_bits }
+        let infinite = infinities.iter().map(|it| it.removed_by.is_some()).collect();
+        Self { assumed, nodes, infinite, lane_bits }
     }
 }
 

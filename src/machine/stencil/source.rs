@@ -16,11 +16,10 @@ pub struct Strided<W> {
 }
 
 impl Source {
-    pub fn storage(self) -> Option<Storage> {
+    pub fn storage(self) -> Storage {
         match self {
-            Self::Field(field) => Some(Storage::Field(field)),
-            Self::Cells(memory, _) => Some(Storage::Memory(memory)),
-            Self::Presence => None,
+            Self::Field(field) => Storage::Field(field),
+            Self::Cells(memory, _) => Storage::Memory(memory),
         }
     }
 
@@ -31,7 +30,6 @@ impl Source {
                 let stride = world.program().memories[memory.index()].columns.len();
                 Strided { words: &world.state.memories[memory.index()].words[column..], stride }
             }
-            Self::Presence => Strided { words: &[1], stride: 0 },
         }
     }
 
@@ -43,7 +41,6 @@ impl Source {
             Self::Cells(memory, column) => {
                 &mut Arc::make_mut(&mut world.state.memories[memory.index()]).words[column..]
             }
-            Self::Presence => unreachable!("no rule stores to it"),
         };
         Strided { words, stride }
     }
@@ -61,8 +58,10 @@ impl<'a> Positional<'a> {
     pub fn new(graph: &Graph, topology: &'a Topology) -> Self {
         let mut is_positional = Vec::new();
         for node in &graph.nodes {
-            let is_state =
-                matches!(node, Node::Scalar(_) | Node::Load { .. } | Node::Gather { .. });
+            let is_state = matches!(
+                node,
+                Node::Scalar(_) | Node::Present(_) | Node::Load { .. } | Node::Gather { .. }
+            );
             is_positional.push(!is_state && node.operands().all(|operand| is_positional[operand]));
         }
         Self { topology, is_positional, columns: FxHashMap::default() }

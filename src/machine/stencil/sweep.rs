@@ -1,39 +1,20 @@
-//! Runs a stage's code over a list of segments, an instruction at a time.
+//! Runs a stage on a list of tiles, on several threads if that pays.
 
-use super::code::{Action, Code, Instruction};
+use super::activity::{Change, Sides};
 use super::geometry::Geometry;
-use super::lane::{Buffer, Lane};
-use super::vectors::{Batch, IN_PLANE, Run};
-use crate::machine::simd::vectorised;
-use fearless_simd::{Level, Simd};
+use super::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
+use super::native::{Native, Part};
+use super::passes::Site;
+use super::plan::Routine;
+use super::program::{Address, COUNTED, FAILING, Instruction};
+use super::tiles::Tile;
+use crate::machine::disjoint::Disjoint;
+use crate::machine::simd::{self, vectorised};
+use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
-use std::marker::PhantomData;
-use std::sync::Arc;
 
-/// The bytes in one temp: a few of them, and the rows being read, fit in the first cache.
-pub const TEMP_BYTES: usize = 4096;
-pub const MOST_SEGMENTS: usize = TEMP_BYTES / 128;
-const MOST_RESULTS: usize = 4;
-/// A little more than a temp, so that results do not all fall on the same sets of the cache.
-pub const RESULT_BYTES: usize = TEMP_BYTES + 256;
-/// Less work than this, in instructions times segments, is not worth handing to another thread.
-const SHARE: usize = 2000;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Segment {
-    pub start: u32,
-    /// Its index among all segments.
-    pub number: u32,
-    /// Which mask tells its processors from the padding; mask 0 is full.
-    pub mask: u32,
-}
-
-/// A segment that changed, and whether its first and its last lane did.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Change {
-    pub number: u32,
-    pub ends: [bool; 2],
-}
+/// Less work than this, in instructions times tiles, is not worth handing to another thread.
+const SHARE: usize = 1500;
 
 #[derive(Default)]
 pub struct Tally {
@@ -42,112 +23,164 @@ pub struct Tally {
     pub changes: Vec<Change>,
 }
 
+/// A routine, with the memory that it was compiled for.
 #[derive(Clone, Copy)]
-pub struct Sweep<'a> {
-    pub code: &'a Code,
+pub struct Sweep<'a, T> {
+    pub routine: &'a Routine,
+    pub native: Option<&'a Native>,
     pub geometry: &'a Geometry,
-    pub planes: &'a [Arc<Buffer>],
-    /// Each is as long as a temp.
-    pub uniforms: &'a [Buffer],
-    pub masks: &'a Buffer,
+    pub patterns: &'a [T],
+    /// Each with its next state, which is empty unless the stage stores to it.
+    pub planes: &'a [(&'a [T], Disjoint<'a, T>)],
     pub noting_changes: bool,
-    /// Whether a count of 1 is as good as any more.
+    /// Whether to stop at the first tile that counts anything.
     pub any_will_do: bool,
 }
 
-/// The next state of a plane, from lane `from` on.
-pub struct Target<'a, T> {
-    pub plane: usize,
-    pub from: usize,
-    pub lanes: &'a mut [T],
-}
-
 thread_local! {
-    static TEMPS: RefCell<Vec<Buffer>> = const { RefCell::new(Vec::new()) };
+    static TEMPS: RefCell<Buffer> = RefCell::default();
 }
 
-impl Sweep<'_> {
-    /// `N` is `T::SEGMENT`. The segments ascend. The work is halved up to `splits` times.
-    pub fn run<T: Lane, const N: usize>(
-        self,
-        segments: &[Segment],
-        mut targets: Vec<Target<T>>,
-        splits: u32,
-    ) -> Tally {
-        if splits > 0
-            && segments.len() > 1
-            && segments.len() * self.code.instructions.len() >= 2 * SHARE
-        {
-            let (first, second) = segments.split_at(segments.len() / 2);
-            let from = second[0].start as usize;
-            let halves = targets.into_iter().map(|Target { plane, from: start, lanes }| {
-                let (low, high) = lanes.split_at_mut(from - start);
-                (Target { plane, from: start, lanes: low }, Target { plane, from, lanes: high })
-            });
-            let (low, high) = halves.unzip();
-            let (mut tally, later) = rayon::join(
-                || self.run::<T, N>(first, low, splits - 1),
-                || self.run::<T, N>(second, high, splits - 1),
-            );
+impl<T: Lane> Sweep<'_, T> {
+    /// # Safety
+    /// The routine and its machine code were made for this geometry, these patterns and these
+    /// planes. The tiles are of this geometry, and none is listed twice.
+    pub unsafe fn run(self, tiles: &[Tile], threads: usize) -> Tally {
+        if threads > 1 && tiles.len() > 1 && tiles.len() * self.routine.cost >= 2 * SHARE {
+            let (first, second) = tiles.split_at(tiles.len() / 2);
+            // SAFETY: as for the whole list.
+            let run = |half| unsafe { self.run(half, threads.div_ceil(2)) };
+            let (mut tally, later) = rayon::join(|| run(first), || run(second));
             (tally.failed, tally.count) = (tally.failed | later.failed, tally.count + later.count);
             tally.changes.extend(later.changes);
             return tally;
         }
-        let mut tally = Tally::default();
         TEMPS.with_borrow_mut(|temps| {
-            temps.resize_with(temps.len().max(self.code.temps), || Buffer::filled(MOST_RESULTS * RESULT_BYTES, 0i8));
-            vectorised!(Level::new(), simd => self.run_here::<_, T, N>(simd, segments, temps, &mut targets, &mut tally));
-        });
-        tally
+            let lanes = self.native.map_or(self.routine.temps, |native| native.temps) * T::PER_TILE;
+            if temps.lanes::<T>().len() < lanes {
+                *temps = Buffer::filled(lanes, T::zeroed());
+            }
+            let planes =
+                self.planes.iter().flat_map(|(now, next)| [now.as_ptr().cast_mut(), next.start()]);
+            let scratch = [temps.lanes_mut().as_mut_ptr(), self.patterns.as_ptr().cast_mut()];
+            let bases: Vec<*mut T> = scratch.into_iter().chain(planes).collect();
+            let mut tally = Tally::default();
+            tally.changes.reserve(if self.noting_changes { tiles.len() } else { 0 });
+            vectorised!(Level::new(), simd => for &tile in tiles {
+                // SAFETY: the caller's promise; the temps are this thread's, and so is the tile.
+                let site = unsafe { Site::new(self.geometry, &bases, tile.start as usize) };
+                self.run_tile(simd, tile, site, &mut tally);
+                if tally.failed || (self.any_will_do && tally.count > 0) {
+                    break;
+                }
+            });
+            tally
+        })
     }
 
     #[inline(always)]
-    fn run_here<S: Simd, T: Lane, const N: usize>(
-        self,
-        simd: S,
-        segments: &[Segment],
-        temps: &mut [Buffer],
-        targets: &mut [Target<T>],
-        tally: &mut Tally,
-    ) {
-        let may_fail = |step: &Instruction| {
-            matches!(step.action, Action::Fail | Action::Wide(_) | Action::WideUnary(_))
-        };
-        let may_stop = self.any_will_do && !self.code.instructions.iter().any(may_fail);
-        let mut runs = Vec::<Run>::with_capacity(MOST_SEGMENTS);
-        for segments in segments.chunks(TEMP_BYTES / size_of::<[T; N]>()) {
-            runs.clear();
-            for (index, segment) in segments.iter().enumerate() {
-                match runs.last_mut() {
-                    Some(run) if run.starts[IN_PLANE] + run.len * N == segment.start as usize => {
-                        run.len += 1
+    fn run_tile<S: Simd>(self, simd: S, tile: Tile, mut site: Site<T>, tally: &mut Tally) {
+        let program = &self.routine.programs[tile.shape as usize];
+        match self.native {
+            None => tally.failed |= run_passes(simd, &mut site, &program.instructions),
+            Some(native) => {
+                for part in native.parts(tile.shape as usize) {
+                    match part {
+                        // SAFETY: as promised to `run`, which made room for the temps.
+                        Part::Function(offset) => unsafe { native.call(*offset, &mut site) },
+                        Part::Passes(range) => {
+                            let instructions = &program.instructions[range.clone()];
+                            tally.failed |= run_passes(simd, &mut site, instructions)
+                        }
                     }
-                    _ => runs.push(Run { starts: [segment.start as usize, index * N], len: 1 }),
                 }
             }
-            for instruction in &self.code.instructions {
-                let (before, rest) = temps.split_at_mut(instruction.result as usize);
-                let Some((out, after)) = rest.split_first_mut() else { return };
-                let (temps, operands) = ([&*before, &*after], &instruction.operands[..]);
-                let batch = Batch::<S, T, N> {
-                    simd,
-                    sweep: &self,
-                    segments,
-                    operands,
-                    temps,
-                    runs: &runs,
-                    lane: PhantomData,
-                };
-                batch.execute(
-                    instruction.action,
-                    out.lanes_mut().as_chunks_mut().0,
-                    targets,
-                    tally,
-                );
+        }
+        if program.tests {
+            tally.failed |= any(fold(vectors(simd, &site, FAILING), false));
+        }
+        if program.counts {
+            // On bit planes, all that matters is whether the count is zero.
+            let sums = fold(vectors(simd, &site, COUNTED), !T::IS_BITS);
+            let sum = || sums.as_slice().iter().map(|lane| lane.word() as u32).sum::<u32>();
+            tally.count += u64::from(if T::IS_BITS { any(sums).into() } else { sum() });
+        }
+        if self.noting_changes {
+            let mut sides = Sides::NONE;
+            for &plane in &self.routine.stored {
+                sides = sides.or(changes(simd, &site, plane));
             }
-            if tally.failed || (may_stop && tally.count > 0) {
-                return;
+            if sides != Sides::NONE {
+                tally.changes.push(Change { tile: tile.number, sides });
             }
         }
     }
+}
+
+#[inline(always)]
+fn run_passes<S: Simd, T: Lane>(simd: S, site: &mut Site<T>, instructions: &[Instruction]) -> bool {
+    simd::with(
+        simd,
+        #[inline(always)]
+        |_| {
+            let mut failed = false;
+            for instruction in instructions {
+                failed |= site.execute(instruction);
+            }
+            failed
+        },
+    )
+}
+
+type Vectors<V> = [[V; ROW_VECTORS]; TILE_ROWS];
+
+#[inline(always)]
+fn vectors<S: Simd, T: Lane>(simd: S, site: &Site<T>, address: Address) -> Vectors<T::Vector<S>> {
+    let mut tile = [[SimdBase::splat(simd, T::zeroed()); ROW_VECTORS]; TILE_ROWS];
+    for (row, vectors) in tile.iter_mut().enumerate() {
+        let lanes = &site.row(address, row)[..T::PER_ROW];
+        for (vector, lanes) in vectors.iter_mut().zip(lanes.chunks_exact(T::PER_VECTOR)) {
+            *vector = SimdBase::from_slice(simd, lanes);
+        }
+    }
+    tile
+}
+
+/// The sum of all the vectors, or else their union.
+#[inline(always)]
+fn fold<S: Simd, V: SimdInt<S>>(tile: Vectors<V>, adding: bool) -> V {
+    let mut all = tile[0][0];
+    for &vector in &tile.as_flattened()[1..] {
+        all = if adding { all + vector } else { all | vector };
+    }
+    all
+}
+
+/// A bit for each lane that is not zero.
+#[inline(always)]
+fn nonzero<S: Simd, V: SimdInt<S>>(vector: V) -> u64 {
+    vector.simd_ne(V::Element::default()).to_bitmask()
+}
+
+#[inline(always)]
+fn any<S: Simd, V: SimdInt<S>>(vector: V) -> bool {
+    nonzero(vector) != 0
+}
+
+/// Where a tile's next state differs from its present one.
+#[inline(always)]
+fn changes<S: Simd, T: Lane>(simd: S, site: &Site<T>, plane: usize) -> Sides {
+    let (old, new) =
+        (vectors(simd, site, Address::Plane(plane, 0)), vectors(simd, site, Address::Next(plane)));
+    let zero: T::Vector<S> = SimdBase::splat(simd, T::zeroed());
+    let (mut rows, mut columns) = ([zero; TILE_ROWS], [zero; ROW_VECTORS]);
+    for row in 0..TILE_ROWS {
+        for column in 0..ROW_VECTORS {
+            let change = old[row][column] ^ new[row][column];
+            (rows[row], columns[column]) = (rows[row] | change, columns[column] | change);
+        }
+    }
+    let ([top, second, third, bottom], [left, .., right]) = (rows, columns);
+    let ends = [nonzero(left) & 1 == 1, nonzero(right) >> (T::PER_VECTOR - 1) == 1];
+    Sides::new(any(top | second | third | bottom), [any(top), any(bottom), ends[0], ends[1]])
 }
