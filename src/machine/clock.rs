@@ -89,10 +89,9 @@ impl Engine {
             if only_routes && engine.router.leap(&mut engine.world, until.min(limit) - now)? > 0 {
                 return Ok(());
             }
-            if let [(op, Verb::Step { done })] = &mut verbs[..]
-                && engine.step_packed(op, within.as_ref())
+            if let [(op, verb)] = &mut verbs[..]
+                && engine.step_packed(op, verb, within.as_ref())
             {
-                *done = true;
                 return Ok(());
             }
             engine.step(&mut verbs, &spans)

@@ -142,10 +142,12 @@ impl Thread {
         }
     }
 
-    /// For a step outside any `together`, the ops that it will share the coming steps with: the
+    /// For a step or exchange outside any `together`, the ops that it will share the coming steps with: the
     /// innermost loop with at least `rounds` to go, or else itself and a loop right after it.
     pub fn lasting_loop(&self, world: &World, rounds: u64) -> Option<Stretch> {
-        matches!(self.waiting, Some(Waiting::Verb(Verb::Step { .. }))).then_some(())?;
+        let waiting = &self.waiting;
+        matches!(waiting, Some(Waiting::Verb(Verb::Step { .. } | Verb::Exchange(_))))
+            .then_some(())?;
         let lasts = |frame: &Frame| match frame.ending {
             Ending::For { counter, last, .. } => {
                 world.state.registers[counter.index()].abs_diff(last) >= rounds - 1

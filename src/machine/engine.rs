@@ -3,6 +3,7 @@
 //! Fast paths take state out of the world and put work off. So before any code runs, the engine
 //! has them *expose* what that code can touch.
 
+use super::clock::Verb;
 use super::event::Event;
 use super::exchange::{Backlog, Exchanging};
 use super::fault::Outcome;
@@ -209,8 +210,7 @@ impl Engine {
     }
 
     /// Takes a step that is alone on the clock on the lattice, if that is possible.
-    pub fn step_packed(&mut self, op: &Op, within: Option<&Stretch>) -> bool {
-        let OpKind::Step(step) = &op.kind else { return false };
+    pub fn step_packed(&mut self, op: &Op, verb: &mut Verb, within: Option<&Stretch>) -> bool {
         if let Some(within) = within
             .filter(|within| self.world.may_leap() && self.stencils.wants(&self.world, op, within))
         {
@@ -218,13 +218,29 @@ impl Engine {
             self.backlog.catch_up(&mut self.world);
             self.stencils.open(&self.world, within);
         }
-        let Some(work) = self.run_packed(op, step::Plan::of(&self.world, op, step).most_words)
-        else {
-            return false;
+        let taken = match (&op.kind, verb) {
+            (OpKind::Step(step), Verb::Step { done }) => {
+                let work = self.run_packed(op, step::Plan::of(&self.world, op, step).most_words);
+                self.world.tally.figures.work += work.unwrap_or(0);
+                *done = work.is_some();
+                *done
+            }
+            (OpKind::Exchange(exchange), Verb::Exchange(exchanging))
+                if self.stencils.serves(op) =>
+            {
+                self.stencils.expose(&mut self.world, exchanging.pairing_uses());
+                let words = exchanging.link_words(&mut self.world, op, exchange);
+                let Some(words) = words.filter(|_| self.run_packed(op, 0).is_some()) else {
+                    return false;
+                };
+                self.world.tally.note_link_words(words);
+                exchanging.count_step();
+                true
+            }
+            _ => false,
         };
-        self.world.tally.figures.work += work;
-        self.world.state.now += 1;
-        true
+        self.world.state.now += u64::from(taken);
+        taken
     }
 
     /// Lets an exchange run behind if no other verb of the step can get in its way.

@@ -27,6 +27,7 @@ mod state;
 mod stencil;
 mod step;
 mod storage;
+mod tasks;
 mod world;
 
 pub use event::{Event, Sink};

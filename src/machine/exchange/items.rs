@@ -1,14 +1,14 @@
 //! The items of an exchange, taken out of the state and packed so that their order is that of words.
 
 use super::packed::{Packed, TAG};
-use super::plan::{Plan, Subject};
+use super::plan::{Plan, Subject, as_words};
 use crate::ir::{Domain, Exchange, Expr, FieldId, QueueId, Word};
-use crate::machine::kernel::{
-    Effects,
-    arithmetic::{bounds, convert},
-};
+use crate::machine::kernel::{Effects, arithmetic::bounds};
 use crate::machine::packets::Load;
+use crate::machine::tasks::{convert, in_pieces};
 use crate::machine::world::World;
+use std::borrow::Cow;
+use std::sync::Arc;
 
 /// By rank, then slot.
 #[derive(Clone)]
@@ -51,12 +51,17 @@ impl Items {
             return Some(Self::pack_bare(&world.state.fields[words[0].0.index()], domain));
         }
         let columns: Vec<_> = words.iter().map(|&word| gather(world, domain, word)).collect();
-        let keys =
-            plan.keys(world, domain.len(), |word, row| columns[word][row], |_| 0, &mut effects);
-        let tagged = |(key, rank)| u64::from(key) << 32 | rank;
-        effects.failures.is_empty().then(|| {
-            Self::Records(compress(&keys, domain.len()).into_iter().zip(0..).map(tagged).collect())
-        })
+        let keys = plan.keys(
+            world,
+            domain.len(),
+            |word, rows| columns[word][rows].iter().copied(),
+            |_| 0,
+            &mut effects,
+        );
+        effects
+            .failures
+            .is_empty()
+            .then(|| Self::Records(tag(keys, domain.len(), |rank| rank as u32)))
     }
 
     fn pack_bare(field: &[Word], domain: &Domain) -> Self {
@@ -95,8 +100,13 @@ impl Items {
         // Mostly free slots would make every step cost far more than the packets do.
         (domain.len().checked_mul(slots)? <= 16 * (domain.len() + handles.len())).then_some(())?;
         handles.iter().all(|&packet| !packets.is_routed(packet)).then_some(())?;
-        let keys =
-            plan.keys(world, handles.len(), |_, row| handles[row].into(), |_| 0, &mut effects);
+        let keys = plan.keys(
+            world,
+            handles.len(),
+            |_, rows| as_words(&handles[rows]),
+            |_| 0,
+            &mut effects,
+        );
         effects.failures.is_empty().then_some(())?;
         let (mut roster, mut tags) = (Vec::new(), handles);
         // With one slot nothing is ordered by serial, and the handle will do as the tag.
@@ -110,10 +120,7 @@ impl Items {
             let rows = order.into_iter().map(|entry| entry as u32 as usize).zip(0..);
             roster = rows.map(|(row, place)| std::mem::replace(&mut tags[row], place)).collect();
         }
-        let mut tagged = compress(&keys, tags.len())
-            .into_iter()
-            .zip(tags)
-            .map(|(key, tag)| u64::from(key) << 32 | u64::from(tag));
+        let mut tagged = tag(keys, tags.len(), |row| tags[row]).into_iter();
         let mut words = vec![u64::LAST; domain.len() * slots];
         for (node, held) in domain.nodes().zip(words.chunks_exact_mut(slots)) {
             let held = &mut held[..packets.count(queue, node)];
@@ -153,15 +160,28 @@ impl Items {
                 unpack(world, places[0].0, domain, words, *least)
             }
             (Self::Records(words), Subject::Words(places)) => {
+                let mut moved = Vec::new();
                 for &(field, index) in places.iter() {
-                    let (old, len) = (
-                        gather(world, domain, (field, index)),
-                        world.program().fields[field.index()].len.unwrap_or(1),
+                    let old = gather(world, domain, (field, index));
+                    if moved.len() != old.len() {
+                        moved = vec![0; old.len()];
+                    }
+                    convert(&mut moved, words, |word| old[(word & TAG) as usize]);
+                    let (len, is_whole) = (
+                        world.program().fields[field.index()].len,
+                        matches!(old, Cow::Borrowed(_)),
                     );
-                    let values = world.state.field_mut(field);
-                    domain.nodes().zip(words).for_each(|(node, word)| {
-                        values[node as usize * len + index] = old[(word & TAG) as usize]
-                    });
+                    if is_whole {
+                        let old = world.state.replace_field(field, Arc::new(moved));
+                        moved = Arc::into_inner(old).unwrap_or_default();
+                    } else {
+                        let values = world.state.field_mut(field);
+                        let at = |node: u32| node as usize * len.unwrap_or(1) + index;
+                        domain
+                            .nodes()
+                            .zip(&moved)
+                            .for_each(|(node, &word)| values[at(node)] = word);
+                    }
                 }
             }
             (Self::Packets { words, roster }, &Subject::Queue { queue, slots }) => {
@@ -191,41 +211,55 @@ pub fn load_with(world: &World, queue: QueueId, node: u32, count: u32) -> Load {
     Load { packets: load.packets - held + count, words: load.words - held * words + count * words }
 }
 
-fn gather(world: &World, domain: &Domain, (field, index): (FieldId, usize)) -> Vec<Word> {
+/// By rank; borrowed if that is the whole field.
+fn gather<'a>(
+    world: &'a World,
+    domain: &Domain,
+    (field, index): (FieldId, usize),
+) -> Cow<'a, [Word]> {
     let (values, len) = (
         &world.state.fields[field.index()],
         world.program().fields[field.index()].len.unwrap_or(1),
     );
-    domain.nodes().map(|node| values[node as usize * len + index]).collect()
+    match values.len() == domain.len() {
+        true => Cow::Borrowed(values),
+        false => domain.nodes().map(|node| values[node as usize * len + index]).collect(),
+    }
 }
 
-/// Numbers below `u32::MAX` that compare as the rows of `keys` do.
-fn compress(keys: &[Vec<Word>], rows: usize) -> Vec<u32> {
-    let ranges: Vec<_> = keys
-        .iter()
-        .map(|key| bounds(key))
-        .map(|(least, most)| (least, most.abs_diff(least).saturating_add(1)))
-        .collect();
-    let mut order = vec![0u32; rows];
-    if ranges
-        .iter()
-        .try_fold(1u64, |all, &(_, range)| all.checked_mul(range))
-        .is_some_and(|all| all < u32::MAX.into())
-    {
-        for (key, (least, range)) in keys.iter().zip(ranges) {
-            order.iter_mut().zip(key).for_each(|(order, word)| {
-                *order = *order * range as u32 + word.abs_diff(least) as u32
-            });
+/// For each row of `keys`: a number below `u32::MAX` that compares as the row does, then its tag.
+fn tag(keys: Vec<Vec<Word>>, rows: usize, tag: impl Fn(usize) -> u32 + Sync) -> Vec<u64> {
+    let ranges = keys.iter().map(|key| bounds(key));
+    let ranges: Vec<_> =
+        ranges.map(|(least, most)| (least, most.abs_diff(least).saturating_add(1))).collect();
+    let all = ranges.iter().try_fold(1u64, |all, &(_, range)| all.checked_mul(range));
+    let fits = all.is_some_and(|all| all < u32::MAX.into());
+    let (mut keys, ranges) =
+        if fits { (keys, ranges) } else { (vec![numbered(&keys, rows)], vec![(0, 1)]) };
+    // The first key's column becomes the result, since fresh memory is slow to touch.
+    let mut words = if keys.is_empty() { vec![0; rows] } else { keys.remove(0) };
+    let (&(least, _), ranges) = ranges.split_first().unwrap_or((&(0, 1), &[]));
+    in_pieces(&mut words, |first, words| {
+        words.iter_mut().for_each(|word| *word = word.wrapping_sub(least));
+        for (key, &(least, range)) in keys.iter().zip(ranges) {
+            for (word, key) in words.iter_mut().zip(&key[first..]) {
+                *word = *word * range as Word + key.wrapping_sub(least);
+            }
         }
-        return order;
-    }
-    // Too wide to pack: each key in turn refines the numbering so far.
+        (first..).zip(words).for_each(|(row, word)| *word = *word << 32 | Word::from(tag(row)));
+    });
+    words.into_iter().map(|word| word as u64).collect()
+}
+
+/// For keys that are too wide to pack: each in turn refines a numbering of the rows.
+fn numbered(keys: &[Vec<Word>], rows: usize) -> Vec<Word> {
+    let mut order = vec![0; rows];
     for key in keys {
         let mut sorted: Vec<(u32, Word, u32)> =
-            (0..rows).map(|row| (order[row], key[row], row as u32)).collect();
+            (0..rows).map(|row| (order[row] as u32, key[row], row as u32)).collect();
         sorted.sort_unstable_by_key(|&(order, word, _)| (order, word));
-        for (number, equal) in sorted.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).enumerate() {
-            equal.iter().for_each(|&(.., row)| order[row as usize] = number as u32);
+        for (number, equal) in (0..).zip(sorted.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))) {
+            equal.iter().for_each(|&(.., row)| order[row as usize] = number);
         }
     }
     order

@@ -1,7 +1,7 @@
 //! Two pairings that alternate, seen as odd-even transposition along independent lines.
 
 use super::pairing::{Pair, Pairing};
-use super::tiling::Copies;
+use super::tiling::{Copies, Tiling};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError};
@@ -9,10 +9,9 @@ use std::sync::{Arc, PoisonError};
 #[derive(Debug)]
 pub struct Lines {
     pub groups: Vec<Group>,
-    pub copies: Copies,
 }
 
-/// The lines of one tile that have the same length, and the same pairing on their first link.
+/// The lines of one tile that have the same length, copies, and pairing on their first link.
 #[derive(Debug)]
 pub struct Group {
     pub len: usize,
@@ -20,6 +19,7 @@ pub struct Group {
     pub starts_even: bool,
     /// Line after line, the ranks from the low end to the high. No rank is in two lines.
     pub ranks: Vec<u32>,
+    pub copies: Copies,
 }
 
 impl Lines {
@@ -27,10 +27,7 @@ impl Lines {
     pub fn of(pairing: &Pairing) -> Arc<Self> {
         let make = || {
             let ranks = pairing.tile.iter().flat_map(|pair| [pair.low, pair.high]).collect();
-            Arc::new(Self {
-                groups: vec![Group { len: 2, starts_even: true, ranks }],
-                copies: pairing.tiling.copies(),
-            })
+            Arc::new(Self::in_groups([((2, true), ranks)], &pairing.tiling))
         };
         pairing.lines.get_or_init(make).clone()
     }
@@ -40,16 +37,14 @@ impl Lines {
         let mut known = first.woven.lock().unwrap_or_else(PoisonError::into_inner);
         if known.0.as_ptr() != Arc::as_ptr(second) {
             let joint = first.tiling.join(&second.tiling);
-            let pairs = [first, second].map(|pairing| {
-                pairing.ranked_pairs(&pairing.tiling.copies_within(&joint.sides)).collect()
-            });
-            let lines = Self::weave(pairs, joint.copies());
+            let pairs = [first, second].map(|pairing| pairing.ranked_pairs(&joint.sides));
+            let lines = Self::weave(pairs, &joint);
             *known = (Arc::downgrade(second), lines.map(Arc::new));
         }
         known.1.clone()
     }
 
-    fn weave(pairings: [Vec<Pair>; 2], copies: Copies) -> Option<Self> {
+    fn weave(pairings: [Vec<Pair>; 2], tiling: &Tiling) -> Option<Self> {
         #[derive(Clone, Copy, Default)]
         struct Joint {
             next: Option<u32>,
@@ -74,8 +69,21 @@ impl Lines {
             }
         }
         // Pairs that no line reached form rings.
-        let groups =
-            groups.into_iter().map(|((len, starts_even), ranks)| Group { len, starts_even, ranks });
-        (links == count).then(|| Self { groups: groups.collect(), copies })
+        (links == count).then(|| Self::in_groups(groups, tiling))
+    }
+
+    /// From the ranks of the lines of each length and start.
+    fn in_groups(
+        alike: impl IntoIterator<Item = ((usize, bool), Vec<u32>)>,
+        tiling: &Tiling,
+    ) -> Self {
+        let mut groups = Vec::new();
+        for ((len, starts_even), ranks) in alike {
+            let lines = ranks.chunks(len).map(|line| (line[0], line));
+            for (copies, lines) in tiling.group(&tiling.extents, lines) {
+                groups.push(Group { len, starts_even, ranks: lines.concat(), copies });
+            }
+        }
+        Self { groups }
     }
 }

@@ -1,6 +1,7 @@
 //! Compare-exchange: who is paired with whom, and which pairs trade.
 
 mod backlog;
+mod bitonic;
 mod cache;
 mod items;
 mod lines;
@@ -16,6 +17,7 @@ mod wave;
 
 pub use backlog::Backlog;
 pub use cache::Pairings;
+pub use plan::{pair_rule, swap_local};
 pub use trades::Trades;
 
 use super::fault::Outcome;
@@ -64,6 +66,28 @@ impl Exchanging {
 
     pub fn uses(&self) -> &Uses {
         &self.plan.uses
+    }
+
+    /// Whether its steps must be taken one by one, but who is paired is known beforehand.
+    pub fn suits_lattice(world: &World, op: &Op, exchange: &Exchange) -> bool {
+        let plan = Plan::of(world, op, exchange);
+        !plan.may_run_behind && !plan.reads_items && plan.words <= world.program().topology.words
+    }
+
+    /// What the pairing depends on.
+    pub fn pairing_uses(&self) -> &Uses {
+        &self.plan.ends.uses
+    }
+
+    /// The words on a link in the next step, or `None` if the step will fail.
+    pub fn link_words(&mut self, world: &mut World, op: &Op, exchange: &Exchange) -> Option<usize> {
+        let pairing = self.pairing(world, op, exchange).ok()?;
+        Some(if pairing.tile.is_empty() { 0 } else { self.plan.words })
+    }
+
+    /// Counts a step that was taken elsewhere.
+    pub fn count_step(&mut self) {
+        self.taken += 1;
     }
 
     /// Works out the next step from the state before it.

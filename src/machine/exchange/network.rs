@@ -1,9 +1,10 @@
 //! Sorts whole lines at once. Enough odd-even steps leave a line stably sorted, so any sort will do:
 //! here a bitonic network, with a line in each lane of a vector.
 
+use super::bitonic;
 use super::packed::{Bundle, Packed, TAG};
 use crate::machine::simd::vectorised;
-use fearless_simd::{Level, Simd, SimdBase};
+use fearless_simd::{Level, prelude::*};
 
 /// Longer lines would leave the cache a vector at a time, and go to the library's sort instead.
 pub const LONGEST: usize = 1 << 14;
@@ -14,7 +15,7 @@ pub fn sort_bundle<T: Packed>(bundle: &mut Bundle<T>, tagged: bool, buffer: &mut
         return (0..bundle.lanes.len())
             .fold(false, |moved, lane| moved | sort_line(bundle, lane, tagged, buffer));
     }
-    let size = bundle.len.next_power_of_two() * T::LANES;
+    let size = bundle.len.next_power_of_two().max(bitonic::LEAF) * T::LANES;
     buffer.resize(size + T::LANES, T::LAST);
     let aligned = buffer.as_ptr().align_offset(64).min(T::LANES);
     let rows = &mut buffer[aligned..aligned + size];
@@ -57,11 +58,16 @@ fn sort_lanes<S: Simd, T: Packed>(
     let (layout, used) = (Layout::of(bundle), bundle.len * T::LANES);
     transfer::<S, T, true>(simd, bundle, layout, rows);
     let ignored = T::from_bits(if tagged { TAG } else { 0 });
-    if rows[..used]
-        .iter()
-        .zip(&rows[T::LANES..used])
-        .fold(true, |sorted, (&low, &high)| sorted & (low <= high | ignored))
-    {
+    let pairs = rows[..used].chunks(16 * T::LANES).zip(rows[T::LANES..used].chunks(16 * T::LANES));
+    let mut in_order = true;
+    for (lows, highs) in pairs {
+        in_order = in_order
+            && lows
+                .iter()
+                .zip(highs)
+                .fold(true, |all, (&low, &high)| all & (low <= high | ignored));
+    }
+    if in_order {
         return false;
     }
     // The position takes the tag's place for a while, which makes the sort stable.
@@ -73,7 +79,7 @@ fn sort_lanes<S: Simd, T: Packed>(
     for (at, word) in rows[..tags.len()].iter_mut().enumerate() {
         *word = T::from_bits(word.bits() & !TAG | at as u64);
     }
-    bitonic::<S, T>(simd, rows);
+    bitonic::sort::<S, T>(simd, rows, bundle.len);
     for word in &mut rows[..tags.len()] {
         *word = T::from_bits(word.bits() & !TAG | u64::from(tags[word.bits() as u32 as usize]));
     }
@@ -125,9 +131,21 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(
     match layout {
         Layout::Abreast => {
             for (position, row) in rows.chunks_exact_mut(T::LANES).take(len).enumerate() {
-                bundle.with(bundle.rank(0, position), T::LANES, |words| {
-                    if IN { row.copy_from_slice(words) } else { words.copy_from_slice(row) }
-                });
+                let vector = T::Vector::<S>::from_slice(simd, row);
+                bundle.with(
+                    bundle.rank(0, position),
+                    T::LANES,
+                    #[inline(always)]
+                    |words| {
+                        // Loads that miss the cache overlap, where stores would wait for each other.
+                        let there = T::Vector::<S>::from_slice(simd, words);
+                        if IN {
+                            there.store_slice(row)
+                        } else if there.simd_ne(vector).any_true() {
+                            vector.store_slice(words)
+                        }
+                    },
+                );
             }
             return;
         }
@@ -188,72 +206,4 @@ fn transposed<S: Simd, T: Packed>(vectors: [T::Vector<S>; 16]) -> [T::Vector<S>;
     }
     let thrice = shuffle::<S, T>(shuffle::<S, T>(shuffle::<S, T>(vectors)));
     if T::LANES == 16 { shuffle::<S, T>(thrice) } else { thrice }
-}
-
-#[inline(always)]
-fn bitonic<S: Simd, T: Packed>(simd: S, rows: &mut [T]) {
-    for level in 1..=(rows.len() / T::LANES).ilog2() {
-        for (index, block) in rows.chunks_exact_mut(T::LANES << level).enumerate() {
-            let (descending, mut stages) = (index % 2 == 1, level);
-            while stages > 0 {
-                // Up to four stages run on one load of the registers.
-                let taken = (stages - 1) % 4 + 1;
-                stages -= taken;
-                match taken {
-                    1 => merge::<S, T, 2>(simd, block, 1 << stages, descending),
-                    2 => merge::<S, T, 4>(simd, block, 1 << stages, descending),
-                    3 => merge::<S, T, 8>(simd, block, 1 << stages, descending),
-                    _ => merge::<S, T, 16>(simd, block, 1 << stages, descending),
-                }
-            }
-        }
-    }
-}
-
-/// The stages of a bitonic merge that compare rows from `R / 2 * gap` down to `gap` apart.
-#[inline(never)]
-fn merge<S: Simd, T: Packed, const R: usize>(
-    simd: S,
-    block: &mut [T],
-    gap: usize,
-    descending: bool,
-) {
-    simd.vectorize(
-        #[inline(always)]
-        || merge_rows::<S, T, R>(simd, block, gap * T::LANES, descending),
-    );
-}
-
-#[inline(always)]
-fn merge_rows<S: Simd, T: Packed, const R: usize>(
-    simd: S,
-    block: &mut [T],
-    stride: usize,
-    descending: bool,
-) {
-    for span in block.chunks_exact_mut(R * stride) {
-        for column in (0..stride).step_by(T::LANES) {
-            let at = |k: usize| column + stride * if descending { R - 1 - k } else { k };
-            let mut vectors = [T::Vector::<S>::splat(simd, T::LAST); R];
-            for (k, vector) in vectors.iter_mut().enumerate() {
-                *vector = SimdBase::from_slice(simd, &span[at(k)..][..T::LANES]);
-            }
-            stage::<S, T, R, 8>(&mut vectors);
-            stage::<S, T, R, 4>(&mut vectors);
-            stage::<S, T, R, 2>(&mut vectors);
-            stage::<S, T, R, 1>(&mut vectors);
-            for (k, vector) in vectors.iter().enumerate() {
-                vector.store_slice(&mut span[at(k)..][..T::LANES]);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn stage<S: Simd, T: Packed, const R: usize, const GAP: usize>(vectors: &mut [T::Vector<S>; R]) {
-    for pair in 0..if GAP < R { R / 2 } else { 0 } {
-        let low = pair / GAP * 2 * GAP + pair % GAP;
-        let (a, b) = (vectors[low], vectors[low + GAP]);
-        (vectors[low], vectors[low + GAP]) = (a.min(b), a.max(b));
-    }
 }

@@ -4,7 +4,7 @@
 
 use super::lines::Lines;
 use super::symmetry::{Input, repeats};
-use super::tiling::{Copies, Cuboid, Ranks, Tiling};
+use super::tiling::{Cuboid, Ranks, Tiling};
 use crate::ir::{Domain, Exchange, Kind, NO_LINK, Order, Span, Topology, Word};
 use crate::machine::fault::Outcome;
 use crate::machine::kernel::Kernel;
@@ -140,19 +140,26 @@ impl Pairing {
         Ok(Self { tile: pairs, tiling, ranks, pairs: OnceLock::new(), lines, woven })
     }
 
+    /// No fewer than its pairs.
     pub fn count(&self) -> usize {
-        self.tile.len() * self.tiling.copies().count()
+        self.tile.len() * self.tiling.copies(&self.tiling.extents, 0).count()
     }
 
-    /// The pairs of these tiles, by rank.
-    pub fn ranked_pairs(&self, copies: &Copies) -> impl Iterator<Item = Pair> + use<'_> {
-        copies.offsets().into_iter().flat_map(|offset| {
-            self.tile.iter().map(move |pair| Pair {
-                low: pair.low + offset,
-                high: pair.high + offset,
-                ..*pair
-            })
-        })
+    /// The pairs in the domain's corner of these sides, by rank.
+    pub fn ranked_pairs(&self, corner: &[usize]) -> Vec<Pair> {
+        let mut all = Vec::new();
+        for (copies, pairs) in self.tiling.group(corner, self.tile.iter().map(|it| (it.low, it))) {
+            all.reserve(copies.count() * pairs.len());
+            for offset in copies.offsets() {
+                let moved = |&&pair: &&Pair| Pair {
+                    low: pair.low + offset,
+                    high: pair.high + offset,
+                    ..pair
+                };
+                all.extend(pairs.iter().map(moved));
+            }
+        }
+        all
     }
 
     pub fn by_node(&self, pair: Pair) -> Pair {
@@ -162,8 +169,8 @@ impl Pairing {
     /// Every pair, by processor, in order of the lower-numbered end.
     pub fn pairs(&self) -> &[Pair] {
         self.pairs.get_or_init(|| {
-            let mut pairs: Vec<Pair> =
-                self.ranked_pairs(&self.tiling.copies()).map(|pair| self.by_node(pair)).collect();
+            let mut pairs = self.ranked_pairs(&self.tiling.extents);
+            pairs.iter_mut().for_each(|pair| *pair = self.by_node(*pair));
             let lower = |pair: &Pair| pair.low.min(pair.high) as usize;
             if !pairs.is_sorted_by_key(lower) {
                 let mut slots = vec![None; pairs.iter().map(lower).max().unwrap_or(0) + 1];
@@ -180,16 +187,17 @@ fn period(world: &World, exchange: &Exchange, axis: usize, extent: usize) -> usi
     let topology = &world.program().topology;
     let input =
         Input::Axis { stride: topology.stride(axis) as Word, side: topology.dims[axis] as Word };
-    let mut divisors: Vec<usize> = (1..=extent.isqrt())
+    let mut sides: Vec<usize> = (1..=extent.isqrt())
         .filter(|&side| extent.is_multiple_of(side))
         .flat_map(|side| [side, extent / side])
+        .chain(2..=4)
         .collect();
-    divisors.sort_unstable();
+    sides.sort_unstable();
     let repeats = |&side: &usize| {
         side < extent
             && repeats(&exchange.at_ends(), input, side as Word, Some(&world.state.registers))
     };
-    divisors.into_iter().find(repeats).unwrap_or(extent)
+    sides.into_iter().find(repeats).unwrap_or(extent)
 }
 
 /// By rank in `tile`.
@@ -215,7 +223,7 @@ fn evaluate_ends(
 }
 
 /// An axis along which a link points out of the tile, although the domain goes on. Such a link may
-/// be absent here and present in other tiles.
+/// be absent here and present in other tiles. So may any link along an axis whose last tile is short.
 fn open_axis(
     topology: &Topology,
     tile: &Domain,
@@ -232,8 +240,8 @@ fn open_axis(
         }
         let leaves = |&(axis, way): &(usize, isize)| {
             let at = || topology.coordinate(node, axis) - topology.coordinate(origin, axis);
-            sides[axis] < extents[axis]
-                && at().checked_add_signed(way).is_none_or(|to| to >= sides[axis])
+            let is_outside = || at().checked_add_signed(way).is_none_or(|to| to >= sides[axis]);
+            sides[axis] < extents[axis] && (is_outside() || extents[axis] % sides[axis] != 0)
         };
         topology.moves(end.link.into()).find(leaves).map(|(axis, _)| axis)
     })

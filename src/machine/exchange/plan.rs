@@ -9,12 +9,18 @@ use crate::ir::{
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
 use crate::machine::fault::{Cause, Outcome};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers, scratch_local};
+use crate::machine::tasks::{LONG, each_task};
 use crate::machine::world::World;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Under `Order::Swap`, the local that tells [`Plan::pair`] whether the pair trades.
 pub fn swap_local() -> LocalId {
     scratch_local(0)
+}
+
+pub fn as_words(handles: &[u32]) -> impl Iterator<Item = Word> {
+    handles.iter().map(|&packet| packet.into())
 }
 
 pub struct Plan {
@@ -27,6 +33,8 @@ pub struct Plan {
     pub words: usize,
     /// Whether steps do nothing but reorder items by keys that stay the same.
     pub may_run_behind: bool,
+    /// Whether the pairing depends on what is exchanged.
+    pub reads_items: bool,
     /// From `lo`: its keys, under `Order::Key`.
     keys: Kernel,
     lo: Vec<LocalId>,
@@ -129,42 +137,54 @@ impl Plan {
         let reads_items = !ends.uses.queues_read.is_empty()
             || !ends.uses.fields_read.is_disjoint(&uses.fields_written);
         let may_run_behind = only_orders && !keys.uses.now && !reads_items;
+        let (body, outputs) = pair_rule(exchange);
         Self {
             uses,
             ends,
-            pair: pair_kernel(exchange),
+            pair: Kernel::new(&body, &outputs),
             words,
             may_run_behind,
+            reads_items,
             keys,
             lo: exchange.lo.clone(),
             periods,
         }
     }
 
-    /// A column for each key of `rows` items. `word` gives a word of a row's item.
-    pub fn keys(
+    /// A column for each key of `rows` items. `words` gives one word of some rows' items.
+    pub fn keys<I: Iterator<Item = Word>>(
         &self,
         world: &World,
         rows: usize,
-        word: impl Fn(usize, usize) -> Word,
-        node: impl Fn(usize) -> u32,
+        words: impl Fn(usize, Range<usize>) -> I + Sync,
+        node: impl Fn(usize) -> u32 + Sync,
         effects: &mut Effects,
     ) -> Vec<Vec<Word>> {
-        let mut keys = vec![Vec::new(); self.keys.output_count()];
-        keys.iter_mut().for_each(|key| key.reserve(rows));
-        let mut env = world.read_only_env(Offers::NONE, effects);
-        Batch::with(|batch| {
-            for chunk in (0..rows).step_by(LANES).map(|start| start..rows.min(start + LANES)) {
-                batch.begin(&self.keys, chunk.clone().map(&node));
-                for (index, &local) in self.lo.iter().enumerate() {
-                    batch.set(&self.keys, local, chunk.clone().map(|row| word(index, row)));
+        let mut keys: Vec<_> = (0..self.keys.output_count()).map(|_| vec![0; rows]).collect();
+        let mut tasks: Vec<_> = (0..rows).step_by(LONG).map(|first| (first, Vec::new())).collect();
+        for key in &mut keys {
+            tasks.iter_mut().zip(key.chunks_mut(LONG)).for_each(|(task, key)| task.1.push(key));
+        }
+        let run = |(first, mut keys): (usize, Vec<&mut [Word]>)| {
+            let mut effects = Effects::default();
+            let mut env = world.read_only_env(Offers::NONE, &mut effects);
+            Batch::with(|batch| {
+                for start in (first..rows.min(first + LONG)).step_by(LANES) {
+                    let chunk = start..rows.min(start + LANES);
+                    batch.begin(&self.keys, chunk.clone().map(&node));
+                    for (index, &local) in self.lo.iter().enumerate() {
+                        batch.set(&self.keys, local, words(index, chunk.clone()));
+                    }
+                    batch.run(&self.keys, &mut env);
+                    for (k, key) in keys.iter_mut().enumerate() {
+                        key[start - first..][..chunk.len()]
+                            .copy_from_slice(batch.output(&self.keys, k));
+                    }
                 }
-                batch.run(&self.keys, &mut env);
-                keys.iter_mut()
-                    .enumerate()
-                    .for_each(|(k, key)| key.extend_from_slice(batch.output(&self.keys, k)));
-            }
-        });
+            });
+            effects
+        };
+        each_task(tasks, run).into_iter().for_each(|later| effects.absorb(later));
         keys
     }
 
@@ -247,7 +267,8 @@ impl Plan {
     }
 }
 
-fn pair_kernel(exchange: &Exchange) -> Kernel {
+/// The statements and the outputs of [`Plan::pair`].
+pub fn pair_rule(exchange: &Exchange) -> (Vec<Stmt>, Vec<Expr>) {
     let binary = |op, a: &Expr, b: &Expr| {
         Expr::Binary(op, Arc::new(a.clone()), Arc::new(b.clone()), Span::default())
     };
@@ -298,5 +319,5 @@ fn pair_kernel(exchange: &Exchange) -> Kernel {
         body.push(Stmt::If(equal, meet.clone(), Vec::new()));
         outputs.extend(exchange.lo.iter().chain(&exchange.hi).map(|&word| Expr::Local(word)));
     }
-    Kernel::new(&body, &outputs)
+    (body, outputs)
 }

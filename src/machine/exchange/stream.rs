@@ -150,9 +150,9 @@ impl Stream {
         if self.is_sorted(lines) {
             return;
         }
-        let (offsets, slots) = (lines.copies.offsets(), self.subject.slots());
-        let (mut moved, mut sorts_all) = (false, true);
+        let (slots, mut moved, mut sorts_all) = (self.subject.slots(), false, true);
         for group in &lines.groups {
+            let offsets = group.copies.offsets();
             let sorts =
                 slots == 1 && (steps >= group.len as u64 || (group.len == 2 && group.starts_even));
             let job =

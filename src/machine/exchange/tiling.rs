@@ -1,6 +1,8 @@
 //! A domain as copies of one tile. Processors are named by their *rank* within the domain.
 
 use crate::ir::{Domain, Topology};
+use indexmap::IndexMap;
+use smallvec::SmallVec;
 
 /// Converts between the processors of a domain and their ranks.
 #[derive(Debug)]
@@ -36,8 +38,8 @@ impl Ranks {
 }
 
 /// Where the copies of a tile lie: nested counts, each with its stride in ranks, innermost first.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Copies(Vec<(usize, usize)>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Copies(SmallVec<[(usize, usize); 2]>);
 
 impl Copies {
     pub fn count(&self) -> usize {
@@ -90,30 +92,44 @@ impl Cuboid {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tiling {
     pub extents: Vec<usize>,
-    /// They divide the extents.
+    /// Where one does not divide its extent the last tiles are cut short, but never through a pair.
     pub sides: Vec<usize>,
 }
 
 impl Tiling {
     /// The smallest tiles that are made of whole tiles of both.
     pub fn join(&self, other: &Self) -> Self {
-        let common =
-            |(&a, &b): (&usize, &usize)| (a..).step_by(a).find(|side| side % b == 0).unwrap_or(a);
+        let common = |((&a, &b), &extent): ((&usize, &usize), &usize)| {
+            (a..extent).step_by(a).find(|side| side % b == 0).unwrap_or(extent)
+        };
         Self {
             extents: self.extents.clone(),
-            sides: self.sides.iter().zip(&other.sides).map(common).collect(),
+            sides: self.sides.iter().zip(&other.sides).zip(&self.extents).map(common).collect(),
         }
     }
 
-    pub fn copies(&self) -> Copies {
-        self.copies_within(&self.extents)
+    /// Sorts parts of the first tile, each named by one of its ranks, by where their copies lie in
+    /// the domain's corner of these sides.
+    pub fn group<T>(
+        &self,
+        corner: &[usize],
+        parts: impl Iterator<Item = (u32, T)>,
+    ) -> IndexMap<Copies, Vec<T>> {
+        if corner.iter().zip(&self.sides).all(|(length, side)| length % side == 0) {
+            return [(self.copies(corner, 0), parts.map(|(_, part)| part).collect())].into();
+        }
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        parts.for_each(|(rank, part)| {
+            groups.entry(self.copies(corner, rank)).or_default().push(part)
+        });
+        groups
     }
 
-    /// The tiles in the domain's corner of these sides.
-    pub fn copies_within(&self, corner: &[usize]) -> Copies {
-        let (mut nested, mut stride) = (Vec::new(), 1);
+    pub fn copies(&self, corner: &[usize], rank: u32) -> Copies {
+        let (mut nested, mut stride) = (SmallVec::new(), 1);
         for ((&extent, &side), &length) in self.extents.iter().zip(&self.sides).zip(corner).rev() {
-            nested.extend((side < length).then_some((length / side, side * stride)));
+            let count = (length - rank as usize / stride % extent).div_ceil(side);
+            nested.extend((count > 1).then_some((count, side * stride)));
             stride *= extent;
         }
         Copies(nested)

@@ -1,7 +1,7 @@
 //! One step of an exchange, taken plainly.
 
 use super::pairing::{Pair, Pairing};
-use super::plan::{Plan, Subject, swap_local};
+use super::plan::{Plan, Subject, as_words, swap_local};
 use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
 use crate::machine::clock::Crossing;
 use crate::machine::event::Event;
@@ -297,7 +297,7 @@ impl<'a> Trades<'a> {
         let keys = self.plan.keys(
             world,
             handles.len(),
-            |_, row| handles[row].into(),
+            |_, rows| as_words(&handles[rows]),
             |row| packets.node(handles[row]),
             &mut effects,
         );

@@ -2,6 +2,7 @@
 
 use crate::ir::{Binary, Kind, Topology, Unary, Word};
 use crate::machine::simd::vectorised;
+use crate::machine::tasks::LONG;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
@@ -78,9 +79,6 @@ pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
     vectorised!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
 }
 
-/// Passes over longer columns than this are shared among threads.
-const LONG: usize = 1 << 16;
-
 /// The least and the greatest word.
 pub fn bounds(words: &[Word]) -> (Word, Word) {
     let join = |a: (Word, Word), b: (Word, Word)| (a.0.min(b.0), a.1.max(b.1));
@@ -88,18 +86,6 @@ pub fn bounds(words: &[Word]) -> (Word, Word) {
         return words.par_chunks(LONG).map(bounds).reduce(|| (Word::MAX, Word::MIN), join);
     }
     vectorised!(Level::new(), _simd => words.iter().fold((Word::MAX, Word::MIN), |so_far, &word| join(so_far, (word, word))))
-}
-
-/// Fills `to` from the start of `from`.
-pub fn convert<A: Copy + Sync, B: Send>(to: &mut [B], from: &[A], convert: impl Fn(A) -> B + Sync) {
-    let piece = |(to, from): (&mut [B], &[A])| {
-        to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from))
-    };
-    if to.len() > LONG {
-        to.par_chunks_mut(LONG).zip(from.par_chunks(LONG)).for_each(piece)
-    } else {
-        piece((to, from))
-    }
 }
 
 pub fn sum(level: Level, words: &[Word]) -> Word {

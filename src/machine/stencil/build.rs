@@ -2,8 +2,10 @@
 
 use super::graph::{Graph, Id, Node, Source, Stage};
 use crate::ir::{
-    Access, Binary, Expr, Kind, LocalId, MemoryId, Op, OpKind, RegisterId, Stmt, Unary, Word,
+    Access, Binary, Exchange, Expr, Items, Kind, LocalId, MemoryId, NO_LINK, Op, OpKind, Order,
+    RegisterId, Stmt, Unary, Word,
 };
+use crate::machine::exchange::{Exchanging, pair_rule, swap_local};
 use crate::machine::world::World;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,17 +15,18 @@ const MOST_NODES: usize = 4096;
 impl Graph {
     /// Adds a stage for `op`, if it is of the right form. Registers in `varying` may change.
     pub fn add(&mut self, world: &World, op: &Op, varying: &BTreeSet<RegisterId>) -> Option<()> {
-        let (domain, body, offers, condition) = match &op.kind {
-            OpKind::Step(step) => (&step.rule.domain, &step.rule.body[..], &step.offers[..], None),
-            OpKind::Each(rule) => (&rule.domain, &rule.body[..], &[][..], None),
-            OpKind::Barrier { domain, condition, .. } => {
-                (domain, &[][..], &[][..], Some(condition))
+        let (domain, offers) = match &op.kind {
+            OpKind::Step(step) if !step.rule.body.is_empty() => {
+                (&step.rule.domain, &step.offers[..])
+            }
+            OpKind::Each(rule) if !rule.body.is_empty() => (&rule.domain, &[][..]),
+            OpKind::Barrier { domain, .. } => (domain, &[][..]),
+            OpKind::Exchange(exchange) if Exchanging::suits_lattice(world, op, exchange) => {
+                (&exchange.domain, &[][..])
             }
             _ => return None,
         };
-        (domain.len() == world.program().topology.size()
-            && (condition.is_some() || !body.is_empty()))
-        .then_some(())?;
+        (domain.len() == world.program().topology.size()).then_some(())?;
         let mut graph = self.clone();
         let (never, always) = (graph.constant(0), graph.constant(1));
         let stage = Stage {
@@ -47,9 +50,12 @@ impl Graph {
             reads,
             accesses,
         };
-        builder.statements(body)?;
-        if let Some(condition) = condition {
-            builder.stage.counted = builder.expr(condition)?;
+        match &op.kind {
+            OpKind::Step(step) => builder.statements(&step.rule.body)?,
+            OpKind::Each(rule) => builder.statements(&rule.body)?,
+            OpKind::Barrier { condition, .. } => builder.stage.counted = builder.expr(condition)?,
+            OpKind::Exchange(exchange) => builder.exchange(exchange)?,
+            _ => return None,
         }
         *self = builder.finish();
         Some(())
@@ -101,6 +107,50 @@ impl Builder<'_> {
             .unwrap_or(0);
         self.graph.stages.push(self.stage);
         self.graph
+    }
+
+    /// Both ends of a pair work out its fate, and each keeps its own half. The caller makes sure in
+    /// every step that the ends agree.
+    fn exchange(&mut self, exchange: &Exchange) -> Option<()> {
+        let Items::Places { places, .. } = &exchange.items else { return None };
+        places.iter().all(|place| place.index.is_none()).then_some(())?;
+        let sources = places.iter().map(|place| self.source(Source::Field(place.field)));
+        let sources: Vec<usize> = sources.collect::<Option<_>>()?;
+        let (link, is_low) = (self.expr(&exchange.link)?, self.expr(&exchange.low)?);
+        if let Order::Swap(condition) = &exchange.order {
+            let swaps = self.expr(condition)?;
+            self.values.insert(Variable::Local(swap_local()), swaps);
+        }
+        let links = self.world.program().topology.links();
+        for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
+            let own = self.variable(Variable::Source(source));
+            let other = self.for_each_link(link, &|this, link| {
+                let link = Some(link as usize).filter(|&link| link < links);
+                Some(this.node(Node::Load { source, link }))
+            })?;
+            self.values.insert(Variable::Local(lo), self.graph.select(is_low, own, other));
+            self.values.insert(Variable::Local(hi), self.graph.select(is_low, other, own));
+        }
+        let is_paired = self.for_each_link(link, &|this, link| Some(this.has_link(link)))?;
+        let (body, outputs) = pair_rule(exchange);
+        let traded = self.branch(is_paired, [true, false], |this, is_paired| {
+            if !is_paired {
+                return Some(this.graph.constant(0));
+            }
+            this.statements(&body)?;
+            let trades = this.expr(&outputs[0])?;
+            let keeps_low = this.graph.binary(Binary::Xor, is_low, trades);
+            for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
+                let [lo, hi] = [lo, hi].map(|local| this.variable(Variable::Local(local)));
+                this.values.insert(Variable::Source(source), this.graph.select(keeps_low, lo, hi));
+            }
+            Some(trades)
+        })?;
+        if let Some(field) = exchange.traded {
+            let source = self.source(Source::Field(field))?;
+            self.values.insert(Variable::Source(source), traded);
+        }
+        Some(())
     }
 
     fn statements(&mut self, body: &[Stmt]) -> Option<()> {
@@ -243,7 +293,7 @@ impl Builder<'_> {
         })
     }
 
-    /// Follows a link that is chosen among constants.
+    /// Follows each of the links that `link` may be.
     fn for_each_link(
         &mut self,
         link: Id,
@@ -254,8 +304,25 @@ impl Builder<'_> {
             Node::Select(condition, a, b) => {
                 self.branch(condition, [a, b], |this, link| this.for_each_link(link, with))
             }
-            _ => None,
+            _ => self.try_links(link, 0, with),
         }
+    }
+
+    fn try_links(
+        &mut self,
+        link: Id,
+        first: Word,
+        with: &dyn Fn(&mut Self, Word) -> Option<Id>,
+    ) -> Option<Id> {
+        if first as usize == self.world.program().topology.links() {
+            return with(self, NO_LINK);
+        }
+        let candidate = self.graph.constant(first);
+        let is_first = self.graph.binary(Binary::Eq, link, candidate);
+        self.branch(is_first, [true, false], |this, is_first| match is_first {
+            true => with(this, first),
+            false => this.try_links(link, first + 1, with),
+        })
     }
 
     fn has_link(&mut self, link: Word) -> Id {

@@ -5,7 +5,8 @@
 //! each is one bit of every word.
 
 use super::lane::{Lane, TILE_ROWS};
-use crate::ir::{Kind, Topology};
+use crate::ir::{Kind, Topology, Word};
+use crate::machine::disjoint::Disjoint;
 
 #[derive(Clone, Debug)]
 pub struct Geometry {
@@ -105,8 +106,8 @@ impl Geometry {
         inside.fold(0, |all, band| if bands == 1 { !0 } else { all | 1 << band })
     }
 
-    /// Brings the border up to date. Where nothing wraps or folds, it stays `ghost` by itself.
-    pub fn refresh<T: Lane>(&self, plane: &mut [T], ghost: T) {
+    /// Brings the border of a torus up to date, after [`Self::refold`]. Other borders never change.
+    pub fn wrap<T: Lane>(&self, plane: &mut [T]) {
         let (last, columns) = (self.dims.len() - 1, self.columns());
         if self.wraps {
             let pitch = if last == 0 { self.len - self.pad } else { self.strides[last - 1] };
@@ -124,32 +125,42 @@ impl Geometry {
                 }
             }
         }
-        if let Some(side) = self.folded {
-            self.refresh_fold(
-                bytemuck::cast_slice_mut(&mut plane[self.pad - 1..]),
-                side,
-                ghost.word() as u64,
-            );
-        }
     }
 
+    /// How many tiles, one after the other in a sweep, reach across the fold; 1 without a fold.
+    pub fn stack(&self) -> usize {
+        self.folded.map_or(1, |_| self.dims[0].div_ceil(self.tile[0]))
+    }
+
+    /// Brings the border across the fold up to date, for the stack of tiles that begins at `start`.
     /// Each band lies after the one before it, which is the next bit down.
-    fn refresh_fold(&self, plane: &mut [u64], side: usize, ghost: u64) {
+    ///
+    /// # Safety
+    /// No other thread may use that stack of the plane, nor the border above and below it.
+    #[inline(always)]
+    pub unsafe fn refold<T: Lane>(&self, plane: Disjoint<T>, start: usize, ghost: Word) {
+        let Some(side) = self.folded.filter(|_| T::IS_BITS) else { return };
         let (slab, height) = (self.strides[0], self.dims[0]);
         let (last_band, last_slab) = ((side - 1) / height, (side - 1) % height + 1);
-        let (before, rest) = plane.split_at_mut(slab);
-        let (inside, after) = rest.split_at_mut(height * slab);
-        let (wrapped, ghost) = if self.wraps { (1, 0) } else { (0, ghost & 1) };
-        let (first, top, end) =
-            (&inside[..slab], &inside[(height - 1) * slab..], &inside[(last_slab - 1) * slab..]);
-        for (((before, after), (&first, &top)), &end) in
-            before.iter_mut().zip(after).zip(first.iter().zip(top)).zip(end)
-        {
-            (*before, *after) = (top << 1 | (end >> last_band & wrapped) | ghost, first >> 1);
-        }
-        let (first, beyond) = rest.split_at_mut(last_slab * slab);
-        for (beyond, &first) in beyond.iter_mut().zip(&first[..slab]) {
-            *beyond = *beyond & !(1 << last_band) | ((first & wrapped) | ghost) << last_band;
+        let (wrapped, ghost) = if self.wraps { (1, 0) } else { (0, ghost as u64 & 1) };
+        for row in 0..if self.dims.len() > 2 { TILE_ROWS } else { 1 } {
+            // Slab 0 is the border before the first.
+            let lanes = |index: usize| -> &mut [u64] {
+                let at = start + row * self.pitch + index * slab - slab;
+                // SAFETY: the caller's promise; the slices that are in use together differ.
+                bytemuck::cast_slice_mut(unsafe { plane.part(at, self.width) })
+            };
+            merge(lanes(0), lanes(height), |_, top| top << 1 | ghost);
+            merge(lanes(0), lanes(last_slab), |before, end| before | (end >> last_band & wrapped));
+            merge(lanes(height + 1), lanes(1), |_, first| first >> 1);
+            merge(lanes(last_slab + 1), lanes(1), |beyond, first| {
+                beyond & !(1 << last_band) | (first & wrapped | ghost) << last_band
+            });
         }
     }
+}
+
+#[inline(always)]
+fn merge(to: &mut [u64], from: &[u64], merged: impl Fn(u64, u64) -> u64) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = merged(*to, from));
 }

@@ -51,7 +51,7 @@ pub struct Graph {
     pub stages: Vec<Stage>,
 }
 
-/// A `step`, an `each` or a barrier.
+/// A `step`, an `exchange`, an `each` or a barrier.
 #[derive(Clone)]
 pub struct Stage {
     pub op: OpId,

@@ -110,7 +110,12 @@ impl Lattice {
                 let ghost = if T::IS_BITS { -(ghost >> bit & 1) } else { ghost };
                 let mut plane = Buffer::filled(geometry.len, T::saturate(ghost));
                 vectorised!(Level::new(), _simd => pack_plane::<T>(&geometry, plane.lanes_mut(), words, bit));
-                geometry.refresh(plane.lanes_mut(), T::saturate(ghost));
+                for stack in tiles.chunks(geometry.stack()).filter(|_| T::IS_BITS) {
+                    let lanes = Disjoint::new(plane.lanes_mut::<T>());
+                    // SAFETY: no other thread has the plane.
+                    unsafe { geometry.refold(lanes, stack[0].start as usize, ghost) };
+                }
+                geometry.wrap(plane.lanes_mut::<T>());
                 borders.push(graph.is_read_over_links(index).then_some(ghost));
                 planes.push(Arc::new(plane));
             }
@@ -188,6 +193,7 @@ impl Lattice {
             geometry: &self.geometry,
             patterns: self.patterns.lanes(),
             planes: &planes,
+            borders: &self.borders,
             noting_changes,
             any_will_do: any_will_do && !routine.may_fail,
         };
@@ -202,11 +208,8 @@ impl Lattice {
             self.spares[plane]
                 .iter_mut()
                 .for_each(|spare| std::mem::swap(&mut self.planes[plane], spare));
-            if let Some(ghost) = self.borders[plane] {
-                self.geometry.refresh(
-                    Arc::make_mut(&mut self.planes[plane]).lanes_mut(),
-                    T::saturate(ghost),
-                );
+            if self.borders[plane].is_some() {
+                self.geometry.wrap(Arc::make_mut(&mut self.planes[plane]).lanes_mut::<T>());
             }
         }
         heirs.into_iter().for_each(|(plane, words)| self.planes[plane] = words);

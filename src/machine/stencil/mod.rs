@@ -27,6 +27,7 @@ mod tables;
 mod tiles;
 mod words;
 
+use super::exchange::Exchanging;
 use super::world::World;
 use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
 use graph::{Graph, Source};
@@ -70,17 +71,25 @@ impl Stretch {
 }
 
 impl Stencils {
-    /// Whether `step` calls for a lattice for the loop that it is in.
-    pub fn wants(&self, world: &World, step: &Op, within: &Stretch) -> bool {
-        let serves = |current: &Current| {
-            current.within == within.id()
-                || current.lattice.graph.stages.iter().any(|stage| stage.op == step.id)
+    /// Whether `op` is a stage of the lattice.
+    pub fn serves(&self, op: &Op) -> bool {
+        let stages = self.current.iter().flat_map(|current| &current.lattice.graph.stages);
+        stages.into_iter().any(|stage| stage.op == op.id)
+    }
+
+    /// Whether a verb calls for a lattice for the loop that it is in.
+    pub fn wants(&self, world: &World, verb: &Op, within: &Stretch) -> bool {
+        let gains = match &verb.kind {
+            OpKind::Step(step) => !step.rule.body.is_empty(),
+            OpKind::Exchange(exchange) => Exchanging::suits_lattice(world, verb, exchange),
+            _ => false,
         };
-        let is_open = self.current.as_ref().is_some_and(serves)
-            || matches!(&step.kind, OpKind::Step(step) if step.rule.body.is_empty());
+        let is_open = self.serves(verb)
+            || self.current.as_ref().is_some_and(|current| current.within == within.id());
         let is_regular =
             matches!(world.program().topology.kind, Kind::Grid { .. } | Kind::Pram { .. });
-        !is_open
+        gains
+            && !is_open
             && is_regular
             && self.setbacks.get(&within.id()).is_none_or(|&setbacks| setbacks < MOST_SETBACKS)
     }
@@ -99,7 +108,7 @@ impl Stencils {
         let (mut graph, mut steps) = (Graph::default(), 0);
         within.walk(&mut |op| {
             if graph.stages.len() < 16 && graph.add(world, op, &varying).is_some() {
-                steps += usize::from(matches!(op.kind, OpKind::Step(_)));
+                steps += usize::from(takes_a_step(op));
             }
         });
         let lattice = (steps > 0).then(|| Lattice::new(world, graph)).flatten();
@@ -109,7 +118,7 @@ impl Stencils {
         }
     }
 
-    /// Runs a step, an `each` or a barrier on the lattice, and returns its count: the work of a PRAM
+    /// Runs one of its stages on the lattice, and returns its count: the work of a PRAM
     /// step, or something positive if a barrier's condition holds. `most_words` is the most that the
     /// op might put on a link. With `None`, the interpreter must run it.
     pub fn run(&mut self, world: &mut World, op: &Op, most_words: usize) -> Option<u64> {
@@ -126,7 +135,7 @@ impl Stencils {
         let count = is_current
             .then(|| lattice.run(world, stage, matches!(op.kind, OpKind::Barrier { .. })))
             .flatten();
-        *steps += u64::from(matches!(op.kind, OpKind::Step(_)));
+        *steps += u64::from(takes_a_step(op));
         match count {
             Some(_) => world.tally.note_link_words(words),
             None => self.close(world),
@@ -175,6 +184,10 @@ impl Stencils {
             *setbacks = if steps < FEWEST_ROUNDS { *setbacks + 1 } else { 0 };
         }
     }
+}
+
+fn takes_a_step(op: &Op) -> bool {
+    matches!(op.kind, OpKind::Step(_) | OpKind::Exchange(_))
 }
 
 impl World {

@@ -3,7 +3,7 @@
 use super::code::Action;
 use super::geometry::Geometry;
 use super::lane::{Lane, TILE_ROWS};
-use super::program::{Address, Instruction};
+use super::program::{Address, FAILING, Instruction};
 use super::tables::{is_canonical, lookup};
 use crate::ir::{Binary, Word};
 use crate::machine::kernel::arithmetic::{self, Divider, Side};
@@ -45,7 +45,7 @@ impl<'a, T: Lane> Site<'a, T> {
         unsafe { &*self.lanes(address, row) }
     }
 
-    /// Returns whether a checked operator has failed.
+    /// Returns whether the stage fails.
     #[inline(always)]
     pub fn execute(&mut self, instruction: &Instruction) -> bool {
         let Instruction { action, ref operands, result } = *instruction;
@@ -111,9 +111,17 @@ impl<'a, T: Lane> Site<'a, T> {
                     );
                 }
             }
-            Action::Checked(_) | Action::CheckedUnary(_) => return self.checked(instruction),
+            Action::Checked(_) | Action::CheckedUnary(_) => {
+                if self.checked(instruction) {
+                    return true;
+                }
+            }
         }
-        false
+        let mut symptoms = 0;
+        for row in (0..TILE_ROWS).filter(|_| result == FAILING) {
+            symptoms = self.row(result, row).iter().fold(symptoms, |all, lane| all | lane.word());
+        }
+        symptoms != 0
     }
 
     /// The interpreter's own operators, which take all rows in one piece.

@@ -6,15 +6,18 @@ use super::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
 use super::native::{Native, Part};
 use super::passes::Site;
 use super::plan::Routine;
-use super::program::{Address, COUNTED, FAILING, Instruction};
+use super::program::{Address, COUNTED, Instruction};
 use super::tiles::Tile;
+use crate::ir::Word;
 use crate::machine::disjoint::Disjoint;
 use crate::machine::simd::{self, vectorised};
 use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
 
 /// Less work than this, in instructions times tiles, is not worth handing to another thread.
-const SHARE: usize = 1500;
+const SHARE: usize = 2000;
+/// Fetching a tile costs about as much as this many instructions.
+const TILE_COST: usize = 10;
 
 #[derive(Default)]
 pub struct Tally {
@@ -32,6 +35,8 @@ pub struct Sweep<'a, T> {
     pub patterns: &'a [T],
     /// Each with its next state, which is empty unless the stage stores to it.
     pub planes: &'a [(&'a [T], Disjoint<'a, T>)],
+    /// By plane: its ghost, if it is read over links.
+    pub borders: &'a [Option<Word>],
     pub noting_changes: bool,
     /// Whether to stop at the first tile that counts anything.
     pub any_will_do: bool,
@@ -44,10 +49,12 @@ thread_local! {
 impl<T: Lane> Sweep<'_, T> {
     /// # Safety
     /// The routine and its machine code were made for this geometry, these patterns and these
-    /// planes. The tiles are of this geometry, and none is listed twice.
+    /// planes. The tiles are of this geometry, in whole stacks, and none is listed twice.
     pub unsafe fn run(self, tiles: &[Tile], threads: usize) -> Tally {
-        if threads > 1 && tiles.len() > 1 && tiles.len() * self.routine.cost >= 2 * SHARE {
-            let (first, second) = tiles.split_at(tiles.len() / 2);
+        let stack = self.geometry.stack();
+        let cost = self.routine.cost + if self.noting_changes { 2 * TILE_COST } else { TILE_COST };
+        if threads > 1 && tiles.len() > stack && tiles.len() * cost >= 2 * SHARE {
+            let (first, second) = tiles.split_at(tiles.len() / stack / 2 * stack);
             // SAFETY: as for the whole list.
             let run = |half| unsafe { self.run(half, threads.div_ceil(2)) };
             let (mut tally, later) = rayon::join(|| run(first), || run(second));
@@ -66,10 +73,18 @@ impl<T: Lane> Sweep<'_, T> {
             let bases: Vec<*mut T> = scratch.into_iter().chain(planes).collect();
             let mut tally = Tally::default();
             tally.changes.reserve(if self.noting_changes { tiles.len() } else { 0 });
-            vectorised!(Level::new(), simd => for &tile in tiles {
-                // SAFETY: the caller's promise; the temps are this thread's, and so is the tile.
-                let site = unsafe { Site::new(self.geometry, &bases, tile.start as usize) };
-                self.run_tile(simd, tile, site, &mut tally);
+            vectorised!(Level::new(), simd => for stack in tiles.chunks(stack) {
+                for &tile in stack {
+                    // SAFETY: the caller's promise; the temps are this thread's, and so is the tile.
+                    let site = unsafe { Site::new(self.geometry, &bases, tile.start as usize) };
+                    self.run_tile(simd, tile, site, &mut tally);
+                }
+                for &plane in self.routine.stored.iter().filter(|_| T::IS_BITS) {
+                    if let Some(ghost) = self.borders[plane] {
+                        // SAFETY: the stack is this thread's.
+                        unsafe { self.geometry.refold(self.planes[plane].1, stack[0].start as usize, ghost) };
+                    }
+                }
                 if tally.failed || (self.any_will_do && tally.count > 0) {
                     break;
                 }
@@ -87,7 +102,9 @@ impl<T: Lane> Sweep<'_, T> {
                 for part in native.parts(tile.shape as usize) {
                     match part {
                         // SAFETY: as promised to `run`, which made room for the temps.
-                        Part::Function(offset) => unsafe { native.call(*offset, &mut site) },
+                        Part::Function(at) => {
+                            tally.failed |= unsafe { native.call(*at, &mut site) }
+                        }
                         Part::Passes(range) => {
                             let instructions = &program.instructions[range.clone()];
                             tally.failed |= run_passes(simd, &mut site, instructions)
@@ -95,9 +112,6 @@ impl<T: Lane> Sweep<'_, T> {
                     }
                 }
             }
-        }
-        if program.tests {
-            tally.failed |= any(fold(vectors(simd, &site, FAILING), false));
         }
         if program.counts {
             // On bit planes, all that matters is whether the count is zero.

@@ -14,7 +14,7 @@ use std::ops::Range;
 pub struct Tile {
     /// Its first lane in a plane.
     pub start: u32,
-    /// Its index among all tiles, which are in row-major order.
+    /// Its index among all tiles in row-major order.
     pub number: u32,
     pub shape: u32,
 }
@@ -52,7 +52,7 @@ impl Mask {
     }
 }
 
-/// Every tile, and the shapes that they name. Only the presence of the `tested` links matters.
+/// Every tile, stack by stack, and the shapes that they name. Only the presence of the `tested` links matters.
 pub fn cut(geometry: &Geometry, topology: &Topology, tested: &[usize]) -> (Vec<Tile>, Vec<Shape>) {
     // Along each axis only the first and last few tiles differ, so a shape is worked out only once
     // for each combination of such kinds.
@@ -87,7 +87,12 @@ pub fn cut(geometry: &Geometry, topology: &Topology, tested: &[usize]) -> (Vec<T
         number,
         shape: by_kind[kind].0 as u32,
     };
-    ((0..).zip(tiles).map(tile).collect(), shapes.into_iter().collect())
+    let mut tiles: Vec<Tile> = (0..).zip(tiles).map(tile).collect();
+    if geometry.stack() > 1 {
+        let stacks = (tiles.len() / geometry.stack()) as u32;
+        tiles.sort_by_key(|tile| tile.number % stacks);
+    }
+    (tiles, shapes.into_iter().collect())
 }
 
 fn shape(geometry: &Geometry, topology: &Topology, tested: &[usize], corner: &[usize]) -> Shape {

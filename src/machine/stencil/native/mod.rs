@@ -71,20 +71,22 @@ impl Native {
         &self.parts[program]
     }
 
+    /// Returns whether the stage fails.
+    ///
     /// # Safety
     /// `offset` is that of a [`Part::Function`]. The site has the lanes and the geometry that the
     /// code was made for, and room for its temps.
     #[inline(always)]
-    pub unsafe fn call<T: Lane>(&self, offset: usize, site: &mut Site<T>) {
+    pub unsafe fn call<T: Lane>(&self, offset: usize, site: &mut Site<T>) -> bool {
         #[cfg(target_arch = "x86_64")]
-        type Function = extern "sysv64" fn(bases: *const *mut u8, start: usize);
+        type Function = extern "sysv64" fn(bases: *const *mut u8, start: usize) -> bool;
         // No code is ever made here.
         #[cfg(not(target_arch = "x86_64"))]
-        type Function = extern "C" fn(*const *mut u8, usize);
+        type Function = extern "C" fn(*const *mut u8, usize) -> bool;
         // SAFETY: `registers::assemble` makes functions of this type, which touch only the
         // addresses that their instructions name.
         let function: Function = unsafe { std::mem::transmute(self.code.as_ptr().add(offset)) };
         let (bases, start) = site.arguments();
-        function(bases, start);
+        function(bases, start)
     }
 }

@@ -25,6 +25,7 @@ const POINTERS: [Register; 7] = {
 pub fn assemble(target: Target, code: &Unrolled, first_spill: usize) -> Outcome<(Vec<u8>, usize)> {
     let mut values = vec![Value::default(); code.nodes.len()];
     let mut order = Vec::new();
+    code.failing.into_iter().for_each(|failing| values[failing].uses.push(code.nodes.len()));
     for (id, (kind, operands)) in code.nodes.iter().enumerate().rev() {
         if let Kind::Load(location) = kind {
             values[id].home = Some(*location);
@@ -46,8 +47,7 @@ pub fn assemble(target: Target, code: &Unrolled, first_spill: usize) -> Outcome<
     for &id in order.iter().rev() {
         assembler.node(id, code.nodes[id].0, &code.nodes[id].1)?;
     }
-    assembler.emit(Instruction::with(Code::VEX_Vzeroupper))?;
-    assembler.emit(Instruction::with(Code::Retnq))?;
+    assembler.finish(code.failing)?;
     Ok((assembler.encoder.take_buffer(), assembler.spill_bytes.div_ceil(TILE_BYTES)))
 }
 
@@ -105,6 +105,28 @@ impl Assembler {
             }
             Kind::Load(_) | Kind::Store(_) => unreachable!("values are loaded when they are used"),
         }
+    }
+
+    /// Returns from the function, with whether any bit of `failing` is set.
+    fn finish(&mut self, failing: Option<Id>) -> Outcome {
+        match failing.map(|id| self.fetch(id)).transpose()? {
+            None => {
+                self.emit(Instruction::with2(Code::Xor_r32_rm32, Register::EAX, Register::EAX)?)?
+            }
+            Some(it) if self.target.is_wide => {
+                let test = Code::EVEX_Vptestmd_kr_k1_zmm_zmmm512b32;
+                self.emit(Instruction::with3(test, Register::K1, it, it)?)?;
+                self.emit(Instruction::with2(
+                    Code::VEX_Kortestw_kr_kr,
+                    Register::K1,
+                    Register::K1,
+                )?)?;
+            }
+            Some(it) => self.emit(Instruction::with2(Code::VEX_Vptest_ymm_ymmm256, it, it)?)?,
+        }
+        self.emit(Instruction::with1(Code::Setne_rm8, Register::AL)?)?;
+        self.emit(Instruction::with(Code::VEX_Vzeroupper))?;
+        self.emit(Instruction::with(Code::Retnq))
     }
 
     fn fetch(&mut self, id: Id) -> Outcome<Register> {

@@ -41,6 +41,8 @@ pub enum Kind {
 
 pub struct Unrolled {
     pub nodes: IndexSet<(Kind, SmallVec<[Id; 4]>), FxBuildHasher>,
+    /// Not zero if the stage fails.
+    pub failing: Option<Id>,
     target: Target,
     /// False and true.
     bools: [Id; 2],
@@ -66,13 +68,13 @@ impl Unrolled {
         let is_needed = |address: Address| {
             let reads = |instruction: &Instruction| instruction.operands.contains(&address);
             let next = later.iter().find(|it| reads(it) || it.result == address);
-            matches!(address, Address::Next(_) | FAILING | COUNTED) || next.is_some_and(reads)
+            matches!(address, Address::Next(_) | COUNTED) || next.is_some_and(reads)
         };
         let mut outputs: IndexSet<_> = run.iter().map(|instruction| instruction.result).collect();
         outputs.retain(|&address| is_needed(address));
 
         let (nodes, tests) = Default::default();
-        let mut this = Self { nodes, target, bools: [0; 2], tests };
+        let mut this = Self { nodes, failing: None, target, bools: [0; 2], tests };
         this.bools =
             [0, 1].map(|it| this.node(Kind::Load(locate(Address::Uniform(it), 0, 0)), &[]));
         let mut written = IndexMap::<_, _, FxBuildHasher>::default();
@@ -86,6 +88,10 @@ impl Unrolled {
                     };
                     let operands: SmallVec<[Id; 4]> = operands.iter().map(read).collect();
                     written.insert(*result, this.action(*action, &operands));
+                }
+                if let Some(&here) = written.get(&FAILING) {
+                    let so_far = this.failing.map(|so_far| this.binary(Binary::Or, so_far, here));
+                    this.failing = so_far.or(Some(here));
                 }
                 // Temps are used again, so no store may come before the last load of what it replaces.
                 for &address in &outputs {

@@ -1,0 +1,30 @@
+//! Sharing plain passes over memory among threads. Small jobs never touch the thread pool, whose
+//! start would cost them more than their work.
+
+use rayon::prelude::*;
+
+/// Passes over more items than this are shared among threads.
+pub const LONG: usize = 1 << 16;
+
+/// The results, in order.
+pub fn each_task<A: Send, B: Send>(tasks: Vec<A>, run: impl Fn(A) -> B + Sync + Send) -> Vec<B> {
+    match tasks.len() {
+        ..=1 => tasks.into_iter().map(run).collect(),
+        _ => tasks.into_par_iter().with_max_len(1).map(run).collect(),
+    }
+}
+
+/// Shows `work` each piece of `items`, with the index of its first.
+pub fn in_pieces<T: Send>(items: &mut [T], work: impl Fn(usize, &mut [T]) + Sync + Send) {
+    if items.len() <= LONG {
+        return work(0, items);
+    }
+    items.par_chunks_mut(LONG).enumerate().for_each(|(index, piece)| work(index * LONG, piece));
+}
+
+/// Fills `to` from the start of `from`.
+pub fn convert<A: Copy + Sync, B: Send>(to: &mut [B], from: &[A], convert: impl Fn(A) -> B + Sync) {
+    in_pieces(to, |first, to| {
+        to.iter_mut().zip(&from[first..]).for_each(|(to, &from)| *to = convert(from))
+    });
+}
