@@ -267,7 +267,7 @@ impl Thread {
                 self.enter(body.clone(), Ending::ClosePhase(index));
             }
             OpKind::Declare { storage, words } => {
-                storage.iter().for_each(|&storage| world.declare(storage));
+                storage.iter().for_each(|&storage| engine.declare(storage));
                 engine.declare_words(op.span, *words as u64)?;
                 if let Some(frame) = self.frames.last_mut() {
                     frame.storage.extend(storage);
@@ -279,7 +279,7 @@ impl Thread {
             }
             OpKind::Fill { memory, values } => {
                 engine.catch_up()?;
-                engine.reclaim(Storage::Memory(*memory))?;
+                engine.stencils.release(&mut engine.world, Storage::Memory(*memory));
                 engine.world.fill(*memory, values)?;
             }
             OpKind::Remember { from, to } => engine.remember(op.span, *from, *to)?,

@@ -126,25 +126,6 @@ impl Engine {
         self.router.expose(&mut self.world, domain, uses)
     }
 
-    /// Makes everything exact before storage is filled or freed.
-    pub fn reclaim(&mut self, storage: Storage) -> Outcome {
-        if self.stencils.holds(storage) {
-            self.stencils.close(&mut self.world);
-        }
-        match storage {
-            Storage::Field(field) => {
-                let uses = Uses { fields_written: [field].into(), ..Uses::default() };
-                let everywhere = Domain::first(self.world.program().topology.size());
-                self.expose(&everywhere, &uses)
-            }
-            Storage::Queue(_) => {
-                self.backlog.settle_loads(&mut self.world);
-                Ok(())
-            }
-            Storage::Memory(_) => Ok(()),
-        }
-    }
-
     pub fn declare_words(&mut self, span: Span, words: u64) -> Outcome {
         let world = &mut self.world;
         self.backlog.prepare_for_words(world, world.tally.declared_words + words);
@@ -153,8 +134,24 @@ impl Engine {
         if raises { self.router.measure_again(world, span) } else { Ok(()) }
     }
 
+    pub fn declare(&mut self, storage: Storage) {
+        if !(self.world.may_leap() && self.stencils.declare(&mut self.world, storage)) {
+            self.world.declare(storage);
+        }
+    }
+
     pub fn release(&mut self, storage: Storage) -> Outcome {
-        self.reclaim(storage)?;
+        self.stencils.release(&mut self.world, storage);
+        match storage {
+            Storage::Field(field) => {
+                let uses = Uses { fields_written: [field].into(), ..Uses::default() };
+                let everywhere = Domain::first(self.world.program().topology.size());
+                self.backlog.expose(&mut self.world, &everywhere, &uses);
+                self.router.expose(&mut self.world, &everywhere, &uses)?;
+            }
+            Storage::Queue(_) => self.backlog.settle_loads(&mut self.world),
+            Storage::Memory(_) => {}
+        }
         self.world.release(storage);
         Ok(())
     }
@@ -168,15 +165,15 @@ impl Engine {
     }
 
     /// Runs an op on the lattice, if it is one of its stages and nothing else holds the state.
-    fn run_packed(&mut self, op: &Op, most_words: usize) -> Option<u64> {
+    fn run_packed(&mut self, op: &Op, most_words: usize) -> Option<bool> {
         (self.world.may_leap() && !self.router.is_routing()).then_some(())?;
         self.stencils.run(&mut self.world, op, most_words)
     }
 
     pub fn barrier(&mut self, op: &Op, domain: &Domain, condition: &Expr) -> Outcome<bool> {
         self.world.tally.figures.barriers += 1;
-        if let Some(count) = self.run_packed(op, 0) {
-            return Ok(count > 0);
+        if let Some(holds) = self.run_packed(op, 0) {
+            return Ok(holds);
         }
         let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&[], [condition]));
         self.expose(domain, &kernel.uses)?;
@@ -220,9 +217,8 @@ impl Engine {
         }
         let taken = match (&op.kind, verb) {
             (OpKind::Step(step), Verb::Step { done }) => {
-                let work = self.run_packed(op, step::Plan::of(&self.world, op, step).most_words);
-                self.world.tally.figures.work += work.unwrap_or(0);
-                *done = work.is_some();
+                let most_words = step::Plan::of(&self.world, op, step).most_words;
+                *done = self.run_packed(op, most_words).is_some();
                 *done
             }
             (OpKind::Exchange(exchange), Verb::Exchange(exchanging))

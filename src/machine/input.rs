@@ -144,8 +144,7 @@ impl World {
             (self.program().memories[memory.index()].cells, self.program().topology.size());
         if kernel.uses.random {
             // Cells draw as the processors of the same number do, and there may be more of them.
-            let draws = Arc::make_mut(&mut self.state.draws);
-            draws.resize(draws.len().max(cells).max(size), 0);
+            self.state.draws_mut(cells.max(size));
         }
         let mut effects = self.effects();
         self.run_rule_serially(&kernel, &Domain::first(cells), Offers::NONE, &mut effects);
@@ -171,6 +170,8 @@ impl World {
                 (self.state.now, Event::placing(program, packets, packet).with_serial(packets))
             }));
         }
-        self.measure_nodes(span, 0..size as u32)
+        let most = self.fullest();
+        let fullest = self.state.packets.loads.iter().position(|load| load.packets == most.packets);
+        self.note_load(span, fullest.unwrap_or(0) as u32, most)
     }
 }

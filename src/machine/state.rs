@@ -49,6 +49,13 @@ impl State {
         std::mem::replace(&mut self.fields[field.index()], words)
     }
 
+    /// With a count for at least this many drawers.
+    pub fn draws_mut(&mut self, drawers: usize) -> &mut Vec<Word> {
+        let draws = Arc::make_mut(&mut self.draws);
+        draws.resize(draws.len().max(drawers), 0);
+        draws
+    }
+
     /// Costs an atomic operation, so take it outside loops.
     #[inline]
     pub fn packets_mut(&mut self) -> &mut Packets {

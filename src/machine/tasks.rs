@@ -14,6 +14,24 @@ pub fn each_task<A: Send, B: Send>(tasks: Vec<A>, run: impl Fn(A) -> B + Sync + 
     }
 }
 
+/// Two passes over this many items.
+pub fn both<A: Send, B: Send>(
+    items: usize,
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if items <= LONG { (a(), b()) } else { rayon::join(a, b) }
+}
+
+/// Columns of this many rows, cut into tasks: each has its first row, and its part of every column.
+pub fn split_columns<T>(columns: &mut [Vec<T>], rows: usize) -> Vec<(usize, Vec<&mut [T]>)> {
+    let mut tasks: Vec<_> = (0..rows).step_by(LONG).map(|first| (first, Vec::new())).collect();
+    for column in columns {
+        tasks.iter_mut().zip(column.chunks_mut(LONG)).for_each(|(task, part)| task.1.push(part));
+    }
+    tasks
+}
+
 /// Shows `work` each piece of `items`, with the index of its first.
 pub fn in_pieces<T: Send>(items: &mut [T], work: impl Fn(usize, &mut [T]) + Sync + Send) {
     if items.len() <= LONG {

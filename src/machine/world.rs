@@ -6,10 +6,13 @@ use super::fault::{Cause, Failure, Fault, Halt, Outcome};
 use super::figures::Tally;
 use super::kernel::{Access, Effects, Env, Offers};
 use super::packets::Load;
+use super::simd::vectorised;
 use super::state::State;
+use super::tasks::{LONG, each_task};
 use super::{Executable, Settings, random};
 use crate::ir::{Program, Span, Word};
 use crate::source::Diagnostic;
+use fearless_simd::Level;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -221,10 +224,9 @@ impl World {
 
     /// The most packets, and the most words in packets, that any processor holds now.
     pub fn fullest(&self) -> Load {
-        self.state.packets.loads.iter().fold(Load::default(), |most, load| Load {
-            packets: most.packets.max(load.packets),
-            words: most.words.max(load.words),
-        })
+        let most = |loads: &[Load]| vectorised!(Level::new(), _simd => loads.iter().copied().fold(Load::default(), Load::max));
+        let pieces = each_task(self.state.packets.loads.chunks(LONG).collect(), most);
+        most(&pieces)
     }
 
     /// Records what crosses one link in this step, and enforces `words:`.

@@ -195,8 +195,8 @@ impl Items {
                 let lists = held.map(|((node, words), _)| {
                     (node, words.iter().take_while(|&&word| word != u64::LAST).map(handle))
                 });
-                let (now, packets) = (world.state.now, world.state.packets_mut());
-                lists.for_each(|(node, handles)| packets.refill(queue, node, now, handles));
+                let packets = world.state.packets_mut();
+                lists.for_each(|(node, handles)| packets.refill(queue, node, handles));
             }
             _ => unreachable!("items are packed from their subject"),
         }

@@ -9,7 +9,7 @@ use crate::ir::{
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
 use crate::machine::fault::{Cause, Outcome};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers, scratch_local};
-use crate::machine::tasks::{LONG, each_task};
+use crate::machine::tasks::{LONG, each_task, split_columns};
 use crate::machine::world::World;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -161,10 +161,6 @@ impl Plan {
         effects: &mut Effects,
     ) -> Vec<Vec<Word>> {
         let mut keys: Vec<_> = (0..self.keys.output_count()).map(|_| vec![0; rows]).collect();
-        let mut tasks: Vec<_> = (0..rows).step_by(LONG).map(|first| (first, Vec::new())).collect();
-        for key in &mut keys {
-            tasks.iter_mut().zip(key.chunks_mut(LONG)).for_each(|(task, key)| task.1.push(key));
-        }
         let run = |(first, mut keys): (usize, Vec<&mut [Word]>)| {
             let mut effects = Effects::default();
             let mut env = world.read_only_env(Offers::NONE, &mut effects);
@@ -184,7 +180,9 @@ impl Plan {
             });
             effects
         };
-        each_task(tasks, run).into_iter().for_each(|later| effects.absorb(later));
+        each_task(split_columns(&mut keys, rows), run)
+            .into_iter()
+            .for_each(|later| effects.absorb(later));
         keys
     }
 

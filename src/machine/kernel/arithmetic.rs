@@ -74,6 +74,29 @@ pub fn select(
     })
 }
 
+/// The words at these indices. An index that is outside gives nonsense.
+pub fn gather<T: Copy + Into<Word>>(level: Level, out: &mut [Word], words: &[T], indices: &[Word]) {
+    let (Some(last), Some(&first)) = (words.len().checked_sub(1), indices.first()) else { return };
+    let indices = &indices[..out.len()];
+    vectorised!(level, _simd => {
+        let gaps = indices.iter().zip(0..).fold(0, |gaps, (index, at)| gaps | index.wrapping_sub(at) ^ first);
+        match words.get(first as usize..).filter(|run| gaps == 0 && run.len() >= out.len()) {
+            Some(run) => out.iter_mut().zip(run).for_each(|(out, &word)| *out = word.into()),
+            None => for (out, &index) in out.iter_mut().zip(indices) {
+                *out = words[last.min(index as usize)].into();
+            },
+        }
+    })
+}
+
+/// Whether a word is below zero where the guard, if there is one, holds.
+pub fn any_negative(level: Level, words: &[Word], guard: Option<&[Word]>) -> bool {
+    vectorised!(level, _simd => match guard {
+        Some(guard) => words.iter().zip(guard).fold(0, |all, (word, on)| all | word & on.wrapping_neg()),
+        None => words.iter().fold(0, |all, word| all | word),
+    }) < 0
+}
+
 /// Whether every word is in `0..limit`.
 pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
     vectorised!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
@@ -132,6 +155,7 @@ fn grid_neighbours(
     for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
         *out = if (link as u64) < count { node } else { -1 };
     }
+    let used = links[..out.len()].iter().fold(0u64, |used, link| used | 1 << (link & 63));
     for (axis, &side) in topology.dims.iter().enumerate() {
         let stride = topology.stride(axis);
         let (by_stride, by_side) = (Divider::new(stride), Divider::new(side));
@@ -143,6 +167,9 @@ fn grid_neighbours(
                 .fold(0u64, |set, link| set | 1 << (link & 63))
         };
         let (up, down) = (ways(1), ways(-1));
+        if (up | down) & used == 0 {
+            continue;
+        }
         let (stride, last) = (stride as Word, side as u32 - 1);
         let span = stride * Word::from(last);
         for ((out, &node), &link) in out.iter_mut().zip(nodes).zip(links) {

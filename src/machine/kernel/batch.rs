@@ -287,7 +287,7 @@ impl Batch {
         }
         let as_slices = match code {
             Code::Binary(_) => &args[..1],
-            Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) => args,
+            Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,
             _ => &[],
         };
         as_slices.iter().for_each(|&arg| self.temps[arg as usize].spread(lanes));

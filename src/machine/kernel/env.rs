@@ -55,11 +55,7 @@ impl Access<'_> {
     ) -> (&mut [Word], usize) {
         match (self, field) {
             (Self::Whole(state), Some(field)) => (state.field_mut(field), 0),
-            (Self::Whole(state), None) => {
-                let draws = Arc::make_mut(&mut state.draws);
-                draws.resize(draws.len().max(size), 0);
-                (draws, 0)
-            }
+            (Self::Whole(state), None) => (state.draws_mut(size), 0),
             (Self::Part { first, owned, .. }, _) => {
                 let owned = owned.iter_mut().find(|(name, _)| *name == field);
                 (owned.expect("a thread owns what its kernel writes").1, *first)

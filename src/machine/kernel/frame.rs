@@ -199,12 +199,10 @@ impl Frame<'_> {
         };
         let (values, lanes) = (&offer.values[..], self.lanes);
         if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
-            let mut absent = false;
-            for (out, &from) in self.out.varying(lanes).iter_mut().zip(&from.words) {
-                absent |= from < 0;
-                *out = values[from.max(0) as usize];
-            }
-            if !absent || (0..lanes).all(|lane| from.words[lane] >= 0 || !self.is_on(lane)) {
+            let (from, out) = (&from.words[..lanes], self.out.varying(lanes));
+            arithmetic::gather(self.level, out, values, from);
+            let guard = self.guard.filter(|guard| guard.uniform().is_none());
+            if !arithmetic::any_negative(self.level, from, guard.map(|guard| &guard.words[..])) {
                 return;
             }
         }

@@ -1,5 +1,6 @@
 //! Instructions on packets and queues.
 
+use super::arithmetic;
 use super::code::{List, QueueCode};
 use super::env::{Env, Sent};
 use super::frame::Frame;
@@ -70,9 +71,14 @@ impl Frame<'_> {
 
     fn part<T: Copy + Into<Word>>(&mut self, column: &[T]) {
         let packets = self.operands.get(0);
-        self.out.fill_with(self.lanes, |lane| {
-            column.get(packets.at(lane) as usize).map_or(0, |&word| word.into())
-        });
+        match packets.uniform() {
+            Some(packet) => {
+                self.out.set_uniform(column.get(packet as usize).map_or(0, |&it| it.into()))
+            }
+            None => {
+                arithmetic::gather(self.level, self.out.varying(self.lanes), column, &packets.words)
+            }
+        }
     }
 
     fn nth(&mut self, queue: QueueId, list: List, packets: &Packets) {

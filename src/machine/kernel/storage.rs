@@ -2,7 +2,7 @@
 
 use super::arithmetic;
 use super::code::FieldCode;
-use super::column::Shape;
+use super::column::{LANES, Shape};
 use super::env::Env;
 use super::frame::Frame;
 use crate::ir::{Binary, FieldId, Role, Word};
@@ -117,32 +117,30 @@ impl Frame<'_> {
     }
 
     pub(super) fn draw(&mut self, env: &mut Env) {
-        let (operands, seed, stream) = (self.operands, env.settings.seed, env.stream);
-        let bound = |lane: usize| match operands.get(1).at(lane) {
-            bound @ 1.. => Ok(bound),
-            bound => Err(Cause::RandomBound(bound)),
-        };
-        env.effects.random_draws += self.lanes as u64;
+        let (operands, seed, lanes) = (self.operands, env.settings.seed, self.lanes);
+        let (mut drawers, mut counts, mut stream) = ([0; LANES], [0; LANES], env.stream);
+        let slots = drawers[..lanes].iter_mut().zip(&mut counts).enumerate();
         if operands.traveller(0).is_some() {
             let packets = env.access.packets_mut();
-            return self.try_each(|lane| {
+            stream = random::PACKETS;
+            for (lane, (drawer, count)) in slots {
                 let packet = operands.traveller(lane).unwrap_or_default();
-                let count = packets.count_draw(packet).into();
-                Ok(random::draw(
-                    seed,
-                    random::PACKETS,
-                    packets.serial[packet as usize],
-                    count,
-                    bound(lane)?,
-                ))
-            });
+                (*drawer, *count) =
+                    (packets.serial_of(packet).into(), packets.count_draw(packet).into());
+            }
+        } else {
+            let (draws, first) = env.access.words_mut(None, env.program.topology.size());
+            for (lane, (drawer, count)) in slots {
+                let drawn = &mut draws[operands.node(lane) as usize - first];
+                (*drawer, *count, *drawn) = (operands.node(lane).into(), *drawn, *drawn + 1);
+            }
         }
-        let (counts, first) = env.access.words_mut(None, env.program.topology.size());
-        self.try_each(|lane| {
-            let node = operands.node(lane);
-            let count = &mut counts[node as usize - first];
-            *count += 1;
-            Ok(random::draw(seed, stream, node, *count as u64 - 1, bound(lane)?))
-        });
+        let bounds = operands.slice(1);
+        env.effects.random_draws += lanes as u64;
+        random::draw_all(seed, stream, self.out.varying(lanes), [&drawers, &counts, bounds]);
+        if arithmetic::bounds(bounds).0 < 1 {
+            let empty = bounds.iter().enumerate().filter(|(_, bound)| **bound < 1);
+            self.guilty.extend(empty.map(|(lane, &bound)| (lane, Cause::RandomBound(bound))));
+        }
     }
 }

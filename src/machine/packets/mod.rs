@@ -3,11 +3,13 @@
 //! A packet's handle indexes flat columns. Each queue at each processor is a circular doubly linked
 //! list through those columns, so joining and leaving cost the same however long it is.
 
+mod bulk;
 mod loose;
 
 pub use loose::Stamp;
 
 use crate::ir::{Program, QueueId, Role, Word};
+use bytemuck::{Zeroable, zeroed_vec};
 
 /// Handles and serials are 32 bits, and this many packets already take over 10 GB.
 pub const MAX_PACKETS: usize = 1 << 28;
@@ -15,7 +17,7 @@ pub const MAX_PACKETS: usize = 1 << 28;
 /// The `queue` of a packet that was dropped.
 const GONE: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Zeroable)]
 pub struct Whereabouts {
     pub node: u32,
     queue: u32,
@@ -23,14 +25,14 @@ pub struct Whereabouts {
     previous: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Zeroable)]
 struct List {
     first: u32,
     count: u32,
 }
 
 /// What one processor holds in all its queues.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Zeroable)]
 pub struct Load {
     pub packets: u32,
     pub words: u32,
@@ -38,6 +40,7 @@ pub struct Load {
 
 impl Load {
     /// The larger in each respect.
+    #[inline(always)]
     pub fn max(self, other: Self) -> Self {
         Self { packets: self.packets.max(other.packets), words: self.words.max(other.words) }
     }
@@ -101,13 +104,14 @@ impl Packets {
         while self.columns.len() < words {
             self.columns.push(vec![0; self.handles()]);
         }
-        self.loads.resize(size, Load::default());
+        if self.loads.is_empty() {
+            self.loads = zeroed_vec(size);
+        }
         let weight = match declared.role {
             Role::Initial { .. } => Load::default(),
             _ => Load { packets: 1, words: words as u32 },
         };
-        self.queues[queue.index()] =
-            Queue { lists: vec![List::default(); size], loose: Vec::new(), weight };
+        self.queues[queue.index()] = Queue { lists: zeroed_vec(size), loose: Vec::new(), weight };
     }
 
     /// Forgets a queue that has been emptied.
@@ -133,6 +137,12 @@ impl Packets {
     #[inline]
     pub fn queue(&self, packet: u32) -> Option<QueueId> {
         Some(self.whereabouts[packet as usize].queue).filter(|&queue| queue != GONE).map(QueueId)
+    }
+
+    /// Whether `count` handles from `first` on are all in the queue.
+    pub fn are_all_in(&self, queue: QueueId, first: u32, count: usize) -> bool {
+        let handles = &self.whereabouts[first as usize..][..count];
+        handles.iter().fold(0, |others, it| others | it.queue ^ queue.0) == 0
     }
 
     #[inline]
@@ -171,10 +181,12 @@ impl Packets {
 
     #[inline]
     pub fn iter(&self, queue: QueueId, node: u32) -> impl ExactSizeIterator<Item = u32> + '_ {
-        let List { mut first, count } = self.list(queue, node);
-        (0..count).map(move |_| {
-            let next = self.next(first);
-            std::mem::replace(&mut first, next)
+        let List { first: mut packet, count } = self.list(queue, node);
+        (0..count).map(move |position| {
+            if position > 0 {
+                packet = self.next(packet);
+            }
+            packet
         })
     }
 
@@ -246,51 +258,6 @@ impl Packets {
         self.attach(packet, QueueId(self.whereabouts[packet as usize].queue), node);
     }
 
-    /// Like [`Self::carry`] for each packet of `queue` that is not at its node yet, in turn; but the
-    /// caller reports the loads. With all gone before any arrives, few branches are mispredicted.
-    pub fn carry_all(&mut self, queue: QueueId, moves: impl Iterator<Item = (u32, u32)> + Clone) {
-        for (packet, node) in moves.clone() {
-            if self.node(packet) != node {
-                self.detach(packet);
-            }
-        }
-        for (packet, node) in moves {
-            if self.node(packet) != node {
-                self.link(packet, queue, node);
-            }
-        }
-    }
-
-    /// Like [`Self::carry_all`] where `queue` has every packet there is, and `nodes`, which are by
-    /// handle, all differ. Nothing then has to be read at a random place.
-    pub fn scatter(&mut self, queue: QueueId, nodes: &[u32]) {
-        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
-        let mut place = || {
-            for (packet, (whereabouts, &node)) in (0..).zip(self.whereabouts.iter_mut().zip(nodes))
-            {
-                *whereabouts = Whereabouts { node, queue: queue.0, next: packet, previous: packet };
-            }
-        };
-        let mut list = || {
-            // The gaps keep a transposition's stores from all falling into one set of the cache.
-            let spaced = |node: usize| node + node / 1024 * 16;
-            let mut arrivals = vec![0u32; spaced(lists.len())];
-            (1..).zip(nodes).for_each(|(packet, &node)| arrivals[spaced(node as usize)] = packet);
-            for (node, (list, load)) in lists.iter_mut().zip(&mut self.loads).enumerate() {
-                let arrival = arrivals[spaced(node)];
-                *list = List { first: arrival.saturating_sub(1), count: arrival.min(1) };
-                *load =
-                    Load { packets: list.count * weight.packets, words: list.count * weight.words };
-            }
-        };
-        if nodes.len() < super::LARGE {
-            (place(), list())
-        } else {
-            rayon::join(place, list)
-        };
-        self.version += 1;
-    }
-
     /// Puts a whole list in the order of `packets`.
     pub fn reorder(&mut self, queue: QueueId, node: u32, packets: &[u32]) {
         let Some(&last) = packets.last() else { return };
@@ -317,13 +284,7 @@ impl Packets {
     }
 
     /// Replaces a whole list. The caller refills every list that it takes packets from.
-    pub fn refill(
-        &mut self,
-        queue: QueueId,
-        node: u32,
-        _now: u64,
-        packets: impl Iterator<Item = u32>,
-    ) {
+    pub fn refill(&mut self, queue: QueueId, node: u32, packets: impl Iterator<Item = u32>) {
         let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
         let (count, load) =
             (std::mem::take(&mut lists[node as usize]).count, &mut self.loads[node as usize]);
@@ -372,34 +333,6 @@ impl Packets {
             }
         }
         Some(())
-    }
-
-    /// Adds an input's packets, numbered in order of row, and returns their handles.
-    pub fn insert(
-        &mut self,
-        queue: QueueId,
-        columns: Vec<Vec<Word>>,
-        nodes: Vec<u32>,
-    ) -> std::ops::Range<u32> {
-        let (first, rows) = (self.handles(), nodes.len());
-        let mut columns = columns.into_iter();
-        for column in &mut self.columns {
-            append(column, columns.next().unwrap_or_default());
-            column.resize(first + rows, 0);
-        }
-        self.id.extend(0..rows as i32);
-        self.serial.extend(self.serials..self.serials + rows as u32);
-        self.serials += rows as u32;
-        self.routed.resize(first + rows, false);
-        if !self.joined.is_empty() {
-            self.joined.resize(first + rows, self.stamp);
-        }
-        self.whereabouts.resize(first + rows, Whereabouts::default());
-        for (packet, &node) in (first as u32..).zip(&nodes) {
-            self.link(packet, queue, node);
-        }
-        append(&mut self.src, nodes);
-        first as u32..(first + rows) as u32
     }
 
     /// Gives the packets made since the last call their serials: by processor, then as made.
@@ -459,9 +392,4 @@ impl Packets {
         self.whereabouts.push(Whereabouts::default());
         Some(self.handles() as u32 - 1)
     }
-}
-
-/// Copies nothing if `items` is empty.
-fn append<T>(items: &mut Vec<T>, mut more: Vec<T>) {
-    if items.is_empty() { *items = more } else { items.append(&mut more) }
 }

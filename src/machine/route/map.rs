@@ -31,7 +31,7 @@ pub struct Course {
 }
 
 impl Axis {
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, node: u32) -> u32 {
         match self.shift {
             Some(shift) => node >> shift & (self.side - 1),
@@ -40,7 +40,7 @@ impl Axis {
     }
 
     /// The lines along an axis are numbered in the order of their first processors.
-    #[inline]
+    #[inline(always)]
     pub fn line(&self, node: u32) -> u32 {
         match self.shift {
             Some(_) => {
@@ -116,7 +116,7 @@ impl Map {
     }
 
     /// The hops from one position to another along an axis, and whether they go `minus`.
-    #[inline]
+    #[inline(always)]
     pub fn way(leg: &Leg, side: u32, from: u32, to: u32) -> (u32, bool) {
         let (left, minus) = (from.abs_diff(to), to < from);
         let round = leg.wrap & (2 * left + u32::from(minus) > side);

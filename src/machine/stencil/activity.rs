@@ -103,6 +103,13 @@ impl Activity {
         Some(tiles)
     }
 
+    /// Makes tiles that were taken due again.
+    pub fn put_back(&mut self, stage: usize, tiles: &[Tile]) {
+        if let Some(due) = &mut self.due[stage] {
+            tiles.iter().for_each(|it| due[it.number as usize / 64] |= 1 << (it.number % 64));
+        }
+    }
+
     /// Takes note of a run that stored something.
     pub fn note(&mut self, changes: &[Change]) {
         if !self.is_noting() || 2 * changes.len() > self.ragged.len() {

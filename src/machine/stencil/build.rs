@@ -1,9 +1,9 @@
 //! From rules to the graph, by running them symbolically.
 
-use super::graph::{Graph, Id, Node, Source, Stage};
+use super::graph::{Counts, Graph, Id, Node, Source, Stage};
 use crate::ir::{
-    Access, Binary, Exchange, Expr, Items, Kind, LocalId, MemoryId, NO_LINK, Op, OpKind, Order,
-    RegisterId, Stmt, Unary, Word,
+    Access, Binary, Domain, Exchange, Expr, Items, Kind, LocalId, MemoryId, NO_LINK, Op, OpKind,
+    Order, RegisterId, Stmt, Storage, Unary, Word,
 };
 use crate::machine::exchange::{Exchanging, pair_rule, swap_local};
 use crate::machine::world::World;
@@ -11,6 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Rules larger than this gain little from narrow lanes, and would be slow to plan.
 const MOST_NODES: usize = 4096;
+/// Lanes run everywhere, which pays for a domain that is at least this part of the machine.
+const SMALLEST_PART: usize = 16;
+/// A tile's count is summed in its own lanes, which may be bytes.
+const MOST_DRAWS: usize = 7;
 
 impl Graph {
     /// Adds a stage for `op`, if it is of the right form. Registers in `varying` may change.
@@ -26,7 +30,8 @@ impl Graph {
             }
             _ => return None,
         };
-        (domain.len() == world.program().topology.size()).then_some(())?;
+        let topology = &world.program().topology;
+        (domain.len() * SMALLEST_PART >= topology.size()).then_some(())?;
         let mut graph = self.clone();
         let (never, always) = (graph.constant(0), graph.constant(1));
         let stage = Stage {
@@ -35,6 +40,11 @@ impl Graph {
             risks: Vec::new(),
             fails: never,
             counted: never,
+            counts: match (&op.kind, topology.kind) {
+                (OpKind::Barrier { .. }, _) => Counts::Whether,
+                (_, Kind::Pram { .. }) => Counts::Work,
+                _ => Counts::Draws,
+            },
             words: 0,
         };
         let (values, reads, accesses) = Default::default();
@@ -49,14 +59,20 @@ impl Graph {
             values,
             reads,
             accesses,
+            draws: 0,
         };
-        match &op.kind {
-            OpKind::Step(step) => builder.statements(&step.rule.body)?,
-            OpKind::Each(rule) => builder.statements(&rule.body)?,
-            OpKind::Barrier { condition, .. } => builder.stage.counted = builder.expr(condition)?,
-            OpKind::Exchange(exchange) => builder.exchange(exchange)?,
-            _ => return None,
-        }
+        let within = if domain.len() == topology.size() { always } else { builder.within(domain) };
+        let holds = builder.branch(within, [Some(op), None], |this, op| {
+            match op.map(|op| &op.kind) {
+                Some(OpKind::Step(step)) => this.statements(&step.rule.body)?,
+                Some(OpKind::Each(rule)) => this.statements(&rule.body)?,
+                Some(OpKind::Exchange(exchange)) => this.exchange(exchange)?,
+                Some(OpKind::Barrier { condition, .. }) => return this.expr(condition),
+                _ => {}
+            }
+            Some(never)
+        })?;
+        builder.stage.counted = builder.graph.binary(Binary::Or, builder.stage.counted, holds);
         *self = builder.finish();
         Some(())
     }
@@ -83,6 +99,7 @@ struct Builder<'a> {
     reads: BTreeSet<(usize, usize)>,
     /// The memory and cell of the one read, and of the one write.
     accesses: [Option<(MemoryId, Id)>; 2],
+    draws: usize,
 }
 
 impl Builder<'_> {
@@ -255,6 +272,7 @@ impl Builder<'_> {
                 self.branch(condition, [a, b], |this, side| this.expr(side))?
             }
             Expr::Block(body, value) => self.statements(body).and_then(|()| self.expr(value))?,
+            Expr::Random(bound, _) => self.expr(bound).and_then(|bound| self.draw(bound))?,
             Expr::HasLink(link) => {
                 let link = self.expr(link)?;
                 self.for_each_link(link, &|this, link| Some(this.has_link(link)))?
@@ -267,6 +285,26 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn within(&mut self, domain: &Domain) -> Id {
+        let domains = &mut self.graph.domains;
+        let index = domains.iter().position(|known| known == domain).unwrap_or(domains.len());
+        domains.extend((index == domains.len()).then(|| domain.clone()));
+        self.node(Node::Within(index))
+    }
+
+    fn draw(&mut self, bound: Id) -> Option<Id> {
+        self.draws += 1;
+        (self.stage.counts == Counts::Draws && self.over.is_none() && self.draws <= MOST_DRAWS)
+            .then_some(())?;
+        let (source, one) = (self.source(Source::Draws)?, self.graph.constant(1));
+        let is_empty = self.graph.binary(Binary::Lt, bound, one);
+        self.fail_where(is_empty);
+        let (drawer, count) = (self.here(), self.variable(Variable::Source(source)));
+        self.values.insert(Variable::Source(source), self.graph.binary(Binary::Add, count, one));
+        self.stage.counted = self.graph.binary(Binary::Add, self.stage.counted, self.guard);
+        Some(self.node(Node::Draw(drawer, count, bound)))
     }
 
     fn across(&mut self, offer: usize, link: Word, otherwise: Option<&Expr>) -> Option<Id> {
@@ -414,7 +452,11 @@ impl Builder<'_> {
     }
 
     fn source(&mut self, source: Source) -> Option<usize> {
-        self.world.is_declared(source.storage()).then_some(())?;
+        let exists = |storage: Storage| match storage {
+            Storage::Field(_) if self.graph.temporaries.contains(&storage) => true,
+            _ => self.world.is_declared(storage),
+        };
+        source.storage().is_none_or(exists).then_some(())?;
         let entry = self.graph.sources.entry(source);
         let index = entry.index();
         entry.or_default();

@@ -45,6 +45,8 @@ pub enum Action {
     Checked(Binary),
     CheckedUnary(Unary),
     Gather(usize),
+    /// With this seed and stream: from the drawer, its count and the bound.
+    Draw(u64, u32),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,7 +57,7 @@ pub struct Code {
     pub stores: Vec<(usize, Value)>,
     /// Not zero where the stage fails.
     pub failing: Value,
-    /// True where the stage's count goes up.
+    /// What each processor adds to the stage's count.
     pub counted: Value,
     /// Checked operations, which are done even if their results are not needed.
     pub checks: Vec<Value>,

@@ -1,8 +1,8 @@
 //! Graphs of small whole numbers as Boolean circuits, so that a machine word holds 64 processors.
 
+use super::analysis::Analysis;
 use super::code::{Action, Code, Pattern, Patterns, Value};
 use super::graph::{Id, Node, Stage};
-use super::plan::Analysis;
 use super::tables::{INPUTS, canonical, lookup};
 use super::tiles::{Mask, Shape};
 use crate::ir::{Binary, Word};

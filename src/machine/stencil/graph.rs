@@ -1,6 +1,6 @@
 //! Rules without loops, as one data-flow graph in which a neighbour's value is a load at an offset.
 
-use crate::ir::{Binary, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
+use crate::ir::{Binary, Domain, FieldId, MemoryId, OpId, RegisterId, Storage, Unary, Word};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
@@ -14,6 +14,8 @@ pub enum Node {
     /// A register that changes from step to step, or else the clock.
     Scalar(Option<RegisterId>),
     Here,
+    /// Whether the processor is in one of the graph's domains.
+    Within(usize),
     /// The processor over a link from the given one, or −1.
     Neighbour(Id, Word),
     /// Whether this link is there.
@@ -28,6 +30,8 @@ pub enum Node {
         source: usize,
         index: Id,
     },
+    /// From the drawer, its count of draws and the bound.
+    Draw(Id, Id, Id),
     Unary(Unary, Id),
     Binary(Binary, Id, Id),
     Select(Id, Id, Id),
@@ -39,6 +43,8 @@ pub enum Source {
     Field(FieldId),
     /// A column of a PRAM memory that has a cell for each processor.
     Cells(MemoryId, usize),
+    /// How many random numbers the processor has drawn.
+    Draws,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +55,10 @@ pub struct Graph {
     /// The registers that were taken for constants.
     pub fixed: BTreeMap<RegisterId, Word>,
     pub stages: Vec<Stage>,
+    /// Those of the stages that run on part of the machine.
+    pub domains: Vec<Domain>,
+    /// What the loop declares anew in each round.
+    pub temporaries: Vec<Storage>,
 }
 
 /// A `step`, an `exchange`, an `each` or a barrier.
@@ -61,10 +71,27 @@ pub struct Stage {
     pub risks: Vec<(Id, Id)>,
     /// Where the rule fails in some other way.
     pub fails: Id,
-    /// For a barrier, where it holds; on a PRAM, where the rule does work.
+    /// How much each processor adds to the count.
     pub counted: Id,
+    pub counts: Counts,
     /// The words that some link is sure to carry.
     pub words: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counts {
+    Work,
+    Draws,
+    /// Where a barrier's condition holds. All that matters is whether the count is zero.
+    Whether,
+}
+
+impl Stage {
+    /// The nodes that it needs. With `risks`, also operators that may fail.
+    pub fn roots(&self, risks: bool) -> impl Iterator<Item = Id> {
+        let risks = self.risks.iter().filter(move |_| risks).flat_map(|&(id, guard)| [id, guard]);
+        self.stores.values().copied().chain([self.fails, self.counted]).chain(risks)
+    }
 }
 
 impl Node {
@@ -74,7 +101,7 @@ impl Node {
                 [Some(a), None, None]
             }
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
-            Self::Select(a, b, c) => [a, b, c].map(Some),
+            Self::Select(a, b, c) | Self::Draw(a, b, c) => [a, b, c].map(Some),
             _ => [None; 3],
         };
         operands.into_iter().flatten()
@@ -88,6 +115,37 @@ impl Graph {
 
     pub fn value(&self, id: Id) -> Option<Word> {
         if let Node::Const(word) = self.nodes[id] { Some(word) } else { None }
+    }
+
+    pub fn is_temporary(&self, source: usize) -> bool {
+        let storage = self.sources.get_index(source).and_then(|(source, _)| source.storage());
+        matches!(storage, Some(it @ Storage::Field(_)) if self.temporaries.contains(&it))
+    }
+
+    /// By node: how many of the roots, and of the nodes that they need, name it.
+    pub fn users(
+        &self,
+        roots: impl Iterator<Item = Id>,
+        is_leaf: impl Fn(Id) -> bool,
+    ) -> Vec<usize> {
+        let mut users = vec![0; self.nodes.len()];
+        roots.for_each(|id| users[id] += 1);
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            if users[id] > 0 && !is_leaf(id) {
+                node.operands().for_each(|operand| users[operand] += 1);
+            }
+        }
+        users
+    }
+
+    /// The sources whose words before a stage matter to it.
+    pub fn reads(&self, stage: &Stage) -> Vec<usize> {
+        let used = self.nodes.iter().zip(self.users(stage.roots(true), |_| false));
+        let read = |(node, users): (&Node, usize)| match *node {
+            Node::Load { source, .. } | Node::Gather { source, .. } if users > 0 => Some(source),
+            _ => None,
+        };
+        used.filter_map(read).collect()
     }
 
     pub fn is_read_over_links(&self, source: usize) -> bool {

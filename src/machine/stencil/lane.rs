@@ -2,7 +2,7 @@
 
 use crate::ir::Word;
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x32, i32x16, i64x8, u64x8};
+use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x32, i32x16, i64x8, u8x64, u64x8};
 
 /// A tile is this many rows of this many vectors: enough to hide the cost of finding it, and few
 /// enough to skip idle ones.
@@ -17,7 +17,7 @@ pub trait Lane: SimdIntElement + Pod + Eq + Send + Sync {
     const PER_ROW: usize = ROW_VECTORS * Self::PER_VECTOR;
     const PER_TILE: usize = TILE_ROWS * Self::PER_ROW;
     /// 512 bits of lanes.
-    type Vector<S: Simd>: SimdInt<S, Element = Self>;
+    type Vector<S: Simd>: SimdInt<S, Element = Self, ByteVector = u8x64<S>>;
 
     /// Keeps the low bits.
     fn wrap(word: Word) -> Self;

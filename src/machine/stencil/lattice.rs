@@ -1,21 +1,20 @@
 //! State packed into planes of narrow lanes, with the code that advances it.
 
 use super::activity::Activity;
+use super::analysis::Analysis;
 use super::code::Pattern;
 use super::geometry::Geometry;
-use super::graph::{Graph, Source};
+use super::graph::{Counts, Graph, Source};
 use super::lane::{Buffer, Lane};
 use super::native::Native;
-use super::packing::{pack_plane, unpack_plane};
-use super::plan::{Analysis, Plan};
+use super::packing::{pack_plane, unpack_planes};
+use super::plan::Plan;
 use super::source::Strided;
 use super::sweep::Sweep;
 use super::tiles::{self, Shape, Tile};
 use crate::ir::{Kind, Topology, Word};
 use crate::machine::disjoint::Disjoint;
-use crate::machine::simd::vectorised;
 use crate::machine::world::World;
-use fearless_simd::Level;
 use std::sync::Arc;
 
 /// Calls a function that is generic over the lane.
@@ -34,8 +33,10 @@ macro_rules! on_lanes {
 #[derive(Clone)]
 pub struct Lattice {
     pub graph: Arc<Graph>,
-    /// By source: whether the planes are newer than the state.
-    pub dirty: Vec<bool>,
+    /// By source.
+    contents: Vec<Contents>,
+    /// By stage: the sources that it reads.
+    reads: Arc<[Vec<usize>]>,
     plan: Arc<Plan>,
     geometry: Geometry,
     tiles: Arc<[Tile]>,
@@ -50,6 +51,16 @@ pub struct Lattice {
     activity: Option<Activity>,
     /// By stage.
     tiers: Vec<Tier>,
+}
+
+/// How a source's planes stand to the state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contents {
+    Same,
+    Newer,
+    /// The variable has been released, and is zero if it is declared again. Its planes stay as they
+    /// were, since the next round usually gives it much the same values.
+    Stale,
 }
 
 /// How a stage runs.
@@ -84,15 +95,20 @@ impl Lattice {
     }
 
     /// Runs a stage and returns its count; or changes nothing, if it has to be left to the interpreter.
-    pub fn run(&mut self, world: &World, stage: usize, any_will_do: bool) -> Option<u64> {
-        on_lanes!(self.plan.lane_bits, Self::run_on(self, world, stage, any_will_do))
+    pub fn run(&mut self, world: &World, stage: usize) -> Option<u64> {
+        on_lanes!(self.plan.lane_bits, Self::run_on(self, world, stage))
     }
 
     /// Brings the state of one source up to date.
     pub fn unpack(&mut self, world: &mut World, source: usize) {
-        if std::mem::take(&mut self.dirty[source]) {
+        if self.contents[source] == Contents::Newer {
+            self.contents[source] = Contents::Same;
             on_lanes!(self.plan.lane_bits, Self::unpack_from(self, world, source));
         }
+    }
+
+    pub fn forget(&mut self, source: usize) {
+        self.contents[source] = Contents::Stale;
     }
 
     fn pack<T: Lane>(world: &World, analysis: Analysis, lane_bits: u32) -> Option<Self> {
@@ -107,15 +123,7 @@ impl Lattice {
         let (mut planes, mut borders) = (Vec::new(), Vec::new());
         for (index, (words, ghost)) in sources.chain(positional).enumerate() {
             for bit in 0..plan.first_planes[index + 1] - plan.first_planes[index] {
-                let ghost = if T::IS_BITS { -(ghost >> bit & 1) } else { ghost };
-                let mut plane = Buffer::filled(geometry.len, T::saturate(ghost));
-                vectorised!(Level::new(), _simd => pack_plane::<T>(&geometry, plane.lanes_mut(), words, bit));
-                for stack in tiles.chunks(geometry.stack()).filter(|_| T::IS_BITS) {
-                    let lanes = Disjoint::new(plane.lanes_mut::<T>());
-                    // SAFETY: no other thread has the plane.
-                    unsafe { geometry.refold(lanes, stack[0].start as usize, ghost) };
-                }
-                geometry.wrap(plane.lanes_mut::<T>());
+                let (plane, ghost) = pack_plane::<T>(&geometry, &tiles, words, bit, ghost);
                 borders.push(graph.is_read_over_links(index).then_some(ghost));
                 planes.push(Arc::new(plane));
             }
@@ -135,7 +143,8 @@ impl Lattice {
             _ => None,
         };
         Some(Self {
-            dirty: vec![false; graph.sources.len()],
+            contents: vec![Contents::Same; graph.sources.len()],
+            reads: graph.stages.iter().map(|stage| graph.reads(stage)).collect(),
             graph: Arc::new(analysis.graph),
             tiers: vec![Tier::Warming(0); plan.routines.len()],
             plan: Arc::new(plan),
@@ -165,10 +174,32 @@ impl Lattice {
         Some(())
     }
 
-    fn run_on<T: Lane>(&mut self, world: &World, stage: usize, any_will_do: bool) -> Option<u64> {
+    /// Zeroes the stale planes that a stage would read.
+    fn clear_stale<T: Lane>(&mut self, stage: usize) {
+        for &source in &self.reads[stage] {
+            if self.contents[source] == Contents::Stale {
+                self.contents[source] = Contents::Same;
+                let (first, ghost) = (self.plan.first_planes[source], self.graph.sources[source]);
+                for (bit, plane) in (first..self.plan.first_planes[source + 1]).enumerate() {
+                    let (zeros, _) = pack_plane::<T>(
+                        &self.geometry,
+                        &self.tiles,
+                        Strided::ZEROS,
+                        bit,
+                        ghost.unwrap_or(0),
+                    );
+                    self.planes[plane] = Arc::new(zeros);
+                }
+                self.activity.iter_mut().for_each(Activity::wake_all);
+            }
+        }
+    }
+
+    fn run_on<T: Lane>(&mut self, world: &World, stage: usize) -> Option<u64> {
         self.update_scalars::<T>(world)?;
-        let routine = &self.plan.routines[stage];
-        let mut activity = self.activity.as_mut().filter(|_| !routine.counts);
+        self.clear_stale::<T>(stage);
+        let (routine, mut activity) = (&self.plan.routines[stage], self.activity.as_mut());
+        let is_barrier = self.graph.stages[stage].counts == Counts::Whether;
         let noting_changes = activity.as_ref().is_some_and(|activity| activity.is_noting());
         let due = activity.as_mut().and_then(|activity| activity.take(stage, &self.tiles));
         let (tiles, tier) = (due.as_deref().unwrap_or(&self.tiles), &mut self.tiers[stage]);
@@ -195,13 +226,20 @@ impl Lattice {
             planes: &planes,
             borders: &self.borders,
             noting_changes,
-            any_will_do: any_will_do && !routine.may_fail,
+            any_will_do: is_barrier && !routine.may_fail,
         };
         let threads = if self.tiles.len() < 32 { 1 } else { rayon::current_num_threads() };
         // SAFETY: `pack` made the plan, planes, patterns and tiles for each other.
         let tally = unsafe { sweep.run(tiles, threads) };
         (!tally.failed).then_some(())?;
-        activity.into_iter().for_each(|activity| activity.note(&tally.changes));
+        match (activity, tally.first_counted) {
+            (Some(activity), _) if !is_barrier => activity.note(&tally.changes),
+            // A barrier may skip only the tiles where it is known not to hold.
+            (Some(activity), Some(first)) => {
+                activity.put_back(stage, &tiles[tiles.partition_point(|it| it.number < first)..])
+            }
+            _ => {}
+        }
         let heirs: Vec<_> =
             routine.heirs.iter().map(|&(plane, from)| (plane, self.planes[from].clone())).collect();
         for &plane in &routine.stored {
@@ -216,7 +254,9 @@ impl Lattice {
         for &(plane, twin) in &routine.twins {
             self.planes[plane] = self.planes[twin].clone();
         }
-        self.graph.stages[stage].stores.keys().for_each(|&source| self.dirty[source] = true);
+        for &source in self.graph.stages[stage].stores.keys() {
+            self.contents[source] = Contents::Newer;
+        }
         Some(tally.count)
     }
 
@@ -228,9 +268,7 @@ impl Lattice {
             .sources
             .get_index(source)
             .map_or_else(|| unreachable!(), |(source, _)| source);
-        let Strided { words, stride } = source.words_mut(world);
-        for (bit, plane) in planes.iter().enumerate() {
-            vectorised!(Level::new(), _simd => unpack_plane::<T>(&self.geometry, plane.lanes(), Strided { words: &mut *words, stride }, bit));
-        }
+        let planes: Vec<&[T]> = planes.iter().map(|plane| plane.lanes()).collect();
+        unpack_planes(&self.geometry, &planes, source.words_mut(world));
     }
 }

@@ -8,6 +8,7 @@
 //! there is [`activity`]. A step that would fail, or outgrow its lanes, is left to the interpreter.
 
 mod activity;
+mod analysis;
 mod build;
 mod code;
 mod gates;
@@ -19,6 +20,7 @@ mod native;
 mod packing;
 mod passes;
 mod plan;
+mod positional;
 mod program;
 mod ranges;
 mod source;
@@ -30,10 +32,11 @@ mod words;
 use super::exchange::Exchanging;
 use super::world::World;
 use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
-use graph::{Graph, Source};
+use graph::{Counts, Graph, Source};
 use lattice::Lattice;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// Packing costs about a step of the interpreter, so a loop must have this many rounds to go.
 pub const FEWEST_ROUNDS: u64 = 4;
@@ -52,6 +55,8 @@ struct Current {
     lattice: Lattice,
     within: OpId,
     steps: u64,
+    /// What the loop's own variables start as.
+    zeros: Option<Arc<Vec<Word>>>,
 }
 
 /// Consecutive ops, of which the last is a loop.
@@ -96,32 +101,31 @@ impl Stencils {
 
     /// Packs the state for the rules of a loop. The state must be exact.
     pub fn open(&mut self, world: &World, within: &Stretch) {
-        let mut varying = BTreeSet::new();
-        within.walk(&mut |op| {
-            if let OpKind::Set(register, _)
+        let (mut graph, mut varying, mut steps) = (Graph::default(), BTreeSet::new(), 0);
+        within.walk(&mut |op| match &op.kind {
+            OpKind::Set(register, _)
             | OpKind::For { counter: register, .. }
-            | OpKind::Barrier { into: register, .. } = op.kind
-            {
-                varying.insert(register);
-            }
+            | OpKind::Barrier { into: register, .. } => _ = varying.insert(*register),
+            OpKind::Declare { storage, .. } => graph.temporaries.extend(storage),
+            _ => {}
         });
-        let (mut graph, mut steps) = (Graph::default(), 0);
         within.walk(&mut |op| {
             if graph.stages.len() < 16 && graph.add(world, op, &varying).is_some() {
                 steps += usize::from(takes_a_step(op));
             }
         });
         let lattice = (steps > 0).then(|| Lattice::new(world, graph)).flatten();
-        self.current = lattice.map(|lattice| Current { lattice, within: within.id(), steps: 0 });
+        self.current =
+            lattice.map(|lattice| Current { lattice, within: within.id(), steps: 0, zeros: None });
         if self.current.is_none() {
             self.setbacks.insert(within.id(), MOST_SETBACKS);
         }
     }
 
-    /// Runs one of its stages on the lattice, and returns its count: the work of a PRAM
-    /// step, or something positive if a barrier's condition holds. `most_words` is the most that the
-    /// op might put on a link. With `None`, the interpreter must run it.
-    pub fn run(&mut self, world: &mut World, op: &Op, most_words: usize) -> Option<u64> {
+    /// Runs one of its stages on the lattice and counts it, and returns whether a barrier's condition
+    /// holds. `most_words` is the most that the op might put on a link. With `None`, the interpreter
+    /// must run it.
+    pub fn run(&mut self, world: &mut World, op: &Op, most_words: usize) -> Option<bool> {
         let Current { lattice, steps, .. } = self.current.as_mut()?;
         let stage = lattice.graph.stages.iter().position(|stage| stage.op == op.id)?;
         let words = lattice.graph.stages[stage].words;
@@ -132,15 +136,19 @@ impl Stencils {
             .fixed
             .iter()
             .all(|(&register, &word)| world.scalar(Some(register)) == word);
-        let count = is_current
-            .then(|| lattice.run(world, stage, matches!(op.kind, OpKind::Barrier { .. })))
-            .flatten();
+        let count = is_current.then(|| lattice.run(world, stage)).flatten();
         *steps += u64::from(takes_a_step(op));
-        match count {
-            Some(_) => world.tally.note_link_words(words),
-            None => self.close(world),
+        let Some(count) = count else {
+            self.close(world);
+            return None;
+        };
+        match lattice.graph.stages[stage].counts {
+            Counts::Work => world.tally.figures.work += count,
+            Counts::Draws => world.tally.figures.random_draws += count,
+            Counts::Whether => {}
         }
-        count
+        world.tally.note_link_words(words);
+        Some(count > 0)
     }
 
     /// Makes exact whatever code with these uses can touch.
@@ -155,6 +163,7 @@ impl Stencils {
                 Source::Cells(memory, _) if uses.memories.contains(memory) => {
                     return self.close(world);
                 }
+                Source::Draws if uses.random => return self.close(world),
                 Source::Field(field) if uses.fields_read.contains(field) => {
                     lattice.unpack(world, index)
                 }
@@ -166,14 +175,35 @@ impl Stencils {
     /// Makes the state exact for reading.
     pub fn catch_up(&mut self, world: &mut World) {
         if let Some(Current { lattice, .. }) = &mut self.current {
-            (0..lattice.dirty.len()).for_each(|source| lattice.unpack(world, source));
+            (0..lattice.graph.sources.len()).for_each(|source| lattice.unpack(world, source));
         }
     }
 
-    pub fn holds(&self, storage: Storage) -> bool {
-        self.current.as_ref().is_some_and(|current| {
-            current.lattice.graph.sources.keys().any(|source| source.storage() == storage)
-        })
+    /// Declares one of the loop's own variables at no cost, if the lattice has a plane for it.
+    pub fn declare(&mut self, world: &mut World, storage: Storage) -> bool {
+        let (Some(Current { lattice, zeros, .. }), Storage::Field(field)) =
+            (&mut self.current, storage)
+        else {
+            return false;
+        };
+        let is_held = lattice.graph.sources.contains_key(&Source::Field(field));
+        if is_held {
+            let size = world.program().topology.size();
+            let zeros = zeros.get_or_insert_with(|| Arc::new(vec![0; size]));
+            world.state.replace_field(field, zeros.clone());
+        }
+        is_held
+    }
+
+    /// The storage is about to be freed or filled.
+    pub fn release(&mut self, world: &mut World, storage: Storage) {
+        let Some(Current { lattice, .. }) = &mut self.current else { return };
+        let holds = |source: &Source| source.storage() == Some(storage);
+        match lattice.graph.sources.keys().position(holds) {
+            Some(source) if lattice.graph.is_temporary(source) => lattice.forget(source),
+            Some(_) => self.close(world),
+            None => {}
+        }
     }
 
     /// Makes the state exact for changing.

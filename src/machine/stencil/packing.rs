@@ -1,65 +1,94 @@
 //! Between the machine's words and a plane's lanes.
 
 use super::geometry::Geometry;
-use super::lane::Lane;
+use super::lane::{Buffer, Lane};
 use super::source::Strided;
+use super::tiles::Tile;
 use crate::ir::Word;
+use crate::machine::disjoint::Disjoint;
+use crate::machine::simd::vectorised;
+use crate::machine::tasks::{LONG, each_task};
+use fearless_simd::Level;
+use std::ops::Range;
 
-/// Each of the machine's rows: where it lies in a plane, its first processor, and its band.
-fn machine_rows(geometry: &Geometry) -> impl Iterator<Item = (usize, usize, usize)> {
-    (0..geometry.rows()).flat_map(move |row| {
-        (0..geometry.bands(row)).map(move |band| {
-            (geometry.row_start(row), (row + band * geometry.rows()) * geometry.columns(), band)
-        })
-    })
-}
-
-#[inline(always)]
+/// A plane of these words, or of one bit of them, and its ghost.
 pub fn pack_plane<T: Lane>(
     geometry: &Geometry,
-    plane: &mut [T],
+    tiles: &[Tile],
     Strided { words, stride }: Strided<&[Word]>,
     bit: usize,
-) {
-    for (start, node, band) in machine_rows(geometry) {
-        let put = |(lane, &word): (&mut T, &Word)| {
-            *lane = T::wrap(if T::IS_BITS {
-                lane.word() & !(1 << band) | (word >> bit & 1) << band
-            } else {
-                word
-            });
-        };
-        let (lanes, words) =
-            (plane[start..][..geometry.columns()].iter_mut(), words[node * stride..].iter());
-        match stride {
-            1 => lanes.zip(words).for_each(put),
-            _ => lanes.zip(words.step_by(stride)).for_each(put),
-        }
+    ghost: Word,
+) -> (Buffer, Word) {
+    let ghost = if T::IS_BITS { -(ghost >> bit & 1) } else { ghost };
+    let mut plane = Buffer::filled(geometry.len, T::saturate(ghost));
+    let lanes = Disjoint::new(plane.lanes_mut::<T>());
+    each_piece(
+        geometry,
+        #[inline(always)]
+        |start, nodes, band| {
+            let put = |(lane, &word): (&mut T, &Word)| {
+                *lane = T::wrap(match T::IS_BITS {
+                    true => lane.word() & !(1 << band) | (word >> bit & 1) << band,
+                    false => word,
+                });
+            };
+            // SAFETY: a piece's lanes are in one task, whatever the band.
+            let lanes = unsafe { lanes.part(start, nodes.len()) }.iter_mut();
+            match stride {
+                0 => lanes.for_each(|lane| put((lane, &words[0]))),
+                1 => lanes.zip(&words[nodes]).for_each(put),
+                _ => lanes.zip(words[nodes.start * stride..].iter().step_by(stride)).for_each(put),
+            }
+        },
+    );
+    for stack in tiles.chunks(geometry.stack()).filter(|_| T::IS_BITS) {
+        // SAFETY: no other thread has the plane.
+        unsafe { geometry.refold(lanes, stack[0].start as usize, ghost) };
     }
+    geometry.wrap(plane.lanes_mut::<T>());
+    (plane, ghost)
 }
 
-#[inline(always)]
-pub fn unpack_plane<T: Lane>(
+/// Fills words from one plane, or from a plane for each of their bits.
+pub fn unpack_planes<T: Lane>(
     geometry: &Geometry,
-    plane: &[T],
+    planes: &[&[T]],
     Strided { words, stride }: Strided<&mut [Word]>,
-    bit: usize,
 ) {
-    let lower = (1 << bit) - 1;
-    for (start, node, band) in machine_rows(geometry) {
-        let take = |(lane, word): (&T, &mut Word)| {
-            *word = if T::IS_BITS {
-                *word & lower | (lane.word() >> band & 1) << bit
-            } else {
-                lane.word()
+    let words = Disjoint::new(words);
+    each_piece(
+        geometry,
+        #[inline(always)]
+        |start, nodes, band| {
+            // SAFETY: no processor is in two pieces.
+            let words = unsafe { words.part(nodes.start * stride, (nodes.len() - 1) * stride + 1) };
+            for (bit, plane) in planes.iter().enumerate() {
+                let take = |(word, lane): (&mut Word, &T)| {
+                    *word = match T::IS_BITS {
+                        true => *word & ((1 << bit) - 1) | (lane.word() >> band & 1) << bit,
+                        false => lane.word(),
+                    }
+                };
+                match stride {
+                    1 => words.iter_mut().zip(&plane[start..]).for_each(take),
+                    _ => words.iter_mut().step_by(stride).zip(&plane[start..]).for_each(take),
+                }
             }
-        };
-        let (lanes, words) =
-            (plane[start..][..geometry.columns()].iter(), words[node * stride..].iter_mut());
-        if stride == 1 {
-            lanes.zip(words).for_each(take)
-        } else {
-            lanes.zip(words.step_by(stride)).for_each(take)
-        }
-    }
+        },
+    );
+}
+
+/// Visits the machine in pieces of rows, each with its first lane, its processors and its band.
+fn each_piece(geometry: &Geometry, visit: impl Fn(usize, Range<usize>, usize) + Sync) {
+    let (rows, columns) = (geometry.rows(), geometry.columns());
+    let per_task = (LONG / geometry.bands(0) / columns).max(1);
+    let pieces = |row| (0..columns).step_by(LONG).map(move |column| (row, column));
+    each_task((0..rows).step_by(per_task).flat_map(pieces).collect(), |(first, column)| {
+        vectorised!(Level::new(), _simd => for row in first..rows.min(first + per_task) {
+            for band in 0..geometry.bands(row) {
+                let node = (row + band * rows) * columns + column;
+                visit(geometry.row_start(row) + column, node..node + LONG.min(columns - column), band);
+            }
+        })
+    });
 }

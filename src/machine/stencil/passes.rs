@@ -6,8 +6,9 @@ use super::lane::{Lane, TILE_ROWS};
 use super::program::{Address, FAILING, Instruction};
 use super::tables::{is_canonical, lookup};
 use crate::ir::{Binary, Word};
-use crate::machine::kernel::arithmetic::{self, Divider, Side};
-use fearless_simd::Level;
+use crate::machine::kernel::arithmetic::{self, Side};
+use crate::machine::random;
+use fearless_simd::{Level, f64x8, prelude::*};
 
 /// One tile's view of the memory that programs address.
 pub struct Site<'a, T> {
@@ -36,7 +37,7 @@ impl<'a, T: Lane> Site<'a, T> {
         let offset = start + address.offset(self.geometry, row);
         // SAFETY: in bounds, as promised to `new`.
         let first = unsafe { self.bases[address.base()].offset(offset) };
-        std::ptr::slice_from_raw_parts_mut(first, self.geometry.width)
+        std::ptr::slice_from_raw_parts_mut(first, T::PER_ROW)
     }
 
     #[inline(always)]
@@ -47,37 +48,32 @@ impl<'a, T: Lane> Site<'a, T> {
 
     /// Returns whether the stage fails.
     #[inline(always)]
-    pub fn execute(&mut self, instruction: &Instruction) -> bool {
+    pub fn execute<S: Simd>(&mut self, simd: S, instruction: &Instruction) -> bool {
         let Instruction { action, ref operands, result } = *instruction;
-        // Computes each lane from the operands' words, which get the given names.
+        // Computes each vector from those of the operands, which get the given names.
         macro_rules! map {
             (|$($name:ident),*| $value:expr) => {
                 for row in 0..TILE_ROWS {
                     // SAFETY: a result is never one of its own operands.
                     let (out, mut operands) = (unsafe { &mut *self.lanes(result, row) }, operands.iter());
-                    $(let $name = &self.row(*operands.next().expect("an operand"), row)[..out.len()];)*
-                    for (at, out) in out.iter_mut().enumerate() {
-                        $(let $name = $name[at].word();)*
-                        *out = T::wrap($value);
+                    $(let $name = self.row(*operands.next().expect("an operand"), row);)*
+                    for at in (0..T::PER_ROW).step_by(T::PER_VECTOR) {
+                        $(let $name = T::Vector::<S>::from_slice(simd, &$name[at..][..T::PER_VECTOR]);)*
+                        $value.bitcast::<T::Vector<S>>().store_slice(&mut out[at..][..T::PER_VECTOR]);
                     }
                 }
             };
         }
-        macro_rules! plain {
-            ($op:ident: $($name:ident)*) => {
-                match $op {
-                    $(Binary::$name => map!(|a, b| Binary::$name.flagged(a, b).0),)*
-                    _ => unreachable!("the operator is for other lanes"),
-                }
-            };
-        }
+        let splat = |word| T::Vector::<S>::splat(simd, T::wrap(word));
+        let (is_wide, float) = (size_of::<T>() == 8, T::Vector::<S>::bitcast::<f64x8<S>>);
+        let (no, yes) = (splat(0), splat(if T::IS_BITS { -1 } else { 1 }));
         // Each table gets a loop of its own, whose body is one instruction where the processor has it.
         macro_rules! tables {
             ($table:ident: $($high:literal)*) => {{$(tables!($table, $high: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);)*}};
             ($table:ident, $high:literal: $($low:literal)*) => {$(
                 if const { T::IS_BITS && is_canonical($high << 4 | $low) } {
                     if $table == $high << 4 | $low {
-                        map!(|a, b, c| lookup($high << 4 | $low, [a, b, c], [0, !0]));
+                        map!(|a, b, c| lookup($high << 4 | $low, [a, b, c], [no, yes]));
                     }
                 }
             )*};
@@ -86,17 +82,27 @@ impl<'a, T: Lane> Site<'a, T> {
             Action::Copy => map!(|a| a),
             Action::Table(table) => tables!(table: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15),
             _ if T::IS_BITS => unreachable!("bit planes have only gates"),
-            Action::Plain(op) if size_of::<T>() == 8 && op.is_on_floats() => plain!(op:
-                FloatAdd FloatSub FloatMul FloatDiv FloatMin FloatMax FloatEq FloatLt FloatLe),
-            Action::Plain(op) => plain!(op: Add Sub Mul Min Max And Or Xor Eq Ne Lt Le),
-            Action::Select => map!(|holds, a, b| if holds != 0 { a } else { b }),
-            Action::Reduce => map!(|a, b| if a < b { a } else { a.wrapping_sub(b) }),
-            Action::By(Binary::Shl, bits) => map!(|a| a << (bits & 63)),
-            Action::By(Binary::Shr, bits) => map!(|a| a >> (bits & 63)),
-            Action::By(op, by) => match Divider::new(by as usize) {
-                by if op == Binary::Div => map!(|a| by.quotient(a as u32).into()),
-                by => map!(|a| by.remainder(a as u32).into()),
-            },
+            Action::Plain(Binary::Add) => map!(|a, b| a + b),
+            Action::Plain(Binary::Sub) => map!(|a, b| a - b),
+            Action::Plain(Binary::Mul) => map!(|a, b| a * b),
+            Action::Plain(Binary::Min) => map!(|a, b| a.min(b)),
+            Action::Plain(Binary::Max) => map!(|a, b| a.max(b)),
+            Action::Plain(Binary::And) => map!(|a, b| a & b),
+            Action::Plain(Binary::Or) => map!(|a, b| a | b),
+            Action::Plain(Binary::Xor) => map!(|a, b| a ^ b),
+            Action::Plain(Binary::Eq) => map!(|a, b| a.simd_eq(b).select(yes, no)),
+            Action::Plain(Binary::Ne) => map!(|a, b| a.simd_eq(b).select(no, yes)),
+            Action::Plain(Binary::Lt) => map!(|a, b| a.simd_lt(b).select(yes, no)),
+            Action::Plain(Binary::Le) => map!(|a, b| a.simd_le(b).select(yes, no)),
+            Action::Select => map!(|holds, a, b| holds.simd_eq(no).select(b, a)),
+            Action::Reduce => map!(|a, b| a.simd_lt(b).select(a, a - b)),
+            Action::By(op @ (Binary::Shl | Binary::Shr), bits) => {
+                let bits = (bits as u32).min(8 * size_of::<T>() as u32 - 1);
+                if op == Binary::Shl { map!(|a| a << bits) } else { map!(|a| a >> bits) }
+            }
+            Action::Plain(Binary::FloatAdd) if is_wide => map!(|a, b| float(a) + float(b)),
+            Action::Plain(Binary::FloatSub) if is_wide => map!(|a, b| float(a) - float(b)),
+            Action::Plain(Binary::FloatMul) if is_wide => map!(|a, b| float(a) * float(b)),
             Action::Gather(plane) => {
                 let (first, len) = (self.bases[Address::Plane(plane, 0).base()], self.geometry.len);
                 // SAFETY: the whole of a plane, which nothing writes.
@@ -111,46 +117,65 @@ impl<'a, T: Lane> Site<'a, T> {
                     );
                 }
             }
-            Action::Checked(_) | Action::CheckedUnary(_) => {
-                if self.checked(instruction) {
+            _ => {
+                if self.on_words(instruction) {
                     return true;
                 }
             }
         }
-        let mut symptoms = 0;
+        let mut symptoms = no;
         for row in (0..TILE_ROWS).filter(|_| result == FAILING) {
-            symptoms = self.row(result, row).iter().fold(symptoms, |all, lane| all | lane.word());
+            for lanes in self.row(result, row).chunks_exact(T::PER_VECTOR) {
+                symptoms |= T::Vector::<S>::from_slice(simd, lanes);
+            }
         }
-        symptoms != 0
+        symptoms.simd_ne(no).any_true()
     }
 
-    /// The interpreter's own operators, which take all rows in one piece.
-    #[inline(never)]
-    fn checked(&mut self, Instruction { action, operands, result }: &Instruction) -> bool {
-        let [mut a, mut b, mut counts, mut out] = [[0; <Word as Lane>::PER_TILE]; 4];
-        let inputs = [operands[0], operands[1], operands[operands.len() - 1]];
-        for (words, address) in [&mut a, &mut b, &mut counts].into_iter().zip(inputs) {
-            for (row, words) in words.chunks_mut(T::PER_ROW).enumerate() {
-                words.copy_from_slice(bytemuck::cast_slice(self.row(address, row)));
+    /// What the interpreter has routines for, which take whole words. Returns whether it fails.
+    #[inline(always)]
+    fn on_words(&mut self, Instruction { action, operands, result }: &Instruction) -> bool {
+        const WORDS: usize = <Word as Lane>::PER_TILE;
+        let (level, mut failed) = (Level::new(), false);
+        let [mut a, mut b, mut c, mut out] = [[0; WORDS]; 4];
+        // The same few lanes of each row at a time.
+        for first in (0..T::PER_ROW).step_by(WORDS / TILE_ROWS) {
+            for (words, &address) in [&mut a, &mut b, &mut c].into_iter().zip(operands) {
+                for (row, words) in words.chunks_mut(WORDS / TILE_ROWS).enumerate() {
+                    let lanes = &self.row(address, row)[first..][..words.len()];
+                    words.iter_mut().zip(lanes).for_each(|(word, lane)| *word = lane.word());
+                }
             }
-        }
-        let mut counting = (0..a.len()).filter(|&at| counts[at] != 0);
-        let failed = match *action {
-            Action::CheckedUnary(op) => {
-                arithmetic::unary(Level::new(), op, &mut out, &a)
-                    && counting.any(|at| op.flagged(a[at]).1)
+            match *action {
+                Action::Draw(seed, stream) => {
+                    random::draw_all(seed, stream, &mut out, [&a, &b, &c])
+                }
+                Action::CheckedUnary(op) => {
+                    failed |= arithmetic::unary(level, op, &mut out, &a)
+                        && (0..WORDS).any(|at| b[at] != 0 && op.flagged(a[at]).1)
+                }
+                Action::By(op, by) => {
+                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Uniform(by))
+                }
+                Action::Plain(op) => {
+                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Lanes(&b))
+                }
+                Action::Checked(op) => {
+                    let is_uniform = matches!(operands[1], Address::Uniform(_));
+                    let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(&b) };
+                    failed |= arithmetic::binary(level, op, &mut out, &a, side)
+                        && (0..WORDS).any(|at| c[at] != 0 && op.flagged(a[at], b[at]).1)
+                }
+                _ => unreachable!("the rest have loops of their own"),
             }
-            Action::Checked(op) => {
-                let is_uniform = matches!(operands[1], Address::Uniform(_));
-                let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(&b) };
-                arithmetic::binary(Level::new(), op, &mut out, &a, side)
-                    && counting.any(|at| op.flagged(a[at], b[at]).1)
+            for (row, words) in out.chunks(WORDS / TILE_ROWS).enumerate() {
+                // SAFETY: no operand is borrowed any more.
+                let lanes = unsafe { &mut *self.lanes(*result, row) };
+                lanes[first..]
+                    .iter_mut()
+                    .zip(words)
+                    .for_each(|(lane, &word)| *lane = T::wrap(word));
             }
-            _ => unreachable!("the rest cannot fail"),
-        };
-        for (row, words) in out.chunks(T::PER_ROW).enumerate() {
-            // SAFETY: no operand is borrowed any more.
-            unsafe { &mut *self.lanes(*result, row) }.copy_from_slice(bytemuck::cast_slice(words));
         }
         failed
     }

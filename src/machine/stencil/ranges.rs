@@ -196,6 +196,7 @@ impl Ranges {
                     lane_bits = if needed[id] { 64 } else { lane_bits };
                     Range::BOOL
                 }
+                Node::Draw(.., bound) => Range { least: 0, most: nodes[bound].most.max(1) - 1 },
                 Node::Select(_, a, b) => nodes[a].join(nodes[b]),
                 Node::Binary(op, a, b) => binary(op, nodes[a], nodes[b]).unwrap_or(Range::ANY),
                 _ => Range::ANY,

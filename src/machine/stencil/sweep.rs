@@ -23,6 +23,8 @@ const TILE_COST: usize = 10;
 pub struct Tally {
     pub failed: bool,
     pub count: u64,
+    /// The first tile that counted anything.
+    pub first_counted: Option<u32>,
     pub changes: Vec<Change>,
 }
 
@@ -59,6 +61,7 @@ impl<T: Lane> Sweep<'_, T> {
             let run = |half| unsafe { self.run(half, threads.div_ceil(2)) };
             let (mut tally, later) = rayon::join(|| run(first), || run(second));
             (tally.failed, tally.count) = (tally.failed | later.failed, tally.count + later.count);
+            tally.first_counted = tally.first_counted.or(later.first_counted);
             tally.changes.extend(later.changes);
             return tally;
         }
@@ -118,6 +121,7 @@ impl<T: Lane> Sweep<'_, T> {
             let sums = fold(vectors(simd, &site, COUNTED), !T::IS_BITS);
             let sum = || sums.as_slice().iter().map(|lane| lane.word() as u32).sum::<u32>();
             tally.count += u64::from(if T::IS_BITS { any(sums).into() } else { sum() });
+            tally.first_counted = tally.first_counted.or((tally.count > 0).then_some(tile.number));
         }
         if self.noting_changes {
             let mut sides = Sides::NONE;
@@ -139,7 +143,7 @@ fn run_passes<S: Simd, T: Lane>(simd: S, site: &mut Site<T>, instructions: &[Ins
         |_| {
             let mut failed = false;
             for instruction in instructions {
-                failed |= site.execute(instruction);
+                failed |= site.execute(simd, instruction);
             }
             failed
         },

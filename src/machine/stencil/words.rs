@@ -1,8 +1,8 @@
 //! A stage's code for lanes of 8 to 64 bits.
 
+use super::analysis::Analysis;
 use super::code::{Action, Code, Pattern, Patterns, Value};
 use super::graph::{Id, Node, Source, Stage};
-use super::plan::Analysis;
 use super::ranges::Range;
 use super::tiles::Shape;
 use crate::ir::{Binary, Word};
@@ -22,7 +22,7 @@ pub fn compile(analysis: &Analysis, stage: &Stage, shape: &Shape, patterns: &mut
     }
     let (fails, counted) = (compiler.value(stage.fails), compiler.value(stage.counted));
     compiler.fail(fails, Value::TRUE);
-    compiler.code.counted = compiler.both(processors, counted);
+    compiler.code.counted = compiler.select(processors, counted, Value::FALSE);
     compiler.code
 }
 
@@ -156,6 +156,11 @@ impl Compiler<'_> {
                     (_, Some(0)) if are_bools => self.both(condition, a),
                     _ => self.select(condition, a, b),
                 }
+            }
+            (_, Node::Draw(drawer, count, bound)) => {
+                let (operands, (seed, stream)) =
+                    ([drawer, count, bound].map(|id| self.value(id)), analysis.random);
+                self.code.push(Action::Draw(seed, stream), &operands)
             }
             (_, Node::Unary(op, _)) => self.checked(Action::CheckedUnary(op), id),
             (_, Node::Binary(op, a, b)) => self.binary(id, op, a, b),

@@ -3,14 +3,17 @@
 //! Every packet takes the axes in the same order, so traffic along one axis never delays traffic
 //! along an earlier one, and each line can be scheduled by itself, in cache and on any thread.
 
-use super::line::{Lines, Schedule, Traffic, Trip};
+use super::line::{Lines, Schedule, Traffic};
 use super::peak::{self, Search};
 use super::track::Sweep;
+use super::trips::{Trip, Trips};
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
 use crate::machine::route::map::Map;
+use crate::machine::simd::vectorised;
+use crate::machine::tasks::each_task;
 use crate::machine::world::World;
-use rayon::prelude::*;
+use fearless_simd::Level;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
@@ -38,7 +41,9 @@ pub struct Sorted {
 /// Scratch space for one line.
 #[derive(Default)]
 pub struct Bench {
-    pub trips: Vec<Trip>,
+    pub trips: Trips,
+    /// The same, on their way from the stage before.
+    inbound: Vec<Trip>,
     pub schedule: Schedule,
     pub sweep: Sweep,
 }
@@ -69,9 +74,10 @@ pub fn solve<'a>(
         let mut stage =
             Stage { lines: lines(leg), inbound, traffic: Vec::new(), schedules: Vec::new() };
         let run = |task| stage.hand_on(world, task, &lines(next));
-        let handovers = each_task(stage.tasks(MOST_TASKS), run)?;
+        let handovers = each_task(stage.tasks(MOST_TASKS), run);
         inbound = Vec::new();
         for handover in handovers {
+            let handover = handover?;
             inbound.push(handover.sorted);
             stage.traffic.extend(handover.traffic);
             hops += handover.hops;
@@ -94,9 +100,9 @@ pub fn solve<'a>(
         let mut search = Search::new(&stages, stage.lines, residents, &waiters, &record);
         for line in task {
             (!world.settings.is_interrupted()).then_some(())?;
-            stage.gather(line, &mut bench.trips);
-            if !bench.trips.is_empty() {
-                let Bench { trips, schedule, sweep } = &mut bench;
+            stage.gather(line, &mut bench);
+            if bench.trips.len() > 0 {
+                let Bench { trips, schedule, sweep, .. } = &mut bench;
                 arrival.hops += stage.lines.run(trips, schedule, sweep, |position, most| {
                     search.note_waiters(position, most)
                 })?;
@@ -108,21 +114,12 @@ pub fn solve<'a>(
         Some(arrival)
     };
     let mut arrival = Arrival { hops, ..Arrival::default() };
-    for mut part in each_task(tasks, finish)? {
+    for part in each_task(tasks, finish) {
+        let mut part = part?;
         (arrival.steps, arrival.hops) = (arrival.steps.max(part.steps), arrival.hops + part.hops);
         arrival.in_turn.append(&mut part.in_turn);
     }
     Some(Arrival { peak: record.into_inner().ok()?, ..arrival })
-}
-
-fn each_task<T: Send>(
-    tasks: Vec<Range<u32>>,
-    run: impl Fn(Range<u32>) -> Option<T> + Sync + Send,
-) -> Option<Vec<T>> {
-    match tasks.len() {
-        1 => tasks.into_iter().map(run).collect(),
-        _ => tasks.into_par_iter().with_max_len(1).map(run).collect(),
-    }
 }
 
 impl Stage<'_> {
@@ -135,43 +132,42 @@ impl Stage<'_> {
 
     /// The trips that take a line, in order of position. Returns whether all start at once, each
     /// from its own processor.
-    pub fn gather(&self, line: u32, trips: &mut Vec<Trip>) -> bool {
-        trips.clear();
-        for Sorted { trips: all, offsets } in &self.inbound {
-            trips.extend_from_slice(
-                &all[offsets[line as usize] as usize..offsets[line as usize + 1] as usize],
-            );
+    pub fn gather(&self, line: u32, Bench { trips, inbound, .. }: &mut Bench) -> bool {
+        let Lines { departure, packets, axis, .. } = self.lines;
+        inbound.clear();
+        for Sorted { trips, offsets } in &self.inbound {
+            let line = line as usize;
+            inbound.extend_from_slice(&trips[offsets[line] as usize..offsets[line + 1] as usize]);
         }
-        let (Lines { departure, packets, axis, .. }, mut apart) =
-            (self.lines, self.inbound.is_empty());
-        if self.inbound.is_empty() {
-            let origin = axis.origin(line);
-            for node in (0..axis.side).map(|position| origin + position * axis.stride) {
-                let before = trips.len();
-                for packet in packets.iter(departure.queue, node) {
-                    let target = departure.targets[packet as usize];
-                    if target != STAYS {
-                        trips.push(Trip { packet, node, target, time: 0 });
-                    }
-                }
-                apart &= trips.len() <= before + 1;
-            }
+        trips.fill(inbound);
+        if !self.inbound.is_empty() {
+            return false;
         }
-        apart
+        let origin = axis.origin(line);
+        let nodes = (0..axis.side).map(|position| origin + position * axis.stride);
+        packets.list_all(departure.queue, nodes, &mut trips.packets, &mut trips.nodes);
+        trips.targets.extend(trips.packets.iter().map(|&it| departure.targets[it as usize]));
+        trips.times.resize(trips.len(), 0);
+        if trips.targets.contains(&STAYS) {
+            inbound.extend(trips.iter().filter(|trip| trip.target != STAYS));
+            trips.fill(inbound);
+        }
+        trips.nodes.iter().zip(trips.nodes.iter().skip(1)).fold(true, |all, (a, b)| all & (a != b))
     }
 
     fn hand_on(&self, world: &World, task: Range<u32>, next: &Lines) -> Option<Handover> {
         let (axis, mut bench) = (self.lines.axis, Bench::default());
         let (mut hops, mut traffic, mut waits) = (0, Vec::new(), Vec::new());
         let size = self.lines.packets.loads.len();
-        let mut done = Vec::with_capacity(
-            self.lines.departure.count * task.len() / (size / axis.side as usize),
-        );
+        let share = self.lines.departure.count * task.len() / (size / axis.side as usize);
+        let mut done = Trips::default();
+        done.columns().into_iter().for_each(|column| column.reserve(share));
         for line in task {
             (!world.settings.is_interrupted()).then_some(())?;
-            let Bench { trips, schedule, sweep } = &mut bench;
-            let (made, passing) = if self.gather(line, trips) {
-                self.lines.run_freely(trips)
+            let are_apart = self.gather(line, &mut bench);
+            let Bench { trips, schedule, sweep, .. } = &mut bench;
+            let (made, passing) = if are_apart {
+                self.lines.run_freely(trips, sweep)
             } else {
                 let note =
                     |position, most| waits.push((axis.origin(line) + position * axis.stride, most));
@@ -179,15 +175,18 @@ impl Stage<'_> {
             };
             hops += made;
             traffic.push(passing);
-            done.extend_from_slice(trips);
+            done.append(trips);
         }
 
         let mut offsets = vec![0; size / next.axis.side as usize + 2];
-        let lines: Vec<u32> = done.iter().map(|trip| next.axis.line(trip.node)).collect();
+        let (mut lines, across) = (vec![0; done.len()], *next.axis);
+        vectorised!(Level::new(), _simd => for (line, &node) in lines.iter_mut().zip(&done.nodes) {
+            *line = across.line(node);
+        });
         lines.iter().for_each(|&line| offsets[line as usize + 2] += 1);
         (1..offsets.len()).for_each(|line| offsets[line] += offsets[line - 1]);
-        let mut trips = vec![Trip::default(); done.len()];
-        for (&trip, line) in done.iter().zip(lines) {
+        let mut trips = bytemuck::zeroed_vec(done.len());
+        for (trip, line) in done.iter().zip(lines) {
             let next = &mut offsets[line as usize + 1];
             trips[*next as usize] = trip;
             *next += 1;
@@ -197,10 +196,10 @@ impl Stage<'_> {
 
     pub fn schedule(&self, line: u32) -> &Schedule {
         self.schedules[line as usize].get_or_init(|| {
-            let Bench { mut trips, mut schedule, mut sweep } = Bench::default();
-            self.gather(line, &mut trips);
-            self.lines.run(&mut trips, &mut schedule, &mut sweep, |_, _| {});
-            schedule
+            let mut bench = Bench::default();
+            self.gather(line, &mut bench);
+            self.lines.run(&mut bench.trips, &mut bench.schedule, &mut bench.sweep, |_, _| {});
+            bench.schedule
         })
     }
 }

@@ -1,24 +1,18 @@
 //! One row, column or other line of a grid: both directions, and the way round a torus.
 
 use super::Departure;
-use super::track::{Mover, Sweep};
+use super::track::{Boarding, Mover, Sweep};
+use super::trips::Trips;
 use crate::ir::Leg;
 use crate::machine::packets::Packets;
 use crate::machine::route::map::{Axis, Map};
+use crate::machine::simd::vectorised;
+use fearless_simd::Level;
+use std::hint::select_unpredictable;
 
 /// A ring is swept again until the times at which packets pass its seam are right. Each lap gets
 /// `side` more steps right; with the default priority, the second lap is always the last.
 const MOST_LAPS: usize = 12;
-
-/// A packet between two axes.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Trip {
-    pub packet: u32,
-    pub node: u32,
-    pub target: u32,
-    /// The steps that it took to get to `node`.
-    pub time: u32,
-}
 
 /// What all lines along one axis share.
 #[derive(Clone, Copy)]
@@ -39,9 +33,10 @@ pub struct Traffic([[u32; 2]; 2]);
 
 impl Traffic {
     /// From how many directions packets may reach this position.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, position: u32) -> u32 {
-        self.0.iter().map(|&[first, count]| u32::from(position.wrapping_sub(first) < count)).sum()
+        let passes = |[first, count]: [u32; 2]| u32::from(position.wrapping_sub(first) < count);
+        passes(self.0[0]) + passes(self.0[1])
     }
 }
 
@@ -56,34 +51,13 @@ impl Lines<'_> {
     /// Returns the hops that they make, or `None` if the line is too hard for this method.
     pub fn run(
         &self,
-        trips: &mut [Trip],
+        trips: &mut Trips,
         schedule: &mut Schedule,
         sweep: &mut Sweep,
         mut waits: impl FnMut(u32, u32),
     ) -> Option<u64> {
-        let (axis, leg, side, mut hops) = (*self.axis, *self.leg, self.axis.side, 0);
-        schedule.0.iter_mut().for_each(Vec::clear);
-        for (index, trip) in (0..).zip(trips.iter_mut()) {
-            let (from, to) = (axis.position(trip.node), axis.position(trip.target));
-            let (left, minus) = Map::way(&leg, side, from, to);
-            if left > 0 {
-                let (start, serial) =
-                    (self.oriented(from, minus), self.departure.serial(self.packets, trip.packet));
-                let (exit, first_seat) = (start + left, trip.time + side - start);
-                let key = u64::from(exit) << 32 | u64::from(!serial);
-                schedule.0[usize::from(minus)].push(Mover {
-                    key,
-                    start,
-                    exit,
-                    first_seat,
-                    trip: index,
-                    ..Mover::default()
-                });
-                trip.node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
-                hops += u64::from(left);
-            }
-        }
-        schedule.0[1].reverse();
+        let (side, hops) = (self.axis.side, self.cross(trips, &mut sweep.boarding.ways));
+        self.board(trips, schedule, &mut sweep.boarding);
         for (movers, minus) in schedule.0.iter_mut().zip([false, true]) {
             let seams = if self.leg.wrap { cut_at_seam(movers, side) } else { Vec::new() };
             self.rank(trips, movers);
@@ -93,31 +67,79 @@ impl Lines<'_> {
             sweep.run(movers, |position, most| waits(self.oriented(position, minus), most));
             // The part of a trip beyond the seam comes first among the movers, and so last here.
             for mover in movers.iter().rev() {
-                trips[mover.trip as usize].time = mover.last_seat + mover.exit - side;
+                trips.times[mover.trip as usize] = mover.last_seat + mover.exit - side;
             }
         }
         Some(hops)
     }
 
+    /// Moves each trip to its target's position along the axis, and returns the hops of all. By trip,
+    /// `ways` gets where it started, as its direction counts positions; and twice its hops, plus one
+    /// if they go `minus`.
+    fn cross(&self, trips: &mut Trips, ways: &mut [Vec<u32>; 2]) -> u64 {
+        let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
+        ways.iter_mut().for_each(|column| column.resize(trips.len(), 0));
+        let [starts, ways] = ways;
+        let rows = trips.nodes.iter_mut().zip(&trips.targets).zip(starts).zip(ways);
+        vectorised!(Level::new(), _simd => {
+            for (((node, &target), start), way) in rows {
+                let (from, to) = (axis.position(*node), axis.position(target));
+                let (left, minus) = Map::way(&leg, axis.side, from, to);
+                *node = node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
+                *start = if minus { axis.side - 1 - from } else { from };
+                (*way, hops) = (left << 1 | u32::from(minus), hops + u64::from(left));
+            }
+            hops
+        })
+    }
+
+    /// Makes a mover of each trip that has a way to go along this line.
+    fn board(&self, trips: &Trips, schedule: &mut Schedule, scratch: &mut Boarding) {
+        let (Boarding { ways: [starts, ways], serials, movers }, side) = (scratch, self.axis.side);
+        movers.resize(movers.len().max(trips.len() + 1), Mover::default());
+        serials.clear();
+        let serials = match self.departure.in_order {
+            true => &trips.packets,
+            false => {
+                serials.extend(trips.packets.iter().map(|&packet| self.packets.serial_of(packet)));
+                serials
+            }
+        };
+        // Those going minus fill in from the far end, which puts them in order too.
+        let (movers, mut front, mut back) = (&mut movers[..], 0, trips.len());
+        let rows = starts.iter().zip(&ways[..]).zip(serials).zip(&trips.times);
+        for (trip, (((&start, &way), &serial), &time)) in rows.enumerate() {
+            let (exit, minus, moves) = (start + (way >> 1), way & 1 == 1, way > 1);
+            let (key, first_seat) =
+                (u64::from(exit) << 32 | u64::from(!serial), time + side - start);
+            movers[select_unpredictable(minus, back, front)] =
+                Mover { key, start, exit, first_seat, trip: trip as u32, ..Mover::default() };
+            (front, back) =
+                (front + usize::from(moves & !minus), back - usize::from(moves & minus));
+        }
+        for (own, boarded) in schedule.0.iter_mut().zip([0..front, back + 1..trips.len() + 1]) {
+            own.clear();
+            own.extend_from_slice(&movers[boarded]);
+        }
+    }
+
     /// Like [`Self::run`] for trips that all start at once, each from its own processor: none
     /// ever meets another.
-    pub fn run_freely(&self, trips: &mut [Trip]) -> (u64, Traffic) {
-        let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
-        let (mut plus_span, mut minus_span) = ([u32::MAX, 0], [u32::MAX, 0]);
-        for trip in trips {
-            let (from, to) = (axis.position(trip.node), axis.position(trip.target));
-            let (left, minus) = Map::way(&leg, axis.side, from, to);
-            let widen = |[first, last]: [u32; 2], going: bool, start: u32| {
-                let mask = u32::from(going & (left > 0)).wrapping_neg();
-                [first.min(start | !mask), last.max((start + left) & mask)]
-            };
-            plus_span = widen(plus_span, !minus, from);
-            minus_span = widen(minus_span, minus, axis.side - 1 - from);
-            let node = trip.node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
-            *trip = Trip { node, time: left, ..*trip };
-            hops += u64::from(left);
-        }
-        (hops, self.traffic_between([plus_span, minus_span]))
+    pub fn run_freely(&self, trips: &mut Trips, sweep: &mut Sweep) -> (u64, Traffic) {
+        let (hops, [starts, ways]) =
+            (self.cross(trips, &mut sweep.boarding.ways), &sweep.boarding.ways);
+        let span = |minus: u32| {
+            vectorised!(Level::new(), _simd => {
+                let (mut first, mut last) = (u32::MAX, 0);
+                for (&start, &way) in starts.iter().zip(ways) {
+                    let mask = u32::from((way & 1 == minus) & (way > 1)).wrapping_neg();
+                    (first, last) = (first.min(start | !mask), last.max((start + (way >> 1)) & mask));
+                }
+                [first, last]
+            })
+        };
+        trips.times.iter_mut().zip(ways).for_each(|(time, way)| *time = way >> 1);
+        (hops, self.traffic_between([span(0), span(1)]))
     }
 
     pub fn traffic(&self, schedule: &Schedule) -> Traffic {
@@ -140,10 +162,10 @@ impl Lines<'_> {
     }
 
     /// Replaces the keys of the default priority by those of the program's, if it has one.
-    fn rank(&self, trips: &[Trip], movers: &mut [Mover]) {
+    fn rank(&self, trips: &Trips, movers: &mut [Mover]) {
         let Some((ranks, slope)) = &self.departure.ranks else { return };
         let place = |(index, mover): (u32, &Mover)| {
-            let rank = ranks[trips[mover.trip as usize].packet as usize]
+            let rank = ranks[trips.packets[mover.trip as usize] as usize]
                 .with_left(*slope, (mover.key >> 32) as u32);
             (rank, mover.key as u32, index)
         };

@@ -9,6 +9,7 @@ mod grid;
 mod line;
 mod peak;
 mod track;
+mod trips;
 
 use super::Router;
 use super::plan::{Motion, Plan};
@@ -17,8 +18,8 @@ use super::traveller::Traveller;
 use crate::ir::{Kind, Ports, QueueId, Stmt, Word};
 use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers};
 use crate::machine::packets::{Load, Packets};
+use crate::machine::tasks::each_task;
 use crate::machine::world::World;
-use rayon::prelude::*;
 
 /// The target of a packet that takes no part.
 const STAYS: u32 = u32::MAX;
@@ -108,20 +109,8 @@ impl Departure {
         shares.resize_with(targets.len().div_ceil(TASK), Default::default);
         let survey =
             |(task, (targets, ranks))| survey(world, plan, (task * TASK) as u32, targets, ranks);
-        let surveys: Vec<Survey> = match shares.len() {
-            ..=1 => targets
-                .chunks_mut(TASK)
-                .zip(shares)
-                .enumerate()
-                .map(survey)
-                .collect::<Option<_>>()?,
-            _ => targets
-                .par_chunks_mut(TASK)
-                .zip(shares)
-                .enumerate()
-                .map(survey)
-                .collect::<Option<_>>()?,
-        };
+        let tasks = targets.chunks_mut(TASK).zip(shares).enumerate().collect();
+        let surveys: Vec<Survey> = each_task(tasks, survey).into_iter().collect::<Option<_>>()?;
         let count = surveys.iter().map(|survey| survey.count).sum();
         let in_order = surveys.iter().all(|survey| survey.in_order);
         let worthwhile =
@@ -198,13 +187,15 @@ fn survey(
         };
         let end = first + targets.len() as u32;
         for start in (first..end).step_by(LANES) {
-            let candidates = (start..end.min(start + LANES as u32))
-                .filter(|&packet| packets.queue(packet) == Some(route.queue));
+            let takes_part = |&packet: &u32| {
+                packets.queue(packet) == Some(route.queue)
+                    && (everywhere || route.domain.contains(packets.node(packet)))
+            };
             picked.clear();
-            picked.extend(
-                candidates
-                    .filter(|&packet| everywhere || route.domain.contains(packets.node(packet))),
-            );
+            picked.extend(start..end.min(start + LANES as u32));
+            if !(everywhere && packets.are_all_in(route.queue, start, picked.len())) {
+                picked.retain(takes_part);
+            }
             if let Some(filter) = plan.filter.as_ref().filter(|_| !picked.is_empty()) {
                 run(batch, filter, &picked, 0)?;
                 let mut holds = batch.output(filter, 0).iter();
@@ -215,13 +206,19 @@ fn survey(
             }
             run(batch, &plan.itinerary, &picked, 0)?;
             (batch.stopped.len() == picked.len()).then_some(())?;
-            for ((&packet, &target), &node) in
-                picked.iter().zip(batch.output(&plan.itinerary, 0)).zip(batch.nodes())
-            {
-                targets[(packet - first) as usize] = target as u32;
-                survey.moves |= target != node;
-                survey.in_order &= packets.serial_of(packet) == packet;
+            let (found, own) =
+                (batch.output(&plan.itinerary, 0), &mut targets[(start - first) as usize..]);
+            if picked.len() == LANES {
+                own.iter_mut().zip(found).for_each(|(own, &target)| *own = target as u32);
+                let serials = packets.serial[start as usize..][..LANES].iter();
+                survey.in_order &= serials.zip(&picked).fold(true, |all, (a, b)| all & (a == b));
+            } else {
+                for (&packet, &target) in picked.iter().zip(found) {
+                    own[(packet - start) as usize] = target as u32;
+                    survey.in_order &= packets.serial_of(packet) == packet;
+                }
             }
+            survey.moves = survey.moves || found != batch.nodes();
             survey.count += picked.len();
             // A rank that is exact at both extremes is so in between.
             for left in if ranks.is_empty() {

@@ -5,10 +5,12 @@
 //! For the others, the arrivals from each direction are read off the schedules as bits in time.
 
 use super::grid::Stage;
-use super::line::{Lines, Schedule, Trip};
+use super::line::{Lines, Schedule};
 use super::track::{Cursor, Mover};
+use super::trips::Trips;
 use super::{Arrival, Peak};
-use rustc_hash::FxHashMap;
+use crate::machine::simd::vectorised;
+use fearless_simd::Level;
 use smallvec::SmallVec;
 use std::sync::{Mutex, PoisonError};
 
@@ -28,7 +30,7 @@ pub struct Search<'a> {
     bounds: Vec<u32>,
     cursors: [Cursor; 2],
     /// By earlier stage and line.
-    others: FxHashMap<(usize, u32), [Cursor; 2]>,
+    others: Vec<Vec<Option<Box<[Cursor; 2]>>>>,
     /// From which step on one more or one fewer packet is parked at the processor in question.
     changes: Vec<(u32, i32)>,
 }
@@ -52,6 +54,8 @@ struct Inflow<'a> {
     end: u32,
 }
 
+type Inflows<'a> = SmallVec<[Inflow<'a>; 2 * MOST_AXES]>;
+
 impl<'a> Search<'a> {
     pub fn new(
         earlier: &'a [Stage<'a>],
@@ -60,8 +64,9 @@ impl<'a> Search<'a> {
         waiters: &'a [u32],
         record: &'a Mutex<Peak>,
     ) -> Self {
-        let (stops, (bounds, cursors, others, changes)) =
+        let (stops, (bounds, cursors, changes)) =
             (vec![Stop::default(); lines.axis.side as usize], Default::default());
+        let others = earlier.iter().map(|stage| vec![None; stage.traffic.len()]).collect();
         Self { earlier, lines, residents, waiters, record, stops, bounds, cursors, others, changes }
     }
 
@@ -70,9 +75,9 @@ impl<'a> Search<'a> {
     }
 
     /// `trips` have reached their targets on `line`. Also notes their order and times in `arrival`.
-    pub fn along(&mut self, line: u32, trips: &[Trip], schedule: &Schedule, arrival: &mut Arrival) {
-        let (axis, mut shared, mut last) = (self.lines.axis, false, 0);
-        for trip in trips {
+    pub fn along(&mut self, line: u32, trips: &Trips, schedule: &Schedule, arrival: &mut Arrival) {
+        let (axis, mut shared, mut last) = (*self.lines.axis, false, 0);
+        for trip in trips.iter() {
             let stop = &mut self.stops[axis.position(trip.node) as usize];
             (stop.delivered, stop.last_delivery) =
                 (stop.delivered + 1, stop.last_delivery.max(trip.time));
@@ -97,10 +102,10 @@ impl<'a> Search<'a> {
         }
 
         let origin = axis.origin(line);
-        self.bound(origin, schedule);
+        let highest = vectorised!(Level::new(), _simd => self.bound(origin, schedule));
         let (mut record, mut opened) =
             (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
-        for position in 0..axis.side {
+        for position in 0..if highest < record.packets { 0 } else { axis.side } {
             let bound = self.bounds[position as usize];
             if bound < record.packets {
                 continue;
@@ -138,45 +143,48 @@ impl<'a> Search<'a> {
         self.stops.fill(Stop::default());
     }
 
-    /// Sets `bounds` to no less than the most packets that each processor of a line ever holds.
-    fn bound(&mut self, origin: u32, schedule: &Schedule) {
+    /// Sets `bounds` to no less than the most packets that each processor of a line ever holds, and
+    /// returns the highest.
+    #[inline(always)]
+    fn bound(&mut self, origin: u32, schedule: &Schedule) -> u32 {
         let (axis, traffic) = (self.lines.axis, self.lines.traffic(schedule));
-        self.bounds.clear();
-        self.bounds.extend(
-            (0..)
-                .zip(&self.stops)
-                .map(|(position, stop)| stop.waiters + stop.delivered + traffic.at(position)),
-        );
+        self.bounds.resize(self.stops.len(), 0);
+        for (position, (bound, stop)) in self.bounds.iter_mut().zip(&self.stops).enumerate() {
+            *bound = stop.waiters + stop.delivered + traffic.at(position as u32);
+        }
         for stage in self.earlier {
             // A step along this line moves to another line of the earlier axis, at the same position.
             let (across, position) = (stage.lines.axis, stage.lines.axis.position(origin));
             let pitch =
                 if axis.stride < across.stride { axis.stride } else { axis.stride / across.side };
-            let crossed =
-                stage.traffic[across.line(origin) as usize..].iter().step_by(pitch.max(1) as usize);
-            self.bounds
-                .iter_mut()
-                .zip(crossed)
-                .for_each(|(bound, traffic)| *bound += traffic.at(position));
+            let crossed = &stage.traffic[across.line(origin) as usize..];
+            add(
+                &mut self.bounds,
+                crossed,
+                pitch.max(1),
+                #[inline(always)]
+                |it| it.at(position),
+            );
         }
-        for others in [self.residents, self.waiters]
-            .into_iter()
-            .filter_map(|others| others.get(origin as usize..))
-        {
-            self.bounds
-                .iter_mut()
-                .zip(others.iter().step_by(axis.stride as usize))
-                .for_each(|(bound, more)| *bound += more);
+        for others in [self.residents, self.waiters] {
+            let others = others.get(origin as usize..).unwrap_or_default();
+            add(
+                &mut self.bounds,
+                others,
+                axis.stride,
+                #[inline(always)]
+                |&more| more,
+            );
         }
+        self.bounds.iter().fold(0, |highest, &bound| bound.max(highest))
     }
 
     /// The record, or this processor's peak if that is higher. `changes` has those of the last axis.
     fn examine(&mut self, node: u32, record: Peak) -> Peak {
         let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
         let residents = at_node(self.residents);
-        let mut inflows = SmallVec::<[Inflow; 2 * MOST_AXES]>::new();
-        aim(&self.lines, &mut self.cursors, node);
-        inflows.extend(inflows_of(&self.lines, &self.cursors, node));
+        let mut inflows = Inflows::new();
+        add_inflows(&self.lines, &mut self.cursors, node, &mut inflows);
 
         // Most fall short even if the earlier axes, which are dear to ask, bring all that they can.
         let traffic = |stage: &Stage| {
@@ -187,29 +195,35 @@ impl<'a> Search<'a> {
         if highest(node, most, &mut self.changes, &inflows, record) == record {
             return record;
         }
-        let keys: SmallVec<[_; MOST_AXES]> =
-            self.earlier.iter().map(|stage| stage.lines.axis.line(node)).enumerate().collect();
-        for &(index, line) in &keys {
-            let (stage, schedule) = (&self.earlier[index], self.earlier[index].schedule(line));
+        for (stage, cursors) in self.earlier.iter().zip(&mut self.others) {
+            let line = stage.lines.axis.line(node);
             let open = |movers: &Vec<Mover>| {
                 let mut cursor = Cursor::default();
                 cursor.open(movers, stage.lines.axis.side);
                 cursor
             };
-            aim(
+            let open = || Box::new(stage.schedule(line).0.each_ref().map(open));
+            add_inflows(
                 &stage.lines,
-                self.others.entry((index, line)).or_insert_with(|| schedule.0.each_ref().map(open)),
+                cursors[line as usize].get_or_insert_with(open),
                 node,
+                &mut inflows,
             );
             if at_node(self.waiters) > 0 {
-                note_waits(&stage.lines, schedule, node, &mut self.changes);
+                note_waits(&stage.lines, stage.schedule(line), node, &mut self.changes);
             }
         }
-        inflows.extend(
-            keys.iter()
-                .flat_map(|key| inflows_of(&self.earlier[key.0].lines, &self.others[key], node)),
-        );
         highest(node, residents, &mut self.changes, &inflows, record)
+    }
+}
+
+/// Adds to each bound a term for one of `items`, which are `stride` apart.
+#[inline(always)]
+fn add<T>(bounds: &mut [u32], items: &[T], stride: u32, term: impl Fn(&T) -> u32) {
+    let add = |(bound, item): (&mut u32, &T)| *bound += term(item);
+    match stride {
+        1 => bounds.iter_mut().zip(items).for_each(add),
+        _ => bounds.iter_mut().zip(items.iter().step_by(stride as usize)).for_each(add),
     }
 }
 
@@ -221,28 +235,22 @@ fn entrance(lines: &Lines, node: u32, minus: bool) -> u32 {
     }
 }
 
-fn aim(lines: &Lines, cursors: &mut [Cursor; 2], node: u32) {
-    cursors
-        .iter_mut()
-        .zip([false, true])
-        .for_each(|(cursor, minus)| cursor.seek(entrance(lines, node, minus)));
-}
-
-/// The directions from which any packet arrives.
-fn inflows_of<'a>(
+/// Adds the directions along one line from which any packet arrives.
+#[inline(always)]
+fn add_inflows<'a>(
     lines: &Lines,
-    cursors: &'a [Cursor; 2],
+    cursors: &'a mut [Cursor; 2],
     node: u32,
-) -> impl Iterator<Item = Inflow<'a>> {
-    cursors.iter().zip([false, true]).filter_map(move |(cursor, minus)| {
-        let (seat, taken) = (lines.axis.side - entrance(lines, node, minus), cursor.span()?);
-        Some(Inflow {
-            cursor,
-            seat,
-            first: taken.start.saturating_sub(seat),
-            end: taken.end - seat,
-        })
-    })
+    inflows: &mut Inflows<'a>,
+) {
+    for (minus, cursor) in cursors.iter_mut().enumerate() {
+        let entrance = entrance(lines, node, minus == 1);
+        cursor.seek(entrance);
+        if let (seat, Some(taken)) = (lines.axis.side - entrance, cursor.span()) {
+            let (first, end) = (taken.start.saturating_sub(seat), taken.end - seat);
+            inflows.push(Inflow { cursor, seat, first, end });
+        }
+    }
 }
 
 /// Adds the beginning and end of each wait at `node` for a link of this line.
@@ -291,12 +299,14 @@ fn busiest(
     while step < steps.end {
         let needed =
             (record.packets + u32::from(step > record.step)).saturating_sub(parked).max(1) as usize;
-        if inflows.iter().filter(|inflow| inflow.first < step + 64 && step < inflow.end).count()
-            < needed
-        {
-            let later =
-                inflows.iter().map(|inflow| inflow.first).filter(|&first| first >= step + 64);
-            step = later.min().unwrap_or(u32::MAX);
+        let (mut flowing, mut next) = (0, u32::MAX);
+        for inflow in inflows {
+            let is_later = inflow.first >= step + 64;
+            flowing += usize::from(!is_later & (step < inflow.end));
+            next = next.min(if is_later { inflow.first } else { u32::MAX });
+        }
+        if flowing < needed {
+            step = next;
             continue;
         }
         let mut at_least = [0; 2 * MOST_AXES + 1];

@@ -35,9 +35,19 @@ struct Holder {
 /// Scratch space for [`Sweep::run`].
 #[derive(Default)]
 pub struct Sweep {
+    pub boarding: Boarding,
     seats: Vec<Holder>,
     blocked: Vec<u32>,
     waiting: BinaryHeap<Holder>,
+}
+
+/// Scratch space for making movers.
+#[derive(Default)]
+pub struct Boarding {
+    /// By trip.
+    pub ways: [Vec<u32>; 2],
+    pub serials: Vec<u32>,
+    pub movers: Vec<Mover>,
 }
 
 impl Sweep {
@@ -129,7 +139,7 @@ impl Sweep {
 }
 
 /// Which seats of a finished schedule are taken, at a position that can be moved either way.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cursor {
     /// A bit for each seat, as it arrives at `position`.
     taken: Vec<u64>,

@@ -6,6 +6,8 @@
 
 mod opcodes;
 mod registers;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 use super::geometry::Geometry;
@@ -39,7 +41,10 @@ pub enum Part {
 impl Native {
     /// `None` if the processor lacks the instructions, or the system will not run new code.
     pub fn new<T: Lane>(programs: &[Program], geometry: &Geometry) -> Option<Self> {
-        let target = Target::detect(size_of::<T>())?;
+        Self::for_target(Target::detect(size_of::<T>())?, programs, geometry)
+    }
+
+    fn for_target(target: Target, programs: &[Program], geometry: &Geometry) -> Option<Self> {
         let instructions: usize = programs.iter().map(|program| program.instructions.len()).sum();
         (instructions <= MOST_INSTRUCTIONS).then_some(())?;
         let own_temps = programs.iter().map(|program| program.temps).max()?;

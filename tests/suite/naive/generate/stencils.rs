@@ -1,7 +1,7 @@
 //! Loops of steps on grids.
 
 use super::expressions::Vocabulary;
-use super::machines::Part;
+use super::machines::{Kind, Part};
 use super::{Author, Scale};
 
 pub fn stencils(author: &mut Author) {
@@ -13,6 +13,7 @@ pub fn stencils(author: &mut Author) {
     }
     author.line("var f = float(b % 7) / 3.0");
     author.line("var on = a % 2 == 1");
+    author.line("var way: link = none");
     author.line("output a");
     let again = author.pick::<&[&str]>(&[&[], &[], &[], &["repeat 2"]]);
     author.blocks(again, |author| {
@@ -49,14 +50,29 @@ fn repeat(author: &mut Author, part: &Part) {
     let words = with_neighbours(author, part, &own);
     author.block(format!("for t in 0..{rounds}"), |author| {
         for _ in 0..author.pick(&[1, 1, 1, 2, 3]) {
-            match author.below(14) {
+            match author.below(17) {
                 10 => author.block("each", |author| assignment(author, &own)),
                 11 => author.line("if t == 6 { each { b = b / 2 } }"),
                 12 => author.line("if everywhere(a == b) { break }"),
                 13 => author.line("figure least = lowest(a)"),
+                14..=16 => with_temporary(author, part, &words),
                 _ => author.block("step", |author| rule(author, part, &words)),
             }
         }
+    });
+}
+
+/// A variable that lives for one round, as in a test for having settled.
+fn with_temporary(author: &mut Author, part: &Part, words: &Vocabulary) {
+    author.block("if t >= 0", |author| {
+        author.pick_line(&["let old = a", "let old = a", "var old = a & 1", "var old: int"]);
+        author.block("step", |author| rule(author, part, &words.clone().with(&["old"])));
+        author.pick_line(&[
+            "if everywhere(a == old) { break }",
+            "if anywhere(a > old) { each { on = not on } }",
+            "each { b = old }",
+            "figure moved = total(int(a != old))",
+        ]);
     });
 }
 
@@ -86,7 +102,7 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
         "int(any(a@l > a for l in links))",
     ];
     let words = if author.one_in(3) { words.with(&folds) } else { words.clone() };
-    match author.below(8) {
+    match author.below(10) {
         4 if part.size() > 1 => author.pick_line(&[
             "a = min(a, abs(b) + min(a@l for l in links))",
             "a = max(a, max(a@l for l in links) - 1)",
@@ -110,6 +126,18 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
             "a = a - 4 * int(a > 3) + count(l for l in links if a@l > 3)",
             "a += sum(a@l for l in links)",
         ]),
+        8 => author.pick_line(&[
+            "if random(4) == 0 { a = random(5) }",
+            "a = (a + random(1 + abs(b))) % 7",
+            "a = (a + 1) % 3 * int(any(a@l > a for l in links))",
+            "a = int(any(a@l == (a + 1) % 5 for l in links)) + (a & 3)",
+            "f = if f > 1.0 { f / 3.0 } else { max(f, 0.5) * 1.5 }",
+        ]),
+        9 if part.kind != Kind::Hypercube => {
+            let [one, other] = [(); 2].map(|()| author.pick(&part.links()));
+            author.line(format!("way = if (a@way ?? 0) > a {{ {one} }} else {{ {other} }}"));
+            author.line("a = a@way ?? b");
+        }
         _ => (0..author.between(1, 3)).for_each(|_| assignment(author, &words)),
     }
 }

@@ -1,0 +1,141 @@
+//! Placing many packets at once.
+
+use super::{List, Load, Packets, Queue, Whereabouts};
+use crate::ir::{QueueId, Word};
+use crate::machine::tasks::{LONG, each_task, in_pieces};
+use bytemuck::zeroed_vec;
+
+/// Every task of a scatter reads all the packets, so there are few.
+const MOST_TASKS: usize = 4;
+
+impl Packets {
+    /// Adds an input's packets, numbered in order of row, and returns their handles.
+    pub fn insert(
+        &mut self,
+        queue: QueueId,
+        columns: Vec<Vec<Word>>,
+        nodes: Vec<u32>,
+    ) -> std::ops::Range<u32> {
+        let (first, rows) = (self.handles(), nodes.len());
+        let mut columns = columns.into_iter();
+        for column in &mut self.columns {
+            append(column, columns.next().unwrap_or_default());
+            column.resize(first + rows, 0);
+        }
+        self.id.extend(0..rows as i32);
+        self.serial.extend(self.serials..self.serials + rows as u32);
+        self.serials += rows as u32;
+        self.routed.resize(first + rows, false);
+        if !self.joined.is_empty() {
+            self.joined.resize(first + rows, self.stamp);
+        }
+        append(&mut self.whereabouts, zeroed_vec(rows));
+        let ascend = nodes.iter().zip(nodes.iter().skip(1)).fold(true, |all, (a, b)| all & (a < b));
+        if first == 0 && ascend {
+            self.scatter(queue, &nodes);
+        } else {
+            (first as u32..).zip(&nodes).for_each(|(packet, &node)| self.link(packet, queue, node));
+        }
+        append(&mut self.src, nodes);
+        first as u32..(first + rows) as u32
+    }
+
+    /// Appends the packets of a queue at each of these processors, and where each is.
+    pub fn list_all(
+        &self,
+        queue: QueueId,
+        nodes: impl ExactSizeIterator<Item = u32> + Clone,
+        packets: &mut Vec<u32>,
+        places: &mut Vec<u32>,
+    ) {
+        let (lists, start, mut others) = (&self.queues[queue.index()].lists[..], packets.len(), 0);
+        // Usually there is one at each.
+        packets.extend(nodes.clone().map(|node| {
+            others |= lists[node as usize].count ^ 1;
+            lists[node as usize].first
+        }));
+        if others == 0 {
+            return places.extend(nodes);
+        }
+        packets.truncate(start);
+        for (node, packet) in
+            nodes.flat_map(|node| self.iter(queue, node).map(move |it| (node, it)))
+        {
+            packets.push(packet);
+            places.push(node);
+        }
+    }
+
+    /// Like [`Self::carry`] for each packet of `queue` that is not at its node yet, in turn; but the
+    /// caller reports the loads. With all gone before any arrives, few branches are mispredicted.
+    pub fn carry_all(&mut self, queue: QueueId, moves: impl Iterator<Item = (u32, u32)> + Clone) {
+        for (packet, node) in moves.clone() {
+            if self.node(packet) != node {
+                self.detach(packet);
+            }
+        }
+        for (packet, node) in moves {
+            if self.node(packet) != node {
+                self.link(packet, queue, node);
+            }
+        }
+    }
+
+    /// Like [`Self::carry_all`] where `queue` has every packet there is, and `nodes`, which are by
+    /// handle, all differ. Nothing then has to be read at a random place.
+    pub fn scatter(&mut self, queue: QueueId, nodes: &[u32]) {
+        in_pieces(&mut self.whereabouts, |first, whereabouts| {
+            for ((whereabouts, &node), packet) in
+                whereabouts.iter_mut().zip(&nodes[first..]).zip(first as u32..)
+            {
+                *whereabouts = Whereabouts { node, queue: queue.0, next: packet, previous: packet };
+            }
+        });
+        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
+        let tasks =
+            if lists.len() > LONG { rayon::current_num_threads().min(MOST_TASKS) } else { 1 };
+        let share = lists.len().div_ceil(tasks);
+        let tasks = lists.chunks_mut(share).zip(self.loads.chunks_mut(share)).enumerate();
+        each_task(tasks.collect(), |(task, (lists, loads))| {
+            let arrivals = Arrivals::new(nodes, task * share, lists.len());
+            for ((lists, loads), arrivals) in
+                lists.chunks_mut(RUN).zip(loads.chunks_mut(RUN)).zip(arrivals.runs())
+            {
+                for ((list, load), &arrival) in lists.iter_mut().zip(loads).zip(arrivals) {
+                    let count = u32::from(arrival > 0);
+                    *list = List { first: arrival - count, count };
+                    *load = Load { packets: count * weight.packets, words: count * weight.words };
+                }
+            }
+        });
+        self.version += 1;
+    }
+}
+
+/// For a range of processors: one more than the packet that is there, or 0.
+struct Arrivals(Vec<u32>);
+
+/// Gaps between runs keep a transposition's stores from all falling into one set of the cache.
+const RUN: usize = 1024;
+const GAP: usize = 16;
+
+impl Arrivals {
+    fn new(nodes: &[u32], first: usize, len: usize) -> Self {
+        let spaced = |at: usize| at + at / RUN * GAP;
+        // The last slot takes all that are outside the range.
+        let mut arrivals = vec![0; spaced(len) + 1];
+        for (packet, &node) in (1..).zip(nodes) {
+            arrivals[spaced((node as usize).wrapping_sub(first).min(len))] = packet;
+        }
+        Self(arrivals)
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &[u32]> {
+        self.0.chunks(RUN + GAP)
+    }
+}
+
+/// Copies nothing if `items` is empty.
+fn append<T>(items: &mut Vec<T>, mut more: Vec<T>) {
+    if items.is_empty() { *items = more } else { items.append(&mut more) }
+}

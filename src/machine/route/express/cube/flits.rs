@@ -1,0 +1,121 @@
+//! Lists of packets that are copied and sifted a vector at a time.
+
+use super::flit::Flit;
+use fearless_simd::{mask64x8, prelude::*, u64x8};
+use std::ops::Range;
+
+/// Packets are handled this many at a time, and every list has that many to spare.
+pub const BATCH: usize = 16;
+const VECTOR: usize = 8;
+
+#[derive(Clone)]
+pub struct Flits {
+    slots: Vec<Flit>,
+    len: usize,
+}
+
+impl Default for Flits {
+    fn default() -> Self {
+        Self::with_room(0)
+    }
+}
+
+impl std::ops::Deref for Flits {
+    type Target = [Flit];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Flit] {
+        &self.slots[..self.len]
+    }
+}
+
+impl Flits {
+    pub fn with_room(room: usize) -> Self {
+        Self { slots: bytemuck::zeroed_vec(room + BATCH), len: 0 }
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// With nonsense after the last, up to a whole batch.
+    #[inline(always)]
+    pub fn batches(&self) -> &[Flit] {
+        &self.slots[..self.len.next_multiple_of(BATCH)]
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, flit: Flit) {
+        self.room_for(1)[0] = flit;
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    pub fn append(&mut self, other: &Self, range: Range<usize>) {
+        let (to, from) = (self.room_for(range.len()), &other.slots[range.start..]);
+        match range.len() {
+            ..=BATCH => to[..BATCH].copy_from_slice(&from[..BATCH]),
+            len => to[..len].copy_from_slice(&from[..len]),
+        }
+        self.len += range.len();
+    }
+
+    /// Appends those of another list's batch whose bits are set.
+    #[inline(always)]
+    pub fn pick<S: Simd>(&mut self, simd: S, other: &Self, first: usize, bits: u64) {
+        let (to, low) = (self.room_for(BATCH), bits & 0xff);
+        let count = compress(simd, load(simd, &other.slots[first..]), low, to);
+        self.len += count
+            + compress(
+                simd,
+                load(simd, &other.slots[first + VECTOR..]),
+                bits >> 8,
+                &mut to[count..],
+            );
+    }
+
+    /// Takes out those whose next hop is along one of the lowest `dimensions`, and appends them to
+    /// `post` as they are after it.
+    #[inline(always)]
+    pub fn send<S: Simd>(&mut self, simd: S, dimensions: u32, post: &mut Self) {
+        let (to, slots) = (post.room_for(self.len), &mut self.slots[..]);
+        let (mut sent, mut kept) = (0, 0);
+        for first in (0..self.len).step_by(VECTOR) {
+            let (flits, there) =
+                (load(simd, &slots[first..]), (1 << VECTOR.min(self.len - first)) - 1);
+            let (crossed, goes) = Flit::cross(flits, dimensions);
+            sent += compress(simd, crossed, goes & there, &mut to[sent..]);
+            kept += compress(simd, flits, !goes & there, &mut slots[kept..]);
+        }
+        (post.len, self.len) = (post.len + sent, kept);
+    }
+
+    /// The free slots, of which there are then more than this many.
+    #[inline(always)]
+    fn room_for(&mut self, more: usize) -> &mut [Flit] {
+        if self.slots.len() < self.len + more + BATCH {
+            self.grow(more);
+        }
+        &mut self.slots[self.len..]
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) {
+        let needed = self.len + more + BATCH;
+        self.slots.resize(needed + needed / 8, Flit::default());
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, flits: &[Flit]) -> u64x8<S> {
+    u64x8::from_slice(simd, bytemuck::cast_slice(&flits[..VECTOR]))
+}
+
+/// Stores the lanes whose bits are set, and nonsense after them. Returns how many.
+#[inline(always)]
+fn compress<S: Simd>(simd: S, flits: u64x8<S>, bits: u64, to: &mut [Flit]) -> usize {
+    let picked = flits.compress(mask64x8::from_bitmask(simd, bits));
+    picked.store_slice(bytemuck::cast_slice_mut(&mut to[..VECTOR]));
+    bits.count_ones() as usize
+}
