@@ -92,6 +92,44 @@ generated! {
     prams_large: prams, Large, 1;
 }
 
+/// Sizes and shapes that the generators reach too seldom.
+#[test]
+fn large_special_cases() {
+    let route = |d: u32, dest: &str, priority: &str| {
+        format!(
+            "machine hypercube({d})
+            record Packet {{ dest: node }}
+            queue q: Packet
+            each {{ if id % 3 > 0 {{ push(q, Packet(dest: node_of({dest}))) }} }}
+            route p in q {{ toward p.dest priority {priority} }}"
+        )
+    };
+    let sort = |rows: u32, columns: u32| {
+        format!(
+            "use \"std/line\"
+            machine mesh({rows}, {columns})
+            var key = random(1000)
+            let odd = row % 2 == 1
+            repeat 2 {{
+              within rows {{ sort_line(key, descending: odd) }}
+              within columns {{ sort_line(key) }}
+            }}"
+        )
+    };
+    let programs = [
+        // Several blocks; queues inside them and between them; one too long for a sorted array.
+        route(14, "random(size)", "left"),
+        route(13, "id % 64 * 128 + id / 64", "-left"),
+        route(13, "if id % 32 == 1 { 5 } else { id }", "p.src % 7"),
+        route(11, "0", "left"),
+        // Tiles that do not divide the mesh.
+        sort(35, 67),
+    ];
+    for program in programs {
+        assert_eq!(compare::generated(&program, &[]), Ok(Ending::Finished), "{program}");
+    }
+}
+
 #[test]
 fn bundled_programs() {
     let judge = |name: &String| {

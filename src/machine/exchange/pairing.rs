@@ -241,7 +241,8 @@ fn open_axis(
         let leaves = |&(axis, way): &(usize, isize)| {
             let at = || topology.coordinate(node, axis) - topology.coordinate(origin, axis);
             let is_outside = || at().checked_add_signed(way).is_none_or(|to| to >= sides[axis]);
-            sides[axis] < extents[axis] && (is_outside() || extents[axis] % sides[axis] != 0)
+            sides[axis] < extents[axis]
+                && (is_outside() || !extents[axis].is_multiple_of(sides[axis]))
         };
         topology.moves(end.link.into()).find(leaves).map(|(axis, _)| axis)
     })

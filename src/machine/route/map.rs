@@ -3,6 +3,8 @@
 use super::gates::Link;
 use crate::ir::{Kind, Leg, Topology};
 use crate::machine::kernel::Divider;
+use crate::machine::simd::vectorised;
+use fearless_simd::Level;
 
 #[derive(Clone, Debug)]
 pub struct Map {
@@ -37,6 +39,17 @@ impl Axis {
             Some(shift) => node >> shift & (self.side - 1),
             None => self.by_side.remainder(self.by_stride.quotient(node)),
         }
+    }
+
+    /// Sets each of `out` to what `find` gives for one of `nodes`, in vectors.
+    #[inline(always)]
+    pub fn for_all(&self, out: &mut [u32], nodes: &[u32], find: impl Fn(&Self, u32) -> u32) {
+        let (axis, rows) = (*self, out.iter_mut().zip(nodes));
+        // Each loop knows how it divides.
+        vectorised!(Level::new(), _simd => match axis.shift {
+            Some(it) => rows.for_each(|(out, &node)| *out = find(&Self { shift: Some(it), ..axis }, node)),
+            None => rows.for_each(|(out, &node)| *out = find(&Self { shift: None, ..axis }, node)),
+        })
     }
 
     /// The lines along an axis are numbered in the order of their first processors.

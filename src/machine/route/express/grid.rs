@@ -9,11 +9,9 @@ use super::track::Sweep;
 use super::trips::{Trip, Trips};
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
-use crate::machine::route::map::Map;
-use crate::machine::simd::vectorised;
+use crate::machine::route::map::{Axis, Map};
 use crate::machine::tasks::each_task;
 use crate::machine::world::World;
-use fearless_simd::Level;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
@@ -179,10 +177,8 @@ impl Stage<'_> {
         }
 
         let mut offsets = vec![0; size / next.axis.side as usize + 2];
-        let (mut lines, across) = (vec![0; done.len()], *next.axis);
-        vectorised!(Level::new(), _simd => for (line, &node) in lines.iter_mut().zip(&done.nodes) {
-            *line = across.line(node);
-        });
+        let mut lines = vec![0; done.len()];
+        next.axis.for_all(&mut lines, &done.nodes, Axis::line);
         lines.iter().for_each(|&line| offsets[line as usize + 2] += 1);
         (1..offsets.len()).for_each(|line| offsets[line] += offsets[line - 1]);
         let mut trips = bytemuck::zeroed_vec(done.len());

@@ -77,13 +77,15 @@ impl Lines<'_> {
     /// `ways` gets where it started, as its direction counts positions; and twice its hops, plus one
     /// if they go `minus`.
     fn cross(&self, trips: &mut Trips, ways: &mut [Vec<u32>; 2]) -> u64 {
-        let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
         ways.iter_mut().for_each(|column| column.resize(trips.len(), 0));
         let [starts, ways] = ways;
-        let rows = trips.nodes.iter_mut().zip(&trips.targets).zip(starts).zip(ways);
+        self.axis.for_all(starts, &trips.nodes, Axis::position);
+        self.axis.for_all(ways, &trips.targets, Axis::position);
+        let rows = trips.nodes.iter_mut().zip(starts).zip(ways);
         vectorised!(Level::new(), _simd => {
-            for (((node, &target), start), way) in rows {
-                let (from, to) = (axis.position(*node), axis.position(target));
+            let (axis, leg, mut hops) = (*self.axis, *self.leg, 0);
+            for ((node, start), way) in rows {
+                let (from, to) = (*start, *way);
                 let (left, minus) = Map::way(&leg, axis.side, from, to);
                 *node = node.wrapping_add(to.wrapping_sub(from).wrapping_mul(axis.stride));
                 *start = if minus { axis.side - 1 - from } else { from };

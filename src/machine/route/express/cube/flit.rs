@@ -74,10 +74,10 @@ impl Cube<'_> {
         (self.base - flit.place()).wrapping_add(self.weight.wrapping_mul(flit.wrong().count_ones()))
     }
 
-    /// By dimension, then processor of the block. A packet that has arrived has a link past the real ones.
+    /// By dimension, then processor of the block.
     #[inline(always)]
     pub fn link(self, flit: Flit) -> u32 {
-        (flit.wrong() | 1 << self.dimensions).trailing_zeros() << self.block_bits | flit.at()
+        flit.wrong().trailing_zeros() << self.block_bits | flit.at()
     }
 
     /// The packet with this key, at this processor.

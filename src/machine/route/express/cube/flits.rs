@@ -61,6 +61,22 @@ impl Flits {
         self.len += range.len();
     }
 
+    /// Appends something about each packet to a list.
+    #[inline(always)]
+    pub fn map_onto(&self, list: &mut Vec<u16>, about: impl Fn(Flit) -> u16) {
+        let start = list.len();
+        list.resize(start + self.batches().len(), 0);
+        list[start..].iter_mut().zip(self.batches()).for_each(|(it, &flit)| *it = about(flit));
+        list.truncate(start + self.len);
+    }
+
+    /// Empties `other` into this.
+    #[inline(always)]
+    pub fn take(&mut self, other: &mut Self) {
+        self.append(other, 0..other.len);
+        other.clear();
+    }
+
     /// Appends those of another list's batch whose bits are set.
     #[inline(always)]
     pub fn pick<S: Simd>(&mut self, simd: S, other: &Self, first: usize, bits: u64) {
@@ -75,17 +91,18 @@ impl Flits {
             );
     }
 
-    /// Takes out those whose next hop is along one of the lowest `dimensions`, and appends them to
-    /// `post` as they are after it.
+    /// Moves to `post` those whose next hop is along one of the lowest `dimensions`; with `CROSS`,
+    /// as they are after that hop.
     #[inline(always)]
-    pub fn send<S: Simd>(&mut self, simd: S, dimensions: u32, post: &mut Self) {
+    pub fn sift<S: Simd, const CROSS: bool>(&mut self, simd: S, dimensions: u32, post: &mut Self) {
         let (to, slots) = (post.room_for(self.len), &mut self.slots[..]);
         let (mut sent, mut kept) = (0, 0);
         for first in (0..self.len).step_by(VECTOR) {
             let (flits, there) =
                 (load(simd, &slots[first..]), (1 << VECTOR.min(self.len - first)) - 1);
             let (crossed, goes) = Flit::cross(flits, dimensions);
-            sent += compress(simd, crossed, goes & there, &mut to[sent..]);
+            sent +=
+                compress(simd, if CROSS { crossed } else { flits }, goes & there, &mut to[sent..]);
             kept += compress(simd, flits, !goes & there, &mut slots[kept..]);
         }
         (post.len, self.len) = (post.len + sent, kept);

@@ -1,28 +1,34 @@
-//! A whole bit-fixing route on a hypercube, a step at a time.
+//! A whole bit-fixing route on a hypercube.
 //!
 //! Paths are too short for belts to help, so the aim is to stay in cache. A packet is one word, and
-//! is kept with the others in its block of processors. In each step a block takes in what it and
-//! its neighbours sent, finds the best key at each link in a small table, and sends on the winners.
+//! is kept with the others in its block of processors. First each block takes all the hops
+//! [`inside`] it, by itself. Then the blocks go through the steps together: each takes in what its
+//! neighbours sent, and holds a [`contest`] for its links. Last, each takes a [`census`] by itself.
 
 mod block;
+mod census;
+mod contest;
 mod flit;
 mod flits;
+mod inside;
 mod queue;
 
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
-use crate::machine::packets::{Load, Packets};
+use crate::machine::packets::Packets;
 use crate::machine::route::rank::Slope;
 use crate::machine::simd::vectorised;
-use crate::machine::tasks::both;
+use crate::machine::tasks::{both, each_task};
 use crate::machine::world::World;
-use block::{Block, Desk, Post};
+use block::{Block, Post};
+use contest::Desk;
 use fearless_simd::Level;
 use flit::{BLOCK_BITS, Cube, Flit, LAST_PLACE, MOST_DIMENSIONS, PLACE_BITS};
 use flits::Flits;
+use inside::History;
 use rayon::prelude::*;
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The blocks that one task covers.
 const TASK: usize = 4;
@@ -42,50 +48,36 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
     let (block_bits, weight) = (dimensions.min(BLOCK_BITS), (gain << PLACE_BITS) as u32);
     let cube = Cube { targets: &targets, dimensions, block_bits, weight, base };
 
-    let ((mut blocks, starting), shared) = both(
+    let (starting, shared) = both(
         departure.count,
         || set_out(cube, packets, packet_at),
         || shared_targets(departure, 1 << dimensions),
     );
-    for (block, shared) in blocks.iter_mut().zip(shared.chunks(1 << (BLOCK_BITS - 6))) {
-        block
-            .shared
-            .extend(shared.iter().any(|&bits| bits != 0).then_some(shared).unwrap_or_default());
-    }
-    let mut posts = [starting, vec![Post::default(); blocks.len()]];
-    let threads = rayon::current_num_threads().min(blocks.len().div_ceil(TASK));
-    let desks: Vec<Mutex<Desk>> = (0..threads).map(|_| Mutex::new(Desk::new(cube))).collect();
-    let (level, mut step) = (Level::new(), 0);
-    loop {
-        let [sent, sending] = &mut posts;
-        let run = |task: usize, blocks: &mut [Block], posts: &mut [Post]| {
-            let desk = &desks[rayon::current_thread_index().unwrap_or(0) % threads];
-            let desk = &mut *desk.lock().unwrap_or_else(PoisonError::into_inner);
-            for (index, (block, post)) in (task * TASK..).zip(blocks.iter_mut().zip(posts)) {
-                vectorised!(level, simd => block.step(simd, cube, (index, step), sent, post, desk));
-            }
-        };
-        if threads == 1 {
-            run(0, &mut blocks, sending);
-        } else {
-            let tasks = blocks.par_chunks_mut(TASK).zip(sending.par_chunks_mut(TASK)).enumerate();
-            tasks.for_each(|(task, (blocks, posts))| run(task, blocks, posts));
-        }
-        if sending.iter().all(|post| post.sent() == 0) {
-            break;
-        }
-        (!world.settings.is_interrupted()).then_some(())?;
-        posts.swap(0, 1);
-        step += 1;
-    }
-
-    let mut arrival = Arrival {
-        steps: step,
-        peak: Peak { packets: floor, step: 0, node: 0 },
-        ..Arrival::default()
+    let threads = if starting.len() > 1 { rayon::current_num_threads() } else { 1 };
+    let desks = Desks((0..threads).map(|_| Mutex::new(Desk::new(cube))).collect());
+    let start = |(index, flits): (usize, Flits)| {
+        let (first, desk) = (index << block_bits, &mut *desks.own());
+        let inside = vectorised!(Level::new(), simd => {
+            History::of(simd, cube, (first as u32, flits), desk, &world.settings)
+        })?;
+        let shared = &shared[first / 64..][..(1usize << block_bits).div_ceil(64)];
+        Some(Block::new(cube, inside, shared))
     };
+    let blocks = each_task(starting.into_iter().enumerate().collect(), start);
+    let mut blocks: Vec<Block> = blocks.into_iter().collect::<Option<_>>()?;
+    let step = step_together(world, cube, &mut blocks, &desks)?;
+
+    let count = |(index, (block, loads)): (usize, (&Block, _))| {
+        census::peak(cube, (index << block_bits) as u32, loads, &block.inside, &block.border)
+    };
+    let peaks = each_task(
+        blocks.iter().zip(packets.loads.chunks(1 << block_bits)).enumerate().collect(),
+        count,
+    );
+    let peak = peaks.into_iter().fold(Peak { packets: floor, step: 0, node: 0 }, Peak::higher);
+    let mut arrival = Arrival { steps: step, peak, ..Arrival::default() };
     for block in &blocks {
-        (arrival.hops, arrival.peak) = (arrival.hops + block.hops, arrival.peak.higher(block.peak));
+        arrival.hops += block.hops;
         let in_turn = block.delivered.iter().map(|&(flit, step)| (step, packet_at(flit.place())));
         let mut in_turn: Vec<_> =
             in_turn.map(|(step, packet)| (step, packets.serial_of(packet), packet)).collect();
@@ -95,24 +87,50 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
     Some(arrival)
 }
 
-/// Each block without the packets that take part, and a post that brings them.
-fn set_out(
-    cube: Cube,
-    packets: &Packets,
-    packet_at: impl Fn(u32) -> u32,
-) -> (Vec<Block>, Vec<Post>) {
-    let start = |loads: &[Load]| Block::new(loads.iter().map(|load| load.packets));
-    let mut blocks: Vec<Block> = packets.loads.chunks(1 << cube.block_bits).map(start).collect();
-    let usual = cube.targets.len() / blocks.len();
-    let mut flits: Vec<_> = blocks.iter().map(|_| Flits::with_room(usual + usual / 8)).collect();
+/// One for each thread.
+struct Desks(Vec<Mutex<Desk>>);
+
+impl Desks {
+    fn own(&self) -> MutexGuard<'_, Desk> {
+        let desk = &self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()];
+        desk.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Returns the steps, or `None` if the run is interrupted.
+fn step_together(world: &World, cube: Cube, blocks: &mut [Block], desks: &Desks) -> Option<u32> {
+    let inside = blocks.iter().map(|block| block.inside.steps()).max()?;
+    let [mut sent, mut sending] = [(); 2].map(|()| vec![Post::default(); blocks.len()]);
+    for step in (0..).take_while(|_| !world.settings.is_interrupted()) {
+        let run = |(task, (blocks, posts)): (usize, (&mut [Block], &mut [Post]))| {
+            let desk = &mut *desks.own();
+            for (index, (block, post)) in (task * TASK..).zip(blocks.iter_mut().zip(posts)) {
+                vectorised!(Level::new(), simd => block.step(simd, cube, (index, step), &sent, post, desk));
+            }
+        };
+        if blocks.len() <= TASK {
+            run((0, (blocks, &mut sending)));
+        } else {
+            blocks.par_chunks_mut(TASK).zip(sending.par_chunks_mut(TASK)).enumerate().for_each(run);
+        }
+        if step >= inside && sending.iter().all(|post| post.flits.is_empty()) {
+            return Some(step);
+        }
+        std::mem::swap(&mut sent, &mut sending);
+    }
+    None
+}
+
+/// By block, the packets that take part.
+fn set_out(cube: Cube, packets: &Packets, packet_at: impl Fn(u32) -> u32) -> Vec<Flits> {
+    let blocks = 1 << (cube.dimensions - cube.block_bits);
+    let mut flits: Vec<_> =
+        (0..blocks).map(|_| Flits::with_room(cube.targets.len() / blocks)).collect();
     for (place, &target) in (0..).zip(cube.targets).filter(|(_, target)| **target != STAYS) {
         let node = packets.node(packet_at(place));
-        let (block, flit) =
-            ((node >> cube.block_bits) as usize, Flit::new(place, node ^ target, node));
-        blocks[block].loads[flit.at() as usize] -= 1;
-        flits[block].push(flit);
+        flits[(node >> cube.block_bits) as usize].push(Flit::new(place, node ^ target, node));
     }
-    (blocks, flits.into_iter().map(Post::starting).collect())
+    flits
 }
 
 /// A bit for each processor: whether it is the target of several packets.

@@ -1,7 +1,7 @@
 //! The keys of the packets that wait at one link.
 //!
-//! A queue is touched once in a step and has left the cache by the next, so a heap would miss at
-//! every level. A short sorted array is read in one go.
+//! A heap takes a load and a guess for each level. A short sorted array takes a vector for each
+//! sixteen keys.
 
 use fearless_simd::{prelude::*, u32x16};
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
