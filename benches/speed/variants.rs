@@ -6,9 +6,11 @@ use crate::table::{Table, megabytes, number, seconds, target, times};
 /// No variant should cost more than this many times its neighbour, per unit of work.
 const MOST_RATIO: f64 = 3.0;
 
-const VARIANTS: [(&str, &str); 16] = [
+const VARIANTS: [(&str, &str); 18] = [
     ("heat.mesh -p n=128", "distance -p n=1024"),
     ("wide_distance.mesh -p n=1024", "distance -p n=1024"),
+    ("until_settled.mesh -p n=1024", "distance -p n=1024"),
+    ("rule_table.mesh -p n=1024", "life -p n=1024"),
     ("cyclic.mesh -p n=1024", "life -p n=1024"),
     ("high_life.mesh -p n=1024", "life -p n=1024"),
     ("block_snake.mesh -p n=1024", "shearsort -p n=1024"),

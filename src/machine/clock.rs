@@ -14,7 +14,7 @@ use super::route::RouteId;
 use super::stencil::FEWEST_ROUNDS;
 use super::step::{self, Overlap};
 use super::world::World;
-use crate::ir::{Op, OpKind, Ports, Span, Uses};
+use crate::ir::{Kind, Op, OpKind, Ports, Span, Uses};
 
 /// A verb that has started.
 #[derive(Clone)]
@@ -126,7 +126,12 @@ impl Engine {
             }
         }
         rules.iter().try_for_each(|rule| self.expose(rule.domain(), rule.uses()))?;
-        let crowded = rules.len() + exchanges.len() + usize::from(self.router.is_routing()) > 1;
+        // Links stay inside a view, so verbs in separate ones can get in each other's way only in memory.
+        let (is_routing, program) = (self.router.is_routing(), self.world.program());
+        let crowded = rules.len() + exchanges.len() + usize::from(is_routing) > 1
+            && (is_routing
+                || !matches!(program.topology.kind, Kind::Grid { .. } | Kind::Hypercube)
+                || domains.iter().any(|&verb| self.shares_processors(verb, &domains)));
 
         let (world, ledger) = (&mut self.world, &mut self.ledger);
         self.router.plan(world)?;

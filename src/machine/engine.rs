@@ -239,6 +239,17 @@ impl Engine {
         taken
     }
 
+    /// Whether another of a step's verbs runs on any of this one's processors.
+    pub fn shares_processors(
+        &mut self,
+        (op, own): (OpId, &Domain),
+        verbs: &[(OpId, &Domain)],
+    ) -> bool {
+        verbs.iter().any(|&(other, domain)| {
+            other != op && *self.overlaps.entry([op, other]).or_insert_with(|| domain.overlaps(own))
+        })
+    }
+
     /// Lets an exchange run behind if no other verb of the step can get in its way.
     pub fn owe(
         &mut self,
@@ -247,15 +258,8 @@ impl Engine {
         exchanging: &mut Exchanging,
         verbs: &[(OpId, &Domain)],
     ) -> Outcome<bool> {
-        let mut overlaps = |&(other, domain): &(OpId, &Domain)| {
-            other != op.id
-                && *self
-                    .overlaps
-                    .entry([op.id, other])
-                    .or_insert_with(|| domain.overlaps(&exchange.domain))
-        };
         if !self.world.may_leap()
-            || verbs.iter().any(&mut overlaps)
+            || self.shares_processors((op.id, &exchange.domain), verbs)
             || !self.router.clear_of(&self.world, &exchange.domain)
         {
             return Ok(false);

@@ -1,39 +1,20 @@
-//! The fast path for rules that repeat: stencils on grids, and pointer jumping on PRAMs.
+//! The fast path for rules that repeat: stencils and exchanges on grids, and pointer jumping on PRAMs.
 //!
-//! The loop-free rules of a loop become one [`graph`]. The [`ranges`] of its values pick the
-//! narrowest lanes that hold them: [`words`], or single bits ([`gates`]). Either gives [`code`] for the
-//! [`tiles`] of the grid, which runs as [`passes`] at first, and as [`native`] code once that pays.
-//!
-//! The state stays packed in a [`lattice`] until other code needs it, and each step runs only where
-//! there is [`activity`]. A step that would fail, or outgrow its lanes, is left to the interpreter.
+//! The rules of a loop become one [`graph`]. The ranges of its values pick the narrowest lanes that
+//! hold them, down to single bits, and it is compiled to [`code`] for the tiles of a [`layout`]. The
+//! state then stays packed until other code needs it, and each step is [`run`] only where something
+//! has changed. A step that would fail, or outgrow its lanes, is left to the interpreter untouched.
 
-mod activity;
-mod analysis;
-mod build;
 mod code;
-mod gates;
-mod geometry;
 mod graph;
-mod lane;
-mod lattice;
-mod native;
-mod packing;
-mod passes;
-mod plan;
-mod positional;
-mod program;
-mod ranges;
-mod source;
-mod sweep;
-mod tables;
-mod tiles;
-mod words;
+mod layout;
+mod run;
 
 use super::exchange::Exchanging;
 use super::world::World;
 use crate::ir::{Block, Kind, Op, OpId, OpKind, RegisterId, Storage, Uses, Word};
 use graph::{Counts, Graph, Source};
-use lattice::Lattice;
+use run::Lattice;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -102,11 +83,17 @@ impl Stencils {
     /// Packs the state for the rules of a loop. The state must be exact.
     pub fn open(&mut self, world: &World, within: &Stretch) {
         let (mut graph, mut varying, mut steps) = (Graph::default(), BTreeSet::new(), 0);
+        let plain = |storage: &Storage| match *storage {
+            Storage::Field(it) if world.program().fields[it.index()].len.is_none() => Some(it),
+            _ => None,
+        };
         within.walk(&mut |op| match &op.kind {
             OpKind::Set(register, _)
             | OpKind::For { counter: register, .. }
             | OpKind::Barrier { into: register, .. } => _ = varying.insert(*register),
-            OpKind::Declare { storage, .. } => graph.temporaries.extend(storage),
+            OpKind::Declare { storage, .. } => {
+                graph.temporaries.extend(storage.iter().filter_map(plain))
+            }
             _ => {}
         });
         within.walk(&mut |op| {
@@ -114,7 +101,7 @@ impl Stencils {
                 steps += usize::from(takes_a_step(op));
             }
         });
-        let lattice = (steps > 0).then(|| Lattice::new(world, graph)).flatten();
+        let lattice = (steps > 0).then(|| Lattice::new(world, graph.paired(world))).flatten();
         self.current =
             lattice.map(|lattice| Current { lattice, within: within.id(), steps: 0, zeros: None });
         if self.current.is_none() {
@@ -157,14 +144,14 @@ impl Stencils {
         let graph = lattice.graph.clone();
         for (index, source) in graph.sources.keys().enumerate() {
             match source {
-                Source::Field(field) if uses.fields_written.contains(field) => {
+                Source::Field(field, _) if uses.fields_written.contains(field) => {
                     return self.close(world);
                 }
                 Source::Cells(memory, _) if uses.memories.contains(memory) => {
                     return self.close(world);
                 }
                 Source::Draws if uses.random => return self.close(world),
-                Source::Field(field) if uses.fields_read.contains(field) => {
+                Source::Field(field, _) if uses.fields_read.contains(field) => {
                     lattice.unpack(world, index)
                 }
                 _ => {}
@@ -186,7 +173,7 @@ impl Stencils {
         else {
             return false;
         };
-        let is_held = lattice.graph.sources.contains_key(&Source::Field(field));
+        let is_held = lattice.graph.sources.contains_key(&Source::Field(field, 0));
         if is_held {
             let size = world.program().topology.size();
             let zeros = zeros.get_or_insert_with(|| Arc::new(vec![0; size]));

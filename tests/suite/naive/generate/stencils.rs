@@ -14,6 +14,8 @@ pub fn stencils(author: &mut Author) {
     author.line("var f = float(b % 7) / 3.0");
     author.line("var on = a % 2 == 1");
     author.line("var way: link = none");
+    author.line("var v: [int; 3] = [a & 3, 1, b]");
+    author.line("const ranks = [0, 0, 1, 1, 3, 0, 2]");
     author.line("output a");
     let again = author.pick::<&[&str]>(&[&[], &[], &[], &["repeat 2"]]);
     author.blocks(again, |author| {
@@ -127,6 +129,10 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
             "a += sum(a@l for l in links)",
         ]),
         8 => author.pick_line(&[
+            "a = ranks[a & 3] + ranks[count(l for l in links if on@l) % 7]",
+            "a = ranks[a]",
+            "(v[0], v[2]) = ((v[2] + sum(v[0]@l for l in links)) % 4, a)",
+            "v[t % 3] = v[1] + a",
             "if random(4) == 0 { a = random(5) }",
             "a = (a + random(1 + abs(b))) % 7",
             "a = (a + 1) % 3 * int(any(a@l > a for l in links))",

@@ -10,10 +10,10 @@ mod registers;
 mod tests;
 mod unroll;
 
-use super::geometry::Geometry;
-use super::lane::Lane;
 use super::passes::Site;
-use super::program::{Instruction, Program};
+use crate::machine::stencil::code::program::{Instruction, Program};
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::Lane;
 use memmap2::{Mmap, MmapMut};
 use opcodes::Target;
 use std::ops::Range;

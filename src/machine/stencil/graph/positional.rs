@@ -1,6 +1,6 @@
 //! The nodes that depend on position alone. They are evaluated once, and then read like state.
 
-use super::graph::{Graph, Id, Node};
+use super::{Graph, Id, Node};
 use crate::ir::{Topology, Word};
 use crate::machine::kernel::arithmetic::{self, Side};
 use crate::machine::tasks::{LONG, each_task, split_columns};

@@ -1,16 +1,16 @@
 //! Runs a stage on a list of tiles, on several threads if that pays.
 
 use super::activity::{Change, Sides};
-use super::geometry::Geometry;
-use super::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
 use super::native::{Native, Part};
 use super::passes::Site;
-use super::plan::Routine;
-use super::program::{Address, COUNTED, Instruction};
-use super::tiles::Tile;
 use crate::ir::Word;
 use crate::machine::disjoint::Disjoint;
 use crate::machine::simd::{self, vectorised};
+use crate::machine::stencil::code::plan::Routine;
+use crate::machine::stencil::code::program::{Address, COUNTED, Instruction};
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
+use crate::machine::stencil::layout::tiles::Tile;
 use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
 

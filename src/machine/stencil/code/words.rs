@@ -1,11 +1,11 @@
 //! A stage's code for lanes of 8 to 64 bits.
 
-use super::analysis::Analysis;
-use super::code::{Action, Code, Pattern, Patterns, Value};
-use super::graph::{Id, Node, Source, Stage};
-use super::ranges::Range;
-use super::tiles::Shape;
+use super::{Action, Code, Pattern, Patterns, Value};
 use crate::ir::{Binary, Word};
+use crate::machine::stencil::graph::analysis::Analysis;
+use crate::machine::stencil::graph::ranges::Range;
+use crate::machine::stencil::graph::{Id, Node, Source, Stage};
+use crate::machine::stencil::layout::tiles::Shape;
 use rustc_hash::FxHashMap;
 
 /// Up to this many subtractions are faster than a division.

@@ -1,7 +1,15 @@
 //! What a stage does on tiles of one shape, as operations on whole tiles that name their operands.
+//!
+//! It comes from [`words`] or from [`gates`], and is put in order as a [`program`].
 
-use super::tiles::Mask;
+mod gates;
+pub mod plan;
+pub mod program;
+pub mod tables;
+mod words;
+
 use crate::ir::{Binary, RegisterId, Unary, Word};
+use crate::machine::stencil::layout::tiles::Mask;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 

@@ -1,6 +1,6 @@
 //! The state behind a graph's sources.
 
-use super::graph::Source;
+use super::Source;
 use super::ranges::Range;
 use crate::ir::{Storage, Word};
 use crate::machine::kernel::arithmetic::bounds;
@@ -17,14 +17,9 @@ pub struct Strided<W> {
 impl Strided<&[Word]> {
     pub const ZEROS: Self = Self { words: &[0], stride: 0 };
 
+    /// Of these words and those between them, which is much faster to find.
     pub fn range(self) -> Range {
-        let (least, most) = match self.stride {
-            ..=1 => bounds(self.words),
-            stride => {
-                let words = self.words.iter().step_by(stride);
-                words.fold((Word::MAX, Word::MIN), |(a, b), &word| (a.min(word), b.max(word)))
-            }
-        };
+        let (least, most) = bounds(self.words);
         Range { least, most }
     }
 }
@@ -32,7 +27,7 @@ impl Strided<&[Word]> {
 impl Source {
     pub fn storage(self) -> Option<Storage> {
         match self {
-            Self::Field(field) => Some(Storage::Field(field)),
+            Self::Field(field, _) => Some(Storage::Field(field)),
             Self::Cells(memory, _) => Some(Storage::Memory(memory)),
             Self::Draws => None,
         }
@@ -41,7 +36,10 @@ impl Source {
     /// What does not exist yet is zero.
     pub fn words(self, world: &World) -> Strided<&[Word]> {
         let (words, stride) = match self {
-            Self::Field(field) => (&world.state.fields[field.index()][..], 1),
+            Self::Field(field, index) => {
+                let stride = world.program().fields[field.index()].len.unwrap_or(1);
+                (&world.state.fields[field.index()][index..], stride)
+            }
             Self::Cells(memory, column) => {
                 let stride = world.program().memories[memory.index()].columns.len();
                 (&world.state.memories[memory.index()].words[column..], stride)
@@ -55,7 +53,8 @@ impl Source {
     pub fn words_mut(self, world: &mut World) -> Strided<&mut [Word]> {
         let (stride, size) = (self.words(world).stride.max(1), world.program().topology.size());
         let words = match self {
-            Self::Field(field) => world.state.field_to_overwrite(field),
+            Self::Field(field, _) if stride == 1 => world.state.field_to_overwrite(field),
+            Self::Field(field, index) => &mut world.state.field_mut(field)[index..],
             Self::Cells(memory, column) => {
                 &mut Arc::make_mut(&mut world.state.memories[memory.index()]).words[column..]
             }

@@ -1,9 +1,9 @@
 //! What has to be known about a graph before it can be compiled.
 
-use super::graph::{Graph, Id, Node};
 use super::positional;
 use super::ranges::{Assumptions, Range, Ranges};
 use super::source::Strided;
+use super::{Graph, Id, Node, Source};
 use crate::ir::{Binary, Word};
 use crate::machine::world::World;
 use indexmap::IndexMap;
@@ -49,10 +49,12 @@ impl Analysis {
                 leaves.insert(id, Strided { words: &words[..], stride: 1 }.range());
             }
         }
-        let mut sources: Vec<_> = graph.sources.keys().map(|it| it.words(world).range()).collect();
-        for source in (0..sources.len()).filter(|&source| graph.is_temporary(source)) {
-            sources[source] = sources[source].join(Range::of(0));
-        }
+        let measure = |(index, source): (usize, &Source)| match graph.pair_of(index) {
+            Some(_) => Range { least: 0, most: Word::MAX },
+            None if graph.is_temporary(index) => source.words(world).range().join(Range::of(0)),
+            None => source.words(world).range(),
+        };
+        let sources = graph.sources.keys().enumerate().map(measure).collect();
         let ranges = Ranges::find(&graph, topology, &needed, Assumptions { sources, leaves });
         let users = graph.users(roots(ranges.lane_bits == 64), |id| positional.contains_key(&id));
         Some(Self { graph, ranges, positional, random: (world.settings.seed, world.stream), users })

@@ -2,20 +2,21 @@
 
 use super::geometry::Geometry;
 use super::lane::{Buffer, Lane};
-use super::source::Strided;
 use super::tiles::Tile;
 use crate::ir::Word;
 use crate::machine::disjoint::Disjoint;
 use crate::machine::simd::vectorised;
+use crate::machine::stencil::graph::pairs::{HALF, HALF_BITS};
+use crate::machine::stencil::graph::source::Strided;
 use crate::machine::tasks::{LONG, each_task};
 use fearless_simd::Level;
 use std::ops::Range;
 
-/// A plane of these words, or of one bit of them, and its ghost.
+/// A plane of these words, of one bit of them, or of a pair of words; and its ghost.
 pub fn pack_plane<T: Lane>(
     geometry: &Geometry,
     tiles: &[Tile],
-    Strided { words, stride }: Strided<&[Word]>,
+    halves: &[Strided<&[Word]>],
     bit: usize,
     ghost: Word,
 ) -> (Buffer, Word) {
@@ -26,18 +27,22 @@ pub fn pack_plane<T: Lane>(
         geometry,
         #[inline(always)]
         |start, nodes, band| {
-            let put = |(lane, &word): (&mut T, &Word)| {
-                *lane = T::wrap(match T::IS_BITS {
-                    true => lane.word() & !(1 << band) | (word >> bit & 1) << band,
-                    false => word,
-                });
-            };
             // SAFETY: a piece's lanes are in one task, whatever the band.
-            let lanes = unsafe { lanes.part(start, nodes.len()) }.iter_mut();
-            match stride {
-                0 => lanes.for_each(|lane| put((lane, &words[0]))),
-                1 => lanes.zip(&words[nodes]).for_each(put),
-                _ => lanes.zip(words[nodes.start * stride..].iter().step_by(stride)).for_each(put),
+            let lanes = unsafe { lanes.part(start, nodes.len()) };
+            for (half, &Strided { words, stride }) in halves.iter().enumerate() {
+                let put = |(lane, &word): (&mut T, &Word)| {
+                    *lane = T::wrap(match T::IS_BITS {
+                        true => lane.word() & !(1 << band) | (word >> bit & 1) << band,
+                        false if half == 1 => lane.word() | word << HALF_BITS,
+                        false => word,
+                    });
+                };
+                let (lanes, words) = (lanes.iter_mut(), &words[nodes.start * stride..]);
+                match stride {
+                    0 => lanes.for_each(|lane| put((lane, &words[0]))),
+                    1 => lanes.zip(words).for_each(put),
+                    _ => lanes.zip(words.iter().step_by(stride)).for_each(put),
+                }
             }
         },
     );
@@ -49,13 +54,15 @@ pub fn pack_plane<T: Lane>(
     (plane, ghost)
 }
 
-/// Fills words from one plane, or from a plane for each of their bits.
+/// Fills words from one plane, from a half of it, or from a plane for each of their bits.
 pub fn unpack_planes<T: Lane>(
     geometry: &Geometry,
     planes: &[&[T]],
+    half: Option<u32>,
     Strided { words, stride }: Strided<&mut [Word]>,
 ) {
     let words = Disjoint::new(words);
+    let (shift, mask) = half.map_or((0, !0), |half| (half * HALF_BITS, HALF.most));
     each_piece(
         geometry,
         #[inline(always)]
@@ -66,7 +73,7 @@ pub fn unpack_planes<T: Lane>(
                 let take = |(word, lane): (&mut Word, &T)| {
                     *word = match T::IS_BITS {
                         true => *word & ((1 << bit) - 1) | (lane.word() >> band & 1) << bit,
-                        false => lane.word(),
+                        false => lane.word() >> shift & mask,
                     }
                 };
                 match stride {

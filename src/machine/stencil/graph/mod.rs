@@ -1,6 +1,13 @@
 //! Rules without loops, as one data-flow graph in which a neighbour's value is a load at an offset.
 
-use crate::ir::{Binary, Domain, FieldId, MemoryId, OpId, RegisterId, Storage, Unary, Word};
+pub mod analysis;
+mod build;
+pub mod pairs;
+mod positional;
+pub mod ranges;
+pub mod source;
+
+use crate::ir::{Binary, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
@@ -40,7 +47,8 @@ pub enum Node {
 /// Something with a word at every processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Source {
-    Field(FieldId),
+    /// With its index, which is 0 unless it is an array.
+    Field(FieldId, usize),
     /// A column of a PRAM memory that has a cell for each processor.
     Cells(MemoryId, usize),
     /// How many random numbers the processor has drawn.
@@ -57,8 +65,10 @@ pub struct Graph {
     pub stages: Vec<Stage>,
     /// Those of the stages that run on part of the machine.
     pub domains: Vec<Domain>,
-    /// What the loop declares anew in each round.
-    pub temporaries: Vec<Storage>,
+    /// The plain variables that the loop declares anew in each round.
+    pub temporaries: Vec<FieldId>,
+    /// Sources that share the first one's plane.
+    pub pairs: Vec<[usize; 2]>,
 }
 
 /// A `step`, an `exchange`, an `each` or a barrier.
@@ -95,6 +105,19 @@ impl Stage {
 }
 
 impl Node {
+    /// With other operands.
+    pub fn map(self, new: impl Fn(Id) -> Id) -> Self {
+        match self {
+            Self::Neighbour(a, link) => Self::Neighbour(new(a), link),
+            Self::Gather { source, index } => Self::Gather { source, index: new(index) },
+            Self::Draw(a, b, c) => Self::Draw(new(a), new(b), new(c)),
+            Self::Unary(op, a) => Self::Unary(op, new(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
+            Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),
+            leaf => leaf,
+        }
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let operands = match self {
             Self::Neighbour(a, _) | Self::Gather { index: a, .. } | Self::Unary(_, a) => {
@@ -118,8 +141,8 @@ impl Graph {
     }
 
     pub fn is_temporary(&self, source: usize) -> bool {
-        let storage = self.sources.get_index(source).and_then(|(source, _)| source.storage());
-        matches!(storage, Some(it @ Storage::Field(_)) if self.temporaries.contains(&it))
+        let source = self.sources.get_index(source).map(|(source, _)| source);
+        matches!(source, Some(Source::Field(field, _)) if self.temporaries.contains(field))
     }
 
     /// By node: how many of the roots, and of the nodes that they need, name it.
@@ -221,6 +244,18 @@ impl Graph {
             _ => unreachable!("a leaf is known"),
         };
         *known.entry(id).or_insert(word)
+    }
+
+    /// The entry of a table, which is given as the first index and the value of each run of equal ones.
+    pub fn look_up(&mut self, runs: &[(Word, Word)], index: Id) -> Id {
+        let (low, high) = runs.split_at(runs.len() / 2);
+        if low.is_empty() {
+            return self.constant(high.first().map_or(0, |run| run.1));
+        }
+        let (middle, below, above) =
+            (self.constant(high[0].0), self.look_up(low, index), self.look_up(high, index));
+        let is_below = self.binary(Binary::Lt, index, middle);
+        self.select(is_below, below, above)
     }
 
     /// Where `value` is outside `least..=most`.

@@ -1,6 +1,6 @@
 //! The range of every value in a graph, which decides how narrow its lanes can be.
 
-use super::graph::{Graph, Id, Node};
+use super::{Graph, Id, Node};
 use crate::ir::{Binary, Kind, Topology, Word};
 use rustc_hash::FxHashMap;
 
@@ -255,7 +255,7 @@ fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
         constant.is_some_and(|divisor| divisor > 0 && (a.least >= 0 || divisor.count_ones() == 1));
     match op {
         Binary::Add | Binary::Sub | Binary::Mul | Binary::Min | Binary::Max => corners(),
-        Binary::Shl | Binary::Shr if constant.is_some_and(|bits| (0..31).contains(&bits)) => {
+        Binary::Shl | Binary::Shr if constant.is_some_and(|bits| (0..63).contains(&bits)) => {
             corners()
         }
         Binary::Div if divides => corners(),

@@ -1,11 +1,14 @@
 //! From rules to the graph, by running them symbolically.
 
-use super::graph::{Counts, Graph, Id, Node, Source, Stage};
+mod exchange;
+mod links;
+
+use super::{Counts, Graph, Id, Node, Source, Stage};
 use crate::ir::{
-    Access, Binary, Domain, Exchange, Expr, Items, Kind, LocalId, MemoryId, NO_LINK, Op, OpKind,
-    Order, RegisterId, Stmt, Storage, Unary, Word,
+    Access, Binary, Domain, Expr, Kind, LocalId, MemoryId, Op, OpKind, Place, RegisterId, Stmt,
+    Storage, Unary, Word,
 };
-use crate::machine::exchange::{Exchanging, pair_rule, swap_local};
+use crate::machine::exchange::Exchanging;
 use crate::machine::world::World;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,6 +18,8 @@ const MOST_NODES: usize = 4096;
 const SMALLEST_PART: usize = 16;
 /// A tile's count is summed in its own lanes, which may be bytes.
 const MOST_DRAWS: usize = 7;
+/// A table costs a comparison for each run of equal entries.
+const MOST_RUNS: usize = 64;
 
 impl Graph {
     /// Adds a stage for `op`, if it is of the right form. Registers in `varying` may change.
@@ -126,50 +131,6 @@ impl Builder<'_> {
         self.graph
     }
 
-    /// Both ends of a pair work out its fate, and each keeps its own half. The caller makes sure in
-    /// every step that the ends agree.
-    fn exchange(&mut self, exchange: &Exchange) -> Option<()> {
-        let Items::Places { places, .. } = &exchange.items else { return None };
-        places.iter().all(|place| place.index.is_none()).then_some(())?;
-        let sources = places.iter().map(|place| self.source(Source::Field(place.field)));
-        let sources: Vec<usize> = sources.collect::<Option<_>>()?;
-        let (link, is_low) = (self.expr(&exchange.link)?, self.expr(&exchange.low)?);
-        if let Order::Swap(condition) = &exchange.order {
-            let swaps = self.expr(condition)?;
-            self.values.insert(Variable::Local(swap_local()), swaps);
-        }
-        let links = self.world.program().topology.links();
-        for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
-            let own = self.variable(Variable::Source(source));
-            let other = self.for_each_link(link, &|this, link| {
-                let link = Some(link as usize).filter(|&link| link < links);
-                Some(this.node(Node::Load { source, link }))
-            })?;
-            self.values.insert(Variable::Local(lo), self.graph.select(is_low, own, other));
-            self.values.insert(Variable::Local(hi), self.graph.select(is_low, other, own));
-        }
-        let is_paired = self.for_each_link(link, &|this, link| Some(this.has_link(link)))?;
-        let (body, outputs) = pair_rule(exchange);
-        let traded = self.branch(is_paired, [true, false], |this, is_paired| {
-            if !is_paired {
-                return Some(this.graph.constant(0));
-            }
-            this.statements(&body)?;
-            let trades = this.expr(&outputs[0])?;
-            let keeps_low = this.graph.binary(Binary::Xor, is_low, trades);
-            for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
-                let [lo, hi] = [lo, hi].map(|local| this.variable(Variable::Local(local)));
-                this.values.insert(Variable::Source(source), this.graph.select(keeps_low, lo, hi));
-            }
-            Some(trades)
-        })?;
-        if let Some(field) = exchange.traded {
-            let source = self.source(Source::Field(field))?;
-            self.values.insert(Variable::Source(source), traded);
-        }
-        Some(())
-    }
-
     fn statements(&mut self, body: &[Stmt]) -> Option<()> {
         body.iter().try_for_each(|statement| self.statement(statement))
     }
@@ -180,8 +141,8 @@ impl Builder<'_> {
                 let value = self.expr(value)?;
                 self.values.insert(Variable::Local(*local), value);
             }
-            Stmt::Store(place, value) if place.index.is_none() => {
-                let (value, source) = (self.expr(value)?, self.source(Source::Field(place.field))?);
+            Stmt::Store(place, value) => {
+                let (source, value) = (self.place(place)?, self.expr(value)?);
                 self.values.insert(Variable::Source(source), value);
             }
             Stmt::If(condition, then, otherwise) => {
@@ -248,12 +209,10 @@ impl Builder<'_> {
             Expr::Now => self.node(Node::Scalar(None)),
             Expr::Here => self.here(),
             Expr::Local(local) => self.variable(Variable::Local(*local)),
-            Expr::Field(place) if place.index.is_none() => {
-                match (self.source(Source::Field(place.field))?, self.over) {
-                    (source, None) => self.variable(Variable::Source(source)),
-                    (source, link) => self.node(Node::Load { source, link }),
-                }
-            }
+            Expr::Field(place) => match (self.place(place)?, self.over) {
+                (source, None) => self.variable(Variable::Source(source)),
+                (source, link) => self.node(Node::Load { source, link }),
+            },
             Expr::Unary(Unary::Not, a, _) => self.expr(a).map(|a| self.graph.not(a))?,
             Expr::Unary(op, a, _) => {
                 let result = self.expr(a).map(|a| self.node(Node::Unary(*op, a)))?;
@@ -272,6 +231,16 @@ impl Builder<'_> {
                 self.branch(condition, [a, b], |this, side| this.expr(side))?
             }
             Expr::Block(body, value) => self.statements(body).and_then(|()| self.expr(value))?,
+            Expr::Table(table, index, _) => {
+                let (table, index) =
+                    (&self.world.program().tables[table.index()], self.expr(index)?);
+                let outside = self.graph.outside(index, 0, table.len() as Word - 1);
+                self.fail_where(outside);
+                let starts = (0..table.len()).filter(|&at| at == 0 || table[at] != table[at - 1]);
+                let runs: Vec<_> =
+                    starts.map(|at| (at as Word, table[at])).take(MOST_RUNS + 1).collect();
+                (runs.len() <= MOST_RUNS).then(|| self.graph.look_up(&runs, index))?
+            }
             Expr::Random(bound, _) => self.expr(bound).and_then(|bound| self.draw(bound))?,
             Expr::HasLink(link) => {
                 let link = self.expr(link)?;
@@ -305,77 +274,6 @@ impl Builder<'_> {
         self.values.insert(Variable::Source(source), self.graph.binary(Binary::Add, count, one));
         self.stage.counted = self.graph.binary(Binary::Add, self.stage.counted, self.guard);
         Some(self.node(Node::Draw(drawer, count, bound)))
-    }
-
-    fn across(&mut self, offer: usize, link: Word, otherwise: Option<&Expr>) -> Option<Id> {
-        let present = self.has_link(link);
-        if self.graph.value(present) != Some(0)
-            && (self.guard == present || self.graph.value(self.guard) == Some(1))
-        {
-            self.reads.insert((link as usize, offer));
-        }
-        let is_sure = self.guard == present;
-        let condition = if is_sure { self.graph.constant(1) } else { present };
-        self.branch(condition, [true, false], |this, is_present| match (is_present, otherwise) {
-            (true, _) => {
-                let outer = this.over.replace(link as usize);
-                let value = this.expr(&this.offers[offer]);
-                this.over = outer;
-                value
-            }
-            (false, Some(otherwise)) => this.expr(otherwise),
-            (false, None) => {
-                this.fail_where(this.guard);
-                Some(this.graph.constant(0))
-            }
-        })
-    }
-
-    /// Follows each of the links that `link` may be.
-    fn for_each_link(
-        &mut self,
-        link: Id,
-        with: &dyn Fn(&mut Self, Word) -> Option<Id>,
-    ) -> Option<Id> {
-        match self.graph.nodes[link] {
-            Node::Const(link) => with(self, link),
-            Node::Select(condition, a, b) => {
-                self.branch(condition, [a, b], |this, link| this.for_each_link(link, with))
-            }
-            _ => self.try_links(link, 0, with),
-        }
-    }
-
-    fn try_links(
-        &mut self,
-        link: Id,
-        first: Word,
-        with: &dyn Fn(&mut Self, Word) -> Option<Id>,
-    ) -> Option<Id> {
-        if first as usize == self.world.program().topology.links() {
-            return with(self, NO_LINK);
-        }
-        let candidate = self.graph.constant(first);
-        let is_first = self.graph.binary(Binary::Eq, link, candidate);
-        self.branch(is_first, [true, false], |this, is_first| match is_first {
-            true => with(this, first),
-            false => this.try_links(link, first + 1, with),
-        })
-    }
-
-    fn has_link(&mut self, link: Word) -> Id {
-        let topology = &self.world.program().topology;
-        if link as usize >= topology.links()
-            || matches!(topology.kind, Kind::Grid { wrap: true, .. })
-        {
-            return self.graph.constant(((link as usize) < topology.links()).into());
-        }
-        if self.over.is_none() {
-            return self.node(Node::Present(link as usize));
-        }
-        let (here, zero) = (self.here(), self.graph.constant(0));
-        let neighbour = self.node(Node::Neighbour(here, link));
-        self.graph.binary(Binary::Le, zero, neighbour)
     }
 
     /// Builds both sides under their guards, and merges their variables and their results.
@@ -451,9 +349,19 @@ impl Builder<'_> {
         }
     }
 
+    /// An array needs an index that is the same everywhere and in every round.
+    fn place(&mut self, place: &Place) -> Option<usize> {
+        let index = match &place.index {
+            Some(index) => self.expr(index).and_then(|index| self.graph.value(index))? as usize,
+            None => 0,
+        };
+        (index < self.world.program().fields[place.field.index()].len.unwrap_or(1)).then_some(())?;
+        self.source(Source::Field(place.field, index))
+    }
+
     fn source(&mut self, source: Source) -> Option<usize> {
         let exists = |storage: Storage| match storage {
-            Storage::Field(_) if self.graph.temporaries.contains(&storage) => true,
+            Storage::Field(field) if self.graph.temporaries.contains(&field) => true,
             _ => self.world.is_declared(storage),
         };
         source.storage().is_none_or(exists).then_some(())?;

@@ -6,10 +6,10 @@
 use super::opcodes::{AND_NOT, BLEND, EQUAL, FLOAT_COMPARE, GREATER, Target};
 use crate::ir::Binary;
 use crate::machine::stencil::code::Action;
-use crate::machine::stencil::geometry::Geometry;
-use crate::machine::stencil::lane::TILE_ROWS;
-use crate::machine::stencil::program::{Address, COUNTED, FAILING, Instruction};
-use crate::machine::stencil::tables::INPUTS;
+use crate::machine::stencil::code::program::{Address, COUNTED, FAILING, Instruction};
+use crate::machine::stencil::code::tables::INPUTS;
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::TILE_ROWS;
 use iced_x86::Code;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};

@@ -1,13 +1,13 @@
 //! Whole programs reach only the widest vectors that the processor has, and seldom run out of
 //! registers. So here the machine code of both widths is compared with passes, on random code.
 
-use super::super::code::{Action, Code, Pattern, Patterns, Value};
-use super::super::lane::Buffer;
-use super::super::tables::canonical;
 use super::*;
 use crate::ir::{Binary, Topology, Word};
 use crate::machine::random;
 use crate::machine::simd::vectorised;
+use crate::machine::stencil::code::tables::canonical;
+use crate::machine::stencil::code::{Action, Code, Pattern, Patterns, Value};
+use crate::machine::stencil::layout::lane::Buffer;
 use fearless_simd::Level;
 
 const PLANES: usize = 5;

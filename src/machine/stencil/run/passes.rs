@@ -1,13 +1,13 @@
 //! Runs an instruction as one pass over a tile, on any processor.
 
-use super::code::Action;
-use super::geometry::Geometry;
-use super::lane::{Lane, TILE_ROWS};
-use super::program::{Address, FAILING, Instruction};
-use super::tables::{is_canonical, lookup};
 use crate::ir::{Binary, Word};
 use crate::machine::kernel::arithmetic::{self, Side};
 use crate::machine::random;
+use crate::machine::stencil::code::Action;
+use crate::machine::stencil::code::program::{Address, FAILING, Instruction};
+use crate::machine::stencil::code::tables::{is_canonical, lookup};
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::{Lane, TILE_ROWS};
 use fearless_simd::{Level, f64x8, prelude::*};
 
 /// One tile's view of the memory that programs address.
@@ -108,14 +108,12 @@ impl<'a, T: Lane> Site<'a, T> {
                 // SAFETY: the whole of a plane, which nothing writes.
                 let lanes =
                     unsafe { &std::slice::from_raw_parts(first, len)[self.geometry.origin..] };
-                for row in 0..TILE_ROWS {
-                    // SAFETY: as in `map`.
-                    gather(
-                        unsafe { &mut *self.lanes(result, row) },
-                        lanes,
-                        self.row(operands[0], row),
-                    );
-                }
+                assert_eq!(self.geometry.pitch, T::PER_ROW, "a PRAM is a line");
+                let whole = |address| {
+                    std::ptr::slice_from_raw_parts_mut(self.lanes(address, 0).cast(), T::PER_TILE)
+                };
+                // SAFETY: on a line the rows of a tile lie end to end; otherwise as in `map`.
+                unsafe { gather(&mut *whole(result), lanes, &*whole(operands[0])) };
             }
             _ => {
                 if self.on_words(instruction) {
@@ -184,7 +182,6 @@ impl<'a, T: Lane> Site<'a, T> {
 /// Plain loads keep more cache misses in flight than a vector gather does.
 #[inline(never)]
 fn gather<T: Lane>(out: &mut [T], lanes: &[T], indices: &[T]) {
-    for (out, index) in out.iter_mut().zip(indices) {
-        *out = lanes.get(index.word() as usize).copied().unwrap_or(*out);
-    }
+    let Some(last) = lanes.len().checked_sub(1) else { return };
+    out.iter_mut().zip(indices).for_each(|(out, at)| *out = lanes[last.min(at.word() as usize)]);
 }

@@ -1,13 +1,13 @@
 //! Each of a graph's stages as code for one kind of lane, and for every shape of tile.
 
-use super::analysis::Analysis;
-use super::code::{Code, Pattern, Patterns};
-use super::geometry::Geometry;
-use super::graph::Id;
 use super::program::Program;
-use super::ranges::Range;
-use super::tiles::Shape;
+use super::{Code, Pattern, Patterns};
 use super::{gates, words};
+use crate::machine::stencil::graph::Id;
+use crate::machine::stencil::graph::analysis::Analysis;
+use crate::machine::stencil::graph::ranges::Range;
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::tiles::Shape;
 
 /// Code for every stage, on one kind of lane.
 pub struct Plan {

@@ -1,11 +1,11 @@
 //! Graphs of small whole numbers as Boolean circuits, so that a machine word holds 64 processors.
 
-use super::analysis::Analysis;
-use super::code::{Action, Code, Pattern, Patterns, Value};
-use super::graph::{Id, Node, Stage};
 use super::tables::{INPUTS, canonical, lookup};
-use super::tiles::{Mask, Shape};
+use super::{Action, Code, Pattern, Patterns, Value};
 use crate::ir::{Binary, Word};
+use crate::machine::stencil::graph::analysis::Analysis;
+use crate::machine::stencil::graph::{Id, Node, Stage};
+use crate::machine::stencil::layout::tiles::{Mask, Shape};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 

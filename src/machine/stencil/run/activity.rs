@@ -1,8 +1,8 @@
 //! Which tiles a stage has to run on. Where nothing nearby has changed since it last ran, it would
 //! only give the same values again.
 
-use super::geometry::Geometry;
-use super::tiles::Tile;
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::tiles::Tile;
 use std::sync::Arc;
 
 /// When most tiles change, noting changes costs more than it saves: stop for this many runs.

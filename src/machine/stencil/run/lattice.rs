@@ -1,19 +1,19 @@
 //! State packed into planes of narrow lanes, with the code that advances it.
 
 use super::activity::Activity;
-use super::analysis::Analysis;
-use super::code::Pattern;
-use super::geometry::Geometry;
-use super::graph::{Counts, Graph, Source};
-use super::lane::{Buffer, Lane};
 use super::native::Native;
-use super::packing::{pack_plane, unpack_planes};
-use super::plan::Plan;
-use super::source::Strided;
 use super::sweep::Sweep;
-use super::tiles::{self, Shape, Tile};
 use crate::ir::{Kind, Topology, Word};
 use crate::machine::disjoint::Disjoint;
+use crate::machine::stencil::code::Pattern;
+use crate::machine::stencil::code::plan::Plan;
+use crate::machine::stencil::graph::analysis::Analysis;
+use crate::machine::stencil::graph::source::Strided;
+use crate::machine::stencil::graph::{Counts, Graph};
+use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::{Buffer, Lane};
+use crate::machine::stencil::layout::packing::{pack_plane, unpack_planes};
+use crate::machine::stencil::layout::tiles::{self, Shape, Tile};
 use crate::machine::world::World;
 use std::sync::Arc;
 
@@ -116,14 +116,26 @@ impl Lattice {
         let geometry = Geometry::new::<T>(topology);
         let (tiles, shapes) = tiles::cut(&geometry, topology, &analysis.tested_links());
         let (plan, graph) = (analysis.plan(lane_bits, &geometry, &shapes)?, &analysis.graph);
-        let sources =
-            graph.sources.iter().map(|(source, ghost)| (source.words(world), ghost.unwrap_or(0)));
-        let positional =
-            analysis.positional.values().map(|words| (Strided { words: &words[..], stride: 1 }, 0));
+        let words: Vec<_> = graph.sources.keys().map(|source| source.words(world)).collect();
+        let sources = graph.sources.values().enumerate().map(|(source, ghost)| {
+            let halves = match graph.pair_of(source) {
+                Some([low, high]) if source == low => vec![words[low], words[high]],
+                Some(_) => vec![],
+                None => vec![words[source]],
+            };
+            (halves, ghost.unwrap_or(0))
+        });
+        let positional = analysis
+            .positional
+            .values()
+            .map(|words| (vec![Strided { words: &words[..], stride: 1 }], 0));
         let (mut planes, mut borders) = (Vec::new(), Vec::new());
         for (index, (words, ghost)) in sources.chain(positional).enumerate() {
             for bit in 0..plan.first_planes[index + 1] - plan.first_planes[index] {
-                let (plane, ghost) = pack_plane::<T>(&geometry, &tiles, words, bit, ghost);
+                let (plane, ghost) = match words.is_empty() {
+                    true => Default::default(),
+                    false => pack_plane::<T>(&geometry, &tiles, &words, bit, ghost),
+                };
                 borders.push(graph.is_read_over_links(index).then_some(ghost));
                 planes.push(Arc::new(plane));
             }
@@ -184,7 +196,7 @@ impl Lattice {
                     let (zeros, _) = pack_plane::<T>(
                         &self.geometry,
                         &self.tiles,
-                        Strided::ZEROS,
+                        &[Strided::ZEROS],
                         bit,
                         ghost.unwrap_or(0),
                     );
@@ -255,20 +267,20 @@ impl Lattice {
             self.planes[plane] = self.planes[twin].clone();
         }
         for &source in self.graph.stages[stage].stores.keys() {
-            self.contents[source] = Contents::Newer;
+            let sharing = self.graph.pair_of(source).unwrap_or([source; 2]);
+            sharing.into_iter().for_each(|source| self.contents[source] = Contents::Newer);
         }
         Some(tally.count)
     }
 
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {
-        let planes =
-            &self.planes[self.plan.first_planes[source]..self.plan.first_planes[source + 1]];
-        let source: Source = *self
-            .graph
-            .sources
-            .get_index(source)
-            .map_or_else(|| unreachable!(), |(source, _)| source);
-        let planes: Vec<&[T]> = planes.iter().map(|plane| plane.lanes()).collect();
-        unpack_planes(&self.geometry, &planes, source.words_mut(world));
+        let pair = self.graph.pair_of(source);
+        let (holder, first_planes) = (pair.map_or(source, |[low, _]| low), &self.plan.first_planes);
+        let planes = self.planes[first_planes[holder]..first_planes[holder + 1]].iter();
+        let planes: Vec<&[T]> = planes.map(|plane| plane.lanes()).collect();
+        let half = pair.map(|[_, high]| u32::from(source == high));
+        if let Some((source, _)) = self.graph.sources.get_index(source) {
+            unpack_planes(&self.geometry, &planes, half, source.words_mut(world));
+        }
     }
 }
