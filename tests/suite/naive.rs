@@ -124,6 +124,20 @@ fn large_special_cases() {
         route(11, "0", "left"),
         // Tiles that do not divide the mesh.
         sort(35, 67),
+        // Enough processors for plain passes over them to be shared among threads.
+        "use \"std/line\"
+        machine mesh(260, 520)
+        record Item { key: int, dest: node }
+        input queue q: Item = Item(key: 0, dest: node_of(id ^ 1))
+        var x = Item(key: random(9), dest: here)
+        route p in q { toward p.dest }
+        within rows {
+          odd_even(x, 1, by: r => (r.key, -r.dest))
+          exchange(x, link: pair_link(1), low: leads_pair(1), by: r => r.key,
+            meet: (lo, hi) => { hi.key += lo.key })
+        }
+        repeat 4 { step { if col % 3 == 0 { x.key = (x.key@south ?? row) % 5 } } }"
+            .into(),
     ];
     for program in programs {
         assert_eq!(compare::generated(&program, &[]), Ok(Ending::Finished), "{program}");

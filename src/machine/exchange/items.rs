@@ -1,7 +1,8 @@
 //! The items of an exchange, taken out of the state and packed so that their order is that of words.
 
+use super::evaluate::as_words;
 use super::packed::{Packed, TAG};
-use super::plan::{Plan, Subject, as_words};
+use super::plan::{Plan, Subject};
 use crate::ir::{Domain, Exchange, Expr, FieldId, QueueId, Word};
 use crate::machine::kernel::{Effects, arithmetic::bounds};
 use crate::machine::packets::Load;

@@ -3,9 +3,11 @@
 mod backlog;
 mod bitonic;
 mod cache;
+mod evaluate;
 mod items;
 mod lines;
 mod network;
+mod once;
 mod packed;
 mod pairing;
 mod plan;

@@ -37,7 +37,8 @@ pub struct Pairing {
     pub tile: Vec<Pair>,
     pub tiling: Tiling,
     pub ranks: Ranks,
-    pairs: OnceLock<Vec<Pair>>,
+    /// Every pair: in order, and as they come.
+    pairs: [OnceLock<Vec<Pair>>; 2],
     /// This pairing alone, as lines of two.
     pub(super) lines: OnceLock<Arc<Lines>>,
     /// The last pairing that this one alternated with, and the lines that they make, if any.
@@ -136,8 +137,8 @@ impl Pairing {
             );
             return Err(world.fault(span, Some(node), message, hint));
         }
-        let (lines, woven) = Default::default();
-        Ok(Self { tile: pairs, tiling, ranks, pairs: OnceLock::new(), lines, woven })
+        let (all, lines, woven) = Default::default();
+        Ok(Self { tile: pairs, tiling, ranks, pairs: all, lines, woven })
     }
 
     /// No fewer than its pairs.
@@ -166,13 +167,15 @@ impl Pairing {
         Pair { low: self.ranks.node(pair.low), high: self.ranks.node(pair.high), ..pair }
     }
 
-    /// Every pair, by processor, in order of the lower-numbered end.
-    pub fn pairs(&self) -> &[Pair] {
-        self.pairs.get_or_init(|| {
+    /// Every pair, by processor; if `ordered`, in order of the lower-numbered end.
+    pub fn pairs(&self, ordered: bool) -> &[Pair] {
+        self.pairs[usize::from(ordered)].get_or_init(|| {
             let mut pairs = self.ranked_pairs(&self.tiling.extents);
-            pairs.iter_mut().for_each(|pair| *pair = self.by_node(*pair));
+            if !self.ranks.are_nodes() {
+                pairs.iter_mut().for_each(|pair| *pair = self.by_node(*pair));
+            }
             let lower = |pair: &Pair| pair.low.min(pair.high) as usize;
-            if !pairs.is_sorted_by_key(lower) {
+            if ordered && !pairs.is_sorted_by_key(lower) {
                 let mut slots = vec![None; pairs.iter().map(lower).max().unwrap_or(0) + 1];
                 pairs.drain(..).for_each(|pair| slots[lower(&pair)] = Some(pair));
                 pairs.extend(slots.into_iter().flatten());

@@ -8,19 +8,13 @@ use crate::ir::{
 };
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
 use crate::machine::fault::{Cause, Outcome};
-use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers, scratch_local};
-use crate::machine::tasks::{LONG, each_task, split_columns};
+use crate::machine::kernel::{Kernel, scratch_local};
 use crate::machine::world::World;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Under `Order::Swap`, the local that tells [`Plan::pair`] whether the pair trades.
 pub fn swap_local() -> LocalId {
     scratch_local(0)
-}
-
-pub fn as_words(handles: &[u32]) -> impl Iterator<Item = Word> {
-    handles.iter().map(|&packet| packet.into())
 }
 
 pub struct Plan {
@@ -36,8 +30,8 @@ pub struct Plan {
     /// Whether the pairing depends on what is exchanged.
     pub reads_items: bool,
     /// From `lo`: its keys, under `Order::Key`.
-    keys: Kernel,
-    lo: Vec<LocalId>,
+    pub(super) keys: Kernel,
+    pub(super) lo: Vec<LocalId>,
     /// The uniform values that the ends read, each with a period after which they repeat.
     periods: Vec<(Input, Option<Word>)>,
 }
@@ -149,41 +143,6 @@ impl Plan {
             lo: exchange.lo.clone(),
             periods,
         }
-    }
-
-    /// A column for each key of `rows` items. `words` gives one word of some rows' items.
-    pub fn keys<I: Iterator<Item = Word>>(
-        &self,
-        world: &World,
-        rows: usize,
-        words: impl Fn(usize, Range<usize>) -> I + Sync,
-        node: impl Fn(usize) -> u32 + Sync,
-        effects: &mut Effects,
-    ) -> Vec<Vec<Word>> {
-        let mut keys: Vec<_> = (0..self.keys.output_count()).map(|_| vec![0; rows]).collect();
-        let run = |(first, mut keys): (usize, Vec<&mut [Word]>)| {
-            let mut effects = Effects::default();
-            let mut env = world.read_only_env(Offers::NONE, &mut effects);
-            Batch::with(|batch| {
-                for start in (first..rows.min(first + LONG)).step_by(LANES) {
-                    let chunk = start..rows.min(start + LANES);
-                    batch.begin(&self.keys, chunk.clone().map(&node));
-                    for (index, &local) in self.lo.iter().enumerate() {
-                        batch.set(&self.keys, local, words(index, chunk.clone()));
-                    }
-                    batch.run(&self.keys, &mut env);
-                    for (k, key) in keys.iter_mut().enumerate() {
-                        key[start - first..][..chunk.len()]
-                            .copy_from_slice(batch.output(&self.keys, k));
-                    }
-                }
-            });
-            effects
-        };
-        each_task(split_columns(&mut keys, rows), run)
-            .into_iter()
-            .for_each(|later| effects.absorb(later));
-        keys
     }
 
     /// Whether, from round to round of a loop over `counter`, only the pairing changes, and that

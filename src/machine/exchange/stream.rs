@@ -2,11 +2,11 @@
 
 use super::items::{Items, load_with};
 use super::lines::{Group, Lines};
-use super::network;
 use super::packed::{Bundle, Packed, TAG};
 use super::pairing::Pairing;
 use super::plan::{Plan, Subject};
 use super::wave::{self, Wave};
+use super::{network, once};
 use crate::ir::{Domain, Exchange, Word};
 use crate::machine::disjoint::Disjoint;
 use crate::machine::packets::Load;
@@ -152,11 +152,9 @@ impl Stream {
         }
         let (slots, mut moved, mut sorts_all) = (self.subject.slots(), false, true);
         for group in &lines.groups {
-            let offsets = group.copies.offsets();
             let sorts =
                 slots == 1 && (steps >= group.len as u64 || (group.len == 2 && group.starts_even));
-            let job =
-                Job { group, offsets: &offsets, steps, slots, network: sorts && group.len > 2 };
+            let job = Job { group, steps, slots, sorts };
             let peaks = self.peaks.as_deref_mut().map(Disjoint::new);
             let hops = match &mut self.items {
                 Items::Narrow { words, .. } => job.run(words, false, None),
@@ -164,8 +162,8 @@ impl Stream {
                 Items::Records(words) => job.run(words, true, None),
                 Items::Packets { words, .. } => {
                     // Hops are counted by making them.
-                    let hops = Job { network: false, ..job }.run(words, true, peaks);
-                    offsets.iter().for_each(|offset| {
+                    let hops = Job { sorts: false, ..job }.run(words, true, peaks);
+                    group.copies.offsets().iter().for_each(|offset| {
                         group
                             .ranks
                             .iter()
@@ -202,31 +200,28 @@ impl Stream {
 #[derive(Clone, Copy)]
 struct Job<'a> {
     group: &'a Group,
-    offsets: &'a [u32],
     steps: u64,
     slots: usize,
     /// Whether to sort the lines outright.
-    network: bool,
+    sorts: bool,
 }
 
 impl Job<'_> {
     /// Returns the hops; after a sort, just some positive number if anything moved.
     fn run<T: Packed>(self, words: &mut [T], tagged: bool, peaks: Option<Disjoint<u32>>) -> u64 {
-        let Self { group, offsets, steps, slots, network } = self;
-        let (len, words) = (group.len, Disjoint::new(words));
+        let Self { group, steps, slots, sorts } = self;
+        let ignored = T::from_bits(if tagged { TAG } else { 0 });
+        if sorts && group.len == 2 {
+            return once::step(words, group, ignored).into();
+        }
+        let (len, words, offsets) = (group.len, Disjoint::new(words), group.copies.offsets());
         let count = group.ranks.len() / len * offsets.len();
-        let lanes = match network {
+        let lanes = match sorts {
             true if len <= network::LONGEST => T::LANES,
             true => 1,
             false => (BUNDLE_BYTES / (len * slots * size_of::<T>())).max(1),
         };
-        let wave = Wave {
-            steps,
-            slots,
-            starts_even: group.starts_even,
-            ignored: T::from_bits(if tagged { TAG } else { 0 }),
-            peaks,
-        };
+        let wave = Wave { steps, slots, starts_even: group.starts_even, ignored, peaks };
         let run_bundle = |buffer: &mut Vec<T>, index: usize| {
             let (first, mut bundle) =
                 (index * lanes, Bundle { words, len, lanes: Vec::with_capacity(lanes) });
@@ -236,7 +231,7 @@ impl Job<'_> {
                 (line, copy) =
                     if copy + 1 == offsets.len() { (line + 1, 0) } else { (line, copy + 1) };
             }
-            if network {
+            if sorts {
                 network::sort_bundle(&mut bundle, tagged, buffer).into()
             } else {
                 wave::run(&mut bundle, wave, buffer)

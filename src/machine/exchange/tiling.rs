@@ -4,6 +4,9 @@ use crate::ir::{Domain, Topology};
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
+/// Runs are not made longer than this, so that there are enough to share among threads.
+const LONG_RUN: usize = 1 << 10;
+
 /// Converts between the processors of a domain and their ranks.
 #[derive(Debug)]
 pub struct Ranks {
@@ -21,9 +24,17 @@ impl Ranks {
         Self { domain: domain.clone(), starts: starts.collect() }
     }
 
+    /// Whether each processor's rank is its number.
+    pub fn are_nodes(&self) -> bool {
+        matches!(self.domain.runs(), [run] if run.start == 0)
+    }
+
     #[inline]
     pub fn rank(&self, node: u32) -> Option<u32> {
         let runs = self.domain.runs();
+        if let [run] = runs {
+            return run.contains(&node).then(|| node - run.start);
+        }
         let index = runs.partition_point(|run| run.end <= node);
         runs.get(index)
             .filter(|run| run.start <= node)
@@ -32,6 +43,9 @@ impl Ranks {
 
     #[inline]
     pub fn node(&self, rank: u32) -> u32 {
+        if let [run] = self.domain.runs() {
+            return run.start + rank;
+        }
         let index = self.starts.partition_point(|&start| start <= rank) - 1;
         self.domain.runs()[index].start + rank - self.starts[index]
     }
@@ -46,12 +60,31 @@ impl Copies {
         self.0.iter().map(|&(count, _)| count).product()
     }
 
+    /// The copies as runs of consecutive ranks: their length, and where each begins.
+    pub fn runs(&self) -> (usize, Vec<u32>) {
+        let (mut len, mut outer) = (1, &self.0[..]);
+        while let Some((&(count, _), rest)) =
+            outer.split_first().filter(|it| it.0.1 == len && len < LONG_RUN)
+        {
+            (len, outer) = (len * count, rest);
+        }
+        (len, Self(outer.into()).offsets())
+    }
+
     pub fn offsets(&self) -> Vec<u32> {
-        self.0.iter().fold(vec![0], |inner, &(count, stride)| {
-            (0..count)
-                .flat_map(|copy| inner.iter().map(move |offset| offset + (copy * stride) as u32))
-                .collect()
-        })
+        let mut offsets = Vec::with_capacity(self.count());
+        offsets.push(0);
+        for &(count, stride) in &self.0 {
+            let inner = offsets.len();
+            offsets.resize(inner * count, 0);
+            let (first, copies) = offsets.split_at_mut(inner);
+            for (copy, shift) in
+                copies.chunks_exact_mut(inner).zip((stride as u32..).step_by(stride))
+            {
+                copy.iter_mut().zip(&*first).for_each(|(copy, offset)| *copy = offset + shift);
+            }
+        }
+        offsets
     }
 }
 

@@ -1,13 +1,16 @@
 //! One step of an exchange, taken plainly.
 
+use super::evaluate::as_words;
 use super::pairing::{Pair, Pairing};
-use super::plan::{Plan, Subject, as_words, swap_local};
+use super::plan::{Plan, Subject};
 use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
 use crate::machine::clock::Crossing;
+use crate::machine::disjoint::Disjoint;
 use crate::machine::event::Event;
 use crate::machine::fault::{Cause, Halt, Outcome};
-use crate::machine::kernel::{Batch, Effects, LANES, Offers};
+use crate::machine::kernel::Effects;
 use crate::machine::ledger::{Cargo, Claim, Ledger};
+use crate::machine::tasks::{LONG, convert, each_task};
 use crate::machine::world::World;
 use std::sync::Arc;
 
@@ -22,6 +25,8 @@ pub struct Trades<'a> {
     pairing: Arc<Pairing>,
     slots: usize,
     is_first: bool,
+    /// Whether anything can tell in which order the pairs are taken.
+    is_ordered: bool,
     /// The field and index of each word of an item; empty for packets.
     words: Arc<[(FieldId, usize)]>,
     /// By word of the low item and then of the high one, and by pair: the items after `meet`.
@@ -47,6 +52,7 @@ impl<'a> Trades<'a> {
             pairing,
             slots,
             is_first,
+            is_ordered: world.is_tracing() || matches!(exchange.items, Items::Packets { .. }),
             words: Arc::new([]),
             items: Vec::new(),
             trades: Vec::new(),
@@ -79,17 +85,21 @@ impl<'a> Trades<'a> {
         &self.plan.uses
     }
 
+    fn pairs(&self) -> &[Pair] {
+        self.pairing.pairs(self.is_ordered)
+    }
+
     fn gather_words(&self, world: &World) -> Vec<Vec<Word>> {
         let column = |high: bool, (field, index): (FieldId, usize)| {
             let (words, len) = (
-                &world.state.fields[field.index()],
+                &world.state.fields[field.index()][index..],
                 world.program().fields[field.index()].len.unwrap_or(1),
             );
-            self.pairing
-                .pairs()
-                .iter()
-                .map(|pair| words[if high { pair.high } else { pair.low } as usize * len + index])
-                .collect()
+            let mut column = vec![0; self.pairs().len()];
+            convert(&mut column, self.pairs(), |it| {
+                words[if high { it.high } else { it.low } as usize * len]
+            });
+            column
         };
         [false, true]
             .into_iter()
@@ -100,7 +110,7 @@ impl<'a> Trades<'a> {
     /// The low ends' largest packets and the high ends' smallest.
     fn gather_packets(&self, world: &World, queue: QueueId) -> Outcome<Vec<Vec<Word>>> {
         let (packets, mut items) = (&world.state.packets, vec![Vec::new(); 2]);
-        for &Pair { low, high, .. } in self.pairing.pairs() {
+        for &Pair { low, high, .. } in self.pairs() {
             for node in [low.min(high), low.max(high)] {
                 if packets.count(queue, node) > self.slots {
                     return Err(self.overfull(world, queue, node));
@@ -144,60 +154,34 @@ impl<'a> Trades<'a> {
 
     fn compare(&mut self, world: &mut World) -> Outcome {
         let Self { exchange, plan, pairing, items, .. } = self;
-        let (kernel, pairs) = (&plan.pair, pairing.pairs());
-        let mut compared: Vec<usize> = (0..pairs.len()).collect();
-        self.trades = vec![false; pairs.len()];
-        if let Items::Packets { .. } = exchange.items {
-            compared.retain(|&pair| items[0][pair] != FREE && items[1][pair] != FREE);
-            let replays = matches!(exchange.order, Order::Swap(_));
-            let trades =
-                |pair: usize| if replays { pairs[pair].swap } else { items[1][pair] != FREE };
-            self.trades = (0..pairs.len()).map(trades).collect();
+        let pairs = pairing.pairs(self.is_ordered);
+        if let Items::Places { .. } = exchange.items {
+            self.trades = plan.compare(world, exchange, pairs, items)?;
+            return Ok(());
         }
-        let mut effects = world.effects();
-        let mut env = world.env(Offers::NONE, &mut effects);
-        Batch::with(|batch| {
-            for chunk in compared.chunks(LANES) {
-                batch.begin(kernel, chunk.iter().map(|&pair| pairs[pair].low));
-                for (&local, column) in exchange.lo.iter().chain(&exchange.hi).zip(items.iter()) {
-                    batch.set(kernel, local, chunk.iter().map(|&pair| column[pair]));
-                }
-                if let Order::Swap(_) = exchange.order {
-                    batch.set(
-                        kernel,
-                        swap_local(),
-                        chunk.iter().map(|&pair| pairs[pair].swap.into()),
-                    );
-                }
-                batch.run(kernel, &mut env);
-                chunk
-                    .iter()
-                    .zip(batch.output(kernel, 0))
-                    .for_each(|(&pair, &trades)| self.trades[pair] = trades != 0);
-                for (word, column) in
-                    items.iter_mut().enumerate().filter(|_| exchange.meet.is_some())
-                {
-                    chunk
-                        .iter()
-                        .zip(batch.output(kernel, 1 + word))
-                        .for_each(|(&pair, &value)| column[pair] = value);
-                }
-            }
-        });
-        world.settle(&mut effects)
+        let replays = matches!(exchange.order, Order::Swap(_));
+        let trades = |pair: usize| if replays { pairs[pair].swap } else { items[1][pair] != FREE };
+        self.trades = (0..pairs.len()).map(trades).collect();
+        let is_full = |&pair: &usize| items[0][pair] != FREE && items[1][pair] != FREE;
+        let full: Vec<usize> = (0..pairs.len()).filter(is_full).collect();
+        let mut held = [0, 1].map(|end| full.iter().map(|&pair| items[end][pair]).collect());
+        let pairs: Vec<Pair> = full.iter().map(|&pair| pairs[pair]).collect();
+        for (pair, trades) in
+            full.into_iter().zip(plan.compare(world, exchange, &pairs, &mut held)?)
+        {
+            self.trades[pair] = trades;
+        }
+        Ok(())
     }
 
     /// Counts the words on each link. The ledger is needed only if other verbs share the step.
     pub fn claim(&self, world: &mut World, ledger: Option<&mut Ledger>) -> Outcome {
         let (span, words) = (self.span(), self.plan.words);
         let Some(ledger) = ledger else {
-            return self
-                .pairing
-                .pairs()
-                .first()
-                .map_or(Ok(()), |pair| world.note_link_words(span, pair.low, pair.high, words));
+            let first = self.pairing.tile.first().map(|&pair| self.pairing.by_node(pair));
+            return first.map_or(Ok(()), |it| world.note_link_words(span, it.low, it.high, words));
         };
-        for pair @ &Pair { low, high, .. } in self.pairing.pairs() {
+        for pair @ &Pair { low, high, .. } in self.pairing.pairs(true) {
             let (link, cargo) = (pair.link(&world.program().topology), Cargo::Exchange { words });
             let back = world.program().topology.back(low, link);
             ledger.claim(world, Claim { from: low, to: high, link, cargo, span })?;
@@ -207,7 +191,7 @@ impl<'a> Trades<'a> {
     }
 
     pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
-        let pairs = || self.pairing.pairs().iter().zip(&self.trades).enumerate();
+        let pairs = || self.pairs().iter().zip(&self.trades).enumerate();
         if let Some(field) = self.exchange.traded {
             let traded = world.state.field_mut(field);
             for run in self.domain().runs().iter().filter(|_| self.is_first) {
@@ -235,20 +219,23 @@ impl<'a> Trades<'a> {
         }
         for (word, &(field, at)) in self.words.iter().enumerate() {
             let len = world.program().fields[field.index()].len.unwrap_or(1);
-            let (words, lows, highs) = (
-                world.state.field_mut(field),
-                &self.items[word],
-                &self.items[self.words.len() + word],
-            );
-            for (index, (pair, &trades)) in pairs() {
-                let (low, high) = std::hint::select_unpredictable(
-                    trades,
-                    (highs[index], lows[index]),
-                    (lows[index], highs[index]),
-                );
-                (words[pair.low as usize * len + at], words[pair.high as usize * len + at]) =
-                    (low, high);
-            }
+            let words = Disjoint::new(&mut world.state.field_mut(field)[at..]);
+            let [lows, highs] =
+                [word, self.words.len() + word].map(|word| self.items[word].chunks(LONG));
+            let pieces =
+                self.pairs().chunks(LONG).zip(self.trades.chunks(LONG)).zip(lows.zip(highs));
+            each_task(pieces.collect(), |((pairs, trades), (lows, highs))| {
+                for ((pair, &trades), (&low, &high)) in
+                    pairs.iter().zip(trades).zip(lows.iter().zip(highs))
+                {
+                    let (low, high) =
+                        std::hint::select_unpredictable(trades, (high, low), (low, high));
+                    for (node, value) in [(pair.low, low), (pair.high, high)] {
+                        // SAFETY: no processor is in two pairs.
+                        unsafe { words.part(node as usize * len, 1)[0] = value };
+                    }
+                }
+            });
         }
         Ok(())
     }
@@ -261,7 +248,7 @@ impl<'a> Trades<'a> {
             return;
         }
         for (pair, (&Pair { low, high, .. }, &trades)) in
-            self.pairing.pairs().iter().zip(&self.trades).enumerate()
+            self.pairs().iter().zip(&self.trades).enumerate()
         {
             if trades {
                 world.trace(|| Event::Swap {
@@ -290,7 +277,7 @@ impl<'a> Trades<'a> {
             return Ok(());
         };
         let packets = &world.state.packets;
-        let nodes = self.pairing.pairs().iter().flat_map(|pair| [pair.low, pair.high]);
+        let nodes = self.pairs().iter().flat_map(|pair| [pair.low, pair.high]);
         let nodes: Vec<u32> = nodes.filter(|&node| packets.count(*queue, node) > 1).collect();
         let handles: Vec<u32> = nodes.iter().flat_map(|&node| packets.iter(*queue, node)).collect();
         let mut effects = Effects::default();
