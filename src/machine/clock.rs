@@ -11,7 +11,6 @@ use super::exchange::Exchanging;
 use super::fault::Outcome;
 use super::kernel::Effects;
 use super::route::RouteId;
-use super::stencil::FEWEST_ROUNDS;
 use super::step::{self, Overlap};
 use super::world::World;
 use crate::ir::{Kind, Op, OpKind, Ports, Span, Uses};
@@ -58,7 +57,7 @@ impl Engine {
 
     /// Takes at least one step, and none past `until`.
     pub fn advance(&mut self, controller: &mut Thread, until: u64) -> Outcome {
-        let within = controller.lasting_loop(&self.world, FEWEST_ROUNDS);
+        let within = controller.lasting_loop(&self.world);
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let spans: Vec<Span> = verbs.iter().map(|(op, _)| op.span).collect();

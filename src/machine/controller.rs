@@ -3,7 +3,7 @@
 use super::clock::Verb;
 use super::engine::Engine;
 use super::fault::Outcome;
-use super::stencil::Stretch;
+use super::stencil::{FEWEST_EXCHANGED, FEWEST_ROUNDS, Stretch};
 use super::world::World;
 use super::{ActiveOp, Position};
 use crate::ir::{Block, Expr, Op, OpKind, RegisterId, Span, Storage, Word};
@@ -143,11 +143,15 @@ impl Thread {
     }
 
     /// For a step or exchange outside any `together`, the ops that it will share the coming steps with: the
-    /// innermost loop with at least `rounds` to go, or else itself and a loop right after it.
-    pub fn lasting_loop(&self, world: &World, rounds: u64) -> Option<Stretch> {
-        let waiting = &self.waiting;
-        matches!(waiting, Some(Waiting::Verb(Verb::Step { .. } | Verb::Exchange(_))))
-            .then_some(())?;
+    /// innermost loop with enough rounds to go, or else itself and a loop right after it.
+    pub fn lasting_loop(&self, world: &World) -> Option<Stretch> {
+        let rounds = match self.waiting {
+            Some(Waiting::Verb(Verb::Step { .. })) => FEWEST_ROUNDS,
+            Some(Waiting::Verb(Verb::Exchange(_))) => {
+                FEWEST_ROUNDS.max(FEWEST_EXCHANGED / world.program().topology.size() as u64)
+            }
+            _ => return None,
+        };
         let lasts = |frame: &Frame| match frame.ending {
             Ending::For { counter, last, .. } => {
                 world.state.registers[counter.index()].abs_diff(last) >= rounds - 1

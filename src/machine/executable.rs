@@ -19,7 +19,8 @@ impl Executable {
     }
 
     /// What `make` gives for this op, made at most once. The type and `slot` tell apart the plans
-    /// of one op. A plan may depend on the program, but not on any run.
+    /// of one op. A plan may depend on the program, but not on any run, unless it is a
+    /// cache whose keys say how.
     pub(super) fn plan<T: Any + Send + Sync>(
         &self,
         op: OpId,

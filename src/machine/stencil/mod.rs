@@ -21,6 +21,8 @@ use std::sync::Arc;
 
 /// Packing costs about a step of the interpreter, so a loop must have this many rounds to go.
 pub const FEWEST_ROUNDS: u64 = 4;
+/// A plain exchange is cheap beside the size of its graph, so it needs this many rounds times processors.
+pub const FEWEST_EXCHANGED: u64 = 1 << 15;
 /// After this many lattices in a row that did not last that long, a loop gets no more.
 const MOST_SETBACKS: u32 = 4;
 

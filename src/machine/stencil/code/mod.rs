@@ -53,8 +53,8 @@ pub enum Action {
     Checked(Binary),
     CheckedUnary(Unary),
     Gather(usize),
-    /// With this seed and stream: from the drawer, its count and the bound.
-    Draw(u64, u32),
+    /// From the drawer, its count and the bound.
+    Draw,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -158,9 +158,8 @@ impl Compiler<'_> {
                 }
             }
             (_, Node::Draw(drawer, count, bound)) => {
-                let (operands, (seed, stream)) =
-                    ([drawer, count, bound].map(|id| self.value(id)), analysis.random);
-                self.code.push(Action::Draw(seed, stream), &operands)
+                let operands = [drawer, count, bound].map(|id| self.value(id));
+                self.code.push(Action::Draw, &operands)
             }
             (_, Node::Unary(op, _)) => self.checked(Action::CheckedUnary(op), id),
             (_, Node::Binary(op, a, b)) => self.binary(id, op, a, b),

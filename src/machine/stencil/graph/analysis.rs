@@ -14,8 +14,6 @@ pub struct Analysis {
     pub graph: Graph,
     pub ranges: Ranges,
     pub positional: IndexMap<Id, Vec<Word>>,
-    /// The seed and the stream that processors draw from.
-    pub random: (u64, u32),
     /// How many operands, stores and tests name each node.
     users: Vec<usize>,
 }
@@ -57,7 +55,7 @@ impl Analysis {
         let sources = graph.sources.keys().enumerate().map(measure).collect();
         let ranges = Ranges::find(&graph, topology, &needed, Assumptions { sources, leaves });
         let users = graph.users(roots(ranges.lane_bits == 64), |id| positional.contains_key(&id));
-        Some(Self { graph, ranges, positional, random: (world.settings.seed, world.stream), users })
+        Some(Self { graph, ranges, positional, users })
     }
 
     /// The plane and link that a node reads, if that is all it does.

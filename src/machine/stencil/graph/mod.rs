@@ -72,7 +72,7 @@ pub struct Graph {
 }
 
 /// A `step`, an `exchange`, an `each` or a barrier.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Stage {
     pub op: OpId,
     /// By source.
@@ -88,7 +88,7 @@ pub struct Stage {
     pub words: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Counts {
     Work,
     Draws,

@@ -4,7 +4,7 @@ use super::{Graph, Id, Node};
 use crate::ir::{Binary, Kind, Topology, Word};
 use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     pub least: Word,
     pub most: Word,

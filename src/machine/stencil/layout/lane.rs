@@ -57,6 +57,20 @@ lanes! {
     i64, i64x8: false;
 }
 
+/// Calls a function that is generic over the lane.
+macro_rules! on_lanes {
+    ($bits:expr, $($function:ident)::+ ($($argument:expr),*)) => {
+        match $bits {
+            1 => $($function)::+::<u64>($($argument),*),
+            8 => $($function)::+::<i8>($($argument),*),
+            16 => $($function)::+::<i16>($($argument),*),
+            32 => $($function)::+::<i32>($($argument),*),
+            _ => $($function)::+::<i64>($($argument),*),
+        }
+    };
+}
+pub(crate) use on_lanes;
+
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct CacheLine([u64; 8]);

@@ -1,45 +1,25 @@
 //! State packed into planes of narrow lanes, with the code that advances it.
 
 use super::activity::Activity;
-use super::native::Native;
+use super::compiled::Compiled;
 use super::sweep::Sweep;
-use crate::ir::{Kind, Topology, Word};
+use crate::ir::{Kind, Word};
 use crate::machine::disjoint::Disjoint;
 use crate::machine::stencil::code::Pattern;
-use crate::machine::stencil::code::plan::Plan;
 use crate::machine::stencil::graph::analysis::Analysis;
 use crate::machine::stencil::graph::source::Strided;
 use crate::machine::stencil::graph::{Counts, Graph};
-use crate::machine::stencil::layout::geometry::Geometry;
-use crate::machine::stencil::layout::lane::{Buffer, Lane};
+use crate::machine::stencil::layout::lane::{Buffer, Lane, on_lanes};
 use crate::machine::stencil::layout::packing::{pack_plane, unpack_planes};
-use crate::machine::stencil::layout::tiles::{self, Shape, Tile};
 use crate::machine::world::World;
 use std::sync::Arc;
-
-/// Calls a function that is generic over the lane.
-macro_rules! on_lanes {
-    ($bits:expr, $($function:ident)::+ ($($argument:expr),*)) => {
-        match $bits {
-            1 => $($function)::+::<u64>($($argument),*),
-            8 => $($function)::+::<i8>($($argument),*),
-            16 => $($function)::+::<i16>($($argument),*),
-            32 => $($function)::+::<i32>($($argument),*),
-            _ => $($function)::+::<i64>($($argument),*),
-        }
-    };
-}
 
 #[derive(Clone)]
 pub struct Lattice {
     pub graph: Arc<Graph>,
     /// By source.
     contents: Vec<Contents>,
-    /// By stage: the sources that it reads.
-    reads: Arc<[Vec<usize>]>,
-    plan: Arc<Plan>,
-    geometry: Geometry,
-    tiles: Arc<[Tile]>,
+    compiled: Arc<Compiled>,
     planes: Vec<Arc<Buffer>>,
     /// For planes that are stored to: where the next state goes.
     spares: Vec<Option<Arc<Buffer>>>,
@@ -49,8 +29,6 @@ pub struct Lattice {
     patterns: Buffer,
     /// `None` where every tile always runs.
     activity: Option<Activity>,
-    /// By stage.
-    tiers: Vec<Tier>,
 }
 
 /// How a source's planes stand to the state.
@@ -63,47 +41,23 @@ enum Contents {
     Stale,
 }
 
-/// How a stage runs.
-#[derive(Clone)]
-enum Tier {
-    /// As passes, which have been run on this many tiles.
-    Warming(usize),
-    /// As machine code, if there can be any.
-    Hot(Option<Arc<Native>>),
-}
-
-/// Making a shape's machine code takes about as long as running its passes on this many tiles.
-const TILES_TO_WARM: usize = 256;
-
-/// Roughly the work of a round on these lanes, or `None` if they will not do.
-fn cost<T: Lane>(topology: &Topology, analysis: &Analysis, lane_bits: u32) -> Option<usize> {
-    let geometry = Geometry::new::<T>(topology);
-    // Planes must not be mostly padding.
-    let most = (64 * topology.size()).max(1 << 18) / size_of::<T>();
-    (geometry.len < most.min(1 << 31) && (!T::IS_BITS || topology.dims.len() > 1)).then_some(())?;
-    let plan = analysis.plan(lane_bits, &geometry, &[Shape::default()])?;
-    let per_tile: usize = plan.routines.iter().map(|routine| routine.cost).sum();
-    Some(per_tile * geometry.tiles().iter().product::<usize>())
-}
-
 impl Lattice {
     pub fn new(world: &World, graph: Graph) -> Option<Self> {
-        let (analysis, topology) = (Analysis::new(world, graph)?, &world.program().topology);
-        let costed = |bits| Some((on_lanes!(bits, cost(topology, &analysis, bits))?, bits));
-        let (_, bits) = [analysis.ranges.lane_bits, 1].into_iter().filter_map(costed).min()?;
-        on_lanes!(bits, Self::pack(world, analysis, bits))
+        let analysis = Analysis::new(world, graph)?;
+        let compiled = Compiled::of(world, &analysis)?;
+        Some(on_lanes!(compiled.plan.lane_bits, Self::pack(world, analysis, compiled)))
     }
 
     /// Runs a stage and returns its count; or changes nothing, if it has to be left to the interpreter.
     pub fn run(&mut self, world: &World, stage: usize) -> Option<u64> {
-        on_lanes!(self.plan.lane_bits, Self::run_on(self, world, stage))
+        on_lanes!(self.compiled.plan.lane_bits, Self::run_on(self, world, stage))
     }
 
     /// Brings the state of one source up to date.
     pub fn unpack(&mut self, world: &mut World, source: usize) {
         if self.contents[source] == Contents::Newer {
             self.contents[source] = Contents::Same;
-            on_lanes!(self.plan.lane_bits, Self::unpack_from(self, world, source));
+            on_lanes!(self.compiled.plan.lane_bits, Self::unpack_from(self, world, source));
         }
     }
 
@@ -111,11 +65,8 @@ impl Lattice {
         self.contents[source] = Contents::Stale;
     }
 
-    fn pack<T: Lane>(world: &World, analysis: Analysis, lane_bits: u32) -> Option<Self> {
-        let topology = &world.program().topology;
-        let geometry = Geometry::new::<T>(topology);
-        let (tiles, shapes) = tiles::cut(&geometry, topology, &analysis.tested_links());
-        let (plan, graph) = (analysis.plan(lane_bits, &geometry, &shapes)?, &analysis.graph);
+    fn pack<T: Lane>(world: &World, analysis: Analysis, compiled: Arc<Compiled>) -> Self {
+        let (Compiled { plan, geometry, tiles, .. }, graph) = (&*compiled, &analysis.graph);
         let words: Vec<_> = graph.sources.keys().map(|source| source.words(world)).collect();
         let sources = graph.sources.values().enumerate().map(|(source, ghost)| {
             let halves = match graph.pair_of(source) {
@@ -134,7 +85,7 @@ impl Lattice {
             for bit in 0..plan.first_planes[index + 1] - plan.first_planes[index] {
                 let (plane, ghost) = match words.is_empty() {
                     true => Default::default(),
-                    false => pack_plane::<T>(&geometry, &tiles, &words, bit, ghost),
+                    false => pack_plane::<T>(geometry, tiles, &words, bit, ghost),
                 };
                 borders.push(graph.is_read_over_links(index).then_some(ghost));
                 planes.push(Arc::new(plane));
@@ -148,32 +99,22 @@ impl Lattice {
                 Pattern::Scalar(..) => {}
             }
         }
-        let activity = match topology.kind {
+        let activity = match world.program().topology.kind {
             Kind::Grid { diagonals, .. } if !T::IS_BITS => {
-                Some(Activity::new(&geometry, plan.routines.len(), diagonals))
+                Some(Activity::new(geometry, plan.routines.len(), diagonals))
             }
             _ => None,
         };
-        Some(Self {
-            contents: vec![Contents::Same; graph.sources.len()],
-            reads: graph.stages.iter().map(|stage| graph.reads(stage)).collect(),
-            graph: Arc::new(analysis.graph),
-            tiers: vec![Tier::Warming(0); plan.routines.len()],
-            plan: Arc::new(plan),
-            geometry,
-            tiles: tiles.into(),
-            spares: vec![None; planes.len()],
-            planes,
-            borders,
-            patterns,
-            activity,
-        })
+        let (contents, spares) =
+            (vec![Contents::Same; graph.sources.len()], vec![None; planes.len()]);
+        let graph = Arc::new(analysis.graph);
+        Self { graph, contents, compiled, planes, spares, borders, patterns, activity }
     }
 
     /// `None` if a scalar has left the range that the code allows.
     fn update_scalars<T: Lane>(&mut self, world: &World) -> Option<()> {
         let tiles = self.patterns.lanes_mut::<T>().chunks_mut(T::PER_TILE);
-        for (tile, pattern) in tiles.zip(&self.plan.patterns) {
+        for (tile, pattern) in tiles.zip(&self.compiled.plan.patterns) {
             if let &Pattern::Scalar(register, least, most) = pattern {
                 let value =
                     Some(world.scalar(register)).filter(|it| (least..=most).contains(it))?;
@@ -188,14 +129,16 @@ impl Lattice {
 
     /// Zeroes the stale planes that a stage would read.
     fn clear_stale<T: Lane>(&mut self, stage: usize) {
-        for &source in &self.reads[stage] {
+        for &source in &self.compiled.reads[stage] {
             if self.contents[source] == Contents::Stale {
                 self.contents[source] = Contents::Same;
-                let (first, ghost) = (self.plan.first_planes[source], self.graph.sources[source]);
-                for (bit, plane) in (first..self.plan.first_planes[source + 1]).enumerate() {
+                let (first, ghost) =
+                    (self.compiled.plan.first_planes[source], self.graph.sources[source]);
+                for (bit, plane) in (first..self.compiled.plan.first_planes[source + 1]).enumerate()
+                {
                     let (zeros, _) = pack_plane::<T>(
-                        &self.geometry,
-                        &self.tiles,
+                        &self.compiled.geometry,
+                        &self.compiled.tiles,
                         &[Strided::ZEROS],
                         bit,
                         ghost.unwrap_or(0),
@@ -210,18 +153,11 @@ impl Lattice {
     fn run_on<T: Lane>(&mut self, world: &World, stage: usize) -> Option<u64> {
         self.update_scalars::<T>(world)?;
         self.clear_stale::<T>(stage);
-        let (routine, mut activity) = (&self.plan.routines[stage], self.activity.as_mut());
+        let (routine, mut activity) = (&self.compiled.plan.routines[stage], self.activity.as_mut());
         let is_barrier = self.graph.stages[stage].counts == Counts::Whether;
         let noting_changes = activity.as_ref().is_some_and(|activity| activity.is_noting());
-        let due = activity.as_mut().and_then(|activity| activity.take(stage, &self.tiles));
-        let (tiles, tier) = (due.as_deref().unwrap_or(&self.tiles), &mut self.tiers[stage]);
-        if let Tier::Warming(done) = tier {
-            *done += tiles.len();
-            if *done >= TILES_TO_WARM * routine.programs.len() {
-                *tier =
-                    Tier::Hot(Native::new::<T>(&routine.programs, &self.geometry).map(Arc::new));
-            }
-        }
+        let due = activity.as_mut().and_then(|activity| activity.take(stage, &self.compiled.tiles));
+        let tiles = due.as_deref().unwrap_or(&self.compiled.tiles);
         let mut planes = Vec::with_capacity(self.planes.len());
         for (index, (plane, spare)) in self.planes.iter().zip(&mut self.spares).enumerate() {
             let next = match routine.stored.contains(&index) {
@@ -232,16 +168,17 @@ impl Lattice {
         }
         let sweep = Sweep {
             routine,
-            native: if let Tier::Hot(native) = tier { native.as_deref() } else { None },
-            geometry: &self.geometry,
+            native: self.compiled.native::<T>(stage, tiles.len()),
+            random: (world.settings.seed, world.stream),
+            geometry: &self.compiled.geometry,
             patterns: self.patterns.lanes(),
             planes: &planes,
             borders: &self.borders,
             noting_changes,
             any_will_do: is_barrier && !routine.may_fail,
         };
-        let threads = if self.tiles.len() < 32 { 1 } else { rayon::current_num_threads() };
-        // SAFETY: `pack` made the plan, planes, patterns and tiles for each other.
+        let threads = if self.compiled.tiles.len() < 32 { 1 } else { rayon::current_num_threads() };
+        // SAFETY: `pack` made the planes and the patterns for what was compiled.
         let tally = unsafe { sweep.run(tiles, threads) };
         (!tally.failed).then_some(())?;
         match (activity, tally.first_counted) {
@@ -259,7 +196,9 @@ impl Lattice {
                 .iter_mut()
                 .for_each(|spare| std::mem::swap(&mut self.planes[plane], spare));
             if self.borders[plane].is_some() {
-                self.geometry.wrap(Arc::make_mut(&mut self.planes[plane]).lanes_mut::<T>());
+                self.compiled
+                    .geometry
+                    .wrap(Arc::make_mut(&mut self.planes[plane]).lanes_mut::<T>());
             }
         }
         heirs.into_iter().for_each(|(plane, words)| self.planes[plane] = words);
@@ -275,12 +214,13 @@ impl Lattice {
 
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {
         let pair = self.graph.pair_of(source);
-        let (holder, first_planes) = (pair.map_or(source, |[low, _]| low), &self.plan.first_planes);
+        let (holder, first_planes) =
+            (pair.map_or(source, |[low, _]| low), &self.compiled.plan.first_planes);
         let planes = self.planes[first_planes[holder]..first_planes[holder + 1]].iter();
         let planes: Vec<&[T]> = planes.map(|plane| plane.lanes()).collect();
         let half = pair.map(|[_, high]| u32::from(source == high));
         if let Some((source, _)) = self.graph.sources.get_index(source) {
-            unpack_planes(&self.geometry, &planes, half, source.words_mut(world));
+            unpack_planes(&self.compiled.geometry, &planes, half, source.words_mut(world));
         }
     }
 }

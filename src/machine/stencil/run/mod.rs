@@ -1,6 +1,7 @@
 //! Taking steps on packed state.
 
 mod activity;
+mod compiled;
 mod lattice;
 mod native;
 mod passes;

@@ -15,6 +15,8 @@ pub struct Site<'a, T> {
     geometry: &'a Geometry,
     bases: &'a [*mut T],
     start: usize,
+    /// The seed and the stream that processors draw from.
+    random: (u64, u32),
 }
 
 impl<'a, T: Lane> Site<'a, T> {
@@ -22,8 +24,13 @@ impl<'a, T: Lane> Site<'a, T> {
     /// `bases` is as [`Address::base`] describes, with room for every address of the programs that
     /// will run, and `start` is a tile of the geometry. No other thread may use the temps, or this
     /// tile of the next states, and none may write the rest.
-    pub unsafe fn new(geometry: &'a Geometry, bases: &'a [*mut T], start: usize) -> Self {
-        Self { geometry, bases, start }
+    pub unsafe fn new(
+        geometry: &'a Geometry,
+        bases: &'a [*mut T],
+        start: usize,
+        random: (u64, u32),
+    ) -> Self {
+        Self { geometry, bases, start, random }
     }
 
     /// The table of memory, and the bytes from the start of a plane to this tile.
@@ -145,7 +152,8 @@ impl<'a, T: Lane> Site<'a, T> {
                 }
             }
             match *action {
-                Action::Draw(seed, stream) => {
+                Action::Draw => {
+                    let (seed, stream) = self.random;
                     random::draw_all(seed, stream, &mut out, [&a, &b, &c])
                 }
                 Action::CheckedUnary(op) => {

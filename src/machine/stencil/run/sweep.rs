@@ -39,6 +39,7 @@ pub struct Sweep<'a, T> {
     pub planes: &'a [(&'a [T], Disjoint<'a, T>)],
     /// By plane: its ghost, if it is read over links.
     pub borders: &'a [Option<Word>],
+    pub random: (u64, u32),
     pub noting_changes: bool,
     /// Whether to stop at the first tile that counts anything.
     pub any_will_do: bool,
@@ -79,7 +80,7 @@ impl<T: Lane> Sweep<'_, T> {
             vectorised!(Level::new(), simd => for stack in tiles.chunks(stack) {
                 for &tile in stack {
                     // SAFETY: the caller's promise; the temps are this thread's, and so is the tile.
-                    let site = unsafe { Site::new(self.geometry, &bases, tile.start as usize) };
+                    let site = unsafe { Site::new(self.geometry, &bases, tile.start as usize, self.random) };
                     self.run_tile(simd, tile, site, &mut tally);
                 }
                 for &plane in self.routine.stored.iter().filter(|_| T::IS_BITS) {

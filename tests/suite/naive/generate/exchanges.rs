@@ -29,7 +29,12 @@ pub fn exchanges(author: &mut Author) {
             let part = author.sometimes_smaller(&machine);
             let part = if part.kind == Kind::Hypercube { part } else { author.lines(&part) };
             author.sometimes_a_phase(|author| {
-                author.blocks(&part.views, |author| sort(author, &part, items))
+                // On a small machine, only a loop that may be long puts its exchanges on lanes.
+                let open_ended = author.pick::<&[&str]>(&[&[], &["while true"]]);
+                author.blocks(open_ended, |author| {
+                    author.blocks(&part.views, |author| sort(author, &part, items));
+                    author.line(if open_ended.is_empty() { "" } else { "break" });
+                })
             });
             if author.one_in(5) {
                 author.line(disturbance(items));

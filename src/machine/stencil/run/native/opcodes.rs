@@ -133,7 +133,7 @@ impl Target {
     pub fn has(self, action: Action) -> bool {
         match action {
             Action::Plain(op @ Binary::Mul) | Action::By(op, _) => self.instruction(op).is_some(),
-            Action::Checked(_) | Action::CheckedUnary(_) | Action::Gather(_) | Action::Draw(..) => {
+            Action::Checked(_) | Action::CheckedUnary(_) | Action::Gather(_) | Action::Draw => {
                 false
             }
             Action::Copy

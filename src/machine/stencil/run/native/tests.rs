@@ -80,7 +80,8 @@ fn run<T: Lane>(
         bases.extend([now.as_ptr().cast_mut(), next.as_mut_ptr()]);
     }
     // SAFETY: all are as long as the program and the geometry need, and this thread's own.
-    let (mut site, mut failed) = (unsafe { Site::new(geometry, &bases, geometry.origin) }, false);
+    let (mut site, mut failed) =
+        (unsafe { Site::new(geometry, &bases, geometry.origin, (0, 0)) }, false);
     for part in native.map_or(&[Part::Passes(0..program.instructions.len())][..], |it| it.parts(0))
     {
         match part {
