@@ -76,7 +76,8 @@ impl Arbiter {
                 "let them take turns, or use `access: crew`",
             ));
         }
-        let contested = self.award(world, writes(effects), access == Access::Arbitrary);
+        let contested = !effects.cell_writes.iter().all(|write| write.is_own)
+            && self.award(world, writes(effects), access == Access::Arbitrary);
         if contested && matches!(access, Access::Erew | Access::Crew) {
             let rule = if access == Access::Erew { "EREW" } else { "CREW" };
             return Err(conflict(

@@ -287,6 +287,7 @@ impl Batch {
         }
         let as_slices = match code {
             Code::Binary(_) => &args[..1],
+            Code::Shared(SharedCode::Write(..)) => args,
             Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,
             _ => &[],
         };

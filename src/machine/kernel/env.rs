@@ -158,6 +158,8 @@ pub struct CellWrite {
     pub span: Span,
     /// The processor, the cell and the word.
     pub words: Vec<(u32, u32, Word)>,
+    /// Whether each processor is known to write the cell of its own number.
+    pub is_own: bool,
 }
 
 impl Effects {

@@ -64,10 +64,11 @@ impl Frame<'_> {
                 }
             }
             SharedCode::Write(memory, column) => {
-                let words = (0..lanes)
-                    .map(|lane| (place(lane).0, place(lane).1, arg(2).at(lane)))
-                    .collect();
-                env.effects.cell_writes.push(CellWrite { memory, column, span, words });
+                let [nodes, cells, values] = [0, 1, 2].map(|arg| operands.slice(arg));
+                let words = nodes.iter().zip(cells).zip(values);
+                let words = words.map(|((&node, &cell), &value)| (node as u32, cell as u32, value));
+                let (words, is_own) = (words.collect(), nodes == cells);
+                env.effects.cell_writes.push(CellWrite { memory, column, span, words, is_own });
             }
             SharedCode::Multicast(memory) => {
                 let mut words = Vec::new();
@@ -78,7 +79,8 @@ impl Frame<'_> {
                     words.push((node, cell, terms.iter().fold(0, |sum, term| sum ^ term)));
                     env.effects.multicasts.push((node, terms));
                 }
-                env.effects.cell_writes.push(CellWrite { memory, column: 0, span, words });
+                let write = CellWrite { memory, column: 0, span, words, is_own: false };
+                env.effects.cell_writes.push(write);
             }
             SharedCode::Decode(memory) => self.decode(memory, env),
             SharedCode::NoteWork => {
