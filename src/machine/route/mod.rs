@@ -54,7 +54,7 @@
 //!
 //! [`grant`] is the above, word for word, and serves every machine and every traced run. [`ride`]
 //! takes the same step on [`belts`], where a packet that goes straight on costs nothing, and
-//! [`express`] works out a lone `toward` as a whole. All three give the same state and figures.
+//! [`express`] works out a route's only `toward` as a whole. All three give the same state and figures.
 
 mod ask;
 mod belts;
@@ -144,6 +144,8 @@ struct Running {
     first_site: usize,
     /// The step after which `lasting` ends the route.
     deadline: Option<u64>,
+    /// When it started, until it has been looked at for taking over.
+    untried: Option<u64>,
     /// How many messages have not ended.
     under_way: usize,
     /// Whether a message has entered a loop without an exit.
@@ -159,6 +161,7 @@ impl Running {
             plan,
             first_site,
             deadline: None,
+            untried: None,
             under_way: 0,
             is_doomed: false,
             offers: Offers::default(),

@@ -25,6 +25,8 @@ pub struct Plan {
     /// The queues whose lengths they read once packets have set out, and those of which they read more.
     pub counted: Vec<QueueId>,
     pub visited: Vec<QueueId>,
+    /// Whether, once packets have set out, their code draws nothing and looks at no queue or neighbour.
+    pub is_foreseeable: bool,
     /// The words in a packet.
     pub columns: u32,
     /// What the filter and the keys touch, and the queue that they pick from.
@@ -97,6 +99,7 @@ impl Plan {
                 _ => {}
             });
         }
+        let under_way = Uses::of(code_under_way(route));
         let columns = program.queues[route.queue.index()].columns.len();
         let endless = stuck::endless_travels(&route.body);
         let stage = |stop| Arc::new(Stage::new(stop, span, &handles, columns, &endless));
@@ -114,6 +117,9 @@ impl Plan {
                 .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
             keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
             uses: Uses::of(code),
+            is_foreseeable: !under_way.random
+                && !under_way.across
+                && under_way.queues_read.is_empty(),
             counted,
             visited,
             columns: columns as u32,

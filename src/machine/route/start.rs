@@ -53,6 +53,7 @@ impl Router {
             leaders = self.bundle(world, &plan, keys, size as usize, &leaders)?;
         }
         self.routes[index].under_way = leaders.len();
+        self.routes[index].untried = (self.running.len() == 1).then_some(world.state.now);
 
         let (packets, weak) = (&world.state.packets, world.program().topology.ports == Ports::Weak);
         self.travellers.make_room(packets.handles());
@@ -83,6 +84,7 @@ impl Router {
             route
         });
         self.routes[index].deadline = lasting.map(|steps| world.state.now.saturating_add(steps));
+        self.routes[index].untried = None;
         self.running.push(index);
         self.map = Some(plan.map.clone());
         self.take_account_of(world, index);

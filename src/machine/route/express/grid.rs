@@ -87,6 +87,10 @@ pub fn solve<'a>(
     }
 
     let stage = Stage { lines: lines(last), inbound, traffic: Vec::new(), schedules: Vec::new() };
+    let mut held = vec![0; if departure.releases.is_empty() { 0 } else { size }];
+    for (packet, _) in (0..).zip(&departure.releases).filter(|(_, release)| **release > 0) {
+        held[packets.node(packet) as usize] += 1;
+    }
     let record = Mutex::new(Peak { packets: floor, step: 0, node: 0 });
     // The longest queue is usually near the middle, and once it is known few others need a look.
     // Each task has cursors of its own to open, so there are few. The outcome is the same however many.
@@ -95,7 +99,7 @@ pub fn solve<'a>(
     tasks.rotate_left(middle);
     let finish = |task: Range<u32>| {
         let (mut bench, mut arrival) = (Bench::default(), Arrival::default());
-        let mut search = Search::new(&stages, stage.lines, residents, &waiters, &record);
+        let mut search = Search::new(&stages, stage.lines, [residents, &waiters, &held], &record);
         for line in task {
             (!world.settings.is_interrupted()).then_some(())?;
             stage.gather(line, &mut bench);
@@ -149,6 +153,12 @@ impl Stage<'_> {
         if trips.targets.contains(&STAYS) {
             inbound.extend(trips.iter().filter(|trip| trip.target != STAYS));
             trips.fill(inbound);
+        }
+        if !departure.releases.is_empty() {
+            let release =
+                |(time, &packet): (&mut u32, &u32)| *time = departure.releases[packet as usize];
+            trips.times.iter_mut().zip(&trips.packets).for_each(release);
+            return false;
         }
         trips.nodes.iter().zip(trips.nodes.iter().skip(1)).fold(true, |all, (a, b)| all & (a != b))
     }

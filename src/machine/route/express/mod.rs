@@ -1,24 +1,28 @@
-//! Routes that are one `toward` and nothing else, and have the machine to themselves.
+//! Routes that end in their only `toward`, and have the machine to themselves.
 //!
-//! Nothing can look at such a route before it ends, so it need not be run in order of time. Its
-//! start is put off; if the clock then leaps, its whole outcome is worked out without touching the
-//! state, and applied. If anything intervenes, or a limit would be broken, it starts as usual.
+//! Nothing can look at such a route before it ends, so it need not be run in order of time. When the
+//! clock leaps, its whole outcome is worked out without touching the state, and applied. If anything
+//! intervenes, or a limit would be broken, it is run as usual.
+//!
+//! A plain route's start is put off after a [`survey`]. One that draws, carries locals or waits
+//! first starts as usual, and is then [taken over](takeover).
 
 mod cube;
 mod grid;
 mod line;
 mod peak;
+mod survey;
+mod takeover;
 mod track;
 mod trips;
 
 use super::Router;
-use super::plan::{Motion, Plan};
+use super::plan::{Motion, Plan, Priority};
 use super::rank::{Rank, Slope};
 use super::traveller::Traveller;
 use crate::ir::{Kind, Ports, QueueId, Stmt, Word};
-use crate::machine::kernel::{Batch, Effects, Kernel, LANES, Offers};
+use crate::machine::kernel::Batch;
 use crate::machine::packets::{Load, Packets};
-use crate::machine::tasks::each_task;
 use crate::machine::world::World;
 
 /// The target of a packet that takes no part.
@@ -26,9 +30,6 @@ const STAYS: u32 = u32::MAX;
 
 /// The work is in proportion to the machine, so it needs a packet for every so many processors.
 const SPARSEST: usize = 64;
-
-/// The handles that one task covers.
-const TASK: usize = 64 * LANES;
 
 /// A route whose packets know their targets, but have not set out.
 #[derive(Clone)]
@@ -43,6 +44,8 @@ pub struct Departure {
     in_order: bool,
     /// Unless the priority is `left`: by handle, the rank with no hops left, and its slope.
     ranks: Option<(Vec<Rank>, Slope)>,
+    /// By handle: the steps that it waits before it sets out. Empty if none does.
+    releases: Vec<u32>,
 }
 
 /// All that is needed to end a route.
@@ -73,56 +76,30 @@ impl Peak {
     }
 }
 
-/// What one task found out about its packets.
-struct Survey {
-    count: usize,
-    in_order: bool,
-    moves: bool,
-}
-
 impl Departure {
-    /// `None` unless the route qualifies and its start cannot fail.
-    pub fn prepare(world: &World, plan: &Plan, route: usize) -> Option<Self> {
-        let (topology, packets, uses) =
-            (&world.program().topology, &world.state.packets, &plan.uses);
-        let [stage] = &plan.stages[..] else { return None };
-        let is_pure = !(plan.is_ordered() || uses.edits_packets || uses.random);
-        let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_)))
-            && plan.itinerary.stops[0].live.is_empty();
+    /// A departure in which no packet takes part yet. `None` unless the route's last travel suits.
+    fn blank(world: &World, plan: &Plan, route: usize) -> Option<Self> {
+        let (topology, handles) = (&world.program().topology, world.state.packets.handles());
+        let stage = plan.stages.last().filter(|stage| matches!(stage.motion, Motion::Toward(_)))?;
+        let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_)));
+        let is_pure = !(plan.is_ordered() || plan.uses.edits_packets);
         let suits = matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube)
             && topology.ports == Ports::All;
-        let is_dense = plan.route.domain.len() * 4
-            >= packets.handles().max(topology.size()).min(4 * topology.size());
+        let is_dense =
+            plan.route.domain.len() * 4 >= handles.max(topology.size()).min(4 * topology.size());
         let is_plain = plan.route.bundles.is_none() && stage.words as usize <= topology.words;
-        let is_toward = matches!(stage.motion, Motion::Toward(_));
-        (world.may_leap() && is_toward && is_pure && is_last && suits && is_dense && is_plain)
-            .then_some(())?;
-
-        let slope = match (&stage.priority.slopes, stage.priority.is_left) {
+        (world.may_leap() && is_pure && is_last && suits && is_dense && is_plain).then_some(())?;
+        let ranks = match (&stage.priority.slopes, stage.priority.is_left) {
             (_, true) => None,
-            (Some(_), _) => Some(stage.priority.slope),
+            (Some(_), _) => Some((vec![Rank::default(); handles], stage.priority.slope)),
             (None, _) => return None,
         };
-        let mut targets = vec![0; packets.handles()];
-        let mut ranks = vec![Rank::default(); if slope.is_some() { targets.len() } else { 0 }];
-        let mut shares: Vec<&mut [Rank]> = ranks.chunks_mut(TASK).collect();
-        shares.resize_with(targets.len().div_ceil(TASK), Default::default);
-        let survey =
-            |(task, (targets, ranks))| survey(world, plan, (task * TASK) as u32, targets, ranks);
-        let tasks = targets.chunks_mut(TASK).zip(shares).enumerate().collect();
-        let surveys: Vec<Survey> = each_task(tasks, survey).into_iter().collect::<Option<_>>()?;
-        let count = surveys.iter().map(|survey| survey.count).sum();
-        let in_order = surveys.iter().all(|survey| survey.in_order);
-        let worthwhile =
-            count * SPARSEST >= topology.size() && surveys.iter().any(|survey| survey.moves);
-        worthwhile.then(|| Self {
-            route,
-            queue: plan.route.queue,
-            targets,
-            count,
-            in_order,
-            ranks: slope.map(|slope| (ranks, slope)),
-        })
+        let (queue, targets, releases) = (plan.route.queue, vec![STAYS; handles], Vec::new());
+        Some(Self { route, queue, targets, count: 0, in_order: true, ranks, releases })
+    }
+
+    fn is_worthwhile(&self, world: &World) -> bool {
+        self.count * SPARSEST >= world.program().topology.size()
     }
 
     pub fn count(&self) -> usize {
@@ -163,90 +140,40 @@ impl Departure {
     }
 }
 
-/// Fills in the targets, and the ranks unless that is empty, of the handles from `first` on.
-fn survey(
-    world: &World,
+/// Gives `note` each lane's rank with no hops left. `run` evaluates the priority with some left.
+/// `None` unless the ranks are exact all the way.
+fn rank_lanes(
     plan: &Plan,
-    first: u32,
-    targets: &mut [u32],
-    ranks: &mut [Rank],
-) -> Option<Survey> {
-    let (packets, route, priority) = (&*world.state.packets, &plan.route, &plan.stages[0].priority);
-    let everywhere = route.domain.len() == packets.loads.len();
-    let (mut survey, mut effects) =
-        (Survey { count: 0, in_order: true, moves: false }, Effects::default());
-    let mut picked = Vec::with_capacity(LANES);
-    targets.fill(STAYS);
-    Batch::with(|batch| {
-        let mut run = |batch: &mut Batch, kernel: &Kernel, picked: &[u32], left: Word| {
-            batch.begin(kernel, picked.iter().map(|&packet| packets.node(packet)));
-            batch.set(kernel, route.packet, picked.iter().map(|&packet| packet.into()));
-            batch.set(kernel, priority.left, std::iter::repeat(left));
-            batch.run(kernel, &mut world.read_only_env(Offers::NONE, &mut effects));
-            effects.failures.is_empty().then_some(())
-        };
-        let end = first + targets.len() as u32;
-        for start in (first..end).step_by(LANES) {
-            let takes_part = |&packet: &u32| {
-                packets.queue(packet) == Some(route.queue)
-                    && (everywhere || route.domain.contains(packets.node(packet)))
-            };
-            picked.clear();
-            picked.extend(start..end.min(start + LANES as u32));
-            if !(everywhere && packets.are_all_in(route.queue, start, picked.len())) {
-                picked.retain(takes_part);
-            }
-            if let Some(filter) = plan.filter.as_ref().filter(|_| !picked.is_empty()) {
-                run(batch, filter, &picked, 0)?;
-                let mut holds = batch.output(filter, 0).iter();
-                picked.retain(|_| holds.next() != Some(&0));
-            }
-            if picked.is_empty() {
-                continue;
-            }
-            run(batch, &plan.itinerary, &picked, 0)?;
-            (batch.stopped.len() == picked.len()).then_some(())?;
-            let (found, own) =
-                (batch.output(&plan.itinerary, 0), &mut targets[(start - first) as usize..]);
-            if picked.len() == LANES {
-                own.iter_mut().zip(found).for_each(|(own, &target)| *own = target as u32);
-                let serials = packets.serial[start as usize..][..LANES].iter();
-                survey.in_order &= serials.zip(&picked).fold(true, |all, (a, b)| all & (a == b));
-            } else {
-                for (&packet, &target) in picked.iter().zip(found) {
-                    own[(packet - start) as usize] = target as u32;
-                    survey.in_order &= packets.serial_of(packet) == packet;
-                }
-            }
-            survey.moves = survey.moves || found != batch.nodes();
-            survey.count += picked.len();
-            // A rank that is exact at both extremes is so in between.
-            for left in if ranks.is_empty() {
-                vec![]
-            } else {
-                vec![2 * Word::from(plan.map.diameter) + 2, 0]
-            } {
-                run(batch, &priority.kernel, &picked, left)?;
-                for (lane, &packet) in picked.iter().enumerate() {
-                    let rank = Rank::of(
-                        (0..priority.parts).map(|part| batch.output(&priority.kernel, part)[lane]),
-                    );
-                    ranks[(packet - first) as usize] = Some(rank).filter(|rank| rank.is_exact())?;
-                }
-            }
+    batch: &mut Batch,
+    mut run: impl FnMut(&mut Batch, &Priority, Word) -> Option<()>,
+    mut note: impl FnMut(usize, Rank),
+) -> Option<()> {
+    let priority = &plan.stages.last()?.priority;
+    // A rank that is exact at both extremes is so in between.
+    for left in [2 * Word::from(plan.map.diameter) + 2, 0] {
+        run(batch, priority, left)?;
+        for lane in 0..batch.nodes().len() {
+            let parts = (0..priority.parts).map(|part| batch.output(&priority.kernel, part)[lane]);
+            note(lane, Some(Rank::of(parts)).filter(|rank| rank.is_exact())?);
         }
-        Some(survey)
-    })
+    }
+    Some(())
 }
 
 impl Router {
-    /// Takes all the steps of the route that is put off, if they are no more than `steps`.
+    /// Takes all the steps of the only route, if it suits and they are no more than `steps`.
     pub(super) fn run_express(&mut self, world: &mut World, steps: u64) -> u64 {
-        let Some(departure) = self.departure.take() else { return 0 };
+        let is_put_off = self.departure.is_some();
+        let Some(departure) = self.departure.take().or_else(|| self.take_over(world)) else {
+            return 0;
+        };
         let (plan, deadline) =
             (self.routes[departure.route].plan.clone(), self.routes[departure.route].deadline);
         let steps = deadline.map_or(steps, |deadline| steps.min(deadline - world.state.now));
-        let (stage, most) = (&plan.stages[0], world.program().topology.queue.unwrap_or(usize::MAX));
+        let (stage, most) = (
+            &plan.stages[plan.stages.len() - 1],
+            world.program().topology.queue.unwrap_or(usize::MAX),
+        );
         let solve = || {
             let Motion::Toward(legs) = &stage.motion else { return None };
             let (limit, residents) =
@@ -264,9 +191,11 @@ impl Router {
                 || steps > u64::from(plan.map.diameter) / 2);
         let arrival = hopeful.then(solve).flatten();
         let Some(arrival) = arrival.filter(|arrival| {
-            u64::from(arrival.steps) <= steps && arrival.peak.packets as usize <= most
+            arrival.hops > 0
+                && u64::from(arrival.steps) <= steps
+                && arrival.peak.packets as usize <= most
         }) else {
-            self.departure = Some(departure);
+            self.departure = is_put_off.then_some(departure);
             self.depart(world);
             return 0;
         };
@@ -283,6 +212,9 @@ impl Router {
         world.tally.note_link_words(stage.words as usize);
         world.state.now += u64::from(arrival.steps);
         self.routes[departure.route].under_way = 0;
+        if !is_put_off {
+            self.dismiss(world, &departure);
+        }
         departure.deliver(world.state.packets_mut(), &arrival.in_turn);
         arrival.steps.into()
     }

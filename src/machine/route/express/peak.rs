@@ -20,10 +20,11 @@ pub const MOST_AXES: usize = 4;
 pub struct Search<'a> {
     earlier: &'a [Stage<'a>],
     lines: Lines<'a>,
-    /// By processor, or empty: the packets that take no part, and the most that may wait at once
-    /// for links of the earlier axes.
+    /// By processor, or empty: the packets that take no part, the most that may wait at once for
+    /// links of the earlier axes, and those that set out late.
     residents: &'a [u32],
     waiters: &'a [u32],
+    held: &'a [u32],
     record: &'a Mutex<Peak>,
     /// By position on the present line.
     stops: Vec<Stop>,
@@ -60,14 +61,25 @@ impl<'a> Search<'a> {
     pub fn new(
         earlier: &'a [Stage<'a>],
         lines: Lines<'a>,
-        residents: &'a [u32],
-        waiters: &'a [u32],
+        [residents, waiters, held]: [&'a [u32]; 3],
         record: &'a Mutex<Peak>,
     ) -> Self {
         let (stops, (bounds, cursors, changes)) =
             (vec![Stop::default(); lines.axis.side as usize], Default::default());
         let others = earlier.iter().map(|stage| vec![None; stage.traffic.len()]).collect();
-        Self { earlier, lines, residents, waiters, record, stops, bounds, cursors, others, changes }
+        Self {
+            earlier,
+            lines,
+            residents,
+            waiters,
+            held,
+            record,
+            stops,
+            bounds,
+            cursors,
+            others,
+            changes,
+        }
     }
 
     pub fn note_waiters(&mut self, position: u32, most: u32) {
@@ -166,7 +178,7 @@ impl<'a> Search<'a> {
                 |it| it.at(position),
             );
         }
-        for others in [self.residents, self.waiters] {
+        for others in [self.residents, self.waiters, self.held] {
             let others = others.get(origin as usize..).unwrap_or_default();
             add(
                 &mut self.bounds,
@@ -183,6 +195,13 @@ impl<'a> Search<'a> {
     fn examine(&mut self, node: u32, record: Peak) -> Peak {
         let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
         let residents = at_node(self.residents);
+        let Lines { departure, packets, .. } = self.lines;
+        if at_node(self.held) > 0 {
+            let releases =
+                packets.iter(departure.queue, node).map(|it| departure.releases[it as usize]);
+            self.changes
+                .extend(releases.filter(|&it| it > 0).flat_map(|it| [(1, 1), (it + 1, -1)]));
+        }
         let mut inflows = Inflows::new();
         add_inflows(&self.lines, &mut self.cursors, node, &mut inflows);
 

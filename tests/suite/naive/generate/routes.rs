@@ -44,6 +44,22 @@ pub fn plain_routes(author: &mut Author) {
             format!("route p in q{}{lasting}", author.pick(&["", "", "", " where p.tag % 3 != 0"]));
         let words = Vocabulary::of(&["p.tag", "p.id", "p.src"]);
         let legs = |author: &mut Author| {
+            let mut words = words.clone();
+            match author.below(6) {
+                0 => {
+                    author.line("let luck = random(9)");
+                    words = words.with(&["luck", "luck"]);
+                }
+                1 | 2 => {
+                    let (sets_out, waits) =
+                        (["random(20)", "p.tag % 3 * 4", "now + 2"], ["<", "<=", "% 3 !="]);
+                    let (release, test) = (author.pick(&sets_out), author.pick(&waits));
+                    author.line(format!("let release = {release}"));
+                    let bound = if test.starts_with('%') { "release % 3" } else { "release" };
+                    author.line(format!("wait while now {test} {bound}"));
+                }
+                _ => {}
+            }
             if author.one_in(4) && author.scale != Scale::Large {
                 let waypoint = author.pick(&[
                     "node_of(random(size))",
