@@ -14,27 +14,31 @@ const SHORT: usize = 8;
 pub fn step<T: Packed>(words: &mut [T], group: &Group, ignored: T) -> bool {
     let (words, pairs) = (Disjoint::new(words), group.ranks.as_chunks::<2>().0);
     let (len, offsets) = group.copies.runs();
-    let order = |low: &mut T, high: &mut T| {
-        let (a, b) = (*low, *high);
-        let trades = a > b | ignored;
-        (*low, *high) = std::hint::select_unpredictable(trades, (b, a), (a, b));
-        trades
-    };
     let run = |offsets: &[u32]| {
-        vectorised!(Level::new(), _simd => {
-            let mut moved = false;
-            for &offset in offsets { for pair in pairs {
+        let mut moved = false;
+        vectorised!(Level::new(), _simd => for offset in offsets {
+            for [low, high] in pairs {
                 // SAFETY: no rank is in two pairs, and each copy of a pair is in one task.
-                let [lows, highs] = pair.map(|rank| unsafe { words.part((rank + offset) as usize, len) });
-                let ends = lows.iter_mut().zip(highs);
-                moved |= match len {
-                    ..SHORT => ends.take(SHORT).fold(false, |moved, (low, high)| moved | order(low, high)),
-                    _ => ends.fold(false, |moved, (low, high)| moved | order(low, high)),
-                };
-            }}
-            moved
-        })
+                let part = |rank: &u32| unsafe { words.part((rank + offset) as usize, len) };
+                moved |= order(part(low), part(high), ignored);
+            }
+        });
+        moved
     };
     let per_task = LONG.div_ceil(len * pairs.len().max(1));
     each_task(offsets.chunks(per_task).collect(), run).contains(&true)
+}
+
+#[inline(always)]
+fn order<T: Packed>(lows: &mut [T], highs: &mut [T], ignored: T) -> bool {
+    let trade = |moved: bool, (low, high): (&mut T, &mut T)| {
+        let (a, b) = (*low, *high);
+        let trades = a > b | ignored;
+        (*low, *high) = std::hint::select_unpredictable(trades, (b, a), (a, b));
+        moved | trades
+    };
+    match lows.len() {
+        ..SHORT => lows.iter_mut().zip(highs).take(SHORT).fold(false, trade),
+        _ => lows.iter_mut().zip(highs).fold(false, trade),
+    }
 }

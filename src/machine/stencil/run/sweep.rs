@@ -39,6 +39,7 @@ pub struct Sweep<'a, T> {
     pub planes: &'a [(&'a [T], Disjoint<'a, T>)],
     /// By plane: its ghost, if it is read over links.
     pub borders: &'a [Option<Word>],
+    /// The seed and the stream that processors draw from.
     pub random: (u64, u32),
     pub noting_changes: bool,
     /// Whether to stop at the first tile that counts anything.
@@ -105,8 +106,8 @@ impl<T: Lane> Sweep<'_, T> {
             Some(native) => {
                 for part in native.parts(tile.shape as usize) {
                     match part {
-                        // SAFETY: as promised to `run`, which made room for the temps.
                         Part::Function(at) => {
+                            // SAFETY: as promised to `run`, which made room for the temps.
                             tally.failed |= unsafe { native.call(*at, &mut site) }
                         }
                         Part::Passes(range) => {
