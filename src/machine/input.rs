@@ -6,6 +6,7 @@ use super::event::Event;
 use super::fault::Outcome;
 use super::kernel::{Divider, Kernel, Offers};
 use super::random;
+use super::tasks::tabulate;
 use super::world::World;
 use crate::ir::{
     Block, Domain, Expr, FieldId, InputDefault, InputId, InputTarget, MemoryId, QueueId, Rows,
@@ -158,7 +159,7 @@ impl World {
     fn load_packets(&mut self, span: Span, queue: QueueId, rows: Rows) -> Outcome {
         let (count, size) = (rows.len(), self.program().topology.size());
         let each = Divider::new(count.div_ceil(size).max(1));
-        let dealt = || (0..count as u32).map(|row| each.quotient(row)).collect();
+        let dealt = || tabulate(count, |row| each.quotient(row as u32));
         let handles = self.state.packets_mut().insert(
             queue,
             rows.columns,

@@ -1,6 +1,9 @@
 //! Sharing plain passes over memory among threads. Small jobs never touch the thread pool, whose
 //! start would cost them more than their work.
 
+use super::simd::vectorised;
+use bytemuck::Zeroable;
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 /// Passes over more items than this are shared among threads.
@@ -38,6 +41,17 @@ pub fn in_pieces<T: Send>(items: &mut [T], work: impl Fn(usize, &mut [T]) + Sync
         return work(0, items);
     }
     items.par_chunks_mut(LONG).enumerate().for_each(|(index, piece)| work(index * LONG, piece));
+}
+
+/// The items that `item` gives for each index.
+pub fn tabulate<T: Zeroable + Send>(len: usize, item: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut items = bytemuck::zeroed_vec(len);
+    in_pieces(&mut items, |first, items| {
+        vectorised!(Level::new(), _simd => for (index, slot) in items.iter_mut().enumerate() {
+            *slot = item(first + index);
+        })
+    });
+    items
 }
 
 /// Fills `to` from the start of `from`.

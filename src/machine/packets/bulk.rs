@@ -2,8 +2,9 @@
 
 use super::{List, Load, Packets, Queue, Whereabouts};
 use crate::ir::{QueueId, Word};
-use crate::machine::tasks::{LONG, each_task, in_pieces};
+use crate::machine::tasks::{LONG, each_task, in_pieces, tabulate};
 use bytemuck::zeroed_vec;
+use std::ops::Range;
 
 /// Every task of a scatter reads all the packets, so there are few.
 const MOST_TASKS: usize = 4;
@@ -22,17 +23,18 @@ impl Packets {
             append(column, columns.next().unwrap_or_default());
             column.resize(first + rows, 0);
         }
-        self.id.extend(0..rows as i32);
-        self.serial.extend(self.serials..self.serials + rows as u32);
+        append(&mut self.id, tabulate(rows, |row| row as i32));
+        let serials = self.serials;
+        append(&mut self.serial, tabulate(rows, |row| serials + row as u32));
         self.serials += rows as u32;
-        self.routed.resize(first + rows, false);
+        append(&mut self.routed, vec![false; rows]);
         if !self.joined.is_empty() {
             self.joined.resize(first + rows, self.stamp);
         }
         append(&mut self.whereabouts, zeroed_vec(rows));
         let ascend = nodes.iter().zip(nodes.iter().skip(1)).fold(true, |all, (a, b)| all & (a < b));
         if first == 0 && ascend {
-            self.scatter(queue, &nodes);
+            self.place_apart(queue, &nodes, true);
         } else {
             (first as u32..).zip(&nodes).for_each(|(packet, &node)| self.link(packet, queue, node));
         }
@@ -84,6 +86,10 @@ impl Packets {
     /// Like [`Self::carry_all`] where `queue` has every packet there is, and `nodes`, which are by
     /// handle, all differ. Nothing then has to be read at a random place.
     pub fn scatter(&mut self, queue: QueueId, nodes: &[u32]) {
+        self.place_apart(queue, nodes, false);
+    }
+
+    fn place_apart(&mut self, queue: QueueId, nodes: &[u32], ascending: bool) {
         in_pieces(&mut self.whereabouts, |first, whereabouts| {
             for ((whereabouts, &node), packet) in
                 whereabouts.iter_mut().zip(&nodes[first..]).zip(first as u32..)
@@ -97,7 +103,10 @@ impl Packets {
         let share = lists.len().div_ceil(tasks);
         let tasks = lists.chunks_mut(share).zip(self.loads.chunks_mut(share)).enumerate();
         each_task(tasks.collect(), |(task, (lists, loads))| {
-            let arrivals = Arrivals::new(nodes, task * share, lists.len());
+            let find = |node: usize| nodes.partition_point(|&it| (it as usize) < node);
+            let (first, len) = (task * share, lists.len());
+            let packets = if ascending { find(first)..find(first + len) } else { 0..nodes.len() };
+            let arrivals = Arrivals::new(nodes, packets, first, len);
             for ((lists, loads), arrivals) in
                 lists.chunks_mut(RUN).zip(loads.chunks_mut(RUN)).zip(arrivals.runs())
             {
@@ -120,11 +129,11 @@ const RUN: usize = 1024;
 const GAP: usize = 16;
 
 impl Arrivals {
-    fn new(nodes: &[u32], first: usize, len: usize) -> Self {
+    fn new(nodes: &[u32], packets: Range<usize>, first: usize, len: usize) -> Self {
         let spaced = |at: usize| at + at / RUN * GAP;
         // The last slot takes all that are outside the range.
         let mut arrivals = vec![0; spaced(len) + 1];
-        for (packet, &node) in (1..).zip(nodes) {
+        for (packet, &node) in (packets.start as u32 + 1..).zip(&nodes[packets]) {
             arrivals[spaced((node as usize).wrapping_sub(first).min(len))] = packet;
         }
         Self(arrivals)

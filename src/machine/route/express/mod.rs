@@ -23,6 +23,7 @@ use super::traveller::Traveller;
 use crate::ir::{Kind, Ports, QueueId, Stmt, Word};
 use crate::machine::kernel::Batch;
 use crate::machine::packets::{Load, Packets};
+use crate::machine::tasks::tabulate;
 use crate::machine::world::World;
 
 /// The target of a packet that takes no part.
@@ -94,7 +95,8 @@ impl Departure {
             (Some(_), _) => Some((vec![Rank::default(); handles], stage.priority.slope)),
             (None, _) => return None,
         };
-        let (queue, targets, releases) = (plan.route.queue, vec![STAYS; handles], Vec::new());
+        let (queue, targets, releases) =
+            (plan.route.queue, tabulate(handles, |_| STAYS), Vec::new());
         Some(Self { route, queue, targets, count: 0, in_order: true, ranks, releases })
     }
 

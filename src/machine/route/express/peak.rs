@@ -29,6 +29,8 @@ pub struct Search<'a> {
     /// By position on the present line.
     stops: Vec<Stop>,
     bounds: Vec<u32>,
+    /// The positions whose bounds reach the record.
+    hopeful: Vec<u32>,
     cursors: [Cursor; 2],
     /// By earlier stage and line.
     others: Vec<Vec<Option<Box<[Cursor; 2]>>>>,
@@ -64,7 +66,7 @@ impl<'a> Search<'a> {
         [residents, waiters, held]: [&'a [u32]; 3],
         record: &'a Mutex<Peak>,
     ) -> Self {
-        let (stops, (bounds, cursors, changes)) =
+        let (stops, (bounds, hopeful, cursors, changes)) =
             (vec![Stop::default(); lines.axis.side as usize], Default::default());
         let others = earlier.iter().map(|stage| vec![None; stage.traffic.len()]).collect();
         Self {
@@ -76,6 +78,7 @@ impl<'a> Search<'a> {
             record,
             stops,
             bounds,
+            hopeful,
             cursors,
             others,
             changes,
@@ -117,11 +120,16 @@ impl<'a> Search<'a> {
         let highest = vectorised!(Level::new(), _simd => self.bound(origin, schedule));
         let (mut record, mut opened) =
             (*self.record.lock().unwrap_or_else(PoisonError::into_inner), false);
-        for position in 0..if highest < record.packets { 0 } else { axis.side } {
+        // Few have a chance, and they are picked without a branch.
+        let (mut hopeful, mut count) = (std::mem::take(&mut self.hopeful), 0);
+        hopeful.resize(self.bounds.len(), 0);
+        for (position, &bound) in (0..).zip(&self.bounds).take_while(|_| highest >= record.packets)
+        {
+            hopeful[count] = position;
+            count += usize::from(bound >= record.packets);
+        }
+        for &position in &hopeful[..count] {
             let bound = self.bounds[position as usize];
-            if bound < record.packets {
-                continue;
-            }
             let stop = self.stops[position as usize];
             // The bound counts on every delivery, so it cannot be reached before the last.
             let node = origin + position * axis.stride;
@@ -153,6 +161,7 @@ impl<'a> Search<'a> {
         let mut shared = self.record.lock().unwrap_or_else(PoisonError::into_inner);
         *shared = record.higher(*shared);
         self.stops.fill(Stop::default());
+        self.hopeful = hopeful;
     }
 
     /// Sets `bounds` to no less than the most packets that each processor of a line ever holds, and

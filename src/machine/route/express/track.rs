@@ -54,9 +54,10 @@ impl Sweep {
     /// Seats `movers`, which are in order of `start`. Tells `waits` of the positions at which
     /// packets wait, with no fewer than do so at once.
     pub fn run(&mut self, movers: &mut [Mover], mut waits: impl FnMut(u32, u32)) {
-        let firsts = movers.iter().map(|mover| mover.first_seat as usize);
-        let (lowest, highest) =
-            firsts.fold((usize::MAX, 0), |(low, high), seat| (low.min(seat), high.max(seat)));
+        let (lowest, highest) = movers.iter().fold((u32::MAX, 0), |(low, high), mover| {
+            (low.min(mover.first_seat), high.max(mover.first_seat))
+        });
+        let (lowest, highest) = (lowest as usize, highest as usize);
         if self.seats.len() <= highest + movers.len() {
             self.seats.resize(highest + movers.len() + 1, Holder::default());
         }
