@@ -19,6 +19,13 @@ impl<'a> Node<'a> {
         self.children(&mut |child| child.walk(visit));
     }
 
+    /// Whether this node, or anything in it, passes the test.
+    pub fn any(self, test: impl Fn(Node<'a>) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= test(node));
+        found
+    }
+
     /// Visits the nodes directly inside this one, in order of evaluation.
     pub fn children(self, visit: &mut dyn FnMut(Node<'a>)) {
         let index = |place: &'a Place| place.index.as_deref();

@@ -64,7 +64,7 @@ impl Engine {
         let (now, limit) =
             (self.world.state.now, self.world.settings.max_steps.unwrap_or(u64::MAX));
         if now >= limit {
-            self.catch_up()?;
+            self.catch_up();
             let message = format!("the run has not ended within its limit of {limit} steps");
             return Err(self.world.fault(
                 spans[0],
@@ -120,11 +120,11 @@ impl Engine {
             rules.iter().map(|rule| (rule.op.id, &rule.step.rule.domain)).chain(domains).collect();
         for (op, exchange, exchanging) in std::mem::take(&mut exchanges) {
             if !self.owe(op, exchange, exchanging, &domains)? {
-                self.expose(&exchange.domain, exchanging.uses())?;
+                self.expose(&exchange.domain, exchanging.uses());
                 exchanges.push((op, exchange, exchanging));
             }
         }
-        rules.iter().try_for_each(|rule| self.expose(rule.domain(), rule.uses()))?;
+        rules.iter().for_each(|rule| self.expose(rule.domain(), rule.uses()));
         // Links stay inside a view, so verbs in separate ones can get in each other's way only in memory.
         let (is_routing, program) = (self.router.is_routing(), self.world.program());
         let crowded = rules.len() + exchanges.len() + usize::from(is_routing) > 1

@@ -96,15 +96,15 @@ impl Thread {
                     span
                 }
                 _ => {
-                    self.leave(engine)?;
+                    self.leave(engine);
                     continue;
                 }
             };
-            frame.release(engine)?;
+            frame.release(engine);
             frame.next = 0;
             rounds += 1;
             if let Some(cause) = engine.world.settings.overdue(rounds) {
-                engine.catch_up()?;
+                engine.catch_up();
                 return Err(engine.world.controller_fault(span, &cause));
             }
         }
@@ -225,13 +225,13 @@ impl Thread {
     }
 
     /// Ends the innermost block, and returns whether it was a loop's.
-    fn leave(&mut self, engine: &mut Engine) -> Outcome<bool> {
-        let Some(mut frame) = self.frames.pop() else { return Ok(true) };
-        frame.release(engine)?;
+    fn leave(&mut self, engine: &mut Engine) -> bool {
+        let Some(mut frame) = self.frames.pop() else { return true };
+        frame.release(engine);
         if let Ending::ClosePhase(index) = frame.ending {
             engine.close_phase(index);
         }
-        Ok(matches!(frame.ending, Ending::Loop(_) | Ending::For { .. }))
+        matches!(frame.ending, Ending::Loop(_) | Ending::For { .. })
     }
 
     fn execute(&mut self, op: &Op, engine: &mut Engine) -> Outcome {
@@ -258,7 +258,7 @@ impl Thread {
                 }
             }
             OpKind::Loop(body) => self.enter(body.clone(), Ending::Loop(op.span)),
-            OpKind::Break => while !self.leave(engine)? {},
+            OpKind::Break => while !self.leave(engine) {},
             OpKind::Fail { message, hint } => {
                 return Err(world.fault(op.span, None, world.text(op.id, message)?, hint));
             }
@@ -282,7 +282,7 @@ impl Thread {
                 engine.load(*input)?;
             }
             OpKind::Fill { memory, values } => {
-                engine.catch_up()?;
+                engine.catch_up();
                 engine.stencils.release(&mut engine.world, Storage::Memory(*memory));
                 engine.world.fill(*memory, values)?;
             }
@@ -296,7 +296,7 @@ impl Thread {
                 self.waiting = Some(Waiting::Verb(engine.start(op)?))
             }
             OpKind::Observe(block) => {
-                engine.catch_up()?;
+                engine.catch_up();
                 engine.untimed(|engine| Self::of(block.clone(), Ending::Leave).run(engine))?;
             }
             OpKind::Reduce { .. }
@@ -311,11 +311,10 @@ impl Thread {
 }
 
 impl Frame {
-    fn release(&mut self, engine: &mut Engine) -> Outcome {
+    fn release(&mut self, engine: &mut Engine) {
         for storage in self.storage.drain(..) {
-            engine.release(storage)?;
+            engine.release(storage);
         }
         engine.world.tally.declared_words -= std::mem::take(&mut self.words);
-        Ok(())
     }
 }

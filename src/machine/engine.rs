@@ -86,9 +86,9 @@ impl Engine {
     }
 
     /// Makes all state and figures exact, whatever executors had put off.
-    pub fn catch_up(&mut self) -> Outcome {
+    pub fn catch_up(&mut self) {
         self.pay_owed_steps();
-        self.router.materialise(&mut self.world)
+        self.router.materialise(&mut self.world);
     }
 
     /// The part of catching up that is safe even after a fault.
@@ -106,7 +106,7 @@ impl Engine {
         }
         self.backlog.settle_loads(world);
         let index = world.tally.open_phase(name, now, world.fullest().packets);
-        self.router.measure_again(world, span).map(|()| index)
+        self.router.measure_step(world, span).map(|()| index)
     }
 
     pub fn close_phase(&mut self, index: usize) {
@@ -120,10 +120,10 @@ impl Engine {
     }
 
     /// Makes exact whatever code with these uses can touch on `domain`.
-    pub fn expose(&mut self, domain: &Domain, uses: &Uses) -> Outcome {
+    pub fn expose(&mut self, domain: &Domain, uses: &Uses) {
         self.stencils.expose(&mut self.world, uses);
         self.backlog.expose(&mut self.world, domain, uses);
-        self.router.expose(&mut self.world, domain, uses)
+        self.router.expose(&mut self.world, domain, uses);
     }
 
     pub fn declare_words(&mut self, span: Span, words: u64) -> Outcome {
@@ -131,7 +131,7 @@ impl Engine {
         self.backlog.prepare_for_words(world, world.tally.declared_words + words);
         let raises = world.might_raise_memory(words);
         world.declare_words(words);
-        if raises { self.router.measure_again(world, span) } else { Ok(()) }
+        if raises { self.router.measure_step(world, span) } else { Ok(()) }
     }
 
     pub fn declare(&mut self, storage: Storage) {
@@ -140,27 +140,26 @@ impl Engine {
         }
     }
 
-    pub fn release(&mut self, storage: Storage) -> Outcome {
+    pub fn release(&mut self, storage: Storage) {
         self.stencils.release(&mut self.world, storage);
         match storage {
             Storage::Field(field) => {
                 let uses = Uses { fields_written: [field].into(), ..Uses::default() };
                 let everywhere = Domain::first(self.world.program().topology.size());
                 self.backlog.expose(&mut self.world, &everywhere, &uses);
-                self.router.expose(&mut self.world, &everywhere, &uses)?;
+                self.router.expose(&mut self.world, &everywhere, &uses);
             }
             Storage::Queue(_) => self.backlog.settle_loads(&mut self.world),
             Storage::Memory(_) => {}
         }
         self.world.release(storage);
-        Ok(())
     }
 
     pub fn remember(&mut self, span: Span, from: Storage, to: Storage) -> Outcome {
         if super::storage::role(self.world.program(), to) == (Role::Initial { used: false }) {
             return Ok(());
         }
-        self.catch_up()?;
+        self.catch_up();
         self.untimed(|engine| engine.world.remember(span, from, to))
     }
 
@@ -176,7 +175,7 @@ impl Engine {
             return Ok(holds);
         }
         let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&[], [condition]));
-        self.expose(domain, &kernel.uses)?;
+        self.expose(domain, &kernel.uses);
         if !kernel.uses.random {
             return Ok(self.world.first_where(op.id, domain, condition, true)?.is_some());
         }
@@ -199,7 +198,7 @@ impl Engine {
             return Ok(());
         }
         let kernel = self.world.executable.plan(op.id, 0, || Kernel::new(&rule.body, []));
-        self.expose(&rule.domain, &kernel.uses)?;
+        self.expose(&rule.domain, &kernel.uses);
         let mut effects = self.world.effects();
         self.world.run_rule(&kernel, &rule.domain, Offers::NONE, &mut effects);
         self.world.settle(&mut effects)?;
@@ -265,7 +264,7 @@ impl Engine {
             return Ok(false);
         }
         self.stencils.expose(&mut self.world, exchanging.uses());
-        self.router.expose(&mut self.world, &exchange.domain, exchanging.uses())?;
+        self.router.expose(&mut self.world, &exchange.domain, exchanging.uses());
         self.backlog.owe(&mut self.world, op, exchange, exchanging)
     }
 }

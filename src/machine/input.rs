@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 impl Engine {
     pub fn load(&mut self, id: InputId) -> Outcome {
-        self.catch_up()?;
+        self.catch_up();
         let executable = self.world.executable.clone();
         let (input, keep) =
             (&executable.program.inputs[id.index()], self.world.settings.keep_inputs);

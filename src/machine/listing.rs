@@ -88,12 +88,7 @@ impl World {
 }
 
 fn emits(body: &[Stmt]) -> bool {
-    let mut emits = false;
-    for statement in body {
-        Node::Stmt(statement)
-            .walk(&mut |node| emits |= matches!(node, Node::Stmt(Stmt::Emit { .. })));
-    }
-    emits
+    body.iter().any(|it| Node::Stmt(it).any(|node| matches!(node, Node::Stmt(Stmt::Emit { .. }))))
 }
 
 fn permuted(column: &[Word], order: &[u32]) -> Vec<Word> {

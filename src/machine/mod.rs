@@ -164,14 +164,14 @@ impl Machine {
             } else if world.state.now >= until {
                 break Stop::Paused;
             } else if world.settings.is_interrupted() {
-                self.engine.catch_up()?;
+                self.engine.catch_up();
                 return Err(Halt::Interrupted);
             }
             self.hand_over_events(sink);
             self.engine.advance(&mut self.controller, until)?;
             self.controller.skip_rounds(&mut self.engine, until);
         };
-        self.engine.catch_up()?;
+        self.engine.catch_up();
         Ok(stop)
     }
 

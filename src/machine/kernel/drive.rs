@@ -6,6 +6,7 @@ use super::column::LANES;
 use super::env::{Access, Effects, Env, Offer, Offers};
 use crate::ir::{Domain, Expr, FieldId, OpId, Place, Word};
 use crate::machine::fault::{Cause, Halt, Outcome};
+use crate::machine::tasks::each_task;
 use crate::machine::world::World;
 use rayon::prelude::*;
 use std::ops::Range;
@@ -199,10 +200,7 @@ impl World {
         };
         let (tasks, mut effects) = (tasks(domain), Effects::default());
         let column = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
-        if let [task] = &tasks[..] {
-            return run((task, column));
-        }
-        let results: Vec<_> = tasks.par_iter().zip(column.par_chunks_mut(TASK)).map(run).collect();
+        let results = each_task(tasks.iter().zip(column.chunks_mut(TASK)).collect(), run);
         results.into_iter().for_each(|later| effects.absorb(later));
         effects
     }

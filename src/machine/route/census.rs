@@ -68,17 +68,13 @@ impl Census {
 }
 
 impl Router {
-    /// Shows the figures the loads once packets have crossed, and enforces `queue:`.
+    /// Shows the figures the loads once packets have crossed, and enforces `queue:`. It is
+    /// called again when a phase opens or words are declared, since those count the riders too.
     pub fn measure_step(&mut self, world: &mut World, span: Span) -> Outcome {
         if !self.belts.is_empty() {
             self.find_crowds(world);
         }
         self.measure_loads(world, span)
-    }
-
-    /// A phase has opened or words were declared: shows the figures the riders again.
-    pub fn measure_again(&mut self, world: &mut World, span: Span) -> Outcome {
-        self.measure_step(world, span)
     }
 
     /// Like [`World::measure_loads`], but with the riders.

@@ -180,7 +180,7 @@ impl Router {
         let left = route.under_way + self.desks.lingering(index);
         match route.deadline {
             Some(deadline) if world.state.now < deadline => return Ok(false),
-            Some(_) if left > 0 => return Err(self.late(world, index)?),
+            Some(_) if left > 0 => return Err(self.late(world, index)),
             Some(_) => {}
             None if left > 0 => return Ok(false),
             None => world.tally.figures.barriers += 1,
@@ -193,9 +193,9 @@ impl Router {
         Ok(true)
     }
 
-    fn late(&mut self, world: &mut World, route: usize) -> Outcome<super::fault::Halt> {
+    fn late(&mut self, world: &mut World, route: usize) -> super::fault::Halt {
         self.depart(world);
-        self.materialise(world)?;
+        self.materialise(world);
         let travellers = &self.travellers;
         let messages = self.messages().filter(|&packet| travellers.site(packet).route == route);
         let places = messages.map(|packet| (travellers[packet].serial, travellers[packet].node));
@@ -208,7 +208,7 @@ impl Router {
             "the route's time is up, but packet {serial} is still under way at {place}{others}"
         );
         let hint = "allow more steps after `lasting`, or leave it out to wait for the last packet";
-        Ok(world.fault(self.routes[route].plan.span, Some(node), message, hint))
+        world.fault(self.routes[route].plan.span, Some(node), message, hint)
     }
 
     /// When every other branch is idle: takes up to `steps` whole steps, stopping when a route is

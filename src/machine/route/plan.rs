@@ -195,12 +195,7 @@ impl Stage {
 
 /// The code that may run after the route's start, when all packets are still in their places.
 fn code_under_way(route: &Route) -> Vec<Node<'_>> {
-    let travels = |statement| {
-        let mut found = false;
-        Node::Stmt(statement)
-            .walk(&mut |node| found |= matches!(node, Node::Stmt(Stmt::Travel(_))));
-        found
-    };
+    let travels = |it| Node::Stmt(it).any(|node| matches!(node, Node::Stmt(Stmt::Travel(_))));
     let rest = &route.body[route.body.iter().position(travels).unwrap_or(route.body.len())..];
     let (priority, rest) = match rest {
         [Stmt::Travel(Travel { way: Way::Toward { .. }, priority, .. }), rest @ ..] => {
@@ -235,10 +230,7 @@ fn slope(expr: &Expr, variable: &Expr) -> Option<Word> {
 }
 
 fn mentions(expr: &Expr, variable: &Expr) -> bool {
-    let mut found = false;
-    Node::Expr(expr)
-        .walk(&mut |node| found |= matches!(node, Node::Expr(inner) if inner == variable));
-    found
+    Node::Expr(expr).any(|node| matches!(node, Node::Expr(inner) if inner == variable))
 }
 
 fn find_timers<'a>(expr: &'a Expr, sides: &mut Vec<&'a Expr>, gains: &mut Vec<Word>) -> Option<()> {

@@ -61,7 +61,7 @@ impl Router {
 
     pub(super) fn switch_to(&mut self, world: &mut World, mode: Mode) {
         if mode != self.mode {
-            self.list_everything(world);
+            self.materialise(world);
             world.state.packets_mut().keep_stamps();
             self.census.forget();
             self.mode = mode;

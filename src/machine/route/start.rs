@@ -35,8 +35,8 @@ impl Router {
         self.depart(world);
         let picked = self.is_routing().then(|| picked_processors(world, &plan)).flatten();
         let domain = picked.as_ref().unwrap_or(&route.domain);
-        self.expose(world, domain, &plan.picking)?;
-        self.expose(world, domain, &plan.uses)?;
+        self.expose(world, domain, &plan.picking);
+        self.expose(world, domain, &plan.uses);
         self.presence.forget();
         let index = self.enrol(world, op, &plan, lasting);
         if self.running.len() == 1 {

@@ -63,22 +63,22 @@ impl Router {
         }
         if routes().any(|route| route.is_doomed) {
             let hint = "give the loop a condition that becomes false, or a `break`";
-            return Err(self.stuck(world, "is in a loop without an exit", hint, true)?);
+            return Err(self.stuck(world, "is in a loop without an exit", hint, true));
         }
         if !self.is_moving() && self.is_deadlocked(world) {
             let hint =
                 "all packets still under way are waiting, so nothing will change the condition";
-            return Err(self.stuck(world, "waits for ever", hint, false)?);
+            return Err(self.stuck(world, "waits for ever", hint, false));
         }
-        if routes().any(|route| route.plan.uses.loops) && self.has_repeated(world)? {
+        if routes().any(|route| route.plan.uses.loops) && self.has_repeated(world) {
             let hint = "the packets have all been here before, in the same state: check that each loop gets nearer its end";
-            return Err(self.stuck(world, "goes round in circles", hint, false)?);
+            return Err(self.stuck(world, "goes round in circles", hint, false));
         }
         Ok(())
     }
 
-    fn stuck(&mut self, world: &mut World, how: &str, hint: &str, endless: bool) -> Outcome<Halt> {
-        self.materialise(world)?;
+    fn stuck(&mut self, world: &mut World, how: &str, hint: &str, endless: bool) -> Halt {
+        self.materialise(world);
         let travellers = &self.travellers;
         // A message that loops is more to blame than one that waits.
         let innocence = |&packet: &u32| {
@@ -95,7 +95,7 @@ impl Router {
         let place = world.program().topology.describe(traveller.node);
         let message =
             format!("this route can never end: packet {}, now at {place}, {how}", traveller.serial);
-        Ok(world.fault(span, Some(traveller.node), message, hint))
+        world.fault(span, Some(traveller.node), message, hint)
     }
 
     /// Given that every message waits: whether each condition holds, and ignores the clock.
@@ -121,7 +121,7 @@ impl Router {
         all_hold && effects.failures.is_empty()
     }
 
-    fn has_repeated(&mut self, world: &mut World) -> Outcome<bool> {
+    fn has_repeated(&mut self, world: &mut World) -> bool {
         let (now, routes) =
             (world.state.now, || self.running.iter().map(|&index| &self.routes[index]));
         let under_way: usize = routes().map(|route| route.under_way).sum();
@@ -136,12 +136,12 @@ impl Router {
             .checked_sub(patience)
             .is_none_or(|watched| watched % period != 0)
         {
-            return Ok(false);
+            return false;
         }
         let steering = self.vigil.steering.take().unwrap_or_else(|| self.steering());
         let mut repeated = false;
         if !steering.contains(&Influence::Unseen) {
-            self.materialise(world)?;
+            self.materialise(world);
             let sample = self.sample(world, &steering);
             repeated = self.vigil.seen.as_ref().is_some_and(|seen| seen.same_as(&sample));
             self.vigil.samples += 1;
@@ -150,7 +150,7 @@ impl Router {
             }
         }
         self.vigil.steering = Some(steering);
-        Ok(repeated)
+        repeated
     }
 
     /// Everything on which the movements of the running routes depend.
@@ -313,12 +313,7 @@ fn leaves(body: &[Stmt], directly: bool) -> bool {
         Stmt::If(_, then, otherwise) => leaves(then, directly) || leaves(otherwise, directly),
         Stmt::Loop(body, _) | Stmt::ForPackets { body, .. } => leaves(body, false),
         Stmt::Copy { .. } => false,
-        _ => {
-            let mut ends = false;
-            Node::Stmt(statement).walk(&mut |node| {
-                ends |= matches!(node, Node::Stmt(Stmt::Drop { .. } | Stmt::Fail { .. }))
-            });
-            ends
-        }
+        _ => Node::Stmt(statement)
+            .any(|node| matches!(node, Node::Stmt(Stmt::Drop { .. } | Stmt::Fail { .. }))),
     })
 }

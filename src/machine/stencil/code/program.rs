@@ -3,6 +3,7 @@
 use super::{Action, Code, Pattern, Patterns, Value};
 use crate::machine::kernel::Columns;
 use crate::machine::stencil::layout::geometry::Geometry;
+use crate::machine::stencil::layout::lane::TILE_ROWS;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -61,10 +62,7 @@ impl Address {
     /// The lanes from its base, and from the tile in hand if it moves, to the start of a row.
     #[inline(always)]
     pub fn offset(self, geometry: &Geometry, row: usize) -> isize {
-        let in_tiles = |index| {
-            ((index * crate::machine::stencil::layout::lane::TILE_ROWS + row) * geometry.width)
-                as isize
-        };
+        let in_tiles = |index| ((index * TILE_ROWS + row) * geometry.width) as isize;
         match self {
             Self::Temp(index) | Self::Uniform(index) | Self::Mask(index) => in_tiles(index),
             Self::Plane(_, offset) => offset + (row * geometry.pitch) as isize,

@@ -5,6 +5,7 @@ use super::contest::{Desk, Waiting};
 use super::flit::{BLOCK_BITS, Cube};
 use super::flits::{BATCH, Flits};
 use crate::machine::Settings;
+use crate::machine::route::belts::warm;
 use fearless_simd::Simd;
 use std::ops::Range;
 
@@ -65,7 +66,7 @@ impl History {
         let [_, finished] = self.during(step);
         if finished.start / READ_AHEAD != finished.end / READ_AHEAD {
             let coming = self.finished[finished.end..].iter().take(READ_AHEAD).step_by(8);
-            std::hint::black_box(coming.fold(0, |all, flit| all | flit.at()));
+            warm(coming.map(|flit| flit.at()));
         }
         to.append(&self.finished, finished);
     }
