@@ -82,7 +82,7 @@ impl Departure {
     fn blank(world: &World, plan: &Plan, route: usize) -> Option<Self> {
         let (topology, handles) = (&world.program().topology, world.state.packets.handles());
         let stage = plan.stages.last().filter(|stage| matches!(stage.motion, Motion::Toward(_)))?;
-        let is_last = matches!(plan.route.body.last(), Some(Stmt::Travel(_)));
+        let is_last = ends_in_travel(&plan.route.body);
         let is_pure = !(plan.is_ordered() || plan.uses.edits_packets);
         let suits = matches!(topology.kind, Kind::Grid { .. } | Kind::Hypercube)
             && topology.ports == Ports::All;
@@ -139,6 +139,14 @@ impl Departure {
         let mut residents: Vec<u32> = packets.loads.iter().map(|load| load.packets).collect();
         self.packets().for_each(|(packet, _)| residents[packets.node(packet) as usize] -= 1);
         Some(residents)
+    }
+}
+
+/// Whether some way through these statements has a travel as the last thing on it.
+fn ends_in_travel(body: &[Stmt]) -> bool {
+    match body.last() {
+        Some(Stmt::If(_, then, otherwise)) => ends_in_travel(then) || ends_in_travel(otherwise),
+        last => matches!(last, Some(Stmt::Travel(_))),
     }
 }
 

@@ -77,7 +77,17 @@ fn survey(
                 continue;
             }
             run(batch, &plan.itinerary, &picked, 0)?;
-            (batch.stopped.len() == picked.len()).then_some(())?;
+            // The itinerary has no effects, so a packet that passes its `toward` by takes no part.
+            if batch.stopped.len() < picked.len() {
+                let mut travels = [false; LANES];
+                batch.stopped.iter().for_each(|&(lane, _)| travels[lane as usize] = true);
+                let mut travels = travels.iter();
+                picked.retain(|_| travels.next() == Some(&true));
+                if picked.is_empty() {
+                    continue;
+                }
+                run(batch, &plan.itinerary, &picked, 0)?;
+            }
             let (found, own) =
                 (batch.output(&plan.itinerary, 0), &mut targets[(start - first) as usize..]);
             if picked.len() == LANES {

@@ -68,7 +68,18 @@ pub fn plain_routes(author: &mut Author) {
                 ]);
                 toward(author, &part, waypoint, &words);
             }
-            toward(author, &part, destination(&part), &words);
+            let last = |author: &mut Author| toward(author, &part, destination(&part), &words);
+            if author.one_in(3) {
+                let condition = author.pick(&[
+                    "p.dest != here",
+                    "p.tag % 3 != 0",
+                    "p.id >= 0",
+                    "random(4) > 0",
+                ]);
+                author.block(format!("if {condition}"), last);
+            } else {
+                last(author);
+            }
         };
         author.sometimes_a_phase(|author| {
             author.blocks(&part.views, |author| author.block(head, legs))
