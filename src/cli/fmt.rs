@@ -3,7 +3,8 @@
 use super::shared;
 use crate::session::{self, Error, Exit};
 use crate::source::{Diagnostic, Sources, printable};
-use crate::{data, format, syntax};
+use crate::tools::format;
+use crate::{data, syntax};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

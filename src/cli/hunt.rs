@@ -3,10 +3,10 @@
 use super::shared::{self, RunOptions};
 use super::{progress, replay};
 use crate::data::{counted, describe_run};
-use crate::hunt::{self, Class, Finding, Request};
 use crate::ir::Program;
 use crate::machine::Control;
 use crate::session::{self, Error, Exit, Options, Script};
+use crate::tools::hunt::{self, Class, Finding, Request};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;

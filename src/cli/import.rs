@@ -3,7 +3,8 @@
 use super::shared;
 use crate::session::{Error, Exit};
 use crate::source::Diagnostic;
-use crate::{data, network, verify};
+use crate::tools::verify;
+use crate::{comparators, data};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -26,7 +27,7 @@ fn run(Args { network: path, output }: &Args) -> Result<Exit, Error> {
         let fact = format!("the program would replace {}", path.display());
         return Err(Diagnostic::new(fact).hint("name another file, ending in .mesh").into());
     }
-    let network = network::read(path)?;
+    let network = comparators::read(path)?;
     let origin = data::input_name(path.file_name().map_or(path.as_path(), AsRef::as_ref));
     data::write_file(output, verify::program_text(&network, &origin).as_bytes())?;
     Ok(Exit::Done)

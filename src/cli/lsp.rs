@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn main(_: Args) -> ExitCode {
-    shared::finish(crate::lsp::serve().map(|()| Exit::Done).map_err(|error| {
+    shared::finish(crate::tools::lsp::serve().map(|()| Exit::Done).map_err(|error| {
         let diagnostic = Diagnostic::new(format!("the language server stopped: {error}")).hint(
             "`mesh lsp` is for an editor to start; `mesh check FILE` checks a program by hand",
         );

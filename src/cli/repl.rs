@@ -1,8 +1,8 @@
 //! `mesh repl`.
 
 use super::shared::{self, RunOptions};
-use crate::repl::{self, Console};
 use crate::session::Error;
+use crate::tools::repl::{self, Console};
 use std::process::ExitCode;
 
 /// Try code out, or step through a program forwards and backwards

@@ -5,7 +5,7 @@ use crate::data::{self, Format, OutputFile, Sheet, show_word};
 use crate::ir::{Column, Rows};
 use crate::session::Error;
 use crate::source::Diagnostic;
-use crate::sweep::slurm::shell_word;
+use crate::tools::sweep::slurm::shell_word;
 use std::path::Path;
 
 /// Fails now if the file could not be written later, or is one that the command reads.

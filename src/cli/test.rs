@@ -3,8 +3,8 @@
 use super::shared::{self, Threads};
 use crate::data::{self, counted};
 use crate::session::{self, Error, Exit, Script, readable};
-use crate::snapshot::{self, Test, Verdict};
 use crate::source::{Diagnostic, printable};
+use crate::tools::snapshot::{self, Test, Verdict};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -2,12 +2,12 @@
 
 use super::shared::{self, Threads};
 use super::{progress, replay};
+use crate::comparators::{self, Network};
 use crate::data::{self, counted, show_parameter};
 use crate::ir::{Column, Parameter, Rows, Type, Word};
-use crate::network::{self, Network};
 use crate::session::{Error, Exit, Script};
 use crate::source::Diagnostic;
-use crate::verify::{self, Verdict};
+use crate::tools::verify::{self, Verdict};
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -53,7 +53,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     args.threads.apply()?;
     let path = Path::new(&args.program);
     let subject =
-        if network::is_network_file(path) { from_file(args)? } else { from_program(args)? };
+        if comparators::is_network_file(path) { from_file(args)? } else { from_program(args)? };
     args.output.iter().try_for_each(|output| replay::check_output(output, [path]))?;
     let Subject { name, network, columns, .. } = &subject;
 
@@ -120,7 +120,7 @@ fn from_file(args: &Args) -> Result<Subject, Error> {
     Ok(Subject {
         name: data::input_name(args.program.as_ref()),
         params: IndexMap::new(),
-        network: network::read(args.program.as_ref())?,
+        network: comparators::read(args.program.as_ref())?,
         columns: vec![Column { name: "key".into(), ty: Type::Int }],
         rows: Box::new(move |bits| Rows { columns: vec![column(bits)], sources: None }),
         input: None,
@@ -131,9 +131,9 @@ fn from_file(args: &Args) -> Result<Subject, Error> {
 fn from_program(args: &Args) -> Result<Subject, Error> {
     let compiled = Script::load(&args.program)?.compile(&args.params, &[])?;
     let program = compiled.program();
-    let sort = network::extract_sort(program).map_err(|refusal| match refusal {
-        network::Refusal::Unsuitable(reason) => Error::refused(vec![reason], &program.sources),
-        network::Refusal::Fault(fault) => Error::wrong(vec![fault], &program.sources),
+    let sort = comparators::extract_sort(program).map_err(|refusal| match refusal {
+        comparators::Refusal::Unsuitable(reason) => Error::refused(vec![reason], &program.sources),
+        comparators::Refusal::Fault(fault) => Error::wrong(vec![fault], &program.sources),
     })?;
     let input = &program.inputs[sort.input.index()];
     Ok(Subject {

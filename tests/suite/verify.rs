@@ -171,7 +171,7 @@ fn published_networks_have_their_size_and_depth() {
             );
         }
         // Bitonic sort has comparators to spare, but not its last.
-        let network = meshlang::network::read(&folder.path(&name)).unwrap();
+        let network = meshlang::comparators::read(&folder.path(&name)).unwrap();
         let first = if name.ends_with(".cn") { size - 1 } else { 0 };
         (first..size).for_each(|gone| prover::assert_refuted_without(&network, gone));
     }

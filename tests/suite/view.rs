@@ -157,7 +157,7 @@ fn a_long_run_is_sampled_and_says_so() {
     let page = folder.read("all.html");
     let steps = run_of(&page)["frames"]["steps"].as_array().unwrap().clone();
     assert!(page.contains(&format!("sampled: {} of 50001 frames", steps.len())));
-    assert!(steps.len() <= meshlang::view::MAX_FRAMES && steps[steps.len() - 1] == 50000);
+    assert!(steps.len() <= meshlang::tools::view::MAX_FRAMES && steps[steps.len() - 1] == 50000);
     assert!(!draw_text(&folder, "long.mesh --steps 40000..41000", "html").contains("sampled:"));
 }
 

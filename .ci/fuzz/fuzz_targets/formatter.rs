@@ -1,6 +1,6 @@
 #![no_main]
 
-use meshlang::format::format;
+use meshlang::tools::format::format;
 use meshlang::source::FileId;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(meshlang::network::parse("file", bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(meshlang::comparators::parse("file", bytes)));

@@ -1,8 +1,8 @@
 //! The formatter's layout, and its promises on programs whose white space has been scrambled.
 
-use meshlang::format::format;
 use meshlang::source::FileId;
 use meshlang::syntax::{self, token};
+use meshlang::tools::format::format;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

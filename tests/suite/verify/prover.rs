@@ -1,7 +1,7 @@
 //! The prover against plain enumeration, and on the classic networks.
 
-use meshlang::network::{Comparator, Network};
-use meshlang::verify::{Verdict, prove};
+use meshlang::comparators::{Comparator, Network};
+use meshlang::tools::verify::{Verdict, prove};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

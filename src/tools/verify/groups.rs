@@ -1,7 +1,7 @@
 //! The zero-one states that a network can reach, as a product of sets over groups of wires.
 
 use super::lanes::{self, LANES, Lanes};
-use crate::network::Comparator;
+use crate::comparators::Comparator;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;

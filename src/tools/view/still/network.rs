@@ -2,8 +2,8 @@
 
 use super::scene::{Anchor, Caption, Scene};
 use super::sheet::{HEADING, MARGIN, headed};
+use crate::comparators::Network;
 use crate::ir::Program;
-use crate::network::Network;
 use crate::picture::{Palette, text_width};
 use crate::source::Diagnostic;
 

@@ -1,7 +1,7 @@
 //! A picture as a list of opaque shapes, in pixels from the top left. Later ones cover earlier ones.
 
 use crate::picture::{Colour, text_width};
-pub use crate::view::layout::{Anchor, Point};
+pub use crate::tools::view::layout::{Anchor, Point};
 
 pub struct Scene {
     pub size: Point,

@@ -113,7 +113,7 @@ pub fn view(timeline: &Timeline, path: &Path) -> Result<String, Error> {
         now if now == 0 || timeline.is_finished() => (u64::MAX, "the whole run".into()),
         now => (now, format!("the run up to step {now}")),
     };
-    let note =
-        crate::view::save(timeline.start(), steps, path)?.map_or(String::new(), |note| note + "\n");
+    let note = crate::tools::view::save(timeline.start(), steps, path)?
+        .map_or(String::new(), |note| note + "\n");
     Ok(printable(&format!("drew {what} in {}\n{note}", path.display())))
 }

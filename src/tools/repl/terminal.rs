@@ -3,11 +3,11 @@
 use super::command::{self, Command};
 use super::input::{Line, is_command};
 use crate::check::Script;
-use crate::completion;
 use crate::session::{self, bundled};
 use crate::source::{Diagnostic, SourceFile};
 use crate::syntax::token::{self, Kind};
 use crate::syntax::{CLAUSE_WORDS, Entry, STATEMENT_FORMS};
+use crate::tools::completion;
 use anstyle::{AnsiColor, Style};
 use rustyline::completion::{Completer, FilenameCompleter};
 use rustyline::error::ReadlineError;

@@ -3,9 +3,9 @@
 use super::scene::{Anchor, Point, Scene, Shape, towards};
 use crate::ir::Word;
 use crate::picture::{Colour, Palette, text_width};
-use crate::view::colouring::{Colouring, Subject, brief};
-use crate::view::film::{Film, Frame, LOAD, Mark, NODE, QUEUE, Variable, number};
-use crate::view::layout::Layout;
+use crate::tools::view::colouring::{Colouring, Subject, brief};
+use crate::tools::view::film::{Film, Frame, LOAD, Mark, NODE, QUEUE, Variable, number};
+use crate::tools::view::layout::Layout;
 
 /// Pixels between neighbours from which links and rounded shapes can be made out.
 const DETAILED: f64 = 14.0;

@@ -11,8 +11,8 @@ mod lanes;
 
 pub use import::program_text;
 
+use crate::comparators::{Comparator, Network};
 use crate::machine::random;
-use crate::network::{Comparator, Network};
 use groups::Reduced;
 use lanes::{LANES, Lanes};
 

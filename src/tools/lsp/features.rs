@@ -3,9 +3,9 @@
 use super::position::{offset, position, range};
 use super::workspace::{Document, Workspace};
 use crate::check::NameUse;
-use crate::completion::{self, Candidate, Role};
-use crate::format;
 use crate::source::{Diagnostic, FileId, Span};
+use crate::tools::completion::{self, Candidate, Role};
+use crate::tools::format;
 use gen_lsp_types as lsp;
 
 /// The checker numbers the file that it is given first.

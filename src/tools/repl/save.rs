@@ -5,7 +5,8 @@ use crate::ir::Parameter;
 use crate::session::{self, Error, bundled};
 use crate::source::{FileId, SourceFile, printable};
 use crate::syntax::ast::{ExprKind, StmtKind};
-use crate::{data, format, syntax};
+use crate::tools::format;
+use crate::{data, syntax};
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 

@@ -1,6 +1,6 @@
 //! Many zero-one states at once, one bit of each per wire: a comparator is an AND and an OR.
 
-use crate::network::Comparator;
+use crate::comparators::Comparator;
 use fearless_simd::{Level, dispatch};
 use std::sync::LazyLock;
 

@@ -129,7 +129,7 @@ pub fn save(mut machine: Machine, steps: u64, path: &Path) -> Result<Option<Stri
 
 /// The comparator diagram of a compare-exchange program.
 pub fn diagram(program: &Program, format: Still, options: &Options) -> Result<Vec<u8>, Diagnostic> {
-    let network = crate::network::extract(program)?;
+    let network = crate::comparators::extract(program)?;
     still::encode(&still::diagram(program, &network, options.palette())?, format)
 }
 

@@ -4,9 +4,9 @@ use super::panel::{Coarsening, Panel, mark_style};
 use super::scene::{Anchor, Caption, Point, Scene, Shape};
 use crate::ir::{Program, Word};
 use crate::picture::{Palette, text_width};
-use crate::view::colouring::{Colouring, Scale, brief};
-use crate::view::film::{Film, Frame, Mark, describe};
-use crate::view::layout::Layout;
+use crate::tools::view::colouring::{Colouring, Scale, brief};
+use crate::tools::view::film::{Film, Frame, Mark, describe};
+use crate::tools::view::layout::Layout;
 
 pub const MARGIN: f64 = 16.0;
 /// From the top of a picture to what stands under its heading.

@@ -1,6 +1,6 @@
 //! A comparator network as a program.
 
-use crate::network::Network;
+use crate::comparators::Network;
 use std::fmt::Write;
 
 /// As many comparators as fit a line of the program.

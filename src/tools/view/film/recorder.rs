@@ -8,8 +8,8 @@ use super::{LOAD, NODE, QUEUE, SERIAL, SOURCE, WAITS};
 use crate::ir::{MemoryId, Program, Role, Span, Word};
 use crate::machine::{Control, Event, Sink};
 use crate::source::Diagnostic;
+use crate::tools::view::layout::wires_per_processor;
 use crate::trace::End;
-use crate::view::layout::wires_per_processor;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, atomic::Ordering};
@@ -54,7 +54,7 @@ pub struct Recorder<'p> {
 
 impl<'p> Recorder<'p> {
     /// Keeps about `max_frames` of the `wanted` steps. Only still pictures need `marks_hops`.
-    pub(in crate::view) fn new(
+    pub(in crate::tools::view) fn new(
         program: &'p Program,
         wanted: Vec<Steps>,
         max_frames: usize,
@@ -99,7 +99,11 @@ impl<'p> Recorder<'p> {
         self.error.clone().map_or(Ok(()), Err)
     }
 
-    pub(in crate::view) fn finish(mut self, seed: u64, end: End) -> Result<Film, Diagnostic> {
+    pub(in crate::tools::view) fn finish(
+        mut self,
+        seed: u64,
+        end: End,
+    ) -> Result<Film, Diagnostic> {
         self.check()?;
         self.close_step(true);
         let is_beyond = |steps: &&Steps| matches!(steps, Steps::Range(r) if *r.start() > self.step);
