@@ -23,7 +23,6 @@ macro_rules! vectorised {
 }
 pub(crate) use vectorised;
 
-#[cfg(target_arch = "x86_64")]
 #[inline(never)]
 pub fn with<S: fearless_simd::Simd, T>(simd: S, work: impl FnOnce(S) -> T) -> T {
     simd.vectorize(

@@ -200,7 +200,8 @@ impl World {
         };
         let (tasks, mut effects) = (tasks(domain), Effects::default());
         let column = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
-        let results = each_task(tasks.iter().zip(column.chunks_mut(TASK)).collect(), run);
+        let share = tasks.first().map_or(1, Range::len);
+        let results = each_task(tasks.iter().zip(column.chunks_mut(share)).collect(), run);
         results.into_iter().for_each(|later| effects.absorb(later));
         effects
     }
