@@ -3,9 +3,8 @@
 use crate::source::Diagnostic;
 use std::path::{Path, PathBuf};
 
-#[derive(rust_embed::Embed)]
-#[folder = "programs"]
-struct Embedded;
+/// The name and text of each file in `programs/`, listed by `build.rs`.
+static EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
 /// A folder to read in place of the embedded one, for working on the programs without rebuilding.
 fn replacement() -> Option<PathBuf> {
@@ -14,14 +13,13 @@ fn replacement() -> Option<PathBuf> {
 
 /// Every bundled file in order, `std/` included, as its path under `programs/` without `.mesh`.
 pub fn names() -> Vec<String> {
-    let files: Vec<String> = match replacement() {
-        None => Embedded::iter().map(Into::into).collect(),
+    let mut names: Vec<String> = match replacement() {
+        None => EMBEDDED.iter().map(|&(name, _)| name.into()).collect(),
         Some(root) => (super::mesh_files(&root).unwrap_or_default().iter())
-            .filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_str()?.replace('\\', "/")))
+            .filter_map(|path| path.strip_prefix(&root).ok()?.to_str()?.strip_suffix(".mesh"))
+            .map(|name| name.replace('\\', "/"))
             .collect(),
     };
-    let mut names: Vec<_> =
-        files.iter().filter_map(|file| file.strip_suffix(".mesh")).map(String::from).collect();
     names.sort();
     names
 }
@@ -37,11 +35,10 @@ fn is_library(name: &str) -> bool {
 
 /// The text of the file with exactly this name, such as `std/scan`.
 pub fn text(name: &str) -> Option<String> {
-    let file = format!("{name}.mesh");
     match replacement() {
-        None => Some(crate::data::decode(&Embedded::get(&file)?.data).into_owned()),
+        None => EMBEDDED.iter().find(|(own, _)| *own == name).map(|&(_, text)| text.into()),
         Some(_) if name.split('/').any(|part| matches!(part, "" | "..")) => None,
-        Some(root) => super::read_source(&root.join(file)).ok(),
+        Some(root) => super::read_source(&root.join(format!("{name}.mesh"))).ok(),
     }
 }
 

@@ -66,7 +66,7 @@ impl Transcript {
         shell.wait().unwrap();
         let (expected, actual) =
             (comparable(self.expected.iter().map(String::as_str)), comparable(output.lines()));
-        let difference = similar::TextDiff::from_lines(expected.join("\n"), actual.join("\n"))
+        let difference = similar::TextDiff::from_lines(&expected.join("\n"), &actual.join("\n"))
             .unified_diff()
             .to_string();
         assert!(matches(&expected, &actual), "$ {}\n{difference}", self.command);

@@ -104,10 +104,13 @@ pub fn report(arguments: &str) -> Value {
     Folder::new().report(arguments)
 }
 
-/// A file of the data kept beside the repository; tests that need one pass when it is absent.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path))
-        .filter(|it| it.exists())
+/// A file of the public data kept beside the repository. Mark a test that needs one
+/// `#[ignore = "needs ../shared"]`; `.ci/run` runs it.
+#[track_caller]
+pub fn shared(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
 }
 
 #[derive(Debug)]

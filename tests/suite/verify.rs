@@ -145,8 +145,9 @@ fn sampling_is_never_a_proof() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn published_networks_have_their_size_and_depth() {
-    let Some(networks) = shared("data/networks") else { return };
+    let networks = shared("data/networks");
     let files = [
         (6, 12, 5),
         (8, 19, 6),

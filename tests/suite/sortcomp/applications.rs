@@ -10,8 +10,9 @@ fn is_close(found: f64, expected: f64) -> bool {
 
 /// With x = (1, 2, 3, …): y's length, first value and sum; then the sum for x = (1, 1, …).
 #[test]
+#[ignore = "needs ../shared"]
 fn spmv_agrees_with_the_known_products() {
-    let Some(matrices) = shared("data/matrices") else { return };
+    let matrices = shared("data/matrices");
     for (name, columns, rows, first, sum, entries) in [
         ("west0067", 67, 67, 3.7314438, 1147.53225184, 34.3087486),
         ("lp_afiro", 51, 27, 23.0, 1207.01, 44.37),
