@@ -160,7 +160,7 @@ impl Script {
     /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
     pub fn inputs(&self, params: &IndexMap<String, String>) -> Vec<InputSignature> {
         let arguments = Arguments { params: params.clone(), inputs: IndexMap::new() };
-        self.check(&arguments, Purpose::Signatures, |checker| checker.signatures)
+        self.check(&arguments, Purpose::Signatures, |checker| checker.findings.signatures)
             .unwrap_or_default()
     }
 
@@ -193,7 +193,7 @@ impl Script {
     pub fn analyse(&self) -> Analysis {
         let checked = self.check(&Arguments::default(), Purpose::Analyse, |mut checker| {
             (
-                std::mem::take(&mut checker.descriptions),
+                std::mem::take(&mut checker.findings.descriptions),
                 checker.finish("").err().unwrap_or_default(),
             )
         });

@@ -1,4 +1,4 @@
-//! What a misspelt name was probably meant to be.
+//! Hints for a name that is unknown.
 
 /// Names from other languages, and what Mesh has for them.
 const FOREIGN: [(&str, &str); 14] = [
@@ -20,16 +20,8 @@ const FOREIGN: [(&str, &str); 14] = [
 
 /// "did you mean …?", if one of `known` is close enough.
 pub fn instead_of<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<String> {
-    let lower = name.to_lowercase();
-    let allowed = (name.chars().count() + 1) / 3;
-    let closest = || {
-        let plausible = known.into_iter().filter(|k| k.len().abs_diff(name.len()) <= allowed);
-        let distances = plausible.map(|k| (strsim::osa_distance(&lower, &k.to_lowercase()), k));
-        distances.filter(|&(distance, _)| distance <= allowed).min().map(|(_, known)| known)
-    };
     let foreign = FOREIGN.iter().find(|(foreign, _)| *foreign == name).map(|(_, own)| *own);
-    // Comparing takes quadratic time, and nobody types so long a name.
-    let meant = foreign.or_else(|| (name.len() < 100).then(closest).flatten())?;
+    let meant = foreign.or_else(|| crate::source::closest(name, known))?;
     Some(format!("did you mean `{meant}`?"))
 }
 

@@ -11,6 +11,7 @@ mod pattern;
 mod show;
 mod table;
 
+pub use crate::source::closest;
 pub use bind::Extent;
 pub use file::*;
 pub use formats::{Format, Sheet, write_table};

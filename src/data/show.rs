@@ -101,10 +101,3 @@ fn draw(cells: &[String], columns: usize, rows_per_plane: usize) -> String {
 pub fn quoted(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
-
-/// The name that `wanted` may be a misspelling of.
-pub fn closest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let wanted = wanted.to_lowercase();
-    let scored = names.into_iter().map(|name| (strsim::damerau_levenshtein(&wanted, name), name));
-    scored.min().filter(|&(distance, _)| distance <= wanted.len().div_ceil(3)).map(|it| it.1)
-}

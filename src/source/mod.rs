@@ -2,9 +2,11 @@
 
 mod diagnostic;
 mod render;
+mod spelling;
 
 pub use diagnostic::Diagnostic;
 pub use render::printable;
+pub use spelling::closest;
 
 use std::sync::Arc;
 

@@ -294,13 +294,8 @@ fn statement_hint(word: &str) -> Option<String> {
         "loop" | "do" => "while",
         "elif" | "match" | "switch" => "if",
         "forall" | "foreach" | "parallel" => "each",
-        _ if !(3..16).contains(&word.len()) => return None,
-        _ => {
-            let distance = |other: &str| strsim::damerau_levenshtein(&word.to_lowercase(), other);
-            let nearest =
-                STATEMENT_FORMS.iter().map(|(first, _)| *first).min_by_key(|first| distance(first));
-            nearest.filter(|first| distance(first) <= word.len().div_ceil(5))?
-        }
+        _ if word.len() < 3 => return None,
+        _ => crate::source::closest(word, STATEMENT_FORMS.iter().map(|(first, _)| *first))?,
     };
     Some(format!("did you mean `{meant}`, as in `{}`?", form(meant)?))
 }

@@ -1,0 +1,73 @@
+//! The work that checking may take, so that no program keeps it busy for long.
+
+use crate::check::limits::{MAX_EVALUATION, MAX_EVALUATION_DEPTH, MAX_PROGRAM_SIZE};
+use crate::check::lower::stop::{Res, fatal};
+use crate::source::Span;
+
+/// Fuel is never given back, not even for work that is undone.
+#[derive(Default)]
+pub struct Budget {
+    spent: u64,
+    /// The nodes of IR so far.
+    size: usize,
+    depth: usize,
+}
+
+impl Budget {
+    pub fn for_next_attempt(self) -> Self {
+        Self { spent: self.spent, ..Self::default() }
+    }
+
+    pub fn charge(&mut self, fuel: u64) {
+        self.spent += fuel;
+    }
+
+    pub fn allow_only(&mut self, fuel: u64) {
+        self.spent = MAX_EVALUATION - fuel;
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn grow(&mut self, nodes: usize) {
+        self.size += nodes;
+    }
+
+    /// Nodes that are taken back count as work.
+    pub fn shrink_to(&mut self, size: usize) {
+        self.charge(self.size.saturating_sub(size) as u64);
+        self.size = size;
+    }
+
+    /// Goes one level deeper, if the stack has room.
+    pub fn descend(&mut self) -> bool {
+        let has_room = self.depth < MAX_EVALUATION_DEPTH;
+        self.depth += usize::from(has_room);
+        has_room
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.spent > MAX_EVALUATION || self.size > MAX_PROGRAM_SIZE
+    }
+
+    #[cold]
+    pub fn refuse<T>(&self, span: Span) -> Res<T> {
+        if self.spent > MAX_EVALUATION {
+            return fatal(
+                span,
+                format!("this takes more than {MAX_EVALUATION} operations before the run"),
+                "look for a loop or recursion that never ends, or move the work into `each`",
+            );
+        }
+        fatal(
+            span,
+            format!("the program unrolls to more than {MAX_PROGRAM_SIZE} operations"),
+            "calls are inlined, and a loop is unrolled when a view, a size or a name depends on it",
+        )
+    }
+}

@@ -1,0 +1,158 @@
+//! What a run is given: its parameters, and the sizes of its inputs.
+
+use super::*;
+use crate::check::lower::expressions::calls;
+use crate::check::{InputShape, suggest};
+use crate::ir::Parameter;
+
+impl<'a> Checker<'a> {
+    pub fn check_parameter_names(&mut self) -> Res<()> {
+        let declared = self.job.statements.iter().filter_map(|stmt| match &stmt.kind {
+            StmtKind::Param { name, .. } => Some(name.text.as_str()),
+            _ => None,
+        });
+        let declared: Vec<_> = declared.collect();
+        match self.job.arguments.params.keys().find(|name| !declared.contains(&name.as_str())) {
+            Some(name) => {
+                let hint = suggest::among(name, &declared, "its parameters are");
+                Err(Diagnostic::new(format!("the program has no parameter `{name}`"))
+                    .hint(hint)
+                    .into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn parameter(
+        &mut self,
+        name: &'a ast::Name,
+        ty: Option<&'a ast::Type>,
+        default: &'a ast::Expr,
+    ) -> Res<()> {
+        let shape = ty.map(|ty| self.shape(ty)).transpose()?;
+        let standard = self.default_value(default);
+        let mut value = match self.job.arguments.params.get(&name.text) {
+            Some(text) => {
+                let like =
+                    shape.as_ref().map(Shape::zero).or(standard.ok()).unwrap_or(Value::Absent);
+                parse_parameter(text, &like).map_or_else(
+                    |expected| {
+                        fatal(
+                            name.span,
+                            format!("the parameter `{}` cannot be {text:?}", name.text),
+                            format!("give {expected}"),
+                        )
+                    },
+                    Ok,
+                )?
+            }
+            None => standard?,
+        };
+        if let (Some(shape), false) = (&shape, matches!(value, Value::Absent)) {
+            value = self.convert(&value, shape, default.span)?;
+        }
+        self.known(&value, default.span, "a parameter")?;
+        let shown = match &value {
+            Value::Absent => None,
+            Value::Scalar(Scalar::Const(Type::Bool, word)) => Some(Parameter::Bool(*word != 0)),
+            Value::Scalar(Scalar::Const(Type::Float, word)) => {
+                Some(Parameter::Float(f64::from_bits(*word as u64)))
+            }
+            Value::Scalar(Scalar::Const(Type::Int | Type::Node, word)) => {
+                Some(Parameter::Int(*word))
+            }
+            Value::Text(_) => {
+                Some(Parameter::Text(self.known_text(&value, default.span, "a parameter")?))
+            }
+            _ => {
+                return error(
+                    default.span,
+                    format!("a parameter cannot be {}", value.describe()),
+                    "it is a number, a bool, a string or a bare word; use `const` for the rest",
+                );
+            }
+        };
+        self.program.params.extend(shown.map(|shown| (name.text.clone(), shown)));
+        self.bind(name, Kind::Fixed("a parameter"), value);
+        Ok(())
+    }
+
+    /// A name that gives no number or bool is a bare word.
+    fn default_value(&mut self, default: &'a ast::Expr) -> Res<Value<'a>> {
+        use crate::check::builtins::Builtin::{Dimensions, InputRows, None, Size};
+        let ast::ExprKind::Name(name) = &default.kind else { return self.value(default) };
+        match self.meaning(default.span)? {
+            Meaning::Builtin(None) => Ok(Value::Absent),
+            Meaning::Builtin(InputRows | Size | Dimensions) => self.value(default),
+            Meaning::Global(_) => self
+                .value(default)
+                .map(|value| if calls::is_callable(&value) { Value::text(name) } else { value }),
+            _ => Ok(Value::text(name)),
+        }
+    }
+
+    pub fn input_rows(&self) -> Value<'a> {
+        let first = self.top.inputs.iter().find_map(|name| self.job.arguments.inputs.get(*name));
+        first.map_or(Value::Absent, |shape| Scalar::count(shape.rows).into())
+    }
+
+    pub fn input_size(&mut self, of_axis: bool, call: &Call<'a>) -> Res<Value<'a>> {
+        let (input, axis) = match of_axis {
+            true => {
+                call.take(["input", "axis"], []).map(|([input, axis], [])| (input, Some(axis)))?
+            }
+            false => (call.only("input")?, None),
+        };
+        let name = self.source(input.span);
+        if !self.top.inputs.contains(&name) {
+            return error(
+                input.span,
+                format!("there is no input `{name}`"),
+                suggest::among(name, &self.top.inputs, "the inputs are"),
+            );
+        }
+        let axis = axis.map(|axis| self.count_arg(axis, 0, "the axis")).transpose()?;
+        let size = |shape: &InputShape| {
+            axis.map_or(Some(shape.rows), |axis| shape.dims.get(axis).copied())
+        };
+        Ok(self
+            .job
+            .arguments
+            .inputs
+            .get(name)
+            .and_then(size)
+            .map_or(Value::Absent, |size| Scalar::count(size).into()))
+    }
+}
+
+pub fn show_parameter(value: &Parameter) -> String {
+    match value {
+        Parameter::Bool(value) => value.to_string(),
+        Parameter::Int(value) => value.to_string(),
+        Parameter::Float(value) => format!("{value:?}"),
+        Parameter::Text(value) => value.clone(),
+    }
+}
+
+/// Reads a value of the same type as `like`, or says what that would be.
+fn parse_parameter<'a>(text: &str, like: &Value) -> Result<Value<'a>, &'static str> {
+    let digits = text.trim().replace('_', "");
+    let float = digits.parse::<f64>().ok().filter(|number| number.is_finite());
+    // Beyond 2^53 a float no longer says which int was meant.
+    let whole = float.filter(|number| number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64);
+    let int = digits.parse().ok().map(Scalar::int);
+    let (float, bool) =
+        (float.map(Scalar::float), text.trim().to_lowercase().parse().ok().map(Scalar::bool));
+    let Value::Scalar(like) = like else {
+        let number = int.or(float).or(bool).filter(|_| !matches!(like, Value::Text(_)));
+        return Ok(number.map_or(Value::text(text), Value::from));
+    };
+    match like.ty() {
+        Type::Float => float.ok_or("a number, such as 0.5"),
+        Type::Bool => bool.ok_or("`true` or `false`"),
+        _ => int
+            .or(whole.map(|number| Scalar::int(number as i64)))
+            .ok_or("a whole number of at most 64 bits"),
+    }
+    .map(Value::from)
+}
