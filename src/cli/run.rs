@@ -101,20 +101,12 @@ impl Args {
 
     /// An output may replace its input, which has been read in full by then. Nothing else may.
     fn refuse_clashes(&self, script: &Script, options: &Options) -> Result<(), Diagnostic> {
-        let clash = |path: &Path, role| {
-            Err(Diagnostic::new(format!("{} is also {role}, which would be lost", path.display()))
-                .hint("write to another file"))
-        };
         for (index, path) in self.written().enumerate() {
-            let same = |other: &Path| data::same_file(path, other);
-            if script.files().any(same) {
-                return clash(path, "the program's source");
-            } else if self.written().take(index).any(same) {
-                return clash(path, "another output");
-            } else if index == self.outputs.len() && options.inputs.iter().any(|it| same(&it.path))
-            {
-                return clash(path, "an input");
-            }
+            data::protect(path, script.files(), "the program's source")?;
+            data::protect(path, self.written().take(index), "another output")?;
+        }
+        if let Some(trace) = &self.trace {
+            data::protect(trace, options.inputs.iter().map(|it| it.path.as_path()), "an input")?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use crate::source::Diagnostic;
 use atomic_write_file::AtomicWriteFile;
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -70,12 +71,46 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Whether two paths lead to one regular file, or would once it is written.
 pub fn same_file(a: &Path, b: &Path) -> bool {
-    let place = |path: &Path| {
-        let path = std::path::absolute(follow_links(path).ok()?).ok()?;
-        let regular = fs::metadata(&path).map_or(true, |it| it.is_file());
-        regular.then_some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-    };
-    !is_standard(a) && !is_standard(b) && place(a).is_some_and(|a| Some(a) == place(b))
+    if is_standard(a) || is_standard(b) {
+        return false;
+    }
+    // Only the disk knows which spellings are one file. Asking opens both, so pipes are not asked.
+    if a.is_file()
+        && b.is_file()
+        && let Ok(same) = same_file::is_same_file(a, b)
+    {
+        return same;
+    }
+    place_of(a).is_some_and(|a| Some(a) == place_of(b))
+}
+
+/// The folder and name that a regular file has, or would get.
+fn place_of(path: &Path) -> Option<(PathBuf, OsString)> {
+    let path = std::path::absolute(follow_links(path).ok()?).ok()?;
+    if fs::metadata(&path).is_ok_and(|it| !it.is_file()) {
+        return None;
+    }
+    let folder = path.parent()?.canonicalize().ok()?;
+    let name = path.file_name()?;
+    // The disks of these systems ignore letter case unless they were made not to.
+    if cfg!(any(windows, target_os = "macos")) {
+        return Some((folder, name.to_string_lossy().to_lowercase().into()));
+    }
+    Some((folder, name.into()))
+}
+
+/// Refuses to write to `path` if it is one of the `kept` files under any name. `role` says what
+/// they are, as in "the program's source".
+pub fn protect<'a>(
+    path: &Path,
+    kept: impl IntoIterator<Item = &'a Path>,
+    role: &str,
+) -> Result<(), Diagnostic> {
+    if !kept.into_iter().any(|other| same_file(path, other)) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("{} is also {role}, which would be lost", path.display()))
+        .hint("write to another file"))
 }
 
 /// A file being written. Until [`OutputFile::commit`], whatever was at its path is untouched.

@@ -1,5 +1,6 @@
 //! Input files, output files and patterns.
 
+mod commands;
 mod formats;
 mod patterns;
 mod text;
