@@ -1,7 +1,7 @@
 #![no_main]
 
-use meshlang::tools::format::format;
 use meshlang::source::FileId;
+use meshlang::tools::format::format;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if meshlang::syntax::parse(FileId(0), text).is_ok() {
