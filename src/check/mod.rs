@@ -16,7 +16,7 @@ mod suggest;
 mod value;
 mod view;
 
-pub use builtins::{BuiltinDoc, builtins};
+pub use builtins::builtins;
 pub use incremental::{Answer, Incremental};
 pub use modules::Loader;
 pub use script::*;

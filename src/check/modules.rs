@@ -149,6 +149,10 @@ impl Modules {
 
 /// Runs on a stack that is deep enough for every limit.
 pub fn on_own_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Diagnostic> {
+    // WebAssembly has one thread, whose stack is set when the module is linked.
+    if cfg!(target_family = "wasm") {
+        return Ok(work());
+    }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| {

@@ -13,8 +13,6 @@ use std::time::Duration;
 /// The checker and the machine recurse over programs, whose depth is limited to fit in this.
 /// Only the pages that are touched take memory.
 const STACK_BYTES: usize = 64 << 20;
-/// Workers recurse only over expressions, and there may be many of them.
-const WORKER_STACK_BYTES: usize = 16 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_THREADS: i64 = 1024;
 
@@ -60,7 +58,7 @@ impl Threads {
     /// Starts the process's thread pool; call it once, before any run.
     pub fn apply(self) -> Result<(), Error> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into());
-        pool.stack_size(WORKER_STACK_BYTES).build_global().map_err(|error| {
+        pool.stack_size(session::RUN_STACK_BYTES).build_global().map_err(|error| {
             let message = format!("cannot start the threads: {error}");
             Diagnostic::new(message).hint("ask for fewer with --threads").into()
         })

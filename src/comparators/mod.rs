@@ -6,8 +6,10 @@ mod follow;
 mod oblivious;
 mod rewrite;
 
-pub use extract::{Refusal, Sort, extract, extract_sort};
-pub use file::{is_network_file, parse, read};
+pub use extract::{Refusal, extract, extract_sort};
+#[cfg(feature = "internals")]
+pub use file::parse;
+pub use file::{is_network_file, read};
 
 /// Four times the widest sort that has been proved, which is bitonic sort on 1,024 inputs.
 pub const MAX_WIRES: usize = 1 << 12;
@@ -59,14 +61,5 @@ impl Network {
     /// The most comparators that one value can pass through.
     pub fn depth(&self) -> usize {
         Self::packed(self.wires, self.comparators()).layers.len()
-    }
-
-    /// Passes one value per wire through the network.
-    pub fn run<T: Ord>(&self, values: &mut [T]) {
-        for Comparator { low, high } in self.comparators() {
-            if values[high as usize] < values[low as usize] {
-                values.swap(low as usize, high as usize);
-            }
-        }
     }
 }

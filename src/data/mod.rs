@@ -7,6 +7,8 @@ mod bind;
 mod file;
 mod formats;
 mod number;
+#[cfg(feature = "cli")]
+mod output;
 mod pattern;
 mod show;
 mod table;
@@ -14,7 +16,9 @@ mod table;
 pub use crate::source::closest;
 pub use bind::Extent;
 pub use file::*;
-pub use formats::{Format, Sheet, write_table};
+pub use formats::{Format, Sheet};
+#[cfg(feature = "cli")]
+pub use output::*;
 pub use pattern::{PATTERNS, Pattern};
 pub use show::*;
 pub use table::Table;

@@ -8,7 +8,8 @@ use crate::machine::{Executable, Machine, Settings};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
 /// A file that has been read, for the input of this name or the only one.
 #[derive(Clone, Debug)]

@@ -60,12 +60,12 @@ pub enum Value {
 impl Program {
     /// Parses a bundled program, such as `greedy`, or the file at a path.
     pub fn load(program: impl AsRef<Path>) -> Result<Self, Error> {
-        Script::load(program).map(Self::new)
+        with_stack(|| Script::load(program)).map(Self::new)
     }
 
     /// Parses source text; `name` is what reports and errors call it.
     pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
-        Script::from_text(name, text).map(Self::new)
+        with_stack(|| Script::from_text(name, text)).map(Self::new)
     }
 
     fn new(script: Script) -> Self {
@@ -125,9 +125,11 @@ impl Program {
 
     /// Checks and compiles the program, and runs it up to its first step.
     pub fn start(&self) -> Result<Run, Error> {
-        let compiled = self.script.compile(&self.options.params, &self.inputs)?;
-        let mut run =
-            Run(compiled.start(self.options.pattern.as_deref(), self.options.settings())?);
+        let machine = with_stack(|| {
+            let compiled = self.script.compile(&self.options.params, &self.inputs)?;
+            compiled.start(self.options.pattern.as_deref(), self.options.settings())
+        });
+        let mut run = Run(machine?);
         run.step(0)?;
         Ok(run)
     }
@@ -137,13 +139,13 @@ impl Run {
     /// Takes up to `steps` more steps, and tells whether the program has ended. A failed `check`
     /// is no error here; it shows in the report.
     pub fn step(&mut self, steps: u64) -> Result<bool, Error> {
-        let stop = self.0.advance(self.0.now().saturating_add(steps), None);
+        let stop = with_stack(|| self.0.advance(self.0.now().saturating_add(steps), None));
         Ok(stop.map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
     }
 
     /// Runs to the end. It is an error if any `check` has failed.
     pub fn finish(&mut self) -> Result<Report, Error> {
-        let stop = self.0.advance(u64::MAX, None);
+        let stop = with_stack(|| self.0.advance(u64::MAX, None));
         Outcome::of(&self.0, stop).into_result()
     }
 
@@ -170,7 +172,8 @@ impl Run {
         let outputs = &self.0.program().outputs;
         let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
         let output = &outputs[choose("output", Some(name), &names)?];
-        let rows = self.0.output(output).map_err(|fault| self.wrong(fault.diagnostic))?;
+        let rows =
+            with_stack(|| self.0.output(output)).map_err(|fault| self.wrong(fault.diagnostic))?;
         let columns = output.columns.iter().zip(&rows.columns);
         Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
     }
@@ -178,6 +181,15 @@ impl Run {
     fn wrong(&self, diagnostic: Diagnostic) -> Error {
         Error::wrong(vec![diagnostic], &self.0.program().sources)
     }
+}
+
+/// The limits on nesting assume a larger stack than callers have, so this switches to one. It stays
+/// on the caller's thread, and so in the caller's rayon pool.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(not(target_family = "wasm"))]
+    return stacker::maybe_grow(super::RUN_STACK_BYTES, super::RUN_STACK_BYTES, work);
+    #[cfg(target_family = "wasm")]
+    work()
 }
 
 fn values(ty: Type, words: &[Word]) -> Vec<Value> {

@@ -4,6 +4,7 @@ pub mod bundled;
 mod compiled;
 mod error;
 mod files;
+#[cfg(feature = "cli")]
 mod interrupt;
 mod library;
 mod outcome;
@@ -14,6 +15,7 @@ mod script;
 pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
+#[cfg(feature = "cli")]
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};
 pub use outcome::{Outcome, failure, finish, text_trace};
@@ -22,6 +24,9 @@ pub use script::{Script, import};
 
 use crate::machine::{Machine, Settings};
 use std::path::PathBuf;
+
+/// Enough to parse and run any program within the limits. Only touched pages take memory.
+pub const RUN_STACK_BYTES: usize = 16 << 20;
 
 /// Reads the input files, compiles the script and sets a machine up to run it.
 pub fn start(script: &Script, options: &Options) -> Result<Machine, Error> {

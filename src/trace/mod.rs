@@ -13,8 +13,8 @@ mod text;
 mod writer;
 
 pub use filter::{Filter, step_range};
-pub use read::{Reader, Recording};
-pub use state::{Packet, State};
+pub use read::Reader;
+pub use state::State;
 pub use writer::{Form, Writer};
 
 /// The version of the JSONL form. Adding a key or a kind of event keeps it; nothing else does.

@@ -8,6 +8,7 @@ mod errors;
 mod hunt;
 mod hypercube;
 mod language;
+mod library;
 mod model;
 mod multicast;
 mod naive;

@@ -6,8 +6,10 @@ mod matrix_market;
 mod npy;
 mod text;
 
+use super::decode;
 use super::table::Table;
-use super::{OutputFile, decode, written};
+#[cfg(feature = "cli")]
+use super::{OutputFile, written};
 use crate::ir::{Column, Rows};
 use crate::source::Diagnostic;
 use std::io::{self, Write};
@@ -74,6 +76,7 @@ impl Format {
     }
 
     /// Writes the sheet to `file`, and leaves the commit to the caller.
+    #[cfg(feature = "cli")]
     pub fn write(self, sheet: Sheet, file: &mut OutputFile) -> Result<(), Diagnostic> {
         let result = match self {
             Self::Text => text::write(sheet, b' ', file),
@@ -93,18 +96,6 @@ impl Format {
         };
         written(file.name(), result)
     }
-}
-
-/// Replaces the file at `path` with these rows, in the format of its extension.
-pub fn write_table(
-    path: &Path,
-    columns: &[Column],
-    rows: &Rows,
-    shape: Option<&[usize]>,
-) -> Result<(), Diagnostic> {
-    let mut file = OutputFile::create(path)?;
-    Format::of(path).write(Sheet { columns, rows, shape, labelled: false }, &mut file)?;
-    file.commit()
 }
 
 /// Writes `head`, then what `row` appends for each of `rows` rows, a chunk at a time.

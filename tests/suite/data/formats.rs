@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::support::{Folder, seeded};
-use meshlang::data::write_table;
+use meshlang::data::{OutputFile, Sheet};
 use meshlang::ir::{Column, Type};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
@@ -173,7 +173,11 @@ fn round_trip(
     let fields: Vec<_> =
         fields.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect();
     let rows = Rows { columns: values.into(), sources: None };
-    write_table(&folder.path(name), &fields, &rows, Some(&[2, 2])).unwrap();
+    let path = folder.path(name);
+    let sheet = Sheet { columns: &fields, rows: &rows, shape: Some(&[2, 2]), labelled: false };
+    let mut file = OutputFile::create(&path).unwrap();
+    Format::of(&path).write(sheet, &mut file).unwrap();
+    file.commit().unwrap();
     columns(program, name, std::fs::read(folder.path(name)).unwrap())
 }
 

@@ -6,7 +6,11 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn sorts(network: &Network, mut bits: Vec<bool>) -> bool {
-    network.run(&mut bits);
+    for Comparator { low, high } in network.comparators() {
+        if bits[high as usize] < bits[low as usize] {
+            bits.swap(low as usize, high as usize);
+        }
+    }
     network.order.iter().map(|&wire| bits[wire as usize]).is_sorted()
 }
 

@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
                 );
                 if this.view.is_some() && (selection.elements || index.is_some()) {
                     index = index.or(Some(view.id_of(Scalar::here())));
-                    index = index.map(|index| view.part() * (1 << 32) + index);
+                    index = index.map(|index| view.part() * Scalar::int(1 << 32) + index);
                 }
                 let values: Vec<_> = row(this, item)?.iter().map(Scalar::expr).collect();
                 let width = values.len();
