@@ -4,7 +4,7 @@ use super::progress;
 use super::shared::{self, Threads, note};
 use crate::data::{self, OutputFile, counted};
 use crate::machine::Control;
-use crate::picture::{self, Theme};
+use crate::picture::{Still, Theme};
 use crate::session::{self, Error, Exit, NamedPath};
 use crate::source::Diagnostic;
 use crate::tools::sweep::slurm::Cluster;
@@ -17,7 +17,6 @@ use std::sync::Arc;
 /// Slurm's own default limit on an array's size is 1,001.
 const MAX_SHARDS: i64 = 1000;
 const FAILURES_SHOWN: usize = 5;
-const PNG_SCALE: f64 = 2.0;
 
 /// Run programs × parameters × patterns × seeds, and tabulate, plot or fit their figures
 #[derive(clap::Args)]
@@ -57,7 +56,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plots and fits")]
 struct Analysis {
-    /// Draw the figures in a .svg or .png file
+    /// Draw the figures in a .svg, .png, .pdf or .tex file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     /// Fit a leading and a lower-order term; or these terms, as in --fit='n,n^(2/3),1'
@@ -128,6 +127,13 @@ fn run(args: Args) -> Result<Exit, Error> {
         shared::print_error(&error);
     }
     Ok(if failures > 0 { Exit::Wrong } else { Exit::Done })
+}
+
+fn plot_format(path: &Path) -> Result<Still, Diagnostic> {
+    Still::of(path).ok_or_else(|| {
+        let fact = format!("cannot tell what kind of picture {} is to be", path.display());
+        Diagnostic::new(fact).hint("end its name with .svg, .png, .pdf or .tex")
+    })
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -268,10 +274,7 @@ impl Analysis {
     /// Finds what would go wrong before the runs, not after them.
     fn validate(&self, args: &Args, table: &Table, programs: &[&str]) -> Result<(), Diagnostic> {
         if let Some(plot) = &self.plot {
-            if !has_extension(plot, "svg") && !has_extension(plot, "png") {
-                let fact = format!("cannot tell what kind of picture {} is to be", plot.display());
-                return Err(Diagnostic::new(fact).hint("end its name with .svg or .png"));
-            }
+            plot_format(plot)?;
             let mut others = args.inputs.iter().map(|input| &input.path).chain(&args.output);
             if others.any(|other| data::same_file(other, plot)) {
                 let fact =
@@ -289,13 +292,8 @@ impl Analysis {
         }
         let chart = self.view().chart(table)?;
         if let Some(path) = &self.plot {
-            let svg = sweep::plot(&chart, self.theme.palette());
-            let bytes = if has_extension(path, "png") {
-                picture::png(&svg, PNG_SCALE)?
-            } else {
-                svg.into()
-            };
-            data::write_file(path, &bytes)?;
+            let scene = sweep::plot(&chart, self.theme.palette());
+            data::write_file(path, &plot_format(path)?.encode(&scene)?)?;
         }
         if let Some(terms) = &self.fit {
             // After a table, the fit is a comment that CSV readers can skip.

@@ -18,7 +18,7 @@ pub struct Args {
     /// A .mesh file, a bundled program's name, or a .jsonl trace
     #[arg(value_name = "PROGRAM|TRACE")]
     source: PathBuf,
-    /// Where to draw: a .html, .svg, .png, .gif or .tex file
+    /// Where to draw: a .html, .svg, .png, .pdf, .gif or .tex file
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -113,7 +113,7 @@ impl Args {
             let Format::Still(format) = format else {
                 return refuse(
                     "a comparator diagram does not move",
-                    "write a .svg, .png or .tex file",
+                    "write a .svg, .png, .pdf or .tex file",
                 );
             };
             let bytes = view::diagram(program, format, &options);

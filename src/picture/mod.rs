@@ -1,13 +1,51 @@
-//! What plots and pictures of runs share: colours, SVG text, and turning SVG into pixels.
+//! What plots and pictures of runs share: colours, and a [`Scene`] that each format spells.
 
 mod palette;
+mod pdf;
 mod raster;
+mod scene;
+mod svg;
+mod tikz;
 
 pub use palette::{Colour, Palette, Theme};
-pub use raster::{Pixels, png, rasterize};
+pub use raster::{Pixels, rasterize};
+pub use scene::{Anchor, Caption, Point, Scene, Shape, towards};
+
+use crate::source::Diagnostic;
+use std::path::Path;
+
+/// The formats of a picture that does not move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Still {
+    Svg,
+    Png,
+    Pdf,
+    Tikz,
+}
+
+impl Still {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_string_lossy().to_lowercase().as_str() {
+            "svg" => Some(Self::Svg),
+            "png" => Some(Self::Png),
+            "pdf" => Some(Self::Pdf),
+            "tex" | "tikz" => Some(Self::Tikz),
+            _ => None,
+        }
+    }
+
+    pub fn encode(self, scene: &Scene) -> Result<Vec<u8>, Diagnostic> {
+        match self {
+            Self::Svg => Ok(svg::svg(scene).into_bytes()),
+            Self::Png => raster::png(scene),
+            Self::Pdf => pdf::pdf(scene),
+            Self::Tikz => Ok(tikz::tikz(scene).into_bytes()),
+        }
+    }
+}
 
 /// The `font-family` of every SVG.
-pub const FONT: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
+const FONT: &str = "DejaVu Sans, Helvetica, Arial, sans-serif";
 
 /// `text` as it may stand in an XML or HTML element or quoted attribute. Characters that XML
 /// forbids become U+FFFD.

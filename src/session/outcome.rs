@@ -3,7 +3,7 @@
 use super::{Error, Exit, Report};
 use crate::machine::{Check, Fault, Machine, Sink, Stop};
 use crate::source::Diagnostic;
-use crate::trace::{End, Filter, Form, Status, Writer};
+use crate::trace::{End, Failure, Filter, Form, Place, Status, Writer};
 use std::sync::atomic::Ordering;
 
 /// A text trace in memory is a snapshot, which people read and commit.
@@ -17,6 +17,8 @@ pub struct Outcome {
     pub report: Report,
     /// The failed checks and the fault, if the status is `Failed`.
     pub error: Option<Error>,
+    /// Where and when each of them happened.
+    pub failures: Vec<Failure>,
 }
 
 pub fn finish(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
@@ -30,7 +32,8 @@ pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
     let program = &executable.program;
     let refused = |machine: &Machine, diagnostic: Diagnostic| {
         let error = Some(diagnostic.into());
-        (String::new(), Outcome { status: Status::Failed, report: Report::of(machine), error })
+        let report = Report::of(machine);
+        (String::new(), Outcome { status: Status::Failed, report, error, failures: Vec::new() })
     };
     let mut writer =
         match Writer::new(Vec::new(), Form::Text, program, settings.seed, Filter::default()) {
@@ -58,20 +61,28 @@ impl Outcome {
     /// Judges a machine by what `advance` returned.
     pub fn of(machine: &Machine, stop: Result<Stop, Fault>) -> Self {
         let failed = machine.observations().checks.iter().filter(|check| !check.ok);
-        let mut diagnostics: Vec<_> =
-            failed.take(MAX_FAILURES_SHOWN).map(|check| failure(machine, check)).collect();
+        let sources = &machine.program().sources;
+        let mut diagnostics = Vec::new();
+        let mut failures = Vec::new();
+        let mut fail = |diagnostic: Diagnostic, step, node| {
+            let place = diagnostic.labels.first().map(|&(span, _)| Place::new(span, sources));
+            failures.push(Failure { message: diagnostic.message.clone(), step, node, place });
+            diagnostics.push(diagnostic);
+        };
+        for check in failed.take(MAX_FAILURES_SHOWN) {
+            fail(failure(machine, check), check.step, check.node);
+        }
         let status = match stop {
             Err(fault) => {
-                diagnostics.push(fault.diagnostic);
+                fail(fault.diagnostic, fault.step, fault.node);
                 Status::Failed
             }
             Ok(Stop::Interrupted) => Status::Interrupted,
             Ok(_) if diagnostics.is_empty() => Status::Finished,
             Ok(_) => Status::Failed,
         };
-        let error = (status == Status::Failed)
-            .then(|| Error::wrong(diagnostics, &machine.program().sources));
-        Self { status, report: Report::of(machine), error }
+        let error = (status == Status::Failed).then(|| Error::wrong(diagnostics, sources));
+        Self { status, report: Report::of(machine), error, failures }
     }
 
     /// A trace's closing record.
@@ -81,6 +92,7 @@ impl Outcome {
             t: report.steps,
             status: self.status,
             error: self.error.as_ref().map(|error| error.message().into()),
+            failures: self.failures.clone(),
             report: serde_json::to_value(report).expect("a report has only string keys"),
         }
     }

@@ -1,10 +1,10 @@
 //! Reading a JSONL trace back.
 
 use super::header::Header;
-use super::{End, FORMAT, Filter};
+use super::{End, FORMAT, Filter, Place};
 use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Type, Word};
 use crate::machine::{Event, Sink};
-use crate::source::{Diagnostic, FileId};
+use crate::source::Diagnostic;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -140,14 +140,7 @@ struct Record<'a> {
     value: Option<Value>,
     fields: Option<Map<String, Value>>,
     words: Option<Vec<(String, usize)>>,
-    verbs: Option<Vec<Verb>>,
-}
-
-#[derive(Deserialize)]
-struct Verb {
-    file: u32,
-    start: u32,
-    end: u32,
+    verbs: Option<Vec<Place>>,
 }
 
 struct Decoder<'p> {
@@ -269,11 +262,8 @@ impl<'p> Decoder<'p> {
         })
     }
 
-    fn span(&self, &Verb { file, start, end }: &Verb) -> Decoded<Span> {
-        let span = Span { file: FileId(file), start, end };
-        let source = self.program.sources.files.get(file as usize);
-        source.and_then(|it| it.text.get(span.range())).ok_or("a verb is outside the sources")?;
-        Ok(span)
+    fn span(&self, place: &Place) -> Decoded<Span> {
+        Ok(place.span(&self.program.sources).ok_or("a verb is outside the sources")?)
     }
 }
 

@@ -128,7 +128,7 @@ fn mistakes_are_refused_before_any_run() {
         ("greedy --shard 0/2", "K from 1 to N"),
         ("greedy --shard 3/2", "K from 1 to N"),
         ("greedy --input -", "save it in a file"),
-        ("greedy --plot x.pdf", ".svg or .png"),
+        ("greedy --plot x.jpg", ".svg, .png, .pdf or .tex"),
         ("greedy --plot no/x.svg", "cannot write"),
         ("greedy --plot x.svg --figure step", "did you mean `steps`"),
         ("greedy --fit=n!", "not a term"),

@@ -79,7 +79,9 @@ fn the_smallest_runs_are_drawn_in_every_format() {
     for machine in ["mesh(1)", "hypercube(0)", "butterfly(1)", "pram(1, access: erew)"] {
         folder.write("tiny.mesh", format!("machine {machine}"));
         assert_eq!(steps_shown(&draw_text(&folder, "tiny.mesh", "svg")), [0]);
-        for (extension, start) in [("html", "<!doctype"), ("gif", "GIF89a"), ("tex", "%")] {
+        for (extension, start) in
+            [("html", "<!doctype"), ("gif", "GIF89a"), ("tex", "%"), ("pdf", "%PDF")]
+        {
             assert!(draw(&folder, "tiny.mesh", extension).starts_with(start.as_bytes()));
         }
     }
@@ -249,5 +251,5 @@ fn mistakes_are_explained_and_leave_the_old_file() {
         folder.mesh(&format!("view {arguments} -o old.svg")).exits(2).says(message);
         assert_eq!(folder.read("old.svg"), "old");
     }
-    mesh("view greedy -o x.jpg").exits(2).says(".html, .svg, .png, .gif or .tex");
+    mesh("view greedy -o x.jpg").exits(2).says(".html, .svg, .png, .pdf, .gif or .tex");
 }

@@ -1,9 +1,8 @@
-//! A chart as SVG: one panel per figure, side by side, over one legend.
+//! A chart as a picture: one panel per figure, side by side, over one legend.
 
 use super::series::{Chart, Panel, Point};
 use crate::data::counted;
-use crate::picture::{Colour, FONT, Palette, escape, text_width};
-use std::fmt::Write;
+use crate::picture::{self, Anchor, Caption, Colour, Palette, Scene, text_width};
 
 /// A panel's plotting area, and the room around it.
 const WIDTH: f64 = 400.0;
@@ -18,41 +17,37 @@ const PANELS_PER_ROW: usize = 3;
 const TEXT: f64 = 12.0;
 const LINE: f64 = 20.0;
 
-/// Series differ in shape as well as colour. Seven shapes and eight colours repeat only after 56.
-const MARKERS: [&str; 7] = [
-    "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
-    "m-3.2-3.2h6.4v6.4h-6.4z",
-    "m0-4.6l4.2 7.6h-8.4z",
-    "m0-4.6l4.6 4.6l-4.6 4.6l-4.6-4.6z",
-    "m0 4.6l4.2-7.6h-8.4z",
-    "m-1.4-4.4h2.8v3h3v2.8h-3v3h-2.8v-3h-3v-2.8h3z",
-    "m4.6 0l-7.6 4.2v-8.4z",
+/// Series differ in shape as well as colour: a disc, then these. Seven shapes and eight colours
+/// repeat only after 56.
+#[rustfmt::skip]
+const MARKERS: [&[picture::Point]; 6] = [
+    &[[-3.2, -3.2], [3.2, -3.2], [3.2, 3.2], [-3.2, 3.2]],
+    &[[0.0, -4.6], [4.2, 3.0], [-4.2, 3.0]],
+    &[[0.0, -4.6], [4.6, 0.0], [0.0, 4.6], [-4.6, 0.0]],
+    &[[0.0, 4.6], [4.2, -3.0], [-4.2, -3.0]],
+    &[
+        [-1.4, -4.4], [1.4, -4.4], [1.4, -1.4], [4.4, -1.4], [4.4, 1.4], [1.4, 1.4],
+        [1.4, 4.4], [-1.4, 4.4], [-1.4, 1.4], [-4.4, 1.4], [-4.4, -1.4], [-1.4, -1.4],
+    ],
+    &[[4.6, 0.0], [-3.0, 4.2], [-3.0, -4.2]],
 ];
-const BOUND_DASHES: &str = r#"stroke-width="1.3" stroke-dasharray="6 4""#;
+const CURVE_WIDTH: f64 = 1.8;
 
-pub fn plot(chart: &Chart, palette: &Palette) -> String {
-    let mut canvas = Canvas { svg: String::new(), palette };
-    let (cell_width, cell_height) = (LEFT + WIDTH + RIGHT, TOP + HEIGHT + BOTTOM);
-    let width = cell_width * chart.panels.len().min(PANELS_PER_ROW) as f64;
-    for (index, panel) in chart.panels.iter().enumerate() {
-        let x = LEFT + cell_width * (index % PANELS_PER_ROW) as f64;
-        let y = TOP + cell_height * (index / PANELS_PER_ROW) as f64;
-        _ = writeln!(canvas.svg, r#"<g transform="translate({x} {y})">"#);
-        canvas.panel(chart, panel);
-        canvas.svg += "</g>\n";
-    }
-    let top = cell_height * chart.panels.len().div_ceil(PANELS_PER_ROW) as f64;
-    let (width, height) = canvas.legend(chart, width, top);
+pub fn plot(chart: &Chart, palette: &Palette) -> Scene {
     let titles: Vec<&str> = chart.panels.iter().map(|panel| &panel.title[..]).collect();
-    let title = escape(&format!("{} against {}", titles.join(" and "), chart.against));
-    format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="{FONT}" font-size="{TEXT}" role="img">
-<title>{title}</title>
-<rect width="100%" height="100%" fill="{}"/>
-{}</svg>
-"#,
-        palette.background, canvas.svg
-    )
+    let title = format!("{} against {}", titles.join(" and "), chart.against);
+    let mut canvas = Canvas { scene: Scene::new([0.0; 2], palette.background, title), palette };
+    let cell = [LEFT + WIDTH + RIGHT, TOP + HEIGHT + BOTTOM];
+    for (index, panel) in chart.panels.iter().enumerate() {
+        let x = cell[0] * (index % PANELS_PER_ROW) as f64;
+        let y = cell[1] * (index / PANELS_PER_ROW) as f64;
+        canvas.scene.panels.push([[x, y], cell]);
+        canvas.panel(chart, panel, [x + LEFT, y + TOP]);
+    }
+    let width = cell[0] * chart.panels.len().min(PANELS_PER_ROW) as f64;
+    let top = cell[1] * chart.panels.len().div_ceil(PANELS_PER_ROW) as f64;
+    canvas.scene.size = canvas.legend(chart, width, top).map(f64::round);
+    canvas.scene
 }
 
 /// Where values lie along one side of a panel, from 0 to 1.
@@ -128,68 +123,61 @@ fn show(value: f64) -> String {
 }
 
 struct Canvas<'a> {
-    svg: String,
+    scene: Scene,
     palette: &'a Palette,
 }
 
 impl Canvas<'_> {
-    fn text(&mut self, (x, y): (f64, f64), anchor: &str, colour: Colour, style: &str, text: &str) {
-        let text = escape(text);
-        _ = writeln!(
-            self.svg,
-            r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}" fill="{colour}"{style}>{text}</text>"#
-        );
+    fn marker(&mut self, [x, y]: picture::Point, series: usize) {
+        let colour = self.colour(series);
+        match (series % (MARKERS.len() + 1)).checked_sub(1) {
+            None => self.scene.disc([x, y], 3.5, colour),
+            Some(shape) => {
+                let corners = MARKERS[shape].iter().map(|[across, down]| [x + across, y + down]);
+                self.scene.polygon(corners.collect::<Vec<_>>(), 1.0, colour);
+            }
+        }
     }
 
-    fn line(&mut self, points: impl IntoIterator<Item = (f64, f64)>, colour: Colour, style: &str) {
-        let points = coordinates(points);
-        _ = writeln!(
-            self.svg,
-            r#"<polyline points="{points}" fill="none" stroke="{colour}" {style}/>"#
-        );
-    }
-
-    fn marker(&mut self, (x, y): (f64, f64), series: usize) {
-        let (shape, colour) = (MARKERS[series % MARKERS.len()], self.colour(series));
-        _ = writeln!(self.svg, r#"<path d="M{x:.1} {y:.1}{shape}" fill="{colour}"/>"#);
+    fn bound(&mut self, points: impl Into<Vec<picture::Point>>, colour: Colour) {
+        self.scene.stroke(points, 1.3, true, colour);
     }
 
     fn colour(&self, series: usize) -> Colour {
         self.palette.series[series % self.palette.series.len()]
     }
 
-    fn panel(&mut self, chart: &Chart, panel: &Panel) {
+    fn panel(&mut self, chart: &Chart, panel: &Panel, [left, top]: picture::Point) {
         let Palette { ink, muted, rule, .. } = *self.palette;
         let across = Axis::horizontal(chart);
         let up = Axis::vertical(panel, across.logarithmic);
-        let x_of = |x| INSET + (WIDTH - 2.0 * INSET) * across.share(x);
-        let y_of = |y| HEIGHT * (1.0 - up.share(y));
+        let [right, bottom] = [left + WIDTH, top + HEIGHT];
+        let x_of = |x| left + INSET + (WIDTH - 2.0 * INSET) * across.share(x);
+        let y_of = |y| bottom - HEIGHT * up.share(y);
 
-        self.text(
-            (0.0, -16.0),
-            "start",
-            ink,
-            r#" font-size="14" font-weight="bold""#,
-            &panel.title,
-        );
+        let scene = &mut self.scene;
+        let heading = Caption { size: 14.0, bold: true, colour: ink };
+        scene.caption([left, top - 21.0], &panel.title, heading, WIDTH + RIGHT);
         for (value, label) in &up.ticks {
             let y = y_of(*value);
-            self.line([(0.0, y), (WIDTH, y)], rule, r#"stroke-width="0.7""#);
-            self.text((-8.0, y + 4.0), "end", muted, "", label);
+            scene.line([left, y], [right, y], 0.7, rule);
+            scene.text([left - 8.0, y], label, TEXT, Anchor::Right, muted);
         }
-        self.line([(0.0, HEIGHT), (WIDTH, HEIGHT)], muted, "");
+        scene.line([left, bottom], [right, bottom], 1.0, muted);
         // Names that would touch take turns on two lines; numbers are left out instead.
         let mut free_from = [f64::MIN; 2];
         for (value, label) in &across.ticks {
-            let (x, half) = (x_of(*value), text_width(label, TEXT) / 2.0);
-            self.line([(x, HEIGHT), (x, HEIGHT + 4.0)], muted, "");
+            let x = x_of(*value);
+            let half = text_width(label, TEXT) / 2.0;
+            scene.line([x, bottom], [x, bottom + 4.0], 1.0, muted);
             let lines = if chart.categories.is_some() { 2 } else { 1 };
             if let Some(line) = free_from[..lines].iter().position(|&free| free <= x - half) {
-                self.text((x, HEIGHT + 18.0 + 13.0 * line as f64), "middle", muted, "", label);
+                let at = [x, bottom + 14.0 + 13.0 * line as f64];
+                scene.text(at, label, TEXT, Anchor::Center, muted);
                 free_from[line] = x + half + 6.0;
             }
         }
-        self.text((WIDTH / 2.0, HEIGHT + 42.0), "middle", ink, "", &chart.against);
+        scene.text([left + WIDTH / 2.0, bottom + 38.0], &chart.against, TEXT, Anchor::Center, ink);
 
         // Over categories, series stand side by side, and no line joins them.
         let is_curve = chart.categories.is_none();
@@ -198,33 +186,29 @@ impl Canvas<'_> {
             let colour = self.colour(series);
             let shift = series as f64 - (panel.series.len() - 1) as f64 / 2.0;
             let shift = if is_curve { 0.0 } else { gap * shift };
-            let at = |point: &Point, y: f64| (x_of(point.x) + shift, y_of(y));
+            let at = |point: &Point, y: f64| [x_of(point.x) + shift, y_of(y)];
             let bounds = points.iter().filter_map(|point| Some(at(point, point.bound?)));
             if is_curve && points.len() > 1 {
                 let upper = points.iter().map(|point| at(point, point.most()));
-                let band =
-                    coordinates(upper.chain(points.iter().rev().map(|it| at(it, it.least()))));
-                _ = writeln!(
-                    self.svg,
-                    r#"<polygon points="{band}" fill="{colour}" opacity="0.16"/>"#
-                );
+                let lower = points.iter().rev().map(|point| at(point, point.least()));
+                self.scene.polygon(upper.chain(lower).collect::<Vec<_>>(), 0.16, colour);
                 let means = points.iter().map(|point| at(point, point.mean()));
-                self.line(means, colour, r#"stroke-width="1.8" stroke-linejoin="round""#);
-                self.line(bounds, colour.mix(ink, 0.35), BOUND_DASHES);
+                self.scene.stroke(means.collect::<Vec<_>>(), CURVE_WIDTH, false, colour);
+                self.bound(bounds.collect::<Vec<_>>(), colour.mix(ink, 0.35));
             } else {
-                for (x, y) in bounds {
-                    self.line([(x - 8.0, y), (x + 8.0, y)], colour.mix(ink, 0.35), BOUND_DASHES);
+                for [x, y] in bounds {
+                    self.bound([[x - 8.0, y], [x + 8.0, y]], colour.mix(ink, 0.35));
                 }
             }
             for point in points {
-                self.line([at(point, point.least()), at(point, point.most())], colour, "");
+                self.scene.line(at(point, point.least()), at(point, point.most()), 1.0, colour);
                 self.marker(at(point, point.mean()), series);
             }
         }
     }
 
     /// Draws the legend and the notes from `top` down, and gives the size of the whole picture.
-    fn legend(&mut self, chart: &Chart, width: f64, top: f64) -> (f64, f64) {
+    fn legend(&mut self, chart: &Chart, width: f64, top: f64) -> picture::Point {
         const SAMPLE: f64 = 26.0;
         let Palette { ink, muted, .. } = *self.palette;
         let points = || chart.panels.iter().flat_map(|panel| panel.series.iter().flatten());
@@ -241,15 +225,15 @@ impl Canvas<'_> {
             if x > LEFT && x + length > width - RIGHT {
                 (x, y) = (LEFT, y + LINE);
             }
-            let sample = [(x, y), (x + SAMPLE, y)];
+            let sample = [[x, y], [x + SAMPLE, y]];
             match series {
                 Some(series) => {
-                    self.line(sample, self.colour(series), r#"stroke-width="1.8""#);
-                    self.marker((x + SAMPLE / 2.0, y), series);
+                    self.scene.stroke(sample, CURVE_WIDTH, false, self.colour(series));
+                    self.marker([x + SAMPLE / 2.0, y], series);
                 }
-                None => self.line(sample, muted, BOUND_DASHES),
+                None => self.bound(sample, muted),
             }
-            self.text((x + SAMPLE + 8.0, y + 4.0), "start", ink, "", name);
+            self.scene.text([x + SAMPLE + 8.0, y], name, TEXT, Anchor::Left, ink);
             widest = widest.max(x + length + RIGHT);
             x += length + 18.0;
         }
@@ -263,12 +247,8 @@ impl Canvas<'_> {
         let note = notes.into_iter().flatten().collect::<Vec<_>>().join(" · ");
         if !note.is_empty() {
             y += LINE;
-            self.text((LEFT, y + 4.0), "start", muted, "", &note);
+            self.scene.text([LEFT, y], &note, TEXT, Anchor::Left, muted);
         }
-        (widest.max(LEFT + text_width(&note, TEXT) + RIGHT), y + LINE)
+        [widest.max(LEFT + text_width(&note, TEXT) + RIGHT), y + LINE]
     }
-}
-
-fn coordinates(points: impl IntoIterator<Item = (f64, f64)>) -> String {
-    points.into_iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ")
 }

@@ -4,10 +4,9 @@
 
 use super::film::Memory;
 use crate::ir::{Kind, Topology};
+use crate::picture::{Anchor, Point};
 use serde::Serialize;
 use std::f64::consts::TAU;
-
-pub type Point = [f64; 2];
 
 /// Beyond this many directed links, none is drawn, and a processor shows its busiest link's load.
 const MAX_WIRES: usize = 1 << 19;
@@ -50,14 +49,6 @@ pub struct Label {
     /// The height that is free for it.
     pub size: f64,
     pub anchor: Anchor,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Anchor {
-    Left,
-    Center,
-    Right,
 }
 
 /// How many wires each processor has: all of its links, or none.
@@ -270,17 +261,6 @@ impl Layout {
             *point = [point[0] - low[0], point[1] - low[1]];
         }
         self.size = [high[0] - low[0], high[1] - low[1]];
-    }
-}
-
-impl Anchor {
-    /// How much of the text lies left of its place.
-    pub fn share(self) -> f64 {
-        match self {
-            Self::Left => 0.0,
-            Self::Center => 0.5,
-            Self::Right => 1.0,
-        }
     }
 }
 

@@ -13,7 +13,7 @@ pub use film::{Recorder, Steps};
 
 use crate::ir::Program;
 use crate::machine::Machine;
-use crate::picture::{Palette, Theme};
+use crate::picture::{Palette, Still, Theme};
 use crate::session::Outcome;
 use crate::source::Diagnostic;
 use crate::trace::{End, Status};
@@ -34,13 +34,6 @@ pub enum Format {
     Page,
     Gif,
     Still(Still),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Still {
-    Svg,
-    Png,
-    Tikz,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -130,7 +123,7 @@ pub fn save(mut machine: Machine, steps: u64, path: &Path) -> Result<Option<Stri
 /// The comparator diagram of a compare-exchange program.
 pub fn diagram(program: &Program, format: Still, options: &Options) -> Result<Vec<u8>, Diagnostic> {
     let network = crate::comparators::extract(program)?;
-    still::encode(&still::diagram(program, &network, options.palette())?, format)
+    format.encode(&still::diagram(program, &network, options.palette())?)
 }
 
 impl Format {
@@ -139,11 +132,10 @@ impl Format {
         match extension.as_str() {
             "html" | "htm" => Ok(Self::Page),
             "gif" => Ok(Self::Gif),
-            "svg" => Ok(Self::Still(Still::Svg)),
-            "png" => Ok(Self::Still(Still::Png)),
-            "tex" | "tikz" => Ok(Self::Still(Still::Tikz)),
-            _ => Err(Diagnostic::new(format!("cannot tell what to draw in {}", path.display()))
-                .hint("end the name with .html, .svg, .png, .gif or .tex")),
+            _ => Still::of(path).map(Self::Still).ok_or_else(|| {
+                Diagnostic::new(format!("cannot tell what to draw in {}", path.display()))
+                    .hint("end the name with .html, .svg, .png, .pdf, .gif or .tex")
+            }),
         }
     }
 }

@@ -50,6 +50,10 @@ fn a_plot_shows_each_program_with_its_spread_and_bound() {
     insta::assert_snapshot!(folder.read("out.svg"));
     folder.mesh("sweep out.csv --plot out.png --theme dark").exits(1);
     assert!(std::fs::read(folder.path("out.png")).unwrap().starts_with(b"\x89PNG"));
+    folder.mesh("sweep out.csv --plot out.pdf").exits(1);
+    assert!(std::fs::read(folder.path("out.pdf")).unwrap().starts_with(b"%PDF"));
+    folder.mesh("sweep out.csv --figure steps/n --plot out.tex").exits(1);
+    assert!(folder.read("out.tex").contains(r"steps $\div$ n"));
 }
 
 #[test]

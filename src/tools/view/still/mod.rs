@@ -1,23 +1,19 @@
-//! Pictures for papers and slides. Each is drawn as a [`Scene`], which every format then spells.
+//! Pictures for papers and slides. Each is drawn as a [`picture::Scene`], which every format then spells.
 
 mod gif;
 mod network;
 mod panel;
-mod scene;
 mod sheet;
-mod svg;
-mod tikz;
 
 pub use network::diagram;
 pub use panel::mark_style;
 
+use super::Options;
 use super::colouring::Colouring;
 use super::film::Film;
 use super::layout::Layout;
-use super::{Options, Still};
-use crate::picture::{self, Pixels};
+use crate::picture::{self, Pixels, Still};
 use crate::source::Diagnostic;
-use scene::Scene;
 use sheet::{Room, Sheet};
 use std::convert::Infallible;
 
@@ -27,8 +23,6 @@ const MAX_TIKZ_SHAPES: usize = 9_000;
 const MAX_GIF_SHAPES: usize = 20_000;
 const STRIP_WIDTH: u16 = 800;
 const GIF_WIDTH: u16 = 720;
-/// A PNG has this many pixels to the SVG's one, for print and dense screens.
-const PNG_SCALE: f64 = 2.0;
 
 /// Every frame of the film, side by side.
 pub fn strip(
@@ -50,15 +44,7 @@ pub fn strip(
         sheet.add(&mut draft, frame, state);
         Ok::<_, Infallible>(())
     });
-    encode(&sheet.finish(draft, None), format)
-}
-
-pub fn encode(scene: &Scene, format: Still) -> Result<Vec<u8>, Diagnostic> {
-    match format {
-        Still::Svg => Ok(svg::svg(scene).into_bytes()),
-        Still::Png => picture::png(&svg::svg(scene), PNG_SCALE),
-        Still::Tikz => Ok(tikz::tikz(scene).into_bytes()),
-    }
+    format.encode(&sheet.finish(draft, None))
 }
 
 /// The frames of the film, one after another.
@@ -82,10 +68,7 @@ pub fn animate(
                 };
                 let mut draft = sheet.begin();
                 sheet.add(&mut draft, frame, state);
-                take(
-                    number,
-                    picture::rasterize(&svg::svg(&sheet.finish(draft, note.as_deref())), 1.0)?,
-                )
+                take(number, picture::rasterize(&sheet.finish(draft, note.as_deref()), 1.0)?)
             })
         };
 

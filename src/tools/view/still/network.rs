@@ -1,10 +1,9 @@
 //! Knuth's diagram of a comparator network: wires run across, and time runs to the right.
 
-use super::scene::{Anchor, Caption, Scene};
 use super::sheet::{HEADING, MARGIN, headed};
 use crate::comparators::Network;
 use crate::ir::Program;
-use crate::picture::{Palette, text_width};
+use crate::picture::{Anchor, Caption, Palette, Scene, text_width};
 use crate::source::Diagnostic;
 
 /// More cannot be told apart on any page.

@@ -1,8 +1,7 @@
 //! The machine at one step. `page/stage.js` draws the same picture, and moves it.
 
-use super::scene::{Anchor, Point, Scene, Shape, towards};
 use crate::ir::Word;
-use crate::picture::{Colour, Palette, text_width};
+use crate::picture::{Anchor, Colour, Palette, Point, Scene, text_width, towards};
 use crate::tools::view::colouring::{Colouring, Subject, brief};
 use crate::tools::view::film::{Film, Frame, LOAD, Mark, NODE, QUEUE, Variable, number};
 use crate::tools::view::layout::Layout;
@@ -301,8 +300,7 @@ impl Panel<'_> {
                     ([from[0] + shift, from[1] + reach], [to[0] + shift, to[1] - reach]);
                 let width = (self.unit * 0.05).clamp(0.35, 1.4);
                 let head = (self.unit * 0.25).min(7.0);
-                let shaft = Shape::Line { from, to: towards(to, from, head * 0.8), width, dashed };
-                scene.shapes.push((shaft, colour));
+                scene.stroke([from, towards(to, from, head * 0.8)], width, dashed, colour);
                 if head >= 2.0 {
                     scene.arrowhead(from, to, head, colour);
                 }

@@ -1,9 +1,8 @@
 //! Panels side by side, with a heading and a legend.
 
 use super::panel::{Coarsening, Panel, mark_style};
-use super::scene::{Anchor, Caption, Point, Scene, Shape};
 use crate::ir::{Program, Word};
-use crate::picture::{Palette, text_width};
+use crate::picture::{Anchor, Caption, Palette, Point, Scene, text_width};
 use crate::tools::view::colouring::{Colouring, Scale, brief};
 use crate::tools::view::film::{Film, Frame, Mark, describe};
 use crate::tools::view::layout::Layout;
@@ -184,8 +183,7 @@ impl<'a> Sheet<'a> {
         for mark in [Mark::Read, Mark::Write, Mark::Multicast, Mark::Decode] {
             if self.film.reel.frames.iter().any(|frame| frame.passes(mark).next().is_some()) {
                 let (colour, dashed) = mark_style(mark, self.palette);
-                let line = Shape::Line { from: [x, y], to: [x + 18.0, y], width: 1.6, dashed };
-                scene.shapes.push((line, colour));
+                scene.stroke([[x, y], [x + 18.0, y]], 1.6, dashed, colour);
                 scene.text([x + 22.0, y], mark.name(), 11.0, Anchor::Left, self.palette.muted);
                 x += 32.0 + text_width(mark.name(), 11.0);
             }
@@ -197,7 +195,7 @@ impl<'a> Sheet<'a> {
 pub fn headed(program: &Program, size: Point, palette: &Palette) -> Scene {
     let about = describe(program);
     let title = format!("{}: {about}", program.name);
-    let mut scene = Scene { size, background: palette.background, title, shapes: Vec::new() };
+    let mut scene = Scene::new(size, palette.background, title);
     let room = size[0] - 2.0 * MARGIN;
     let name = Caption { size: 15.0, bold: true, colour: palette.ink };
     let used = scene.caption([MARGIN, 22.0], &program.name, name, room * 0.6) + 12.0;

@@ -1,17 +1,14 @@
 //! A scene as TikZ, in a file that compiles by itself and can also be input by a paper.
 
+use super::Colour;
 use super::scene::{Anchor, BASELINE, Point, Scene, Shape, round};
-use crate::picture::Colour;
-
-/// TeX points to a pixel: the default width fills a page's text.
-const POINTS: f64 = 0.55;
-/// TeX's lengths end at 16,383 points.
-const MAX_POINTS: f64 = 14_000.0;
 
 pub fn tikz(scene: &Scene) -> String {
-    let points = POINTS.min(MAX_POINTS / scene.size[0].max(scene.size[1]));
+    let points = scene.points_per_pixel();
     let length = |pixels: f64| format!("{}pt", round(pixels * points));
     let place = |[x, y]: Point| format!("({},{})", round(x * points), round(y * points));
+    let through =
+        |points: &[Point]| points.iter().copied().map(place).collect::<Vec<_>>().join("--");
     // One colour is defined over and over, since thousands of names would fill TeX's memory.
     let pen = |Colour([red, green, blue])| {
         format!("\\definecolor{{pen}}{{RGB}}{{{red},{green},{blue}}}\n")
@@ -35,12 +32,14 @@ pub fn tikz(scene: &Scene) -> String {
             Shape::Disc { centre, radius } => {
                 format!("\\fill[pen] {} circle ({});\n", place(centre), length(radius))
             }
-            Shape::Line { from, to, width, dashed } => {
+            Shape::Line { ref points, width, dashed } => {
                 let (width, dash) = (length(width), if dashed { ",densely dashed" } else { "" });
-                format!("\\draw[pen,line width={width}{dash}] {}--{};\n", place(from), place(to))
+                format!("\\draw[pen,line width={width}{dash}] {};\n", through(points))
             }
-            Shape::Triangle(corners) => {
-                format!("\\fill[pen] {}--cycle;\n", corners.map(place).join("--"))
+            Shape::Polygon { ref points, opacity } => {
+                let sheer =
+                    if opacity < 1.0 { format!(",opacity={opacity}") } else { String::new() };
+                format!("\\fill[pen{sheer}] {}--cycle;\n", through(points))
             }
             Shape::Text { at, ref text, size, anchor, bold } => {
                 let anchor = match anchor {
@@ -61,14 +60,14 @@ pub fn tikz(scene: &Scene) -> String {
 
     let [width, height] = scene.size.map(|side| length(side + 0.1));
     format!(
-        r"% Drawn by `mesh view`. Compile this file, or input it in a document that uses tikz.
+        r"% Drawn by Mesh. Compile this file, or input it in a document that uses tikz.
 \ifdefined\tikzpicture\let\meshend\relax\else
 \documentclass{{article}}
 \usepackage[paperwidth={width},paperheight={height},margin=0pt]{{geometry}}
 \usepackage{{tikz}}
 \begin{{document}}\noindent
 \def\meshend{{\end{{document}}}}\fi
-\begin{{tikzpicture}}[x=1pt,y=-1pt,inner sep=0pt,font=\sffamily\fontsize{{10}}{{12}}\selectfont]
+\begin{{tikzpicture}}[x=1pt,y=-1pt,line join=round,inner sep=0pt,font=\sffamily\fontsize{{10}}{{12}}\selectfont]
 \def\meshchar#1#2{{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{{#1}}\endcsname#1\else#2\fi\fi}}
 \useasboundingbox (0,0) rectangle {corner};
 {body}\end{{tikzpicture}}%
@@ -93,6 +92,7 @@ fn escape(text: &str) -> String {
         // These would join their neighbours in ligatures.
         '-' | '`' | '\'' => format!("{{{character}}}"),
         '−' => "--".into(),
+        '÷' => r"$\div$".into(),
         '×' => r"$\times$".into(),
         '·' => r"$\cdot$".into(),
         '…' => r"\dots{}".into(),

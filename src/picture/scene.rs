@@ -1,13 +1,43 @@
-//! A picture as a list of opaque shapes, in pixels from the top left. Later ones cover earlier ones.
+//! A picture as a list of shapes, in pixels from the top left. Later ones cover earlier ones.
 
-use crate::picture::{Colour, text_width};
-pub use crate::tools::view::layout::{Anchor, Point};
+use super::{Colour, text_width};
+use serde::Serialize;
+
+/// Points on paper to a pixel: the default width fills a page's text.
+const POINTS: f64 = 0.55;
+/// TeX's lengths end at 16,383 points, and a PDF's page at 14,400.
+const MAX_POINTS: f64 = 14_000.0;
+/// The lengths of a dash and of the gap after it.
+pub const DASHES: &str = "4 3";
+
+pub type Point = [f64; 2];
 
 pub struct Scene {
     pub size: Point,
     pub background: Colour,
     pub title: String,
     pub shapes: Vec<(Shape, Colour)>,
+    /// The corner and size of each part that can be shown by itself, as `file.svg#panel-1`.
+    pub panels: Vec<[Point; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Anchor {
+    Left,
+    Center,
+    Right,
+}
+
+impl Anchor {
+    /// How much of the text lies left of its place.
+    pub fn share(self) -> f64 {
+        match self {
+            Self::Left => 0.0,
+            Self::Center => 0.5,
+            Self::Right => 1.0,
+        }
+    }
 }
 
 pub enum Shape {
@@ -21,12 +51,14 @@ pub enum Shape {
         radius: f64,
     },
     Line {
-        from: Point,
-        to: Point,
+        points: Vec<Point>,
         width: f64,
         dashed: bool,
     },
-    Triangle([Point; 3]),
+    Polygon {
+        points: Vec<Point>,
+        opacity: f64,
+    },
     /// `at` is halfway up the digits.
     Text {
         at: Point,
@@ -41,6 +73,14 @@ pub enum Shape {
 pub const BASELINE: f64 = 0.36;
 
 impl Scene {
+    pub fn new(size: Point, background: Colour, title: String) -> Self {
+        Self { size, background, title, shapes: Vec::new(), panels: Vec::new() }
+    }
+
+    pub(super) fn points_per_pixel(&self) -> f64 {
+        POINTS.min(MAX_POINTS / self.size[0].max(self.size[1]))
+    }
+
     pub fn rectangle(&mut self, corner: Point, size: Point, colour: Colour) {
         self.shapes.push((Shape::Rectangle { corner, size, rounding: 0.0 }, colour));
     }
@@ -55,7 +95,25 @@ impl Scene {
     }
 
     pub fn line(&mut self, from: Point, to: Point, width: f64, colour: Colour) {
-        self.shapes.push((Shape::Line { from, to, width, dashed: false }, colour));
+        self.stroke([from, to], width, false, colour);
+    }
+
+    /// A line through these points, if there are at least two.
+    pub fn stroke(
+        &mut self,
+        points: impl Into<Vec<Point>>,
+        width: f64,
+        dashed: bool,
+        colour: Colour,
+    ) {
+        let points = points.into();
+        if points.len() > 1 {
+            self.shapes.push((Shape::Line { points, width, dashed }, colour));
+        }
+    }
+
+    pub fn polygon(&mut self, points: impl Into<Vec<Point>>, opacity: f64, colour: Colour) {
+        self.shapes.push((Shape::Polygon { points: points.into(), opacity }, colour));
     }
 
     /// An arrowhead at `tip`, pointing away from `from`.
@@ -63,7 +121,7 @@ impl Scene {
         let base = towards(tip, from, length);
         let wing = [(tip[1] - base[1]) * 0.45, (base[0] - tip[0]) * 0.45];
         let [left, right] = [1.0, -1.0].map(|k| [base[0] + k * wing[0], base[1] + k * wing[1]]);
-        self.shapes.push((Shape::Triangle([tip, left, right]), colour));
+        self.polygon([tip, left, right], 1.0, colour);
     }
 
     pub fn text(&mut self, at: Point, text: &str, size: f64, anchor: Anchor, colour: Colour) {

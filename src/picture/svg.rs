@@ -1,17 +1,22 @@
 //! A scene as SVG.
 
-use super::scene::{Anchor, BASELINE, Scene, Shape, round};
-use crate::picture::{FONT, escape};
+use super::scene::{Anchor, BASELINE, DASHES, Point, Scene, Shape, round};
+use super::{Colour, FONT, escape};
 
 pub fn svg(scene: &Scene) -> String {
     let [width, height] = scene.size.map(round);
     let mut out = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
-         viewBox=\"0 0 {width} {height}\" font-family=\"{FONT}\" role=\"img\">\n\
+         viewBox=\"0 0 {width} {height}\" font-family=\"{FONT}\" stroke-linejoin=\"round\" role=\"img\">\n\
          <title>{}</title>\n<rect width=\"{width}\" height=\"{height}\" fill=\"{}\"/>\n",
         escape(&scene.title),
         scene.background,
     );
+    for ([corner, size], number) in scene.panels.iter().zip(1..) {
+        let [x, y] = corner.map(round);
+        let [width, height] = size.map(round);
+        out += &format!("<view id=\"panel-{number}\" viewBox=\"{x} {y} {width} {height}\"/>\n");
+    }
     let stroke = |shape: &Shape| match *shape {
         Shape::Line { width, dashed, .. } => Some((round(width), dashed)),
         _ => None,
@@ -41,39 +46,52 @@ pub fn svg(scene: &Scene) -> String {
             }
             Shape::Line { width, dashed, .. } => {
                 let segments = run.iter().filter_map(|(shape, _)| match shape {
-                    Shape::Line { from, to, .. } => Some(path(&[*from, *to])),
+                    Shape::Line { points, .. } => Some(path(points)),
                     _ => None,
                 });
                 format!(
                     "<path d=\"{}\" stroke=\"{colour}\" stroke-width=\"{}\"{} fill=\"none\"/>\n",
                     segments.collect::<String>(),
                     round(width),
-                    if dashed { " stroke-dasharray=\"4 3\"" } else { "" },
+                    if dashed { format!(" stroke-dasharray=\"{DASHES}\"") } else { String::new() },
                 )
             }
-            Shape::Triangle(points) => {
-                format!("<path d=\"{}z\" fill=\"{colour}\"/>\n", path(&points))
+            Shape::Polygon { ref points, opacity } => {
+                let sheer =
+                    if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
+                format!("<path d=\"{}z\" fill=\"{colour}\"{sheer}/>\n", path(points))
             }
             Shape::Text { at, ref text, size, anchor, bold } => {
-                let anchor = match anchor {
-                    Anchor::Left => "",
-                    Anchor::Center => " text-anchor=\"middle\"",
-                    Anchor::Right => " text-anchor=\"end\"",
-                };
-                let weight = if bold { " font-weight=\"bold\"" } else { "" };
-                let [x, y, size] = [at[0], at[1] + BASELINE * size, size].map(round);
-                format!(
-                    "<text x=\"{x}\" y=\"{y}\" font-size=\"{size}\"{anchor}{weight} \
-                     fill=\"{colour}\">{}</text>\n",
-                    escape(text)
-                )
+                text_element([at[0], at[1] + BASELINE * size], text, size, anchor, bold, *colour)
             }
         };
     }
     out + "</svg>\n"
 }
 
-fn path(points: &[[f64; 2]]) -> String {
+/// `at` is on the baseline.
+pub fn text_element(
+    at: Point,
+    text: &str,
+    size: f64,
+    anchor: Anchor,
+    bold: bool,
+    colour: Colour,
+) -> String {
+    let anchor = match anchor {
+        Anchor::Left => "",
+        Anchor::Center => " text-anchor=\"middle\"",
+        Anchor::Right => " text-anchor=\"end\"",
+    };
+    let weight = if bold { " font-weight=\"bold\"" } else { "" };
+    let [x, y, size] = [at[0], at[1], size].map(round);
+    format!(
+        "<text x=\"{x}\" y=\"{y}\" font-size=\"{size}\"{anchor}{weight} fill=\"{colour}\">{}</text>\n",
+        escape(text)
+    )
+}
+
+fn path(points: &[Point]) -> String {
     let points = points.iter().map(|&[x, y]| format!("{} {}", round(x), round(y)));
     format!("M{}", points.collect::<Vec<_>>().join(" "))
 }
