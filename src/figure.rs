@@ -87,7 +87,7 @@ impl Figure {
             Self::Count(measure) => counts().filter(|it| it.1 == *measure).map(|it| it.0).collect(),
             Self::PeakNode => "max_queue_at.node".into(),
             Self::PeakStep => "max_queue_at.step".into(),
-            Self::Own(name) if is_count(name) => format!("figures.{name}"),
+
             Self::Own(name) => name.clone(),
             Self::Bound(measure) => format!("{BOUND}{}", Self::Count(measure.clone()).name()),
         }

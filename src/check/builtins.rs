@@ -162,6 +162,10 @@ impl Builtin {
         self.doc().name
     }
 
+    pub fn is_machine(self) -> bool {
+        self as u8 <= Self::Pram as u8
+    }
+
     pub fn is_function(self) -> bool {
         self.doc().signature.ends_with(')')
     }

@@ -1,7 +1,7 @@
 //! The files of a program, parsed, with their imports followed.
 
 use super::limits::{MAX_MODULES, STACK_BYTES};
-use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
+use crate::source::{Diagnostic, FileId, SourceFile, Sources};
 use crate::syntax::{self, ast};
 use std::sync::{Arc, LazyLock};
 
@@ -9,21 +9,31 @@ use std::sync::{Arc, LazyLock};
 /// that it gives the same name are the same module.
 pub type Loader<'a> = &'a mut dyn FnMut(&SourceFile, &str) -> Result<SourceFile, String>;
 
+pub const MAIN: FileId = FileId(0);
 pub const PRELUDE: FileId = FileId(1);
 const PRELUDE_NAME: &str = "std/prelude";
 const PRELUDE_TEXT: &str = include_str!("../../programs/std/prelude.mesh");
 
 static PRELUDE_UNIT: LazyLock<Arc<Unit>> = LazyLock::new(|| {
     let module = syntax::parse(PRELUDE, PRELUDE_TEXT).expect("the prelude parses");
-    Arc::new(Unit { file: PRELUDE, module, imports: Vec::new() })
+    Arc::new(Unit { file: PRELUDE, module, imports: Vec::new(), has_machine: false })
 });
 
 #[derive(Debug)]
 pub struct Unit {
     pub file: FileId,
     pub module: ast::Module,
-    /// The file that each `use` names, by the span of its path.
-    pub imports: Vec<(Span, FileId)>,
+    /// One for each `use`, in order.
+    pub imports: Vec<Import>,
+    /// Whether it declares the machine, or imports a file that does.
+    pub has_machine: bool,
+}
+
+#[derive(Debug)]
+pub struct Import {
+    pub file: FileId,
+    /// Empty if it brings every name.
+    pub names: Vec<ast::Name>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +43,8 @@ pub struct Modules {
     pub units: Vec<Arc<Unit>>,
     /// The main file, and the entries that continue it.
     pub roots: Vec<FileId>,
+    /// If the program is a task: its answer. Later files are those that only the answer imports.
+    pub answer: Option<FileId>,
 }
 
 impl Modules {
@@ -48,6 +60,29 @@ impl Modules {
         errors
     }
 
+    /// Adds an answer to the program. After an error only `sources` is of use.
+    pub fn add_answer(&mut self, file: SourceFile, loader: Loader) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        self.answer = Some(FileId(self.units.len() as u32));
+        self.add(file, loader, &mut Vec::new(), &mut errors);
+        errors
+    }
+
+    /// Whether the file is there only for the answer's sake.
+    pub fn is_of_answer(&self, file: FileId) -> bool {
+        self.answer.is_some_and(|answer| file >= answer)
+    }
+
+    /// Whether the file is the main one, declares the machine, or is a variant of one that does.
+    pub fn is_program(&self, file: FileId) -> bool {
+        file == MAIN || self.unit(file).has_machine && !self.is_of_answer(file)
+    }
+
+    /// The main file or entry that brought this file in.
+    pub fn root_of(&self, file: FileId) -> FileId {
+        self.roots[self.roots.partition_point(|&root| root <= file) - 1]
+    }
+
     fn add(
         &mut self,
         source: SourceFile,
@@ -57,7 +92,7 @@ impl Modules {
     ) -> FileId {
         let file = self.sources.add(source.name, source.text);
         self.units.push(PRELUDE_UNIT.clone());
-        if file == FileId(0) {
+        if file == MAIN {
             self.sources.add(PRELUDE_NAME, PRELUDE_TEXT);
             self.units.push(PRELUDE_UNIT.clone());
         }
@@ -68,15 +103,18 @@ impl Modules {
         importers.push(file);
         let mut imports = Vec::new();
         for stmt in &module.stmts {
-            if let ast::StmtKind::Use(path) = &stmt.kind {
+            if let ast::StmtKind::Use(path, names) = &stmt.kind {
                 match self.import(path, loader, importers, errors) {
-                    Ok(imported) => imports.push((path.span, imported)),
+                    Ok(file) => imports.push(Import { file, names: names.clone() }),
                     Err(error) => errors.push(error),
                 }
             }
         }
         importers.pop();
-        self.units[file.0 as usize] = Arc::new(Unit { file, module, imports });
+        let has_machine =
+            module.stmts.iter().any(|stmt| matches!(stmt.kind, ast::StmtKind::Machine(_)))
+                || imports.iter().any(|import| self.unit(import.file).has_machine);
+        self.units[file.0 as usize] = Arc::new(Unit { file, module, imports, has_machine });
         file
     }
 
@@ -93,6 +131,10 @@ impl Modules {
         let source = loader(self.sources.file(path.span.file), &path.text).map_err(|reason| {
             Diagnostic::at(path.span, format!("cannot use {:?}", path.text)).hint(reason)
         })?;
+        // An answer may `use` its task, so that it also runs by itself.
+        if self.answer.is_some() && source.text == self.sources.file(MAIN).text {
+            return Ok(MAIN);
+        }
         let name = |file: &FileId| self.sources.file(*file).name.as_str();
         if let Some(first) = importers.iter().position(|file| name(file) == source.name) {
             let cycle: Vec<_> = importers[first..].iter().map(name).collect();
@@ -117,7 +159,7 @@ impl Modules {
     /// The top-level statements in the order in which they run: a module's at its first `use`.
     pub fn statements(&self) -> Vec<&ast::Stmt> {
         let (mut seen, mut all) = (Vec::new(), Vec::new());
-        for &file in [PRELUDE].iter().chain(&self.roots) {
+        for &file in [PRELUDE].iter().chain(&self.roots).chain(&self.answer) {
             self.push_statements(file, &mut seen, &mut all);
         }
         all
@@ -137,10 +179,11 @@ impl Modules {
         let mut imports = unit.imports.iter();
         for stmt in &unit.module.stmts {
             match stmt.kind {
-                ast::StmtKind::Use(_) => imports
-                    .next()
-                    .into_iter()
-                    .for_each(|&(_, file)| self.push_statements(file, seen, all)),
+                ast::StmtKind::Use(..) => {
+                    if let Some(import) = imports.next() {
+                        self.push_statements(import.file, seen, all);
+                    }
+                }
                 _ => all.push(stmt),
             }
         }

@@ -33,7 +33,7 @@ pub fn with_distinct_names(modules: &Modules) -> Vec<SourceFile> {
         taken.extend(declared().map(|name| name.text.as_str()));
         for (&span, meaning) in uses() {
             match meaning {
-                Meaning::Local(_) => continue,
+                Meaning::Local(_) | Meaning::Replaced(_) => continue,
                 Meaning::Global(declaration) => places.push((span, *declaration)),
                 Meaning::Builtin(_) | Meaning::Word => {}
             }

@@ -2,11 +2,11 @@
 
 use super::builtins::Builtin;
 use super::lower::{Checker, Job, Purpose};
-use super::modules::{Loader, Modules, on_own_stack};
-use super::resolve::{Meaning, Resolution, resolve};
+use super::modules::{Loader, MAIN, Modules, on_own_stack};
+use super::resolve::{Meaning, Resolution, as_word, declared_names, resolve};
 use crate::ir::{Column, Program};
 use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
-use crate::syntax::ast::{ExprKind, Stmt, StmtKind, TextPart};
+use crate::syntax::ast::{ExprKind, Mark, Stmt, StmtKind, TextPart};
 use indexmap::IndexMap;
 use std::sync::Arc;
 
@@ -38,6 +38,8 @@ pub struct ParamSignature {
     pub name: String,
     /// The default's source text.
     pub default: String,
+    /// The values that it may have, as typed after `-p`; empty if it does not list them.
+    pub choices: Vec<String>,
     pub doc: Option<String>,
     pub span: Span,
 }
@@ -104,8 +106,22 @@ impl Script {
 
     /// The script with one more file at its top level.
     pub(super) fn continued(&self, file: SourceFile, loader: Loader) -> Result<Self, Rejection> {
+        self.extended(|modules| modules.add_root(file, loader))
+    }
+
+    /// This program as a task, with an answer's overrides in place. The answer overrides only what is
+    /// `open`, cannot name the task's variables, and has no say in its machine, input, checks,
+    /// figures or cases. Names that it may not use are errors of [`Self::compile`].
+    pub fn with_answer(&self, answer: SourceFile, loader: Loader) -> Result<Self, Rejection> {
+        self.extended(|modules| modules.add_answer(answer, loader))
+    }
+
+    fn extended(
+        &self,
+        add: impl FnOnce(&mut Modules) -> Vec<Diagnostic>,
+    ) -> Result<Self, Rejection> {
         let mut modules = Modules::clone(&self.modules);
-        let diagnostics = modules.add_root(file, loader);
+        let diagnostics = add(&mut modules);
         if !diagnostics.is_empty() {
             return Err(Rejection { sources: modules.sources, diagnostics });
         }
@@ -128,7 +144,11 @@ impl Script {
 
     pub fn params(&self) -> Vec<ParamSignature> {
         let signature = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Param { name, default, .. } => Some(ParamSignature {
+            StmtKind::Param { name, choices, default, .. } => Some(ParamSignature {
+                choices: choices
+                    .iter()
+                    .map(|it| as_word(it).unwrap_or(self.sources().text(it.span)).into())
+                    .collect(),
                 name: name.text.clone(),
                 default: self.sources().text(default.span).into(),
                 doc: stmt.doc.clone(),
@@ -139,6 +159,25 @@ impl Script {
         self.modules.statements().into_iter().filter_map(signature).collect()
     }
 
+    /// Whether it only defines things for others to `use`, and so has nothing to run.
+    pub fn is_library(&self) -> bool {
+        use StmtKind::{Const, Fn, Proc, Record, Use};
+        let defines = |stmt: &Stmt| {
+            matches!(stmt.kind, Use(..) | Const { .. } | Record { .. } | Fn(_) | Proc(_))
+        };
+        let main = self.modules.unit(MAIN);
+        !main.has_machine && main.module.stmts.iter().all(defines)
+    }
+
+    /// The functions that an answer may override.
+    pub fn open_functions(&self) -> Vec<&str> {
+        let open =
+            self.modules.statements().into_iter().filter(|stmt| stmt.mark == Some(Mark::Open));
+        open.flat_map(declared_names).map(|name| name.text.as_str()).collect()
+    }
+
+    /// Its own cases, after those of the program that it is a variant of. A later one takes the place
+    /// of an earlier file's with the same name.
     pub fn cases(&self) -> Vec<Case> {
         let case = |stmt: &Stmt| {
             let StmtKind::Case { name, args } = &stmt.kind else { return None };
@@ -154,7 +193,14 @@ impl Script {
             });
             Some(Case { name: name.text.clone(), options: options.collect(), span: stmt.span })
         };
-        self.modules.unit(FileId(0)).module.stmts.iter().filter_map(case).collect()
+        let mut cases: Vec<Case> = Vec::new();
+        for stmt in self.modules.statements() {
+            if let Some(case) = case(stmt).filter(|_| self.modules.is_program(stmt.span.file)) {
+                cases.retain(|other| other.name != case.name || other.span.file == case.span.file);
+                cases.push(case);
+            }
+        }
+        cases
     }
 
     /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
@@ -174,8 +220,14 @@ impl Script {
         arguments: &'a Arguments,
         purpose: Purpose,
     ) -> Job<'a> {
-        let (roots, sources) = (&self.modules.roots, self.sources());
-        Job { statements, roots, sources, resolution: &self.resolution, arguments, purpose }
+        Job {
+            statements,
+            modules: &self.modules,
+            sources: self.sources(),
+            resolution: &self.resolution,
+            arguments,
+            purpose,
+        }
     }
 
     pub(super) fn check<T: Send>(
@@ -218,16 +270,16 @@ impl Script {
         };
         let uses = meanings.iter().filter(|(span, _)| span.file == FileId(0)).filter_map(
             |(&span, meaning)| match *meaning {
-                Meaning::Local(definition) | Meaning::Global(definition) => {
-                    declared(span, definition)
-                }
+                Meaning::Local(definition)
+                | Meaning::Global(definition)
+                | Meaning::Replaced(definition) => declared(span, definition),
                 Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
                 Meaning::Word => None,
             },
         );
         let own = declarations
             .keys()
-            .filter(|span| span.file == FileId(0))
+            .filter(|span| span.file == FileId(0) && !meanings.contains_key(span))
             .filter_map(|&span| declared(span, span));
         let mut names: Vec<_> = uses.chain(own).collect();
         names.sort_by_key(|name| name.span);

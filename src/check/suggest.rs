@@ -1,5 +1,7 @@
 //! Hints for a name that is unknown.
 
+use super::builtins::{Builtin, builtins};
+
 /// Names from other languages, and what Mesh has for them.
 const FOREIGN: [(&str, &str); 14] = [
     ("True", "true"),
@@ -31,4 +33,23 @@ pub fn among(name: &str, known: &[&str], heading: &str) -> String {
         [] => "there are none".into(),
         _ => format!("{heading} {}", known.join(", ")),
     })
+}
+
+/// For a machine that is unknown, or has no arguments.
+pub fn machine(name: &str) -> String {
+    let machines =
+        || builtins().filter(|it| Builtin::named(it.name).is_some_and(Builtin::is_machine));
+    let near = crate::source::closest(name, machines().map(|machine| machine.name));
+    match (name, near) {
+        ("ring" | "cycle", _) => "a ring is `torus(n)`".into(),
+        ("line" | "path" | "array", _) => "a line is `mesh(n)`".into(),
+        ("grid", _) => "a grid is `mesh(n, n)`".into(),
+        ("cube", _) => "write `mesh(n, n, n)` or `hypercube(d)`".into(),
+        ("clique", _) => "a clique is `complete(n)`".into(),
+        (_, Some(near)) => format!("did you mean `{near}(…)`?"),
+        _ => {
+            let names: Vec<_> = machines().map(|machine| machine.name).collect();
+            format!("the machines are {}", names.join(", "))
+        }
+    }
 }

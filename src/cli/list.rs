@@ -24,7 +24,18 @@ struct Param {
     name: String,
     /// As the program writes it, which may depend on the input.
     default: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    choices: Vec<String>,
     doc: Option<String>,
+}
+
+impl Param {
+    fn in_brief(&self) -> String {
+        if self.choices.is_empty() {
+            return self.name.clone();
+        }
+        format!("{}={}", self.name, self.choices.join("|"))
+    }
 }
 
 pub fn main(args: Args) -> ExitCode {
@@ -38,7 +49,7 @@ fn list(args: &Args) -> Result<Exit, Error> {
         return Ok(Exit::Done);
     }
     let rows = entries.into_iter().map(|Entry { name, summary, params }| {
-        let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
+        let names: Vec<_> = params.iter().map(Param::in_brief).collect();
         let names =
             if names.is_empty() { String::new() } else { format!(" [{}]", names.join(", ")) };
         vec![name, summary + &names]
@@ -56,6 +67,11 @@ fn entry(name: String) -> Result<Entry, Error> {
     let paragraph = paragraph.split_whitespace().collect::<Vec<_>>().join(" ");
     let summary = paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().into();
     let params = script.params().into_iter();
-    let params = params.map(|it| Param { name: it.name, default: it.default, doc: it.doc });
+    let params = params.map(|it| Param {
+        name: it.name,
+        default: it.default,
+        choices: it.choices,
+        doc: it.doc,
+    });
     Ok(Entry { name, summary, params: params.collect() })
 }

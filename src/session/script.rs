@@ -1,9 +1,8 @@
 //! Finding a program and its imports, among the user's files or the bundled ones.
 
 use super::{Error, bundled, read_source};
-use crate::source::{FileId, SourceFile};
-use crate::syntax::ast::StmtKind;
-use crate::{check, data, syntax};
+use crate::source::SourceFile;
+use crate::{check, data};
 use std::path::{Path, PathBuf};
 
 /// A parsed program, and where it came from. Cheap to clone.
@@ -53,14 +52,10 @@ impl Script {
         self.path.as_deref()
     }
 
-    /// Whether it only defines things for others to `use`, and so has nothing to run.
-    pub fn is_library(&self) -> bool {
-        use StmtKind::{Const, Fn, Proc, Record, Use};
-        let main = FileId::default();
-        syntax::parse(main, &self.sources().file(main).text).is_ok_and(|module| {
-            let mut kinds = module.stmts.iter().map(|stmt| &stmt.kind);
-            kinds.all(|it| matches!(it, Use(_) | Const { .. } | Record { .. } | Fn(_) | Proc(_)))
-        })
+    /// This program as a task, with the answer in that file.
+    pub fn with_answer(&self, answer: &Path) -> Result<Self, Error> {
+        let file = SourceFile { name: data::input_name(answer), text: read_source(answer)? };
+        Ok(Self { parsed: self.parsed.with_answer(file, &mut import)?, path: self.path.clone() })
     }
 
     /// The user's files that it was read from, imports included.

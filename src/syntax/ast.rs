@@ -38,16 +38,30 @@ pub struct Stmt {
     pub span: Span,
     /// The `///` lines directly above, without their slashes, joined by newlines.
     pub doc: Option<String>,
+    pub mark: Option<Mark>,
+}
+
+/// The word before a declaration that says what other files may do with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// Only its own file sees it.
+    Private,
+    /// An answer may override this function.
+    Open,
+    /// This function declares no name, but takes the place of the one that has its name.
+    Override,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StmtKind {
-    /// `use "std/sort"`
-    Use(Quoted),
-    /// `param n: int = 8`
+    /// `use "std/sort"`, or `use "std/sort" (sort_block)` for only these names.
+    Use(Quoted, Vec<Name>),
+    /// `param n: int = 8`, or `param way in [up, down] = down`
     Param {
         name: Name,
         ty: Option<Type>,
+        choices: Vec<Expr>,
+        /// If none is written, the first choice.
         default: Expr,
     },
     /// `const b: int = n / 4`

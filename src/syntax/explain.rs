@@ -6,7 +6,7 @@ use crate::source::{Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 /// Each word that opens a statement, with an example of the statement.
-pub const STATEMENT_FORMS: [(&str, &str); 43] = [
+pub const STATEMENT_FORMS: [(&str, &str); 46] = [
     ("use", "use \"std/line\""),
     ("param", "param n = 8"),
     ("const", "const half = n / 2"),
@@ -22,6 +22,9 @@ pub const STATEMENT_FORMS: [(&str, &str); 43] = [
     ("output", "output ranked = key, index: id"),
     ("fn", "fn twice(x) { 2 * x }"),
     ("proc", "proc name(x) { … }"),
+    ("override", "override proc name(x) { … }"),
+    ("open", "open proc solve(x) {}"),
+    ("private", "private fn helper(x) { … }"),
     ("case", "case \"small\" (n: 4, seed: 1)"),
     ("let", "let x = 1"),
     ("if", "if x > 0 { … } else { … }"),
@@ -65,8 +68,9 @@ const RESERVED: [&str; 16] = [
 
 /// What to ask for when the grammar would have taken a rule. The first that applies is the most
 /// helpful: where an operator could follow, so could the part that is really missing.
-const WANTED: [(&[Rule], &str); 15] = [
+const WANTED: [(&[Rule], &str); 16] = [
     (&[Rule::END], "the end of the statement"),
+    (&[Rule::choices], "`=`"),
     (&[Rule::IN], "`in`"),
     (&[Rule::TO], "`to`"),
     (&[Rule::BY], "`by`"),

@@ -179,6 +179,9 @@ impl Builder<'_> {
                 "join two with `and`, as in `a < b and b < c`, or put the first in parentheses",
             ));
         }
+        if let Some((value, default)) = default_before(op.as_rule(), &left) {
+            return Err(self.unclear_default(value, default, right.span));
+        }
         let (left, right) = (Box::new(left), Box::new(right));
         let kind = match (binary_operator(op.as_str()), op.as_str()) {
             (Some(op), _) => ExprKind::Binary(op, left, right),
@@ -186,6 +189,42 @@ impl Builder<'_> {
             (None, dots) => ExprKind::Range { start: left, end: right, inclusive: dots == "..=" },
         };
         Ok(Expr { kind, span })
+    }
+
+    /// For `value ?? default OPERATOR rest`.
+    fn unclear_default(&self, value: Span, default: Span, rest: Span) -> Diagnostic {
+        let text = |span| self.fragment.source(span);
+        let after_default = text(Span { start: default.end, ..rest });
+        let hint = format!(
+            "write `{} ?? ({})` or `({}){after_default}`",
+            text(value),
+            text(default.to(rest)),
+            text(value.to(default))
+        );
+        Diagnostic::at(value.to(rest), "it is unclear where the default of `??` ends").hint(hint)
+    }
+}
+
+/// The sides of a `??` that ends `left`, if the operator after it could belong to its default.
+fn default_before(operator: Rule, left: &Expr) -> Option<(Span, Span)> {
+    use BinaryOp::*;
+    let is_logical = match operator {
+        Rule::AND | Rule::OR => true,
+        Rule::comparison | Rule::range | Rule::default => return None,
+        _ => false,
+    };
+    let mut expr = left;
+    loop {
+        let last = match &expr.kind {
+            // What is compared is no condition, so the `and` is not part of it.
+            ExprKind::Binary(Eq | Ne | Lt | Le | Gt | Ge, ..) if is_logical => return None,
+            ExprKind::Binary(_, _, last) | ExprKind::Unary(_, last) => last,
+            ExprKind::Default { value, default } => {
+                return (default.span.end == left.span.end).then_some((value.span, default.span));
+            }
+            _ => return None,
+        };
+        expr = last;
     }
 }
 

@@ -9,15 +9,44 @@ impl Builder<'_> {
     pub fn statements(&self, pair: Pair) -> Parsed<Vec<Stmt>> {
         let parts =
             pair.into_inner().filter(|part| !matches!(part.as_rule(), Rule::LBRACE | Rule::EOI));
-        parts
-            .map(|part| {
-                Ok(Stmt {
-                    kind: self.statement(&part)?,
-                    span: self.span(&part),
-                    doc: self.doc(&part),
-                })
-            })
-            .collect()
+        parts.map(|part| self.marked(&part)).collect()
+    }
+
+    fn marked(&self, pair: &Pair) -> Parsed<Stmt> {
+        let span = self.span(pair);
+        let doc = self.doc(pair);
+        if pair.as_rule() != Rule::marked {
+            return Ok(Stmt { kind: self.statement(pair)?, span, doc, mark: None });
+        }
+        let word = child(pair, Rule::MARK);
+        let mark = match word.as_str() {
+            "private" => Mark::Private,
+            "open" => Mark::Open,
+            _ => Mark::Override,
+        };
+        let kind = self.statement(&last_child(pair))?;
+        let hint = match (mark, &kind) {
+            (_, StmtKind::Param { .. }) => {
+                "a parameter is set with `-p NAME=VALUE`, or in a `case`"
+            }
+            (Mark::Private, _) | (_, StmtKind::Fn(_) | StmtKind::Proc(_)) => {
+                return Ok(Stmt { kind, span, doc, mark: Some(mark) });
+            }
+            _ => "only a `fn` or a `proc` can be replaced",
+        };
+        let message = format!("`{}` cannot stand before this", word.as_str());
+        Err(Diagnostic::at(self.span(&word), message).hint(hint))
+    }
+
+    fn param(&self, pair: &Pair) -> Parsed<StmtKind> {
+        let choices =
+            optional(pair, Rule::choices).map_or(Ok(Vec::new()), |list| self.exprs(&list))?;
+        Ok(StmtKind::Param {
+            name: self.name(child(pair, Rule::name)),
+            ty: self.annotation(pair)?,
+            default: self.clause(pair, Rule::initial)?.unwrap_or_else(|| choices[0].clone()),
+            choices,
+        })
     }
 
     pub fn block(&self, pair: Pair) -> Parsed<Block> {
@@ -33,10 +62,11 @@ impl Builder<'_> {
         let pattern = || self.pattern(child(pair, Rule::pattern));
         let initial = || self.value(last_child(&child(pair, Rule::initial)));
         Ok(match pair.as_rule() {
-            Rule::use_decl => StmtKind::Use(self.quoted(child(pair, Rule::text))?),
-            Rule::param => {
-                StmtKind::Param { name: name(), ty: self.annotation(pair)?, default: initial()? }
-            }
+            Rule::use_decl => StmtKind::Use(
+                self.quoted(child(pair, Rule::text))?,
+                children(pair, Rule::name).map(|name| self.name(name)).collect(),
+            ),
+            Rule::param => self.param(pair)?,
             Rule::const_decl => {
                 StmtKind::Const { name: name(), ty: self.annotation(pair)?, value: initial()? }
             }

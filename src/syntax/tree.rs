@@ -58,6 +58,10 @@ impl<'a> Fragment<'a> {
         }
     }
 
+    pub fn source(&self, span: Span) -> &'a str {
+        &self.text[span.start as usize - self.offset..span.end as usize - self.offset]
+    }
+
     pub fn error(&self, token: Token, message: impl Into<String>) -> Diagnostic {
         Diagnostic::at(self.span(token.start, token.end), message)
     }

@@ -1,5 +1,6 @@
 //! The language, by small programs that check their own results, and its reference.
 
+mod modules;
 mod staging;
 
 use crate::support::run_source;
@@ -7,7 +8,7 @@ use meshlang::check::{self, Arguments, limits};
 use meshlang::ir::{Expr, OpKind, Program, Uses};
 use meshlang::session::Script;
 use meshlang::source::FileId;
-use meshlang::syntax::{self, ast::StmtKind};
+use meshlang::syntax::{self, ast::Mark, ast::StmtKind};
 use std::path::{Path, PathBuf};
 
 fn root() -> &'static Path {
@@ -136,7 +137,7 @@ fn library_section(path: &Path) -> String {
     let summary = module.doc.unwrap_or_else(|| panic!("{} has no doc comment", name.display()));
     let mut section =
         format!("\n## {}\n\n{summary}\n\n| Item | Meaning |\n|---|---|\n", name.display());
-    for stmt in &module.stmts {
+    for stmt in module.stmts.iter().filter(|stmt| stmt.mark != Some(Mark::Private)) {
         let end = match &stmt.kind {
             StmtKind::Fn(function) | StmtKind::Proc(function) => function.body.span.start,
             StmtKind::Const { name, .. } | StmtKind::Record { name, .. } => name.span.end,

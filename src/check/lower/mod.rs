@@ -53,7 +53,7 @@ pub enum Purpose {
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub statements: &'a [&'a ast::Stmt],
-    pub roots: &'a [crate::source::FileId],
+    pub modules: &'a super::modules::Modules,
     pub sources: &'a Sources,
     pub resolution: &'a Resolution,
     pub arguments: &'a Arguments,

@@ -10,6 +10,8 @@ use crate::syntax::token::{Kind, carries_on};
 const OPENS_BLOCK: [&str; 10] =
     ["if", "while", "for", "repeat", "within", "phase", "route", "together", "fn", "proc"];
 
+const MARKS: [&str; 3] = ["open", "override", "private"];
+
 const CONTINUES: [&str; 6] = ["else", "and", "where", "bundles", "lasting", "priority"];
 
 /// Follows the pieces in order.
@@ -72,6 +74,9 @@ impl<'a> Indenter<'a> {
             if !piece.in_list {
                 self.level.in_header = piece.is_keyword(&OPENS_BLOCK);
             }
+        } else if self.previous.is_some_and(|previous| previous.is_keyword(&MARKS)) {
+            self.level.item_word = piece.text;
+            self.level.in_header = piece.is_keyword(&OPENS_BLOCK);
         }
         match piece.kind {
             Kind::Keyword if piece.text == "if" => {

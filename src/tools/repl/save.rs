@@ -48,7 +48,7 @@ fn standalone(
     let module = syntax::parse(FileId::default(), &part.text).unwrap_or_default();
     for stmt in module.stmts.iter().rev() {
         match &stmt.kind {
-            StmtKind::Param { name, default, .. }
+            StmtKind::Param { name, choices, default, .. }
                 if unwritten.iter().any(|it| it.0 == name.text) =>
             {
                 let value = match session.machine().program().params.get(&name.text) {
@@ -58,10 +58,14 @@ fn standalone(
                     Some(value) => data::show_parameter(value),
                     None => continue,
                 };
-                text.replace_range(default.span.range(), &value);
+                if choices.contains(default) {
+                    text.insert_str(stmt.span.end as usize, &format!(" = {value}"));
+                } else {
+                    text.replace_range(default.span.range(), &value);
+                }
                 unwritten.retain(|it| it.0 != name.text);
             }
-            StmtKind::Use(path) if path.text.starts_with('.') => {
+            StmtKind::Use(path, _) if path.text.starts_with('.') => {
                 if let Some(moved) = folder.and_then(|folder| import_from(folder, part, &path.text))
                 {
                     text.replace_range(path.span.range(), &quoted(&moved));

@@ -43,7 +43,7 @@ fn precedence() {
         ("x & 1 == 0", "((x & 1) == 0)"),
         ("a or b and not c < d", "(a or (b and (Not (c < d))))"),
         ("0..n - 1", "(0 .. (n - 1))"),
-        ("2 * x@west ?? -1 + 3", "((2 * ((x @ west) ?? (Negate 1))) + 3)"),
+        ("2 * x@west ?? -1 < 3", "((2 * ((x @ west) ?? (Negate 1))) < 3)"),
         ("a ?? b ?? c", "(a ?? (b ?? c))"),
         ("r.key@plus(0).x", "(((r . key) @ plus(0)) . x)"),
         ("t.0.1", "((t . 0) . 1)"),

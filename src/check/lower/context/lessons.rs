@@ -6,6 +6,7 @@ use super::Exit;
 use crate::check::lower::stop::Stop;
 use crate::check::value::Value;
 use crate::source::{Diagnostic, Span};
+use crate::syntax::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A construct, together with the calls that led to it.
@@ -32,6 +33,8 @@ pub struct Lessons<'a> {
     promoted: FxHashMap<Site, Vec<(Span, bool)>>,
     /// State inside procs and blocks whose `initial` value is read.
     remembered: FxHashSet<Span>,
+    /// For a top-level statement, the later declarations that must run before it, in order.
+    early: FxHashMap<Span, Vec<&'a ast::Stmt>>,
     /// Large constants, which are not worth computing again.
     constants: FxHashMap<Span, Value<'a>>,
     /// Every loop that this attempt rolled, by its [`Blame`].
@@ -100,6 +103,21 @@ impl<'a> Lessons<'a> {
     /// Gives whether this is news.
     pub fn remember(&mut self, state: Span) -> bool {
         self.remembered.insert(state)
+    }
+
+    pub fn early(&self, statement: Span) -> Vec<&'a ast::Stmt> {
+        self.early.get(&statement).cloned().unwrap_or_default()
+    }
+
+    /// Has a declaration run before a statement, after the `done` that have already run there. Gives
+    /// whether this is news: it is not if declarations need each other.
+    pub fn run_before(&mut self, statement: Span, declaration: &'a ast::Stmt, done: usize) -> bool {
+        let early = self.early.entry(statement).or_default();
+        let is_news = early.iter().all(|known| known.span != declaration.span);
+        if is_news {
+            early.insert(done, declaration);
+        }
+        is_news
     }
 
     pub fn constant(&self, name: Span) -> Option<&Value<'a>> {

@@ -65,6 +65,8 @@ pub struct Mode {
     pub reach: Reach,
     pub pure: Option<Purity>,
     pub observing: bool,
+    /// Inside an answer's code, or what that calls.
+    pub in_answer: bool,
     /// Inside `initial(…)`.
     pub initial: bool,
     pub elsewhere: Option<Elsewhere>,

@@ -28,6 +28,12 @@ pub enum Machine {
     },
 }
 
+/// The words that may stand in the same option of a machine as this one.
+pub fn words_like(word: &str) -> Vec<&'static str> {
+    let options = [PORTS.map(|(word, _)| word).to_vec(), ACCESS.map(|(word, _)| word).to_vec()];
+    options.into_iter().find(|words| words.contains(&word)).unwrap_or_default()
+}
+
 impl<'a> Checker<'a> {
     pub fn whole(&self, span: Span) -> Res<Rc<View>> {
         match &self.top.machine {
@@ -57,11 +63,10 @@ impl<'a> Checker<'a> {
 
     fn chosen_machine(&mut self, expr: &'a ast::Expr) -> Res<(Topology, Option<usize>)> {
         let branch = match &expr.kind {
+            ast::ExprKind::Name(_) => return Err(Stop::Reported),
             ast::ExprKind::Call(name, args) => {
                 self.meaning(name.span)?;
-                if let Some(kind) =
-                    Builtin::named(&name.text).filter(|kind| (*kind as u8) <= Builtin::Pram as u8)
-                {
+                if let Some(kind) = Builtin::named(&name.text).filter(|kind| kind.is_machine()) {
                     return self.topology(kind, &Call::written(&name.text, args, expr.span, true));
                 }
                 None

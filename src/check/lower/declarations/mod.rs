@@ -4,6 +4,7 @@ mod machine;
 pub mod parameters;
 mod state;
 mod types;
+mod variants;
 
 use super::*;
 
@@ -17,6 +18,11 @@ const SIGNATURE_FUEL: u64 = 20_000;
 #[derive(Default)]
 pub struct TopLevel<'a> {
     pub machine: machine::Machine,
+    /// The statement whose turn it is, and how many declarations have run ahead of it.
+    running: Span,
+    early: usize,
+    /// The words of parameters that something has recognised.
+    pub known_words: FxHashSet<String>,
     /// Records that are not yet evaluated, which happens at their first use.
     records: FxHashMap<Span, &'a ast::Stmt>,
     inputs: Vec<&'a str>,
@@ -35,16 +41,29 @@ impl<'a> Checker<'a> {
         }
         self.check_parameter_names()?;
         let mut file = None;
+        let mut ran_early = FxHashSet::default();
         for &stmt in statements {
             if file.replace(stmt.span.file) != Some(stmt.span.file)
                 && matches!(self.job.purpose, Purpose::Session { .. })
             {
                 self.lessons.settle_loops();
             }
+            if ran_early.contains(&stmt.span) {
+                continue;
+            }
+            self.top.running = stmt.span;
+            self.top.early = 0;
+            for declaration in self.lessons.early(stmt.span) {
+                if ran_early.insert(declaration.span) {
+                    self.top_statement(declaration)?;
+                }
+                self.top.early += 1;
+            }
             let machineless = matches!(self.top.machine, machine::Machine::Missing);
+            let modules = self.job.modules;
             if machineless
-                && !self.job.roots.contains(&stmt.span.file)
-                && !matches!(stmt.kind, StmtKind::Machine(_))
+                && !modules.roots.contains(&stmt.span.file)
+                && !modules.is_program(stmt.span.file)
             {
                 self.run_or_postpone(stmt)?;
                 continue;
@@ -57,12 +76,14 @@ impl<'a> Checker<'a> {
         if self.job.purpose == Purpose::Run {
             self.catch_up()?;
         }
-        std::mem::take(&mut self.top.outputs)
-            .into_iter()
-            .try_for_each(|stmt| self.output(stmt).or_else(|stop| self.recover(stmt, stop)))
+        for stmt in std::mem::take(&mut self.top.outputs) {
+            self.output(stmt).or_else(|stop| self.recover(stmt, stop))?;
+        }
+        self.check_words_given()
     }
 
     fn top_statement(&mut self, stmt: &'a ast::Stmt) -> Res<()> {
+        self.mode.in_answer = self.job.modules.is_of_answer(stmt.span.file);
         self.statement(stmt, Want::NOTHING).map(drop).or_else(|stop| self.recover(stmt, stop))
     }
 
@@ -90,7 +111,11 @@ impl<'a> Checker<'a> {
             self.names.announce(name);
         }
         match &stmt.kind {
-            StmtKind::Fn(code) | StmtKind::Proc(code) => self.function(stmt, code),
+            StmtKind::Fn(code) | StmtKind::Proc(code) => {
+                // An override declares no name, but has a place among the globals.
+                self.names.announce(&code.name);
+                self.function(stmt, code);
+            }
             StmtKind::Record { name, .. } => _ = self.top.records.insert(name.span, stmt),
             StmtKind::State(state) if state.input => self.top.inputs.push(&state.name.text),
             _ => {}
@@ -100,6 +125,7 @@ impl<'a> Checker<'a> {
     /// Finds the inputs' columns before their files are read, so errors wait for the real run.
     fn signatures(&mut self) -> Res<()> {
         for &stmt in self.job.statements {
+            self.top.running = stmt.span;
             self.budget.allow_only(SIGNATURE_FUEL);
             match &stmt.kind {
                 StmtKind::Param { .. } | StmtKind::Const { .. } | StmtKind::Machine(_) => {
@@ -117,6 +143,7 @@ impl<'a> Checker<'a> {
         let Some(ast::Stmt { kind: StmtKind::Record { name, fields }, .. }) =
             self.top.records.remove(&declaration)
         else {
+            self.run_earlier(declaration)?;
             let name = self.source(declaration);
             let recursive = self.job.resolution.declarations[&declaration].keyword == "record";
             let (message, hint) = match recursive {
@@ -165,8 +192,8 @@ impl<'a> Checker<'a> {
             }
             StmtKind::Const { name, ty, value } => self.constant(name, ty.as_ref(), value)?,
             StmtKind::State(state) => self.state(state, stmt.span)?,
-            StmtKind::Param { name, ty, default } if top => {
-                self.parameter(name, ty.as_ref(), default)?
+            StmtKind::Param { name, ty, choices, default } if top => {
+                self.parameter(name, ty.as_ref(), choices, default)?
             }
             StmtKind::Machine(expr) if top => self.machine(expr)?,
             StmtKind::Output { .. } if top => self.top.outputs.push(stmt),

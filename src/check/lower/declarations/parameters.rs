@@ -27,10 +27,14 @@ impl<'a> Checker<'a> {
         &mut self,
         name: &'a ast::Name,
         ty: Option<&'a ast::Type>,
+        choices: &'a [ast::Expr],
         default: &'a ast::Expr,
     ) -> Res<()> {
         let shape = ty.map(|ty| self.shape(ty)).transpose()?;
         let standard = self.default_value(default);
+        if let Ok(standard) = &standard {
+            self.check_choice(name, standard, choices)?;
+        }
         let mut value = match self.job.arguments.params.get(&name.text) {
             Some(text) => {
                 let like =
@@ -52,6 +56,7 @@ impl<'a> Checker<'a> {
             value = self.convert(&value, shape, default.span)?;
         }
         self.known(&value, default.span, "a parameter")?;
+        self.check_choice(name, &value, choices)?;
         let shown = match &value {
             Value::Absent => None,
             Value::Scalar(Scalar::Const(Type::Bool, word)) => Some(Parameter::Bool(*word != 0)),
@@ -74,6 +79,78 @@ impl<'a> Checker<'a> {
         };
         self.program.params.extend(shown.map(|shown| (name.text.clone(), shown)));
         self.bind(name, Kind::Fixed("a parameter"), value);
+        Ok(())
+    }
+
+    fn check_choice(
+        &mut self,
+        name: &ast::Name,
+        value: &Value<'a>,
+        choices: &'a [ast::Expr],
+    ) -> Res<()> {
+        if choices.is_empty() {
+            return Ok(());
+        }
+        let given = self.as_typed(value, name.span)?;
+        let mut listed = Vec::new();
+        for choice in choices {
+            let mut choice_value = self.default_value(choice)?;
+            if let (Value::Scalar(number), Value::Scalar(_)) = (value, &choice_value)
+                && number.ty() == Type::Float
+            {
+                choice_value = self.as_type(&choice_value, Type::Float, choice.span)?.into();
+            }
+            listed.push(self.as_typed(&choice_value, choice.span)?);
+        }
+        if listed.contains(&given) {
+            return Ok(());
+        }
+        let listed: Vec<_> = listed.iter().map(String::as_str).collect();
+        let message = format!("the parameter `{}` cannot be `{given}`", name.text);
+        fatal(name.span, message, suggest::among(&given, &listed, "its choices are"))
+    }
+
+    /// A value as it is typed after `-p`.
+    fn as_typed(&mut self, value: &Value<'a>, span: Span) -> Res<String> {
+        let mut parts = Vec::new();
+        self.show(value, &mut parts, span)?;
+        self.known_text(&Value::Text(parts.into()), span, "a parameter's choice")
+    }
+
+    /// Refuses a word that the program has no use for, which would silently take its last `else`.
+    pub fn check_words_given(&self) -> Res<()> {
+        if self.findings.errors.count() > 0 {
+            return Ok(());
+        }
+        let words = &self.job.resolution.words;
+        for stmt in self.job.statements {
+            let StmtKind::Param { name, .. } = &stmt.kind else { continue };
+            let Some(mentioned) = words.of(name.span) else { continue };
+            let Some(Parameter::Text(given)) = self.program.params.get(&name.text) else {
+                continue;
+            };
+            let mut known = machine::words_like(&mentioned[0]);
+            for word in mentioned {
+                if !known.contains(&word.as_str()) {
+                    known.push(word);
+                }
+            }
+            if known.contains(&given.as_str())
+                || words.meets_an_argument(given)
+                || self.top.known_words.contains(given)
+            {
+                continue;
+            }
+            let name_text = &name.text;
+            let message = format!(
+                "the parameter `{name_text}` cannot be `{given}`, which the program never mentions"
+            );
+            let hint = suggest::instead_of(given, known.iter().copied()).unwrap_or_else(|| {
+let known = known.join(", ");
+format!("it mentions {known}; to allow others, write `param {name_text} in [{known}, {given}]`")
+});
+            return error(name.span, message, hint);
+        }
         Ok(())
     }
 

@@ -126,6 +126,7 @@ impl<'a> Checker<'a> {
         let call = Call::written(&name.text, args, *span, true);
         let ([name], [per]) = call.take(["name"], ["per"])?;
         let name = self.text_arg(name, "a pattern's name")?;
+        self.top.known_words.insert(name.clone());
         let count = per.map_or(Ok(1), |per| self.count_arg(per, 1, "`per`"))?;
         if let (Some(per), true) = (per, count != 1 && state.kind != StateKind::Queue) {
             return error(

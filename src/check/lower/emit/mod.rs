@@ -11,6 +11,8 @@ use crate::check::limits::MAX_RUN_TIME_NESTING;
 use crate::check::value::size_of_node;
 use crate::ir::{Domain, Node, Rule};
 
+pub const TOO_DEEP: &str = "calls and branches nest too deeply here";
+
 /// A block, without a needless one around it.
 pub fn block(ops: Vec<Op>) -> ir::Block {
     match &ops[..] {
@@ -176,7 +178,7 @@ impl<'a> Checker<'a> {
 
     /// Recursion on a loop's variable ends once that loop is unrolled; any other is refused.
     pub fn too_deep<T>(&mut self, span: Span) -> Res<T> {
-        let complaint = Diagnostic::at(self.shown(span), "calls and branches nest too deeply here")
+        let complaint = Diagnostic::at(self.shown(span), TOO_DEEP)
             .hint("recursion must end on values known before the run; otherwise write a loop");
 
         match self.lessons.demand(self.flow.innermost_loop(), complaint) {

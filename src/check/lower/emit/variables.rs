@@ -119,17 +119,24 @@ impl<'a> Checker<'a> {
     pub fn lookup(&mut self, meaning: Meaning, span: Span) -> Res<Option<Rc<Variable<'a>>>> {
         let found = match meaning {
             Meaning::Local(declaration) => self.find(declaration),
-            Meaning::Global(declaration) => match self.names.global(declaration) {
-                Some(variable) => Some(variable),
-                None => Some(self.undeclared(declaration, span)?),
-            },
+            Meaning::Global(declaration) | Meaning::Replaced(declaration) => {
+                match self.names.global(declaration) {
+                    Some(variable) => Some(variable),
+                    None => Some(self.undeclared(declaration, span)?),
+                }
+            }
             Meaning::Builtin(_) | Meaning::Word => return Ok(None),
         };
         found.filter(|variable| variable.kind != Kind::Failed).map(Some).ok_or(Stop::Reported)
     }
 
+    /// What the name at `span` means, with an override in the place of what it replaces.
     pub fn meaning(&self, span: Span) -> Res<Meaning> {
-        self.job.resolution.meanings.get(&span).copied().ok_or(Stop::Reported)
+        let resolution = self.job.resolution;
+        match resolution.meanings.get(&span).copied().ok_or(Stop::Reported)? {
+            Meaning::Global(original) => self.in_place_of(original).map(Meaning::Global),
+            meaning => Ok(meaning),
+        }
     }
 
     /// Makes sure that the variable has storage, or asks the region that must make it.

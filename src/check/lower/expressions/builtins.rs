@@ -156,7 +156,18 @@ impl<'a> Checker<'a> {
     }
 
     fn random(&mut self, call: &Call<'a>) -> Res<Value<'a>> {
-        let (bound, span) = (self.typed_arg(call.only("k")?, Type::Int)?, self.shown(call.span));
+        let arg = call.only("k")?;
+        let span = self.shown(call.span);
+        let bound = self.arg(arg)?;
+        if bound.shape() == Some(Shape::Word(Type::Float)) {
+            let hint = "for a float below 1, write `random(1_000_000) / 1e6`";
+            return error(
+                arg.span,
+                "`random(k)` draws an int from `0..k`, so k cannot be a float",
+                hint,
+            );
+        }
+        let bound = self.as_type(&bound, Type::Int, arg.span)?;
         if self.mode.observing {
             return error(
                 span,

@@ -208,6 +208,9 @@ impl<'a> Checker<'a> {
         self.mode.caller = self.shown(call.span);
         self.mode.path = self.site(call.span);
         self.mode.calls += 1;
+        if let Callee::Fn(code) | Callee::Proc(code) = function.code {
+            self.mode.in_answer |= self.job.modules.is_of_answer(code.name.span.file);
+        }
         self.mode.first_target = self.flow.targets();
         let view = if function.keeps_view { &function.view } else { &self.view };
         let mut result = self.under(view.clone(), |this| match function.code {
@@ -218,6 +221,12 @@ impl<'a> Checker<'a> {
         });
         self.mode = outer;
         self.names.switch_to(env);
+        if let (Err(Stop::Fatal(error)), Callee::Fn(code) | Callee::Proc(code)) =
+            (&mut result, function.code)
+            && error.message == emit::TOO_DEEP
+        {
+            self.explain_recursion(code, error);
+        }
         if let Err(Stop::Error(error) | Stop::Fatal(error)) = &mut result {
             trace_call(error, call.span, outer);
         }
@@ -240,14 +249,16 @@ impl<'a> Checker<'a> {
         if !self.names.is_top_level(code.name.span) {
             self.bind(&code.name, Kind::Fixed("a function"), Value::Function(function.clone()));
         }
-        for (param, argument) in code.params.iter().zip(arguments) {
-            let (mut passed, span) = match (argument, &param.default) {
-                (Some(argument), _) => argument.clone(),
-                (None, Some(default)) => {
+        for (position, (param, argument)) in code.params.iter().zip(arguments).enumerate() {
+            let (mut passed, span) = match argument {
+                Some(argument) => argument.clone(),
+                None => {
+                    let Some(default) = self.default_of(code, position) else {
+                        return call.missing(&param.name.text);
+                    };
                     let value = self.value(default)?;
                     (Passed::Value(self.hold(value, default.span)?), default.span)
                 }
-                (None, None) => return call.missing(&param.name.text),
             };
             if let Some(ty) = &param.ty {
                 passed = self.passed_as(passed, ty, span)?;
@@ -262,6 +273,19 @@ impl<'a> Checker<'a> {
             Some(shape) if call.wanted => self.convert(&value, &shape, code.body.span),
             _ => Ok(value),
         }
+    }
+
+    /// A parameter's default, with the names that it uses in sight.
+    fn default_of(&mut self, code: &'a ast::Function, position: usize) -> Option<&'a ast::Expr> {
+        if let Some(default) = &code.params[position].default {
+            return Some(default);
+        }
+        let (default, earlier) = self.inherited_default(code, position)?;
+        for (theirs, own) in earlier.iter().zip(&code.params) {
+            let variable = self.find(own.name.span)?;
+            self.names.bind_local(&theirs.name, variable);
+        }
+        Some(default)
     }
 
     fn passed_as(&mut self, passed: Passed<'a>, ty: &'a ast::Type, span: Span) -> Res<Passed<'a>> {

@@ -217,11 +217,15 @@ impl<'a> Checker<'a> {
             }
             NodeAt => self.node_at(&view, call)?,
             To if network != Network::Complete => return self.no_such_link(builtin, &view, span),
-            NodeOf | To => {
-                let id =
-                    self.typed_arg(call.only(if builtin == To { "j" } else { "i" })?, Type::Int)?;
-                let node = view.node_of(self.inside(id, view.size(), "id", span)?);
-                node.typed(if builtin == To { Type::Link } else { Type::Node })
+            To => {
+                // Like a link past a mesh's edge, that to a processor outside the part is absent.
+                let id = self.typed_arg(call.only("j")?, Type::Int)?;
+                let id = self.share(id);
+                id.is_below(view.size()).select(view.node_of(id).typed(Type::Link), Scalar::NO_LINK)
+            }
+            NodeOf => {
+                let id = self.typed_arg(call.only("i")?, Type::Int)?;
+                view.node_of(self.inside(id, view.size(), "id", span)?).typed(Type::Node)
             }
             IdOf => view.id_of(self.node_arg(call.only("v")?)?).typed(Type::Int),
             RowOf | ColOf => {

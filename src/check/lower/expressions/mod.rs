@@ -399,7 +399,7 @@ impl<'a> Checker<'a> {
         let hint = match (ty, found) {
             (Some(Type::Bool), _) if numeric => "`int(…)` turns a bool into 0 or 1".into(),
             (Some(Type::Float), _) if numeric => {
-                "round it with `int(…)`, or start the variable as a float, such as `0.0`".into()
+                "round it with `int(…)`; a variable that is to hold it must start as a float, such as `0.0`".into()
             }
             (Some(Type::Int | Type::Node), _) if expected == "a bool" => "compare it, as in `x != 0`".into(),
             (Some(Type::Int | Type::Node), _) if expected == "a link" => {

@@ -29,8 +29,8 @@ impl<'a> Checker<'a> {
             return Ok(Scalar::Const(ty, word).into());
         }
         Ok(match op {
-            Eq => self.equal(&a, &b, right)?.into(),
-            Ne => (!self.equal(&a, &b, right)?).into(),
+            Eq => self.equal((&a, left), (&b, right))?.into(),
+            Ne => (!self.equal((&a, left), (&b, right))?).into(),
             Lt | Le => self.precedes((&a, left), (&b, right), op == Le)?.into(),
             Gt | Ge => self.precedes((&b, right), (&a, left), op == Ge)?.into(),
             Add if a.len().is_some() => self.concatenate(&a, &b, right)?,
@@ -85,25 +85,36 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn equal(&mut self, a: &Value<'a>, b: &Value<'a>, span: Span) -> Res<Scalar> {
+    fn equal(
+        &mut self,
+        (a, left): (&Value<'a>, Span),
+        (b, span): (&Value<'a>, Span),
+    ) -> Res<Scalar> {
         // `none` also stands for an argument that was not given, of whatever type.
         let is_word = |value: &Value| matches!(value, Value::Scalar(Scalar::Term(..)));
         if is_none(a) && !is_word(b) || is_none(b) && !is_word(a) {
             return Ok(Scalar::bool(is_none(a) == is_none(b)));
         }
         if matches!((a, b), (Value::Text(_), _) | (_, Value::Text(_))) {
-            if let (Some(Meaning::Word), Value::Scalar(_)) =
-                (self.job.resolution.meanings.get(&span), a)
-            {
-                let message = format!("unknown name `{}`", self.source(span));
-                return error(
-                    span,
-                    message,
-                    "only a parameter whose default is a word compares with words",
-                );
+            for (place, other) in [(span, a), (left, b)] {
+                if let (Some(Meaning::Word), Value::Scalar(_)) =
+                    (self.job.resolution.meanings.get(&place), other)
+                {
+                    let message = format!("unknown name `{}`", self.source(place));
+                    return error(
+                        place,
+                        message,
+                        "only a parameter whose default is a word compares with words",
+                    );
+                }
             }
             let mut text = |side| self.known_text(side, span, "a string that is compared");
-            return Ok(Scalar::bool(text(a)? == text(b)?));
+            let word = text(a)?;
+            let same = word == text(b)?;
+            if same {
+                self.top.known_words.insert(word);
+            }
+            return Ok(Scalar::bool(same));
         }
 
         let mut all = Vec::new();

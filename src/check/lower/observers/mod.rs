@@ -93,6 +93,19 @@ impl<'a> Checker<'a> {
     }
 
     pub fn figure(&mut self, name: &ast::Name, expr: &'a ast::Expr, span: Span) -> Res<()> {
+        if name.text == "seconds" || Builtin::named(&name.text).and_then(Builtin::measure).is_some()
+        {
+            let message = format!("the report already has a figure called `{}`", name.text);
+            return error(
+                name.span,
+                message,
+                format!("give yours another name, such as `my_{}`", name.text),
+            );
+        }
+        // An answer must not set the figures by which it is marked.
+        if self.mode.in_answer {
+            return Ok(());
+        }
         self.observe("figure", span, |this| {
             let value = this.value(expr)?;
             let value = this.seen_once(&value, expr.span, "a figure")?;

@@ -25,6 +25,18 @@ impl<'a> Checker<'a> {
             return self.at_node(expr, node, span);
         }
         self.may_reach(span)?;
+        let rest = &self.job.sources.file(span.file).text[link.span.end as usize..];
+        if !matches!(way, Value::Scalar(_)) && rest.starts_with(['[', '.']) {
+            let part = if rest.starts_with('[') { "[…]" } else { ".…" };
+            let message =
+                format!("`@` takes only `{}`, which is {}", self.source(link.span), way.describe());
+            let hint = format!(
+                "put the link in parentheses: `{}@({}{part})`",
+                self.source(expr.span),
+                self.source(link.span)
+            );
+            return error(link.span, message, hint);
+        }
         let (way, span) = (self.confined(&way, link.span)?, self.shown(span));
         let facts = self.facts_of(&way);
         let one_port = self.program.topology.ports == Ports::One && self.mode.reach == Reach::Step;

@@ -1,11 +1,19 @@
 //! Which declaration each name means. This sees all code, also what is never called or taken.
 
+mod imports;
+mod overrides;
+mod words;
+
+pub use overrides::REPLACED;
+pub use words::as_word;
+
 use super::builtins::{Builtin, builtins};
-use super::modules::{Modules, PRELUDE, Unit};
+use super::modules::{MAIN, Modules, PRELUDE, Unit};
 use super::suggest;
 use super::value::TYPES;
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::ast::*;
+use imports::TopLevel;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,16 +21,37 @@ pub enum Meaning {
     /// The span of the declared name.
     Local(Span),
     Global(Span),
+    /// Inside an override: the function that it replaces.
+    Replaced(Span),
     Builtin(Builtin),
     /// A bare word, which stands for itself.
     Word,
 }
+
+impl Meaning {
+    pub fn declaration(self) -> Option<Span> {
+        match self {
+            Self::Local(span) | Self::Global(span) | Self::Replaced(span) => Some(span),
+            Self::Builtin(_) | Self::Word => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    Value,
+    Call,
+}
+
+/// Nothing if the name is unknown, and an error if it is ambiguous.
+type Lookup = Result<Option<Meaning>, Box<Diagnostic>>;
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
     pub name: String,
     /// `let`, `var`, `fn`, ….
     pub keyword: &'static str,
+    pub mark: Option<Mark>,
     /// For a function, its name and parameters.
     pub heading: Option<Span>,
     pub doc: Option<String>,
@@ -37,28 +66,28 @@ pub struct Resolution {
     pub used: FxHashSet<Span>,
     /// The top-level declarations that the main file can see.
     pub visible: Vec<Span>,
+    pub overrides: overrides::Overrides,
+    pub words: words::Words,
     pub errors: Vec<Diagnostic>,
-}
-
-/// The top level of one module, or of the main file and the entries that continue it.
-#[derive(Default)]
-struct TopLevel<'a> {
-    names: FxHashMap<&'a str, Vec<Span>>,
-    imports: Vec<FileId>,
 }
 
 struct Resolver<'a> {
     modules: &'a Modules,
     tops: Vec<TopLevel<'a>>,
     top: usize,
-    /// The top levels in sight, nearest first: this one, its imports, theirs, and the prelude.
-    rings: Vec<Vec<usize>>,
+    /// The top-level functions, by the span of their names.
+    functions: FxHashMap<Span, &'a Function>,
+
+    /// The name of the override being read.
+    overriding: Option<Span>,
     locals: FxHashMap<&'a str, Vec<Span>>,
     /// The names in `locals`, in order of declaration.
     declared: Vec<&'a str>,
     /// The top-level statement being read. Only what comes before it is visible, unless `deferred`.
     position: Span,
     deferred: bool,
+    /// The modules that have been read.
+    read: FxHashSet<FileId>,
     result: Resolution,
 }
 
@@ -68,31 +97,31 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
         modules,
         tops: modules.units.iter().map(|_| TopLevel::default()).collect(),
         top: 0,
-        rings: Vec::new(),
+        functions: FxHashMap::default(),
+        overriding: None,
         locals: FxHashMap::default(),
         declared: Vec::new(),
         position: Span::default(),
         deferred: false,
+        read: FxHashSet::from_iter([MAIN]),
         result: Resolution::default(),
     };
-    let libraries = modules.units.iter().filter(|unit| !modules.roots.contains(&unit.file));
-    libraries.clone().for_each(|unit| resolver.collect(unit, unit.file.0 as usize));
-    libraries.for_each(|unit| resolver.unit(unit, unit.file.0 as usize));
+    resolver.library(PRELUDE);
     for root in &modules.roots {
+        let unit = modules.unit(*root);
+        resolver.libraries_of(unit);
         if Some(root) == modules.roots.last() {
             resolver.locals = scope.iter().map(|&(name, span)| (name, vec![span])).collect();
         }
-        resolver.collect(modules.unit(*root), 0);
-        resolver.unit(modules.unit(*root), 0);
+        resolver.unit(unit, 0);
     }
-    let tops = resolver.rings.iter().flatten().map(|&top| &resolver.tops[top]);
-    let visible = tops.flat_map(|top| top.names.values().filter_map(|spans| spans.last().copied()));
-    resolver.result.visible = visible.collect();
-    resolver.result.visible.sort();
-    let used = resolver.result.meanings.values().filter_map(|meaning| match meaning {
-        Meaning::Local(span) | Meaning::Global(span) => Some(*span),
-        _ => None,
-    });
+    resolver.result.visible = resolver.visible();
+    resolver.missing_overrides();
+    if let Some(answer) = modules.answer {
+        resolver.tops[answer.0 as usize].imports.push(&imports::TASK);
+        resolver.library(answer);
+    }
+    let used = resolver.result.meanings.values().filter_map(|meaning| meaning.declaration());
     resolver.result.used = used.collect();
     resolver.result
 }
@@ -100,6 +129,7 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
 /// The names that a statement declares.
 pub fn declared_names(stmt: &Stmt) -> Vec<&Name> {
     match &stmt.kind {
+        _ if stmt.mark == Some(Mark::Override) => Vec::new(),
         StmtKind::Param { name, .. } | StmtKind::Const { name, .. } => vec![name],
         StmtKind::Record { name, .. } => vec![name],
         StmtKind::State(state) => vec![&state.name],
@@ -141,9 +171,27 @@ fn keyword(stmt: &Stmt) -> &'static str {
 }
 
 impl<'a> Resolver<'a> {
+    /// Reads a module once, after those that it imports.
+    fn library(&mut self, file: FileId) {
+        if self.read.insert(file) {
+            let unit = self.modules.unit(file);
+            self.libraries_of(unit);
+            self.unit(unit, file.0 as usize);
+        }
+    }
+
+    fn libraries_of(&mut self, unit: &'a Unit) {
+        for import in &unit.imports {
+            self.library(import.file);
+        }
+    }
+
     fn collect(&mut self, unit: &'a Unit, top: usize) {
-        self.tops[top].imports.extend(unit.imports.iter().map(|(_, file)| file));
+        self.tops[top].imports.extend(&unit.imports);
         for stmt in &unit.module.stmts {
+            if let StmtKind::Fn(function) | StmtKind::Proc(function) = &stmt.kind {
+                self.functions.insert(function.name.span, function);
+            }
             for name in declared_names(stmt) {
                 self.describe(name, stmt);
                 let spans = self.tops[top].names.entry(&name.text).or_default();
@@ -165,43 +213,47 @@ impl<'a> Resolver<'a> {
             _ => None,
         };
         let (name, span) = (name.text.clone(), name.span);
-        let declaration =
-            Declaration { name, keyword: keyword(stmt), heading, doc: stmt.doc.clone() };
+        let declaration = Declaration {
+            name,
+            keyword: keyword(stmt),
+            mark: stmt.mark,
+            heading,
+            doc: stmt.doc.clone(),
+        };
         self.result.declarations.insert(span, declaration);
     }
 
     fn unit(&mut self, unit: &'a Unit, top: usize) {
+        self.collect(unit, top);
         self.top = top;
-        self.rings = self.reachable();
+        self.position = Span { file: unit.file, ..Span::default() };
+        self.import_lists(unit);
         for stmt in &unit.module.stmts {
             self.position = stmt.span;
             self.deferred =
                 matches!(stmt.kind, StmtKind::Fn(_) | StmtKind::Proc(_) | StmtKind::Output { .. });
+            self.overriding = None;
+            if let StmtKind::Fn(function) | StmtKind::Proc(function) = &stmt.kind
+                && stmt.mark == Some(Mark::Override)
+            {
+                self.replace(stmt, function);
+                self.overriding = Some(function.name.span);
+            }
+            if self.modules.is_of_answer(unit.file) {
+                self.admit_in_answer(stmt);
+            }
             self.contents(stmt);
         }
     }
 
-    fn reachable(&self) -> Vec<Vec<usize>> {
-        let mut rings = vec![vec![self.top]];
-        loop {
-            let mut ring = Vec::new();
-            for file in rings[rings.len() - 1].iter().flat_map(|&top| &self.tops[top].imports) {
-                let top = file.0 as usize;
-                if !ring.contains(&top) && !rings.iter().any(|ring| ring.contains(&top)) {
-                    ring.push(top);
-                }
-            }
-            if ring.is_empty() {
-                rings.push(vec![PRELUDE.0 as usize]);
-                return rings;
-            }
-            rings.push(ring);
-        }
-    }
-
-    fn lookup(&mut self, name: &str, span: Span) -> Option<Meaning> {
+    fn lookup(&self, name: &str, span: Span, usage: Usage) -> Lookup {
         if let Some(&local) = self.locals.get(name).and_then(|spans| spans.last()) {
-            return Some(Meaning::Local(local));
+            return Ok(Some(Meaning::Local(local)));
+        }
+        if let Some(function) = self.overriding.filter(|_| name == REPLACED) {
+            // An override that replaces nothing has its error already.
+            let replaced = self.result.overrides.replaced_by(function);
+            return Ok(Some(Meaning::Replaced(replaced.unwrap_or(function))));
         }
         let own = self.tops[self.top].names.get(name).map_or(&[][..], Vec::as_slice);
         let (earlier, later) = own.split_at(own.partition_point(|&span| span < self.position));
@@ -213,26 +265,47 @@ impl<'a> Resolver<'a> {
             .first()
             .filter(hoisted)
             .filter(|_| earlier.last().is_none_or(|earlier| earlier.file != self.position.file));
-        if let Some(&global) = ahead.or(earlier.last()) {
-            return Some(Meaning::Global(global));
+        match ahead.or(earlier.last()) {
+            Some(&global) => Ok(Some(Meaning::Global(global))),
+            None => self.foreign(name, span, usage),
         }
-        for ring in &self.rings[1..] {
-            let mut found = ring.iter().filter_map(|&top| self.tops[top].names.get(name)?.last());
-            let Some(&global) = found.next() else { continue };
-            if let Some(other) = found.next() {
-                let [a, b] = [global.file, other.file].map(|f| &self.modules.sources.file(f).name);
-                let error = Diagnostic::at(span, format!("both {a} and {b} declare `{name}`"));
-                self.result.errors.push(error.hint("rename one of them, or import only one"));
-            }
-            return Some(Meaning::Global(global));
-        }
-        Builtin::named(name).map(Meaning::Builtin)
     }
 
-    fn name(&mut self, name: &str, span: Span) {
-        match self.lookup(name, span) {
-            Some(meaning) => _ = self.result.meanings.insert(span, meaning),
-            None => self.unknown("name", name, span, &[]),
+    fn name(&mut self, name: &str, span: Span, usage: Usage) {
+        match self.lookup(name, span, usage) {
+            Ok(Some(meaning)) => _ = self.result.meanings.insert(span, meaning),
+            Ok(None) => self.unknown("name", name, span, &[]),
+            Err(error) => self.result.errors.push(*error),
+        }
+    }
+
+    /// Resolves what follows `machine`, where only machines are called.
+    fn machine(&mut self, expr: &'a Expr) {
+        match &expr.kind {
+            ExprKind::Call(name, _)
+                if !Builtin::named(&name.text).is_some_and(Builtin::is_machine) =>
+            {
+                let error = Diagnostic::at(name.span, format!("unknown machine `{}`", name.text));
+                self.result.errors.push(error.hint(suggest::machine(&name.text)));
+            }
+            ExprKind::Name(name) => {
+                let error = Diagnostic::at(expr.span, "a machine needs its size, in parentheses");
+                self.result.errors.push(error.hint(suggest::machine(name)));
+            }
+            ExprKind::If { condition, then, otherwise } => {
+                self.expr(condition);
+                self.machine_in(then);
+                otherwise.iter().for_each(|otherwise| self.machine(otherwise));
+            }
+            ExprKind::Block(block) => self.machine_in(block),
+            _ => self.expr(expr),
+        }
+    }
+
+    fn machine_in(&mut self, block: &'a Block) {
+        match &block.stmts[..] {
+            [Stmt { kind: StmtKind::Expr(only), .. }] => self.machine(only),
+            _ => self.block(block),
         }
     }
 
@@ -245,11 +318,19 @@ impl<'a> Resolver<'a> {
             let error = error.label(*later, "declared here").hint("move the declaration up");
             return self.result.errors.push(error);
         }
-        let globals =
-            self.rings.iter().flatten().flat_map(|&top| self.tops[top].names.keys().copied());
+        if let Some(error) = self.withheld(&self.in_sight(), name, span) {
+            return self.result.errors.push(error);
+        }
+        let globals = self.names_in(self.in_sight());
         let known = (self.declared.iter().copied().chain(globals).chain(also.iter().copied()))
             .chain(builtins().map(|builtin| builtin.name));
-        let hint = suggest::instead_of(name, known).unwrap_or_else(|| match what {
+        let hint = match name {
+            REPLACED | "super" | "original" | "base" if self.deferred => Some(format!(
+                "an `override` calls the function that it replaces as `{REPLACED}(…)`"
+            )),
+            _ => suggest::instead_of(name, known),
+        };
+        let hint = hint.unwrap_or_else(|| match what {
             "type" => {
                 "the types are int, float, bool, node, link, arrays, tuples and records".into()
             }
@@ -259,29 +340,9 @@ impl<'a> Resolver<'a> {
         self.result.errors.push(error.hint(hint));
     }
 
-    /// A name that stands for itself unless it is declared as a value.
-    fn word(&mut self, expr: &'a Expr) {
-        let ExprKind::Name(name) = &expr.kind else { return self.expr(expr) };
-        let meaning = self.lookup(name, expr.span).unwrap_or(Meaning::Word);
-        self.result.meanings.insert(expr.span, meaning);
-    }
-
-    /// Whether an expression names something that may hold a bare word.
-    fn may_be_word(&mut self, expr: &Expr) -> bool {
-        let ExprKind::Name(name) = &expr.kind else { return false };
-        match self.lookup(name, expr.span) {
-            Some(Meaning::Local(span) | Meaning::Global(span)) => self
-                .result
-                .declarations
-                .get(&span)
-                .is_some_and(|d| matches!(d.keyword, "param" | "argument")),
-            _ => false,
-        }
-    }
-
     fn declare(&mut self, name: &'a Name, keyword: &'static str) {
         let declaration =
-            Declaration { name: name.text.clone(), keyword, heading: None, doc: None };
+            Declaration { name: name.text.clone(), keyword, mark: None, heading: None, doc: None };
         self.result.declarations.insert(name.span, declaration);
         self.locals.entry(&name.text).or_default().push(name.span);
         self.declared.push(&name.text);
@@ -313,6 +374,18 @@ impl<'a> Resolver<'a> {
     fn block(&mut self, block: &'a Block) {
         self.scoped(|this| {
             for stmt in &block.stmts {
+                if stmt.mark.is_some() {
+                    let word = this
+                        .modules
+                        .sources
+                        .text(stmt.span)
+                        .split_whitespace()
+                        .next()
+                        .unwrap_or_default();
+                    let span = Span { end: stmt.span.start + word.len() as u32, ..stmt.span };
+                    let error = Diagnostic::at(span, format!("`{word}` belongs at the top level"));
+                    this.result.errors.push(error.hint("move it out of the enclosing block"));
+                }
                 let recursive = matches!(stmt.kind, StmtKind::Fn(_) | StmtKind::Proc(_));
                 if !recursive {
                     this.contents(stmt);
@@ -334,10 +407,10 @@ impl<'a> Resolver<'a> {
     fn contents(&mut self, stmt: &'a Stmt) {
         use StmtKind::*;
         match &stmt.kind {
-            Use(_) | Case { .. } | Break | Continue => {}
-            Param { ty, default, .. } => {
+            Use(..) | Case { .. } | Break | Continue => {}
+            Param { name, ty, choices, default } => {
                 self.types(ty);
-                self.word(default);
+                self.parameter(name, choices, default);
             }
             Const { ty, value, .. } | Let { ty, value, .. } => {
                 self.types(ty);
@@ -354,7 +427,7 @@ impl<'a> Resolver<'a> {
             Output { name, value, options } => {
                 match value {
                     Some(value) => self.expr(value),
-                    None => self.name(&name.text, name.span),
+                    None => self.name(&name.text, name.span, Usage::Value),
                 }
                 self.exprs(options.iter().map(|option| &option.value));
             }
@@ -369,7 +442,8 @@ impl<'a> Resolver<'a> {
                 this.types(&function.result);
                 this.block(&function.body);
             }),
-            Machine(a) | Expr(a) | Wait(a) | Drop(a) | Figure { value: a, .. } => self.expr(a),
+            Machine(machine) => self.machine(machine),
+            Expr(a) | Wait(a) | Drop(a) | Figure { value: a, .. } => self.expr(a),
             Assign { target: a, value: b, .. }
             | Send { packet: a, link: b }
             | Move { packet: a, queue: b }
@@ -422,9 +496,9 @@ impl<'a> Resolver<'a> {
     fn ty(&mut self, ty: &'a Type) {
         match &ty.kind {
             TypeKind::Named(name) if TYPES.iter().any(|(known, _)| known == name) => {}
-            TypeKind::Named(name) => match self.lookup(name, ty.span) {
-                Some(meaning) => _ = self.result.meanings.insert(ty.span, meaning),
-                None => self.unknown("type", name, ty.span, &TYPES.map(|(name, _)| name)),
+            TypeKind::Named(name) => match self.lookup(name, ty.span, Usage::Value) {
+                Ok(None) => self.unknown("type", name, ty.span, &TYPES.map(|(name, _)| name)),
+                _ => self.name(name, ty.span, Usage::Value),
             },
             TypeKind::Array(element, length) => {
                 self.ty(element);
@@ -442,12 +516,9 @@ impl<'a> Resolver<'a> {
                 TextPart::Value(value) => self.expr(value),
                 TextPart::Literal(_) => {}
             }),
-            Name(name) => self.name(name, expr.span),
+            Name(name) => self.name(name, expr.span, Usage::Value),
             Unary(_, a) | Field(a, _) => self.expr(a),
-            Binary(BinaryOp::Eq | BinaryOp::Ne, a, b) if self.may_be_word(a) => {
-                self.expr(a);
-                self.word(b);
-            }
+            Binary(BinaryOp::Eq | BinaryOp::Ne, a, b) => self.comparison(a, b),
             Binary(_, a, b)
             | Default { value: a, default: b }
             | Range { start: a, end: b, .. }
@@ -455,7 +526,7 @@ impl<'a> Resolver<'a> {
             | Index(a, b)
             | Repeated { value: a, count: b } => self.exprs([&**a, &**b]),
             Call(name, args) => {
-                self.name(&name.text, name.span);
+                self.name(&name.text, name.span, Usage::Call);
                 let meaning = self.result.meanings.get(&name.span);
                 // These name an input, which is usually declared later.
                 let names_input =
