@@ -1,6 +1,6 @@
 //! What the targets share.
 
-use meshlang::data::{Format, Table};
+use meshlang::data::{Contents, Fields};
 use meshlang::ir::{Column, Input, InputDefault, InputTarget, Program, QueueId, Topology, Type};
 use meshlang::source::{Diagnostic, Sources};
 use std::sync::LazyLock;
@@ -26,13 +26,15 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
     Program { topology, inputs, ..Program::default() }
 });
 
-/// Reads the bytes as each input in turn. Rows that are accepted must be as many as announced.
-pub fn read_table(format: Format, bytes: &[u8]) {
-    let Ok(table) = Table::parse("file", format, bytes) else { return };
+/// Reads the bytes, as a file of this name, as each input in turn. Rows that are accepted must be as many as announced.
+pub fn read_table(name: &str, bytes: &[u8]) {
+    let Ok(contents) = Contents::of_file(name.as_ref(), bytes.into()) else { return };
     let program = &*PROGRAM;
     for input in &program.inputs {
+        let fields = Fields::new(&input.name, &input.columns);
+        let Ok(table) = contents.table(&fields) else { continue };
         if let Ok(rows) = table.rows(input, program) {
-            let extent = table.extent(&input.name, &input.columns).unwrap();
+            let extent = table.extent(&fields).unwrap();
             assert_eq!(rows.columns.len(), input.columns.len());
             assert!(rows.columns.iter().all(|column| column.len() == extent.rows));
         }

@@ -205,8 +205,12 @@ impl Script {
 
     /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
     pub fn inputs(&self, params: &IndexMap<String, String>) -> Vec<InputSignature> {
-        let arguments = Arguments { params: params.clone(), inputs: IndexMap::new() };
-        self.check(&arguments, Purpose::Signatures, |checker| checker.findings.signatures)
+        self.inputs_given(&Arguments { params: params.clone(), inputs: IndexMap::new() })
+    }
+
+    /// The same, where that width may also depend on the sizes of files.
+    pub fn inputs_given(&self, arguments: &Arguments) -> Vec<InputSignature> {
+        self.check(arguments, Purpose::Signatures, |checker| checker.findings.signatures)
             .unwrap_or_default()
     }
 

@@ -17,7 +17,8 @@ pub fn check_output<'a>(
         let fact = format!("the input found would replace {}", output.display());
         return Err(Diagnostic::new(fact).hint("name another file"));
     }
-    OutputFile::create(output).map(drop)
+    Format::of_output(output)?;
+    OutputFile::create_packed(output).map(drop)
 }
 
 /// With a column `src` if the rows say where they start.
@@ -33,10 +34,7 @@ fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
 pub fn save(path: &Path, columns: &[Column], rows: &Rows) -> Result<(), Diagnostic> {
     let labelled = rows.sources.is_some();
     let (columns, rows) = with_sources(columns, rows);
-    let mut file = OutputFile::create(path)?;
-    Format::of(path)
-        .write(Sheet { columns: &columns, rows: &rows, shape: None, labelled }, &mut file)?;
-    file.commit()
+    data::write_table(path, Sheet { columns: &columns, rows: &rows, shape: None, labelled })
 }
 
 /// As an input file: single values on one line, and records under a header.

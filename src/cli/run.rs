@@ -1,6 +1,7 @@
 //! `mesh run`.
 
 use super::shared::{self, RunOptions};
+use crate::check::InputShape;
 use crate::data::{self, Format, OutputFile, Sheet};
 use crate::ir::{Output, OutputShape, Program, Rows};
 use crate::machine::{Machine, Settings};
@@ -68,8 +69,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     compiled.notes.iter().for_each(|note| shared::note(&format!("note: {note}\n")));
     let (executable, compiling) = (compiled.executable().clone(), compiled.seconds());
     let program = &executable.program;
-    let grid_given =
-        compiled.arguments().inputs.values().any(|it| it.dims == program.topology.dims);
+    let given = compiled.arguments().inputs.clone();
     let settings = Settings { profile: args.profile, ..options.settings() };
     let mut machine = compiled.start(options.pattern.as_deref(), settings)?;
     let destinations = args.destinations(program)?;
@@ -81,7 +81,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let prints = machine.observations().prints.iter();
     args.show(&prints.map(|it| readable::print(it, &program.topology)).collect::<String>())?;
     if outcome.status == Status::Finished {
-        write_outputs(&machine, destinations, grid_given)?;
+        write_outputs(&machine, destinations, &given)?;
     }
     let simulate = compiling + machine.seconds();
     outcome.report.seconds = Some(Seconds { simulate, total: start.elapsed().as_secs_f64() });
@@ -115,7 +115,8 @@ impl Args {
         let names: Vec<_> = program.outputs.iter().map(|output| output.name.as_str()).collect();
         let open = |NamedPath { name, path }: &NamedPath| {
             let output = &program.outputs[session::choose("output", name.as_deref(), &names)?];
-            Ok(Destination { output, format: Format::of(path), file: OutputFile::create(path)? })
+            let format = Format::of_output(path)?;
+            Ok(Destination { output, format, file: OutputFile::create_packed(path)? })
         };
         self.outputs.iter().map(open).collect()
     }
@@ -124,10 +125,11 @@ impl Args {
     fn traced(&self, path: &Path, machine: &mut Machine) -> Result<Outcome, Error> {
         let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
         let (mut file, filter) =
-            (OutputFile::create(path)?, self.trace_only.clone().unwrap_or_default());
+            (OutputFile::create_packed(path)?, self.trace_only.clone().unwrap_or_default());
         let name = file.name().to_string();
+        let form = Form::of(&data::unpacked_name(path));
         let mut writer =
-            Writer::new(&mut file, Form::of(path), &executable.program, settings.seed, filter)?;
+            Writer::new(&mut file, form, &executable.program, settings.seed, filter)?;
         // Once a pipe's reader has gone, the run goes on only if something else is asked of it.
         let wanted = !self.outputs.is_empty() || !data::is_standard_output(path);
         writer.on_error(move |error| {
@@ -174,16 +176,19 @@ impl Args {
 fn write_outputs(
     machine: &Machine,
     mut destinations: Vec<Destination>,
-    grid_given: bool,
+    given: &IndexMap<String, InputShape>,
 ) -> Result<(), Error> {
     let program = machine.program();
+    let grid_given = given.values().any(|it| it.dims == program.topology.dims);
     for Destination { output, format, file } in &mut destinations {
         let rows = machine.output(output);
         let rows = rows.map_err(|fault| Error::wrong(vec![fault.diagnostic], &program.sources))?;
         // An array comes out flat unless it went in as the grid; an image is always the grid.
         let as_grid = output.shape == OutputShape::Grid && (grid_given || *format == Format::Png);
         let grid = as_grid.then_some(&program.topology.dims[..]);
-        let shape = output.size.as_ref().map(|size| &size[..]).or(grid);
+        let matrix = || matrix_given(program, given, output, &rows);
+        let matrix = (*format == Format::MatrixMarket).then(matrix).flatten();
+        let shape = output.size.as_ref().map(|size| &size[..]).or(matrix).or(grid);
         let labelled = output.shape == OutputShape::Packets;
         format.write(Sheet { columns: &output.columns, rows: &rows, shape, labelled }, file)?;
     }
@@ -191,6 +196,21 @@ fn write_outputs(
         return Err(Error::quiet(Exit::Interrupted));
     }
     Ok(destinations.into_iter().try_for_each(|destination| destination.file.commit())?)
+}
+
+/// A sparse matrix's last rows and columns may be empty, so its entries do not show its shape.
+/// This is the shape of the first matrix that was read in which they fit.
+fn matrix_given<'g>(
+    program: &Program,
+    given: &'g IndexMap<String, InputShape>,
+    output: &Output,
+    rows: &Rows,
+) -> Option<&'g [usize]> {
+    let [row, col, _] = data::entry_columns(&output.columns)?;
+    let matrices = program.inputs.iter().filter(|it| data::entry_columns(&it.columns).is_some());
+    let mut shapes = matrices.filter_map(|input| Some(&given.get(&input.name)?.dims[..]));
+    let fits = |column: usize, side: usize| rows.columns[column].iter().all(|&it| it < side as i64);
+    shapes.find(|shape| matches!(**shape, [height, width] if fits(row, height) && fits(col, width)))
 }
 
 fn small_outputs(machine: &Machine) -> String {

@@ -3,6 +3,7 @@
 use super::{Comparator, MAX_COMPARATORS, MAX_WIRES, Network};
 use crate::data;
 use crate::source::Diagnostic;
+use std::io::BufRead;
 use std::path::Path;
 
 /// Room for [`MAX_COMPARATORS`].
@@ -13,19 +14,29 @@ const LIST_FORM: &str = "write comparators as `0:1,2:3`, or use SorterHunter's J
 /// Whether `path` names a network rather than a program: by its extension, or else because no
 /// program starts with a digit or a bracket.
 pub fn is_network_file(path: &Path) -> bool {
-    let has_extension = |name| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    let name = data::unpacked_name(path);
+    let has_extension = |wanted| name.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
     if ["json", "cn"].into_iter().any(has_extension) {
         return true;
     }
-    let bytes = path.is_file().then(|| data::read_bytes(path, MAX_FILE_BYTES).ok()).flatten();
-    let starts_a_network = |c: char| c.is_ascii_digit() || "{[(#".contains(c);
-    !has_extension("mesh")
-        && bytes.is_some_and(|it| data::decode(&it).trim_start().starts_with(starts_a_network))
+    let starts_a_network = |bytes: &[u8]| {
+        let is_first = |c: char| c.is_ascii_digit() || "{[(#".contains(c);
+        data::decode(bytes).trim_start().starts_with(is_first)
+    };
+    if data::is_standard(path) {
+        // The bytes stay in the buffer for whoever reads them next.
+        return std::io::stdin().lock().fill_buf().is_ok_and(starts_a_network);
+    }
+    !has_extension("mesh") && path.is_file() && contents(path).is_ok_and(|it| starts_a_network(&it))
+}
+
+fn contents(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    data::unpack(&data::input_name(path), data::read_bytes(path, MAX_FILE_BYTES)?, MAX_FILE_BYTES)
 }
 
 /// Reads a network file, or standard input for `-`.
 pub fn read(path: &Path) -> Result<Network, Diagnostic> {
-    parse(&data::input_name(path), &data::read_bytes(path, MAX_FILE_BYTES)?)
+    parse(&data::input_name(path), &contents(path)?)
 }
 
 /// `name` is what messages call the file.
@@ -53,7 +64,7 @@ fn parse_json(text: &str) -> Result<Network, Diagnostic> {
         Diagnostic::new(error.to_string())
             .hint(r#"a network in JSON looks like {"N": 3, "nw": [[0,2], [0,1], [1,2]]}"#)
     })?;
-    build(file.wires, &file.nw)
+    build(file.wires, &file.nw, 0)
 }
 
 fn parse_list(text: &str) -> Result<Network, Diagnostic> {
@@ -78,9 +89,10 @@ fn parse_list(text: &str) -> Result<Network, Diagnostic> {
     }
     let wires = || pairs.iter().flatten().copied();
     match (wires().min(), wires().max()) {
-        (Some(0), Some(last)) => build(last as usize + 1, &pairs),
-        (Some(_), _) => Err(Diagnostic::new("no comparator touches wire 0")
-            .hint("wires count from 0; if these count from 1, subtract 1 from each")),
+        // Knuth and most books count wires from 1.
+        (Some(first @ (0 | 1)), Some(last)) => build((last - first) as usize + 1, &pairs, first),
+        (Some(_), _) => Err(Diagnostic::new("no comparator touches wire 0 or wire 1")
+            .hint("count the wires from 0 or from 1")),
         (None, _) => Err(Diagnostic::new("there are no comparators").hint(LIST_FORM)),
     }
 }
@@ -98,7 +110,8 @@ fn colons_join_pairs(line: &str) -> bool {
     !line.contains(':') || 2 * line.matches(':').count() == numbers
 }
 
-fn build(wires: usize, pairs: &[[u32; 2]]) -> Result<Network, Diagnostic> {
+/// The file calls its first wire `first`, and names no lower one.
+fn build(wires: usize, pairs: &[[u32; 2]], first: u32) -> Result<Network, Diagnostic> {
     if !(1..=MAX_WIRES).contains(&wires) || pairs.len() > MAX_COMPARATORS {
         let size = pairs.len();
         return Err(Diagnostic::new(format!(
@@ -106,11 +119,13 @@ fn build(wires: usize, pairs: &[[u32; 2]]) -> Result<Network, Diagnostic> {
         ))
         .hint(format!("the limits are 1 to {MAX_WIRES} wires and {MAX_COMPARATORS} comparators")));
     }
+    let last = wires - 1 + first as usize;
     for (number, &[a, b]) in (1..).zip(pairs) {
-        if a == b || a.max(b) as usize >= wires {
+        if a == b || a.max(b) as usize > last {
             return Err(Diagnostic::new(format!("comparator {number} joins wires {a} and {b}"))
-                .hint(format!("it needs two different wires from 0 to {}", wires - 1)));
+                .hint(format!("it needs two different wires from {first} to {last}")));
         }
     }
-    Ok(Network::packed(wires, pairs.iter().map(|&[low, high]| Comparator { low, high })))
+    let comparator = |&[low, high]: &[u32; 2]| Comparator { low: low - first, high: high - first };
+    Ok(Network::packed(wires, pairs.iter().map(comparator)))
 }

@@ -1,9 +1,9 @@
-//! A table as the rows of a declared input: which values go where, and whether they fit.
+//! A table as the rows of a declared input: whether its values and its size fit.
 
-use super::formats::{ENTRY_FIELDS, image};
 use super::number::is_value;
-use super::table::{Cell, Header, Kind, Table, excerpt};
-use super::{closest, counted, describe_machine, quoted, show_dims};
+use super::plan::{Plan, Source};
+use super::table::{Cell, Kind, Table};
+use super::{Fields, counted, describe_machine, show_dims};
 use crate::ir::{self, Column, Input, InputTarget, Program, Rows, Type, Word};
 use crate::source::Diagnostic;
 
@@ -14,56 +14,35 @@ const RECORD_LIKE_WIDTH: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extent {
     pub rows: usize,
-    /// Of a grid, image or matrix; else empty.
+    /// Of a grid, image or matrix, or of a table whose rows are arrays; else empty.
     pub dims: Vec<usize>,
     /// Says which columns of remarks are not read, if any.
     pub note: Option<String>,
 }
 
-/// Where in a table each field of an input is found.
-struct Plan {
-    rows: usize,
-    /// How many of the table's values make one row of the input.
-    stride: usize,
-    fields: Vec<Source>,
-    /// The column that says where each row starts, and the one that numbers the rows.
-    src: Option<usize>,
-    id: Option<usize>,
-    /// The names of columns that are no field and hold no number.
-    remarks: Vec<String>,
-}
-
-#[derive(Clone, Copy)]
-enum Source {
-    Column(usize),
-    /// The position in a dense matrix.
-    Row,
-    Col,
-    /// Of a pixel, seen against black.
-    Brightness {
-        full: Word,
-    },
-    Constant(Word),
-}
-
 impl Table {
-    /// `name` and `columns` are the input's.
-    pub fn extent(&self, name: &str, columns: &[Column]) -> Result<Extent, Diagnostic> {
-        let plan = self.plan(name, columns)?;
+    pub fn extent(&self, fields: &Fields) -> Result<Extent, Diagnostic> {
+        let plan = self.plan(fields)?;
         self.refuse_words(&plan)?;
         let note = (!plan.remarks.is_empty()).then(|| {
-            format!(
-                "{}: columns without numbers are not read: {}",
-                self.name,
-                plan.remarks.join(", ")
-            )
+            let remarks = plan.remarks.join(", ");
+            format!("{}: columns without numbers are not read: {remarks}", self.name)
         });
-        Ok(Extent { rows: plan.rows, dims: self.dims(&plan), note })
+        let mut dims = self.dims(&plan);
+        if fields.is_array() && plan.stride == self.width && dims.len() < 2 {
+            dims = vec![plan.rows, fields.columns.len()];
+        }
+        Ok(Extent { rows: plan.rows, dims, note })
+    }
+
+    /// Its extent if each row is one array, of whatever length.
+    pub fn extent_as_arrays(&self) -> Extent {
+        Extent { rows: self.height(), dims: vec![self.height(), self.width], note: None }
     }
 
     /// Rows that the machine can trust: as many as fit, with every node and link in range.
     pub fn rows(&self, input: &Input, program: &Program) -> Result<Rows, Diagnostic> {
-        let plan = self.plan(&input.name, &input.columns)?;
+        let plan = self.plan(&Fields::new(&input.name, &input.columns))?;
         self.check_size(&plan, input, program)?;
         let read = |source, column: &Column| self.column(&plan, source, column, program);
         let fields = plan.fields.iter().zip(&input.columns);
@@ -122,131 +101,6 @@ impl Table {
         self.marks.word(cell, ty).map_err(|it| self.error_at(index, it.fact).hint(it.hint))
     }
 
-    fn plan(&self, name: &str, columns: &[Column]) -> Result<Plan, Diagnostic> {
-        let fields = || quoted(columns.iter().map(|column| &column.name));
-        let plan = |stride: usize, fields| Plan {
-            rows: self.len() / stride,
-            stride,
-            fields,
-            src: None,
-            id: None,
-            remarks: Vec::new(),
-        };
-        let in_order = |width| plan(width, (0..width).map(Source::Column).collect());
-        let entry = |column: &Column| ENTRY_FIELDS.iter().position(|&name| name == column.name);
-        let entries: Option<Vec<_>> = columns.iter().map(entry).collect();
-        let entries = |value| {
-            let sources = entries.iter().flatten().map(|&k| [Source::Row, Source::Col, value][k]);
-            Some(sources.collect::<Vec<_>>()).filter(|it| it.len() == ENTRY_FIELDS.len())
-        };
-        match (self.kind, &self.header) {
-            (Kind::Image { full }, _) => {
-                let colours = self.width - usize::from(self.width.is_multiple_of(2));
-                let channel = |column| match image::channel(column)? {
-                    3 if colours == self.width => Some(Source::Constant(full)),
-                    3 => Some(Source::Column(colours)),
-                    channel => Some(Source::Column(channel % colours)),
-                };
-                let sources = match columns {
-                    [_] => Some(vec![Source::Brightness { full }]),
-                    _ => entries(Source::Brightness { full })
-                        .or(columns.iter().map(channel).collect()),
-                };
-                return sources.map(|sources| plan(self.width, sources)).ok_or_else(|| {
-                    self.error(format!("it is an image, and `{name}` has the fields {}", fields()))
-                        .hint("an image gives one grey value, or the fields `r`, `g`, `b` and `a`")
-                });
-            }
-            (Kind::Sparse, _) if entries(Source::Column(2)).is_none() => {
-                return Err(self
-                    .error(format!("it is a sparse matrix, and `{name}` takes {}", fields()))
-                    .hint("a sparse matrix gives the fields `row`, `col` and `value`"));
-            }
-            (Kind::Dense, _) if entries(Source::Column(0)).is_some() => {
-                return Ok(plan(1, entries(Source::Column(0)).unwrap_or_default()));
-            }
-            (_, Some(header)) => match self.plan_by_header(header, name, columns) {
-                Err(_) if header.optional => {}
-                planned => return planned,
-            },
-            (_, None) => {}
-        }
-        if self.len() == 0 {
-            return Err(self
-                .error("it holds no values")
-                .hint(format!("give rows of {}", fields())));
-        }
-        match columns.len() {
-            1 => Ok(in_order(1)),
-            width if width == self.width => Ok(in_order(width)),
-            width => {
-                let found = counted(self.width, "value");
-                let fact = format!("a row has {found}, and `{name}` takes {width}: {}", fields());
-                Err(self
-                    .error_on(self.lines.first().copied().unwrap_or(0), fact)
-                    .hint("give the fields in that order, or name them in a header"))
-            }
-        }
-    }
-
-    fn plan_by_header(
-        &self,
-        header: &Header,
-        name: &str,
-        columns: &[Column],
-    ) -> Result<Plan, Diagnostic> {
-        let wanted: Vec<_> = columns.iter().map(|column| simplified(&column.name)).collect();
-        let error = |fact: String| self.error_on(header.line, fact);
-        let takes = format!("`{name}` takes {}", quoted(columns.iter().map(|it| &it.name)));
-        if header.names.len() != self.width {
-            return Err(error(format!("the header does not name {} columns", self.width)));
-        }
-        // The fields' columns, then those of `src` and `id`.
-        let mut found = vec![None; columns.len() + 2];
-        let mut remarks = Vec::new();
-        for (index, given) in header.names.iter().enumerate() {
-            let simple = simplified(given);
-            let exact = columns.iter().position(|column| column.name == *given);
-            let slot = match (exact.or(wanted.iter().position(|it| *it == simple)), &wanted[..]) {
-                (Some(field), _) => field,
-                (None, [only]) if names_a_sole_field(&simple, only, name) => 0,
-                _ if matches!(&*simple, "src" | "source" | "node") => columns.len(),
-                // pandas and R write their row numbers under no name.
-                _ if simple == "id" || (simple.is_empty() && index == 0) => columns.len() + 1,
-                _ if self.width > 1 && self.is_remarks(index) => {
-                    remarks.push(excerpt(given));
-                    continue;
-                }
-                _ => {
-                    let near = closest(given, columns.iter().map(|column| column.name.as_str()));
-                    let guess = near.map_or(String::new(), |it| format!("did you mean `{it}`? "));
-                    let fact = format!("{} is neither a number nor a field's name", excerpt(given));
-                    return Err(error(fact).hint(format!(
-                        "{guess}{takes}; rename or remove the column, or start a title with #"
-                    )));
-                }
-            };
-            if found[slot].replace(index).is_some() {
-                let fact = format!("{} repeats an earlier column", excerpt(given));
-                return Err(error(fact).hint(format!("{takes}; keep one column for each")));
-            }
-        }
-        let source = |(column, found): (&Column, &Option<usize>)| {
-            found.map(Source::Column).ok_or_else(|| {
-                error(format!("there is no column `{}`", column.name)).hint(takes.clone())
-            })
-        };
-        let fields = columns.iter().zip(&found).map(source).collect::<Result<_, _>>()?;
-        let (src, id) = (found[columns.len()], found[columns.len() + 1]);
-        Ok(Plan { rows: self.height(), stride: self.width, fields, src, id, remarks })
-    }
-
-    /// A column with even one number may be a misspelt field, and is never passed over.
-    fn is_remarks(&self, column: usize) -> bool {
-        let mut cells = (0..self.height()).map(|row| self.cell(row * self.width + column));
-        cells.all(|cell| matches!(cell, Cell::Text(text) if !is_value(text)))
-    }
-
     fn check_size(&self, plan: &Plan, input: &Input, program: &Program) -> Result<(), Diagnostic> {
         let (name, topology) = (&input.name, &program.topology);
         let (slots, machine) = (input.slots(program), describe_machine(topology));
@@ -267,7 +121,8 @@ impl Table {
         if is_grid && topology.dims.last() == Some(&width) {
             return Ok(());
         }
-        let record_like = self.kind == Kind::Plain && width <= RECORD_LIKE_WIDTH && height > width;
+        let record_like = matches!(self.kind, Kind::Plain | Kind::Array)
+            && width <= RECORD_LIKE_WIDTH && height > width;
         let per_processor = matches!(input.target, InputTarget::Fields(_));
         let fact = format!("it is laid out {}", show_dims(&dims));
         if record_like && input.columns.len() == 1 {
@@ -310,14 +165,18 @@ impl Table {
                 Source::Brightness { full } => (start, Cell::Int(self.brightness(start, full))),
                 Source::Constant(value) => (start, Cell::Int(value)),
             };
-            let word = self.word(index, cell, column.ty)?;
+            let word = match (self.kind, column.ty) {
+                (Kind::Image { full }, Type::Bool) if cell == Cell::Int(full) => 1,
+                _ => self.word(index, cell, column.ty)?,
+            };
             if !range.contains(&word) {
                 let (name, machine) = (&column.name, describe_machine(topology));
                 let fact = format!("`{name}` is {word}, and there is no such {noun}");
                 let (first, last) = range.into_inner();
-                return Err(self
-                    .error_at(index, fact)
-                    .hint(format!("the {noun}s of this {machine} go from {first} to {last}")));
+                return Err(self.error_at(index, fact).hint(format!(
+                    "the {noun}s of this {machine} go from {first} to {last}; correct it, or set \
+                     the size with -p"
+                )));
             }
             words.push(word);
         }
@@ -356,15 +215,4 @@ impl Table {
         }
         Ok(order)
     }
-}
-
-/// A name without what people vary: letter case, spaces and punctuation.
-fn simplified(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-fn names_a_sole_field(given: &str, field: &str, input: &str) -> bool {
-    let singular = given.strip_suffix('s').unwrap_or(given);
-    [field, &simplified(input), "value"].iter().any(|&name| name == given || name == singular)
-        || (field == "dest" && singular == "destination")
 }

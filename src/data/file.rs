@@ -1,10 +1,11 @@
 //! Reading files whole.
 
 use crate::source::Diagnostic;
+use flate2::bufread::MultiGzDecoder;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Whether the path is `-`, which stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {
@@ -52,10 +53,41 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Diagnostic> {
         Ok((bytes.len() as u64 <= limit).then_some(bytes))
     };
     let name = input_name(path);
-    read().map_err(|error| cannot("read", &name, &error))?.ok_or_else(|| {
-        Diagnostic::new(format!("{name} is larger than the limit of {} MiB", limit >> 20))
-            .hint("check that it is the file you meant")
-    })
+    read().map_err(|error| cannot("read", &name, &error))?.ok_or_else(|| too_large(&name, limit))
+}
+
+fn too_large(name: &str, limit: u64) -> Diagnostic {
+    Diagnostic::new(format!("{name} is larger than the limit of {} MiB", limit >> 20))
+        .hint("check that it is the file you meant")
+}
+
+/// The bytes of the file called `name` as they were before gzip, if that has compressed them.
+pub fn unpack(name: &str, bytes: Vec<u8>, limit: u64) -> Result<Vec<u8>, Diagnostic> {
+    if !bytes.starts_with(b"\x1f\x8b") {
+        return Ok(bytes);
+    }
+    inflate(name, MultiGzDecoder::new(bytes.as_slice()), limit)
+}
+
+/// All that a decompressor gives; refused if that is more than `limit`.
+pub(super) fn inflate(name: &str, from: impl Read, limit: u64) -> Result<Vec<u8>, Diagnostic> {
+    let mut bytes = Vec::new();
+    from.take(limit + 1).read_to_end(&mut bytes).map_err(|error| {
+        cannot("unpack", name, &error).hint("it is cut off or damaged; compress it again")
+    })?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large(&format!("{name}, unpacked,"), limit));
+    }
+    Ok(bytes)
+}
+
+pub(super) fn is_packed(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"))
+}
+
+/// The path without its `.gz`.
+pub fn unpacked_name(path: &Path) -> PathBuf {
+    if is_packed(path) { path.with_extension("") } else { path.into() }
 }
 
 /// UTF-8, or UTF-16 after a byte-order mark. Other bytes become U+FFFD, which no number or name

@@ -1,22 +1,30 @@
 //! Tables in files, patterns, and outputs that are replaced whole.
 //!
-//! A program's size may depend on its input's, so a file is read in two stages: into a [`Table`],
-//! which knows no types, and from there into the [`Rows`](crate::ir::Rows) of a declared input.
+//! A program's size may depend on its input's, so a file is read in stages. Its [`Contents`] are
+//! bytes. The names of an input's [`Fields`] make a [`Table`] of them, whose size the program may
+//! use. The compiled program then turns the table into [`Rows`](crate::ir::Rows).
 
 mod bind;
+mod contents;
+mod fields;
 mod file;
 mod formats;
 mod number;
 #[cfg(feature = "cli")]
 mod output;
 mod pattern;
+mod plan;
 mod show;
 mod table;
 
 pub use crate::source::closest;
 pub use bind::Extent;
+pub use contents::Contents;
+pub use fields::Fields;
 pub use file::*;
-pub use formats::{Format, Sheet};
+#[cfg(feature = "cli")]
+pub use formats::write_table;
+pub use formats::{Format, Sheet, entry_columns};
 #[cfg(feature = "cli")]
 pub use output::*;
 pub use pattern::{PATTERNS, Pattern};

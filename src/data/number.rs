@@ -12,6 +12,8 @@ const EXACT_INTS: u64 = 1 << 53;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Marks {
     pub semicolons: bool,
+    /// The file says that its values are floats, so one written as an int may be rounded.
+    pub reals: bool,
     decimal_comma: bool,
     decimal_point: bool,
 }
@@ -125,6 +127,7 @@ impl Marks {
         let word = match (cell, ty) {
             (Cell::Int(value), Type::Int | Type::Node | Type::Link) => return Ok(value),
             (Cell::Text(text), _) => self.parse(text, ty),
+            (Cell::Int(value), Type::Float) if self.reals => float_of(Cell::Float(value as f64)),
             (_, Type::Float) => float_of(cell),
             (Cell::Int(value), Type::Bool) => Ok(value),
             (Cell::Float(value), _) if !value.is_finite() => Err(NOT_FINITE),

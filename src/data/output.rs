@@ -1,8 +1,10 @@
 //! Replacing files whole or not at all.
 
-use super::{cannot, is_standard};
+use super::{cannot, is_packed, is_standard};
 use crate::source::Diagnostic;
 use atomic_write_file::AtomicWriteFile;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -65,10 +67,28 @@ pub struct OutputFile {
 enum Target {
     Replacement(AtomicWriteFile),
     Stream(Box<dyn Write + Send>),
+    Packed(Box<GzEncoder<Target>>),
 }
 
 impl OutputFile {
     pub fn create(path: &Path) -> Result<Self, Diagnostic> {
+        if is_packed(path) {
+            let fact = format!("cannot write {}: only outputs and traces are compressed", path.display());
+            return Err(Diagnostic::new(fact).hint("leave out `.gz`"));
+        }
+        Self::open(path)
+    }
+
+    /// What is written is compressed if the name ends in `.gz`.
+    pub fn create_packed(path: &Path) -> Result<Self, Diagnostic> {
+        let mut file = Self::open(path)?;
+        if is_packed(path) {
+            file.target = Target::Packed(Box::new(GzEncoder::new(file.target, Compression::fast())));
+        }
+        Ok(file)
+    }
+
+    fn open(path: &Path) -> Result<Self, Diagnostic> {
         let name =
             if is_standard(path) { "standard output".into() } else { path.display().to_string() };
         match Target::open(path) {
@@ -82,23 +102,18 @@ impl OutputFile {
         &self.name
     }
 
-    pub fn commit(mut self) -> Result<(), Diagnostic> {
-        let flushed = self.flush();
-        let committed = flushed.and_then(|()| match self.target {
-            Target::Replacement(file) => file.commit(),
-            Target::Stream(_) => Ok(()),
-        });
-        written(&self.name, committed)
+    pub fn commit(self) -> Result<(), Diagnostic> {
+        written(&self.name, self.target.commit())
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.target.writer().write(bytes)
+        self.target.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.target.writer().flush()
+        self.target.flush()
     }
 }
 
@@ -149,7 +164,27 @@ impl Target {
         match self {
             Self::Replacement(file) => file,
             Self::Stream(stream) => stream,
+            Self::Packed(encoder) => encoder,
         }
+    }
+
+    fn commit(mut self) -> io::Result<()> {
+        self.flush()?;
+        match self {
+            Self::Replacement(file) => file.commit(),
+            Self::Stream(_) => Ok(()),
+            Self::Packed(encoder) => encoder.finish()?.commit(),
+        }
+    }
+}
+
+impl Write for Target {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
     }
 }
 

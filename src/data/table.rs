@@ -1,15 +1,12 @@
 //! A file's values before any type is known.
 
+use super::formats::ENTRY_FIELDS;
 use super::number::Marks;
-use super::{Format, input_name, read_bytes};
-use crate::ir::{Type, Word};
+use crate::ir::Word;
 use crate::source::Diagnostic;
-use std::path::Path;
 
 /// Four words for each processor of a 4096×4096 mesh.
 pub const MAX_VALUES: usize = 1 << 26;
-/// Room for `MAX_VALUES` values of 15 digits.
-const MAX_FILE_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -20,7 +17,6 @@ pub struct Table {
     pub(super) width: usize,
     /// The dimensions that the file states, outermost first.
     pub(super) shape: Option<Vec<usize>>,
-    /// What may name the columns.
     pub(super) header: Option<Header>,
     /// The first line of each row, or of each value; empty for a binary file.
     pub(super) lines: Vec<u32>,
@@ -43,14 +39,14 @@ pub(super) enum Kind {
     Sparse,
     /// Every entry of a matrix, in its rows.
     Dense,
+    /// A NumPy array of two dimensions, which may be a matrix or a list of rows.
+    Array,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Header {
     pub names: Vec<String>,
     pub line: u32,
-    /// Whether it may as well be a title or a comment, and so counts only if it names the fields.
-    pub optional: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,33 +65,15 @@ pub(super) enum Cell<'a> {
 }
 
 impl Table {
-    /// Reads a file in the format of its extension, or standard input for `-`.
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let bytes = read_bytes(path, MAX_FILE_BYTES)?;
-        Self::parse(&input_name(path), Format::of_input(path, &bytes), &bytes)
-    }
-
-    pub fn parse(name: &str, format: Format, bytes: &[u8]) -> Result<Self, Diagnostic> {
-        let mut table = Self::named(name);
-        format.read(&mut table, bytes)?;
-        Ok(table)
-    }
-
-    /// Rows of `width` words.
-    pub fn of_words(name: &str, width: usize, words: impl Iterator<Item = (Word, Type)>) -> Self {
-        let mut table = Self { width: width.max(1), ..Self::named(name) };
-        for (word, ty) in words {
-            let float = (ty == Type::Float).then(|| Cell::Float(f64::from_bits(word as u64)));
-            table.push(float.unwrap_or(Cell::Int(word)));
-        }
-        // A short last row is then refused like any other missing value.
-        (table.len()..table.len().next_multiple_of(table.width))
-            .for_each(|_| table.push(Cell::Text("")));
-        table
-    }
-
     pub(super) fn named(name: &str) -> Self {
         Self { name: name.into(), width: 1, ..Self::default() }
+    }
+
+    /// Says that its rows will be a matrix's entries.
+    pub(super) fn make_sparse(&mut self) {
+        self.kind = Kind::Sparse;
+        self.width = ENTRY_FIELDS.len();
+        self.header = Some(Header { names: ENTRY_FIELDS.map(String::from).into(), line: 0 });
     }
 
     pub fn name(&self) -> &str {
@@ -122,7 +100,10 @@ impl Table {
             Cell::Text(text) => {
                 let offset = self.texts.len();
                 self.marks.observe(text);
-                self.texts.push_str(text);
+                match text.contains('\n') {
+                    true => self.texts.push_str(&text.replace('\n', " ")),
+                    false => self.texts.push_str(text),
+                }
                 self.texts.push('\n');
                 (Form::Text, offset as Word)
             }
@@ -130,6 +111,19 @@ impl Table {
         self.forms.resize(self.words.len(), Form::Int);
         self.forms.push(form);
         self.words.push(word);
+    }
+
+    /// Adds empty cells until there are `len` values.
+    #[inline]
+    pub(super) fn fill_with_empty(&mut self, len: usize) {
+        while self.len() < len {
+            self.push(Cell::Text(""));
+        }
+    }
+
+    /// Takes back the ints that were pushed since there were `len` values.
+    pub(super) fn truncate_ints(&mut self, len: usize) {
+        self.words.truncate(len);
     }
 
     #[inline]
@@ -173,25 +167,42 @@ impl Table {
         self.error_on(0, message)
     }
 
-    /// Line 0 is the file as a whole.
     pub(super) fn error_on(&self, line: u32, message: impl std::fmt::Display) -> Diagnostic {
-        match line {
-            0 => Diagnostic::new(format!("{}: {message}", self.name)),
-            _ => Diagnostic::new(format!("{}, line {line}: {message}", self.name)),
-        }
+        error_on(&self.name, line, message)
     }
 
     /// An error about the value at `index`.
     pub(super) fn error_at(&self, index: usize, message: impl std::fmt::Display) -> Diagnostic {
-        let line =
-            self.lines.get((index as u64 * self.lines.len() as u64 / self.len() as u64) as usize);
-        let (name, row, column) = (&self.name, index / self.width, index % self.width);
-        Diagnostic::new(match (line, self.width) {
-            (Some(line), 1) => format!("{name}, line {line}: {message}"),
-            (Some(line), _) => format!("{name}, line {line}, value {}: {message}", column + 1),
-            (None, 1) => format!("{name}, element [{row}]: {message}"),
-            (None, _) => format!("{name}, element [{row}, {column}]: {message}"),
-        })
+        Diagnostic::new(format!("{}: {message}", self.place(index)))
+    }
+
+    /// The file, and where in it the value at `index` is.
+    pub(super) fn place(&self, index: usize) -> String {
+        let name = &self.name;
+        let row = index / self.width;
+        let column = index % self.width;
+        match (self.line_of(index), self.kind, self.shape.as_deref()) {
+            (Some(line), ..) if self.width == 1 => format!("{name}, line {line}"),
+            (Some(line), ..) => format!("{name}, line {line}, value {}", column + 1),
+            (None, Kind::Image { .. }, Some(&[_, width])) => {
+                format!("{name}, the pixel in row {}, column {}", row / width, row % width)
+            }
+            _ if self.width == 1 => format!("{name}, element [{row}]"),
+            _ => format!("{name}, element [{row}, {column}]"),
+        }
+    }
+
+    pub(super) fn line_of(&self, index: usize) -> Option<u32> {
+        let scaled = (index as u64 * self.lines.len() as u64).checked_div(self.len() as u64)?;
+        self.lines.get(scaled as usize).copied()
+    }
+}
+
+/// An error in the file called `name`. Line 0 is the file as a whole.
+pub(super) fn error_on(name: &str, line: u32, message: impl std::fmt::Display) -> Diagnostic {
+    match line {
+        0 => Diagnostic::new(format!("{name}: {message}")),
+        _ => Diagnostic::new(format!("{name}, line {line}: {message}")),
     }
 }
 

@@ -1,51 +1,15 @@
 //! A program compiled for given parameters and input files, ready for any number of runs.
 
-use super::{Error, NamedPath, Script};
-use crate::check::{Arguments, InputShape};
-use crate::data::{self, Pattern, Table};
+use super::inputs::given_twice;
+use super::{Error, InputFile, Script, choose};
+use crate::check::Arguments;
+use crate::data::Pattern;
 use crate::ir::{InputDefault, InputId, Program, Rows};
 use crate::machine::{Executable, Machine, Settings};
 use crate::source::Diagnostic;
-use indexmap::IndexMap;
 use std::sync::Arc;
 use std::time::Duration;
 use web_time::Instant;
-
-/// A file that has been read, for the input of this name or the only one.
-#[derive(Clone, Debug)]
-pub struct InputFile {
-    pub name: Option<String>,
-    pub table: Arc<Table>,
-}
-
-pub fn read_inputs(paths: &[NamedPath]) -> Result<Vec<InputFile>, Error> {
-    if paths.iter().filter(|it| data::is_standard(&it.path)).count() > 1 {
-        let diagnostic = Diagnostic::new("two inputs are to come from standard input");
-        return Err(diagnostic.hint("give all but one of them a file").into());
-    }
-    let read = |NamedPath { name, path }: &NamedPath| {
-        Ok(InputFile { name: name.clone(), table: Arc::new(Table::read(path)?) })
-    };
-    paths.iter().map(read).collect()
-}
-
-/// Which of a program's inputs or outputs `[NAME=]` means; `noun` says which kind they are.
-pub fn choose(noun: &str, wanted: Option<&str>, names: &[&str]) -> Result<usize, Diagnostic> {
-    let all = data::quoted(names);
-    match (wanted, names) {
-        (_, []) => Err(Diagnostic::new(format!("the program has no {noun}"))
-            .hint(format!("declare one with `{noun}`, or leave the option out"))),
-        (None, [_]) => Ok(0),
-        (None, [first, ..]) => {
-            Err(Diagnostic::new(format!("the program has several {noun}s: {all}"))
-                .hint(format!("say which, as in --{noun} {first}=FILE")))
-        }
-        (Some(wanted), _) => names.iter().position(|&name| name == wanted).ok_or_else(|| {
-            Diagnostic::new(format!("the program has no {noun} `{wanted}`"))
-                .hint(format!("it has {all}"))
-        }),
-    }
-}
 
 /// Cheap to clone, and shared between threads.
 #[derive(Clone)]
@@ -66,48 +30,29 @@ impl Script {
         files: &[InputFile],
     ) -> Result<Compiled, Error> {
         let mut notes = Vec::new();
-        let (arguments, tables) = self.arguments(params, files, &mut notes)?;
+        let mut arguments = Arguments::default();
+        for (name, value) in params {
+            let earlier = arguments.params.insert(name.clone(), value.clone());
+            if earlier.is_some_and(|earlier| earlier != *value) {
+                return Err(given_twice("parameter", name).into());
+            }
+        }
+        let tables = self.tables(files, &mut arguments, &mut notes)?;
         let start = Instant::now();
         let program = crate::check::Script::compile(self, &arguments);
         let program = program.map_err(|diagnostics| Error::refused(diagnostics, self.sources()))?;
         let executable = Arc::new(Executable::new(program));
         let elapsed = start.elapsed();
         let program = &executable.program;
-        let supplied = (program.inputs.iter())
-            .map(|input| tables.get(&input.name).map(|it| it.rows(input, program)).transpose())
-            .collect::<Result<_, _>>()?;
+        let mut supplied = vec![None; program.inputs.len()];
+        for (input, supplied) in program.inputs.iter().zip(&mut supplied) {
+            let Some(table) = tables.get(&input.name) else { continue };
+            let rows = table.rows(input, program)?;
+            self.refuse_a_machine_sized_by_traffic(&arguments, program, input, table, &rows)?;
+            *supplied = Some(rows);
+        }
         let (supplied, arguments) = (Arc::new(supplied), Arc::new(arguments));
         Ok(Compiled { executable, supplied, arguments, notes, elapsed })
-    }
-
-    fn arguments<'f>(
-        &self,
-        params: &[(String, String)],
-        files: &'f [InputFile],
-        notes: &mut Vec<String>,
-    ) -> Result<(Arguments, IndexMap<String, &'f Table>), Diagnostic> {
-        let twice = |noun, name| {
-            Diagnostic::new(format!("the {noun} `{name}` is given twice")).hint("keep one of them")
-        };
-        let (mut arguments, mut tables) = (Arguments::default(), IndexMap::new());
-        for (name, value) in params {
-            if arguments.params.insert(name.clone(), value.clone()).is_some_and(|old| old != *value)
-            {
-                return Err(twice("parameter", name));
-            }
-        }
-        let inputs = if files.is_empty() { Vec::new() } else { self.inputs(&arguments.params) };
-        let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
-        for InputFile { name, table } in files {
-            let input = &inputs[choose("input", name.as_deref(), &names)?];
-            let data::Extent { rows, dims, note } = table.extent(&input.name, &input.columns)?;
-            notes.extend(note);
-            arguments.inputs.insert(input.name.clone(), InputShape { rows, dims });
-            if tables.insert(input.name.clone(), &**table).is_some() {
-                return Err(twice("input", &input.name));
-            }
-        }
-        Ok((arguments, tables))
     }
 }
 

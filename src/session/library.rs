@@ -1,7 +1,7 @@
 //! The interface for Rust programs. It hides the IR and the machine, so that they can change.
 
 use super::{Error, InputFile, Options, Outcome, Report, Script, choose};
-use crate::data::Table;
+use crate::data::Contents;
 use crate::ir::{FieldId, Type, Word};
 use crate::machine::{Machine, Stop};
 use crate::source::Diagnostic;
@@ -91,17 +91,17 @@ impl Program {
             Value::Float(value) => (value.to_bits() as Word, Type::Float),
             Value::Bool(value) => (value.into(), Type::Bool),
         });
-        self.with_table(name, Table::of_words(&format!("the input `{name}`"), width, words))
+        self.with_contents(name, Contents::of_words(&format!("the input `{name}`"), width, words))
     }
 
     /// Reads an input from a file in any format that `mesh run --input` takes.
     pub fn input_file(self, name: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(self.with_table(name, Table::read(path.as_ref())?))
+        Ok(self.with_contents(name, Contents::read(path.as_ref())?))
     }
 
-    fn with_table(mut self, name: &str, table: Table) -> Self {
+    fn with_contents(mut self, name: &str, contents: Contents) -> Self {
         self.inputs.retain(|earlier| earlier.name.as_deref() != Some(name));
-        self.inputs.push(InputFile { name: Some(name.into()), table: Arc::new(table) });
+        self.inputs.push(InputFile { name: Some(name.into()), contents: Arc::new(contents) });
         self
     }
 

@@ -4,6 +4,7 @@ pub mod bundled;
 mod compiled;
 mod error;
 mod files;
+mod inputs;
 #[cfg(feature = "cli")]
 mod interrupt;
 mod library;
@@ -12,7 +13,8 @@ pub mod readable;
 mod report;
 mod script;
 
-pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
+pub use compiled::{Compiled, with_patterns};
+pub use inputs::{InputFile, choose, read_inputs};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
 #[cfg(feature = "cli")]

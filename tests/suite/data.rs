@@ -5,7 +5,7 @@ mod formats;
 mod patterns;
 mod text;
 
-use meshlang::data::{Format, Table};
+use meshlang::data::Contents;
 use meshlang::ir::Rows;
 use meshlang::session::{Error, InputFile, Script};
 use std::sync::Arc;
@@ -25,9 +25,9 @@ input queue matrix: Entry";
 
 /// The rows that the program's one input gets from a file of this name.
 fn load(program: &str, name: &str, contents: impl AsRef<[u8]>) -> Result<Rows, Error> {
-    let table = Arc::new(Table::parse(name, Format::of(name.as_ref()), contents.as_ref())?);
+    let contents = Arc::new(Contents::of_file(name.as_ref(), contents.as_ref().into())?);
     let script = Script::from_text("test", program)?;
-    let compiled = script.compile(&[], &[InputFile { name: None, table }])?;
+    let compiled = script.compile(&[], &[InputFile { name: None, contents }])?;
     Ok(compiled.inputs(None, 0)?.remove(0).unwrap())
 }
 

@@ -220,7 +220,7 @@ fn bad_network_files_are_refused() {
         ("0:1:2,3", "line 1"),
         ("0:1,2", "two wires"),
         ("0:1,1:1", "comparator 2"),
-        ("1:2,2:3", "wire 0"),
+        ("2:3,3:4", "wire 0"),
         ("0:4000000000", "limits"),
         (r#"{"N": 2, "nw": [[0,2]]}"#, "from 0 to 1"),
         (r#"{"N": 2}"#, "`nw`"),

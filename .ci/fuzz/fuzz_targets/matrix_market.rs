@@ -1,5 +1,3 @@
 #![no_main]
 
-use meshlang::data::Format;
-
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| meshlang_fuzz::read_table(Format::MatrixMarket, bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| meshlang_fuzz::read_table("a.mtx", bytes));

@@ -1,13 +1,15 @@
 //! PNG images: one row per pixel, from the top left.
 
 use super::Sheet;
-use crate::data::show_word;
+use crate::data::{Fields, show_word};
 use crate::data::table::{Cell, Kind, Table};
 use crate::ir::{Column, Type, Word};
 use crate::source::Diagnostic;
 use png::{BitDepth, ColorType, Transformations};
 
-pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
+pub const MAGIC: &[u8] = b"\x89PNG";
+
+pub fn read(table: &mut Table, bytes: &[u8], fields: &Fields) -> Result<(), Diagnostic> {
     let name = table.name().to_string();
     let damaged = |error: png::DecodingError| {
         Diagnostic::new(format!("{name}: it is not a whole PNG image: {error}"))
@@ -29,10 +31,16 @@ pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
     let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
     let bytes = if depth == BitDepth::Sixteen { 2 } else { 1 };
+    // The decoder stretches one bit to 255, which only a colour's channels need.
+    let is_bitmap = reader.info().bit_depth == BitDepth::One
+        && colours == ColorType::Grayscale
+        && !matches!(fields.columns, [first, _, ..] if channel(first).is_some());
+    let full = if is_bitmap { 1 } else { (1 << (8 * bytes)) - 1 };
     for sample in samples[..frame.buffer_size()].chunks_exact(bytes) {
-        table.push(Cell::Int(sample.iter().fold(0, |value, &byte| value << 8 | Word::from(byte))));
+        let value = sample.iter().fold(0, |value, &byte| value << 8 | Word::from(byte));
+        table.push(Cell::Int(value & full));
     }
-    table.kind = Kind::Image { full: (1 << (8 * bytes)) - 1 };
+    table.kind = Kind::Image { full };
     table.width = colours.samples();
     table.shape = Some(vec![frame.height as usize, frame.width as usize]);
     Ok(())
@@ -44,7 +52,7 @@ pub fn channel(column: &Column) -> Option<usize> {
     names.iter().position(|names| names.contains(&column.name.as_str()))
 }
 
-/// Samples take 8 bits, or 16 if one needs them; none is rounded or clipped.
+/// Samples take 1, 8 or 16 bits, as the largest needs; none is rounded or clipped.
 pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
     let Sheet { columns, rows, .. } = sheet;
     let Some(&[height, width]) =
@@ -66,7 +74,7 @@ pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
     let sample = |pixel: usize, column: usize| {
         let (ty, word) = (columns[column].ty, rows.columns[column][pixel]);
         let value = match ty {
-            Type::Bool => 255.0 * word as f64,
+            Type::Bool if colours != ColorType::Grayscale => 255.0 * word as f64,
             Type::Float => f64::from_bits(word as u64),
             _ => word as f64,
         };
@@ -81,9 +89,14 @@ pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
     let samples: Vec<u16> = (0..rows.len() * order.len())
         .map(|index| sample(index / order.len(), order[index % order.len()]))
         .collect::<Result<_, _>>()?;
-    let (depth, bytes): (_, Vec<u8>) = match samples.iter().any(|&sample| sample > 255) {
-        true => (BitDepth::Sixteen, samples.iter().flat_map(|it| it.to_be_bytes()).collect()),
-        false => (BitDepth::Eight, samples.iter().map(|&sample| sample as u8).collect()),
+    let (depth, bytes): (_, Vec<u8>) = match samples.iter().max() {
+        Some(0 | 1) if colours == ColorType::Grayscale => {
+            (BitDepth::One, samples.chunks(width).flat_map(|row| row.chunks(8)).map(bits).collect())
+        }
+        Some(256..) => {
+            (BitDepth::Sixteen, samples.iter().flat_map(|it| it.to_be_bytes()).collect())
+        }
+        _ => (BitDepth::Eight, samples.iter().map(|&sample| sample as u8).collect()),
     };
     let mut png = Vec::new();
     let mut encoder = png::Encoder::new(&mut png, width as u32, height as u32);
@@ -93,4 +106,9 @@ pub fn encode(sheet: Sheet) -> Result<Vec<u8>, Diagnostic> {
         .and_then(|mut writer| writer.write_image_data(&bytes).and_then(|()| writer.finish()))
         .map_err(|error| Diagnostic::new(error.to_string()))?;
     Ok(png)
+}
+
+/// Up to eight pixels in a byte, from its highest bit down.
+fn bits(pixels: &[u16]) -> u8 {
+    pixels.iter().enumerate().map(|(index, &pixel)| (pixel as u8) << (7 - index)).sum()
 }

@@ -1,24 +1,38 @@
-//! JSON: an array of values, of arrays or of objects, or an object of columns.
+//! JSON: an array of values, of arrays or of objects, or an object of columns. JSON Lines is
+//! such an array without its brackets and commas.
 //!
 //! Values go straight into the table as they are parsed; a tree of them would take ten times the
 //! memory and forget their lines.
 
-use super::{Sheet, write_rows};
-use crate::data::table::{Cell, Header, Table, excerpt};
+use super::{Lines, Sheet, write_rows};
+use crate::data::table::{Cell, Header, Table};
 use crate::data::{counted, write_word};
 use crate::source::Diagnostic;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::io::{self, Read, Write};
 
-pub fn is_whole_document(bytes: &[u8]) -> bool {
-    matches!(bytes.trim_ascii_start(), [b'[' | b'{', ..])
-        && serde_json::from_slice::<IgnoredAny>(bytes).is_ok()
+/// Whether the text starts with a whole array or object.
+pub fn starts_with_a_document(text: &str) -> bool {
+    text.trim_start().starts_with(['[', '{']) && documents(text).next().is_some_and(|it| it.is_ok())
 }
 
-pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
+/// Whether a second document follows one that fills the first line.
+pub fn is_lines(text: &str) -> bool {
+    let Some((first, rest)) = text.trim().split_once(['\n', '\r']) else { return false };
+    starts_with_a_document(first) && starts_with_a_document(rest)
+}
+
+pub fn is_one_array(text: &str) -> bool {
+    text.trim_start().starts_with('[') && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+fn documents(text: &str) -> impl Iterator<Item = serde_json::Result<IgnoredAny>> {
+    serde_json::Deserializer::from_str(text).into_iter()
+}
+
+/// With `as_lines`, the text is one document for each row.
+pub fn read(table: &mut Table, text: &str, as_lines: bool) -> Result<(), Diagnostic> {
     let line = std::cell::Cell::new(1);
-    let source = CountedLines { rest: text.as_bytes(), line: &line, after_newline: false };
-    let mut parser = serde_json::Deserializer::from_reader(source);
     let mut walk = Walk {
         table,
         line: &line,
@@ -27,14 +41,14 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
         dims: vec![],
         keys: vec![],
         order: vec![],
+        labels: vec![],
     };
-    let document = Part { walk: &mut walk, in_object: false };
-    let parsed = document.deserialize(&mut parser).and_then(|()| parser.end());
+    let parsed = if as_lines { walk.lines(text) } else { walk.document(text) };
     let Walk { dims, keys, order, .. } = walk;
     parsed.map_err(|error| {
         let message = error.to_string();
         let fact = message.rsplit_once(" at line ").map_or(message.as_str(), |it| it.0);
-        table.error_on(error.line() as u32, fact).hint(
+        table.error_on(line.get(), fact).hint(
             "write valid JSON such as [3, 1, 2], [[3, 1], [0, 2]] or [{\"key\": 3, \"value\": 1}]",
         )
     })?;
@@ -55,7 +69,7 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
         table.reorder(|index| index - index % width + order[index] as usize);
     }
     let line = table.lines.first().copied().unwrap_or(1);
-    table.header = Some(Header { names: keys, line, optional: false });
+    table.header = Some(Header { names: keys, line });
     table.width = width;
     table.shape = Some(dims).filter(|dims| dims.len() > 1);
     Ok(())
@@ -93,9 +107,71 @@ struct Walk<'a> {
     keys: Vec<String>,
     /// For rows that are objects: where in its row each key's value came.
     order: Vec<u32>,
+    /// For columns that are objects: the keys of the first.
+    labels: Vec<String>,
 }
 
 impl Walk<'_> {
+    fn document(&mut self, text: &str) -> serde_json::Result<()> {
+        let source = CountedLines { rest: text.as_bytes(), line: self.line, after_newline: false };
+        let mut parser = serde_json::Deserializer::from_reader(source);
+        Part { walk: self, in_object: false }.deserialize(&mut parser)?;
+        parser.end()
+    }
+
+    fn lines(&mut self, text: &str) -> serde_json::Result<()> {
+        self.depth = 1;
+        let mut rows = 0;
+        for (number, line) in Lines::new(text).filter(|(_, line)| !line.trim().is_empty()) {
+            self.line.set(number);
+            self.document(line)?;
+            rows += 1;
+        }
+        self.dims.resize(self.dims.len().max(1), None);
+        self.dims[0] = Some(rows);
+        Ok(())
+    }
+
+    /// The outermost object holds columns. Or, as pandas writes a series, values under their labels.
+    fn columns<'de, M: MapAccess<'de>>(&mut self, mut map: M) -> Result<(), M::Error> {
+        let mut labelled = 0;
+        while let Some(key) = map.next_key::<String>()? {
+            map.next_value_seed(Part { walk: self, in_object: true })?;
+            if self.leaf_depth == Some(0) && key.parse::<i64>().is_ok() {
+                labelled += 1;
+            } else {
+                self.add_key(key)?;
+            }
+            if labelled > 0 && !self.keys.is_empty() {
+                return Err(de::Error::custom("some keys are numbers, and others are names"));
+            }
+        }
+        Ok(())
+    }
+
+    /// pandas writes a column as an object, whose keys are the rows' labels.
+    fn labelled_column<'de, M: MapAccess<'de>>(&mut self, mut map: M) -> Result<(), M::Error> {
+        let is_first = self.keys.is_empty();
+        let differs = || de::Error::custom("every column needs the same labels, in the same order");
+        let mut len = 0;
+        self.depth += 1;
+        while let Some(label) = map.next_key::<String>()? {
+            if is_first {
+                self.labels.push(label);
+            } else if self.labels.get(len) != Some(&label) {
+                return Err(differs());
+            }
+            map.next_value_seed(Part { walk: self, in_object: true })?;
+            len += 1;
+            if self.leaf_depth != Some(1) {
+                return Err(de::Error::custom("an array stands where a number should"));
+            }
+        }
+        self.depth -= 1;
+        self.dims.resize(1, None);
+        if *self.dims[0].get_or_insert(len) == len { Ok(()) } else { Err(differs()) }
+    }
+
     fn push<E: de::Error>(&mut self, cell: Cell) -> Result<(), E> {
         if *self.leaf_depth.get_or_insert(self.depth) != self.depth {
             return Err(E::custom("values and arrays are mixed"));
@@ -191,9 +267,6 @@ impl<'de> Visitor<'de> for Part<'_, '_> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        if text.trim().contains('\n') {
-            return Err(E::custom(format!("{} is not a number", excerpt(text))));
-        }
         self.walk.push(Cell::of(text.trim()))
     }
 
@@ -218,37 +291,48 @@ impl<'de> Visitor<'de> for Part<'_, '_> {
         }
     }
 
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
-        let Self { walk, in_object } = self;
-        if in_object {
-            return Err(de::Error::custom("an object stands where a number should"));
+    fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<(), M::Error> {
+        match (self.in_object, self.walk.depth) {
+            (false, 0) => self.walk.columns(map),
+            (false, _) => self.walk.row(map),
+            (true, 0) => self.walk.labelled_column(map),
+            (true, _) => Err(de::Error::custom("an object stands where a number should")),
         }
-        if walk.depth > 0 {
-            return walk.row(map);
-        }
-        while let Some(key) = map.next_key()? {
-            walk.add_key(key)?;
-            map.next_value_seed(Part { walk, in_object: true })?;
-        }
-        Ok(())
     }
 }
 
 /// One column is an array of values; several are an array of objects.
 pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
-    let key = |name: &str| format!("{}: ", serde_json::Value::from(name));
-    let keys: Vec<_> = sheet.columns.iter().map(|column| key(&column.name)).collect();
+    let keys = keys(sheet);
     write_rows(out, b"[", sheet.rows.len(), |buffer, row| {
         buffer.extend_from_slice(if row == 0 { b"\n  " } else { b",\n  " });
-        if let [column] = sheet.columns {
-            return write_word(buffer, column.ty, sheet.rows.columns[0][row]);
+        match sheet.columns {
+            [column] => write_word(buffer, column.ty, sheet.rows.columns[0][row]),
+            _ => write_object(buffer, sheet, &keys, row),
         }
-        for (index, column) in sheet.columns.iter().enumerate() {
-            buffer.extend_from_slice(if index == 0 { b"{" } else { b", " });
-            buffer.extend_from_slice(keys[index].as_bytes());
-            write_word(buffer, column.ty, sheet.rows.columns[index][row]);
-        }
-        buffer.push(b'}');
     })?;
     out.write_all(b"\n]\n")
+}
+
+/// Every line is an object, which is what readers of JSON Lines expect.
+pub fn write_lines(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
+    let keys = keys(sheet);
+    write_rows(out, b"", sheet.rows.len(), |buffer, row| {
+        write_object(buffer, sheet, &keys, row);
+        buffer.push(b'\n');
+    })
+}
+
+fn keys(sheet: Sheet) -> Vec<String> {
+    let key = |name: &str| format!("{}: ", serde_json::Value::from(name));
+    sheet.columns.iter().map(|column| key(&column.name)).collect()
+}
+
+fn write_object(buffer: &mut Vec<u8>, sheet: Sheet, keys: &[String], row: usize) {
+    for (index, column) in sheet.columns.iter().enumerate() {
+        buffer.extend_from_slice(if index == 0 { b"{" } else { b", " });
+        buffer.extend_from_slice(keys[index].as_bytes());
+        write_word(buffer, column.ty, sheet.rows.columns[index][row]);
+    }
+    buffer.push(b'}');
 }

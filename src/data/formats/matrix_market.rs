@@ -1,7 +1,7 @@
 //! Matrix Market: sparse and dense matrices. Files count rows and columns from 1, programs from 0.
 
-use super::{ENTRY_FIELDS, Lines, Sheet, write_rows};
-use crate::data::table::{Cell, Header, Kind, Table, excerpt};
+use super::{Lines, Sheet, entry_columns, write_rows};
+use crate::data::table::{Cell, Kind, Table, excerpt};
 use crate::data::{counted, write_word};
 use crate::ir::{Type, Word};
 use crate::source::Diagnostic;
@@ -19,7 +19,15 @@ struct Banner {
     sparse: bool,
     /// Entries have no values, and stand for ones.
     pattern: bool,
+    real: bool,
     symmetry: Symmetry,
+}
+
+/// Whether a text starts as such a file does.
+pub fn has_banner(text: &str) -> bool {
+    const NAME: &str = "MatrixMarket";
+    let rest = text.trim_start().strip_prefix('%').unwrap_or_default().trim_start_matches('%');
+    rest.get(..NAME.len()).is_some_and(|word| word.eq_ignore_ascii_case(NAME))
 }
 
 pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
@@ -49,6 +57,7 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
             .hint("correct its size, or write `general` in the first line"));
     }
     table.shape = Some(vec![rows, columns]);
+    table.marks.reals = banner.real;
     let stated = match (banner.sparse, banner.symmetry) {
         (true, _) | (_, Symmetry::General) => entries,
         (_, Symmetry::Symmetric) => (entries + rows) / 2,
@@ -85,7 +94,7 @@ impl Banner {
         };
         let pattern = match field {
             "pattern" if sparse => true,
-            "real" | "double" | "integer" => false,
+            "real" | "double" | "integer" | "unsigned-integer" => false,
             _ => return unknown(field),
         };
         let symmetry = match symmetry {
@@ -94,7 +103,7 @@ impl Banner {
             "skew-symmetric" => Symmetry::Skew,
             _ => return unknown(symmetry),
         };
-        Ok(Self { sparse, pattern, symmetry })
+        Ok(Self { sparse, pattern, real: matches!(field, "real" | "double"), symmetry })
     }
 }
 
@@ -104,9 +113,7 @@ fn read_sparse<'a>(
     shape: [usize; 2],
     lines: impl Iterator<Item = (u32, &'a str)>,
 ) -> Result<(), Diagnostic> {
-    (table.kind, table.width) = (Kind::Sparse, ENTRY_FIELDS.len());
-    table.header =
-        Some(Header { names: ENTRY_FIELDS.map(String::from).into(), line: 0, optional: false });
+    table.make_sparse();
     let mut mirrored = FxHashSet::default();
     for (number, line) in lines {
         let mut words = line.split_whitespace();
@@ -199,8 +206,8 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
         columns[column].ty != Type::Float
             && rows.columns[column].iter().all(|it| (0..Word::MAX).contains(it))
     };
-    let [row, col, value] = ENTRY_FIELDS.map(|name| columns.iter().position(|it| it.name == name));
-    if let (Some(row), Some(col), Some(value)) = (row.filter(is_index), col.filter(is_index), value)
+    if let Some([row, col, value]) = entry_columns(columns)
+        && [row, col].iter().all(is_index)
     {
         let side = |axis: usize, column: usize| {
             let stated = sheet.shape.filter(|shape| shape.len() == 2).map_or(0, |it| it[axis]);

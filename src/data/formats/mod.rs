@@ -4,10 +4,11 @@ pub(super) mod image;
 mod json;
 mod matrix_market;
 mod npy;
+mod npz;
 mod text;
 
-use super::decode;
 use super::table::Table;
+use super::{Fields, decode, unpacked_name};
 #[cfg(feature = "cli")]
 use super::{OutputFile, written};
 use crate::ir::{Column, Rows};
@@ -18,13 +19,20 @@ use std::path::Path;
 /// The fields of a matrix's entry.
 pub(super) const ENTRY_FIELDS: [&str; 3] = ["row", "col", "value"];
 
+/// Kinds of file that are not written here. Text under such a name would be taken for one.
+const FOREIGN_EXTENSIONS: &str = "7z arrow avro bmp bz2 db doc docx dot dta feather gif graphml gz \
+    h5 hdf hdf5 htm html jpeg jpg mat nc numbers ods orc parquet pbm pdf pgm pickle pkl ppm pq pt \
+    rda rdata rds sav sqlite svg tar tgz tif tiff toml webp xls xlsb xlsm xlsx xml xz yaml yml zip zst";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,
     Csv,
     Tsv,
     Json,
+    JsonLines,
     Npy,
+    Npz,
     MatrixMarket,
     Png,
 }
@@ -41,37 +49,67 @@ pub struct Sheet<'a> {
 }
 
 impl Format {
-    /// By extension; any other is text.
-    pub fn of(path: &Path) -> Self {
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("csv") => Self::Csv,
-            Some("tsv" | "tab") => Self::Tsv,
-            Some("json") => Self::Json,
-            Some("npy") => Self::Npy,
-            Some("mtx") => Self::MatrixMarket,
-            Some("png") => Self::Png,
-            _ => Self::Text,
+    /// The format in which to write the file at `path`.
+    pub fn of_output(path: &Path) -> Result<Self, Diagnostic> {
+        let extension = extension(path);
+        if FOREIGN_EXTENSIONS.split_whitespace().any(|foreign| foreign == extension) {
+            let fact = format!("cannot write {}: a table cannot be a .{extension} file", path.display());
+            return Err(Diagnostic::new(fact).hint(
+                "write .csv, which spreadsheets open; or .txt, .tsv, .json, .jsonl, .npy, .npz, \
+                 .mtx or .png",
+            ));
         }
+        Ok(Self::of_extension(&extension))
     }
 
     /// A pipe has no extension, and a Matrix Market file read as text would seem to make sense.
     pub(super) fn of_input(path: &Path, bytes: &[u8]) -> Self {
-        match Self::of(path) {
-            Self::Text if bytes.starts_with(b"%%MatrixMarket") => Self::MatrixMarket,
-            Self::Text if bytes.starts_with(npy::MAGIC) => Self::Npy,
-            Self::Text if bytes.starts_with(b"\x89PNG") => Self::Png,
-            Self::Text if json::is_whole_document(bytes) => Self::Json,
-            format => format,
+        let named = Self::of_extension(&extension(path));
+        match named {
+            Self::Text if bytes.starts_with(npy::MAGIC) => return Self::Npy,
+            Self::Text if bytes.starts_with(npz::MAGIC) => return Self::Npz,
+            Self::Text if bytes.starts_with(image::MAGIC) => return Self::Png,
+            Self::Text | Self::Csv | Self::Tsv | Self::Json | Self::JsonLines => {}
+            _ => return named,
+        }
+        let text = decode(bytes);
+        match named {
+            _ if matrix_market::has_banner(&text) => Self::MatrixMarket,
+            Self::Text | Self::Json if json::is_lines(&text) => Self::JsonLines,
+            Self::Text if json::starts_with_a_document(&text) => Self::Json,
+            Self::JsonLines if json::is_one_array(&text) => Self::Json,
+            _ => named,
         }
     }
 
-    pub(super) fn read(self, table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
+    fn of_extension(extension: &str) -> Self {
+        match extension {
+            "csv" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "npy" => Self::Npy,
+            "npz" => Self::Npz,
+            "mtx" => Self::MatrixMarket,
+            "png" => Self::Png,
+            _ => Self::Text,
+        }
+    }
+
+    pub(super) fn read(
+        self,
+        table: &mut Table,
+        bytes: &[u8],
+        fields: &Fields,
+    ) -> Result<(), Diagnostic> {
         match self {
-            Self::Text | Self::Csv | Self::Tsv => text::read(table, &decode(bytes)),
-            Self::Json => json::read(table, &decode(bytes)),
+            Self::Text | Self::Csv | Self::Tsv => text::read(table, &decode(bytes), fields),
+            Self::Json => json::read(table, &decode(bytes), false),
+            Self::JsonLines => json::read(table, &decode(bytes), true),
             Self::MatrixMarket => matrix_market::read(table, &decode(bytes)),
             Self::Npy => npy::read(table, bytes),
-            Self::Png => image::read(table, bytes),
+            Self::Npz => npz::read(table, bytes, fields),
+            Self::Png => image::read(table, bytes, fields),
         }
     }
 
@@ -83,8 +121,10 @@ impl Format {
             Self::Csv => text::write(sheet, b',', file),
             Self::Tsv => text::write(sheet, b'\t', file),
             Self::Json => json::write(sheet, file),
+            Self::JsonLines => json::write_lines(sheet, file),
             Self::MatrixMarket => matrix_market::write(sheet, file),
             Self::Npy => npy::write(sheet, file),
+            Self::Npz => npz::write(sheet, file),
             Self::Png => {
                 let png = image::encode(sheet).map_err(|mut diagnostic| {
                     diagnostic.message =
@@ -96,6 +136,26 @@ impl Format {
         };
         written(file.name(), result)
     }
+}
+
+/// Which of these columns are a matrix entry's `row`, `col` and `value`.
+pub fn entry_columns(columns: &[Column]) -> Option<[usize; 3]> {
+    let [row, col, value] = ENTRY_FIELDS.map(|name| columns.iter().position(|it| it.name == name));
+    Some([row?, col?, value?])
+}
+
+/// In lower case, and of the file inside if it is compressed.
+fn extension(path: &Path) -> String {
+    unpacked_name(path).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Replaces the file at `path` with the sheet, in the format of its extension.
+#[cfg(feature = "cli")]
+pub fn write_table(path: &Path, sheet: Sheet) -> Result<(), Diagnostic> {
+    let format = Format::of_output(path)?;
+    let mut file = OutputFile::create_packed(path)?;
+    format.write(sheet, &mut file)?;
+    file.commit()
 }
 
 /// Writes `head`, then what `row` appends for each of `rows` rows, a chunk at a time.
@@ -119,7 +179,7 @@ fn write_rows(
 
 /// Lines as any system ends them, numbered from 1.
 #[derive(Clone)]
-struct Lines<'a> {
+pub(super) struct Lines<'a> {
     rest: &'a str,
     number: u32,
 }

@@ -1,49 +1,67 @@
 //! NumPy's `.npy`: arrays of ints, floats or bools, and structured arrays of them.
 
 use super::{Sheet, write_rows};
-use crate::data::table::{Cell, Header, Table};
+use crate::data::table::{Cell, Header, Kind, Table};
 use crate::ir::{Column, Type};
 use crate::source::Diagnostic;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use serde::Deserialize;
 use std::io::{self, Write};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's own limit on a header that it reads.
-const MAX_HEADER_BYTES: usize = 10_000;
-/// A structured array needs three levels, and the header's parser slows exponentially with more.
-const MAX_HEADER_NESTING: i32 = 4;
+/// Room for a structured array of the widest row.
+const MAX_HEADER_BYTES: usize = 1 << 22;
+
+/// What an array's file says of its data.
+#[derive(Deserialize)]
+struct Description {
+    descr: Element,
+    fortran_order: bool,
+    shape: Vec<usize>,
+}
+
+/// Types are written as `<i8` is: the byte order, the kind and the size.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Element {
+    Plain(String),
+    /// Names and types.
+    Structured(Vec<(String, String)>),
+    /// With arrays or records as fields.
+    Nested(serde::de::IgnoredAny),
+}
 
 #[derive(Clone, Copy)]
 struct Scalar {
-    kind: TypeChar,
+    kind: char,
     bytes: usize,
     big_endian: bool,
 }
 
 pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
-    let mut data = bytes;
-    let header = has_sane_header(bytes).then(|| NpyHeader::from_reader(&mut data).ok()).flatten();
-    let header = header.ok_or_else(|| {
-        table.error("it is not a NumPy array file").hint("write it with numpy.save")
-    })?;
-    let (names, dtypes) = match header.dtype() {
-        DType::Record(fields) => fields.into_iter().map(|it| (it.name, it.dtype)).unzip(),
-        plain => (Vec::new(), vec![plain]),
+    let Some((Description { descr, fortran_order, shape }, data)) = split(bytes) else {
+        return Err(table.error("it is not a NumPy array file").hint("write it with numpy.save"));
     };
-    let scalars: Option<Vec<_>> = dtypes.iter().map(Scalar::of).collect();
-    let scalars = scalars.filter(|scalars| !scalars.is_empty()).ok_or_else(|| {
-        table
-            .error("its elements are not ints, bools, or floats of 32 or 64 bits")
-            .hint("convert the array first, as in a.astype(\"int64\")")
-    })?;
-    let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
+    let (names, types): (Vec<String>, Vec<String>) = match descr {
+        Element::Plain(ty) => (Vec::new(), vec![ty]),
+        Element::Structured(fields) if !fields.is_empty() => fields.into_iter().unzip(),
+        _ => (Vec::new(), vec![String::new()]),
+    };
+    let scalar = |ty: &String| {
+        Scalar::of(ty).ok_or_else(|| {
+            let fact = "its elements are not ints, bools, or floats of 32 or 64 bits";
+            table.error(fact).hint(conversion(ty))
+        })
+    };
+    let scalars: Vec<Scalar> = types.iter().map(scalar).collect::<Result<_, _>>()?;
     let items = shape.iter().fold(1usize, |items, &side| items.saturating_mul(side));
     table.allow(items.saturating_mul(scalars.len()))?;
+    // An array without items may claim any sides.
+    table.allow(shape.iter().copied().max().unwrap_or(0))?;
     let item_bytes: usize = scalars.iter().map(|scalar| scalar.bytes).sum();
-    if data.len() != items * item_bytes {
-        let (found, needed) = (data.len(), items * item_bytes);
+    let needed = items * item_bytes;
+    if data.len() != needed {
         return Err(table
-            .error(format!("it holds {found} bytes of data, where its header needs {needed}"))
+            .error(format!("it holds {} bytes of data, where its header needs {needed}", data.len()))
             .hint("it is cut off or damaged; save it again"));
     }
     for mut item in data.chunks_exact(item_bytes) {
@@ -51,41 +69,73 @@ pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
             scalar.push(item.split_off(..scalar.bytes).unwrap_or_default(), table);
         }
     }
-    if header.order() == Order::Fortran {
+    if fortran_order {
         let fields = scalars.len();
         table.reorder(|index| fortran_index(index / fields, &shape) * fields + index % fields);
     }
     if names.is_empty() {
         table.width = shape.iter().skip(1).last().copied().unwrap_or(1).max(1);
+        table.kind = if shape.len() == 2 { Kind::Array } else { Kind::Plain };
     } else {
         table.width = names.len();
-        table.header = Some(Header { names, line: 0, optional: false });
+        table.header = Some(Header { names, line: 0 });
     }
     table.shape = Some(shape).filter(|shape| !shape.is_empty());
     Ok(())
 }
 
-/// npyz trusts the header's length and nesting, so they are checked first.
-fn has_sane_header(bytes: &[u8]) -> bool {
-    let (len, rest) = match bytes.strip_prefix(MAGIC) {
-        Some(&[1, _, a, b, ref rest @ ..]) => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        Some(&[_, _, a, b, c, d, ref rest @ ..]) => (u32::from_le_bytes([a, b, c, d]), rest),
-        _ => return false,
+/// The text in an array of one string of ASCII.
+pub fn text(bytes: &[u8]) -> Option<String> {
+    let (_, data) = split(bytes)?;
+    Some(data.iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect())
+}
+
+/// The header, and the data after it.
+fn split(bytes: &[u8]) -> Option<(Description, &[u8])> {
+    let (len, rest) = match *bytes.strip_prefix(MAGIC)? {
+        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return None,
     };
-    let Some(text) = rest.get(..len as usize).filter(|it| it.len() <= MAX_HEADER_BYTES) else {
-        return false;
-    };
-    let (mut depth, mut quoted) = (0, false);
-    text.iter().all(|byte| {
-        match byte {
-            b'"' | b'\\' => return false,
-            b'\'' => quoted = !quoted,
-            b'(' | b'[' | b'{' if !quoted => depth += 1,
-            b')' | b']' | b'}' if !quoted => depth -= 1,
-            _ => {}
+    let (header, data) = rest.split_at_checked(len as usize)?;
+    if header.len() > MAX_HEADER_BYTES {
+        return None;
+    }
+    let json = python_to_json(&String::from_utf8_lossy(header));
+    Some((serde_json::from_str(&json).ok()?, data))
+}
+
+/// The header is a Python literal, which is JSON but for its spelling.
+fn python_to_json(literal: &str) -> String {
+    let mut json = String::new();
+    let mut quoted = false;
+    for c in literal.chars() {
+        match c {
+            '\'' | '"' => {
+                quoted = !quoted;
+                json.push('"');
+            }
+            _ if quoted => json.push(c),
+            '(' => json.push('['),
+            ')' | ']' | '}' => {
+                json.truncate(json.trim_end_matches(',').len());
+                json.push(if c == '}' { c } else { ']' });
+            }
+            // Python 2 ends a long int with an `L`.
+            ' ' | 'L' => {}
+            _ => json.push(c.to_ascii_lowercase()),
         }
-        (0..=MAX_HEADER_NESTING).contains(&depth)
-    })
+    }
+    json
+}
+
+/// How to turn an array of this type into one that can be read, without losing its values.
+fn conversion(ty: &str) -> &'static str {
+    match ty.chars().nth(1) {
+        Some('f') => "convert the array first, as in a.astype(\"float64\")",
+        Some('c') => "save the two parts as columns, as in numpy.column_stack([a.real, a.imag])",
+        _ => "make it an array of numbers first, as in a.astype(\"float64\") or a.astype(\"int64\")",
+    }
 }
 
 /// Where column-major order keeps the item that is at `index` in row-major order.
@@ -98,14 +148,13 @@ fn fortran_index(mut index: usize, shape: &[usize]) -> usize {
 }
 
 impl Scalar {
-    fn of(dtype: &DType) -> Option<Self> {
-        let DType::Plain(ty) = dtype else { return None };
-        let (kind, bytes) = (ty.type_char(), ty.num_bytes()?);
-        let known = matches!(
-            (kind, bytes),
-            (TypeChar::Bool | TypeChar::Int | TypeChar::Uint, 1..=8) | (TypeChar::Float, 4 | 8)
-        );
-        known.then_some(Self { kind, bytes, big_endian: ty.endianness() == Endianness::Big })
+    fn of(ty: &str) -> Option<Self> {
+        let mut chars = ty.chars();
+        let big_endian = chars.next()? == '>';
+        let kind = chars.next()?;
+        let bytes = chars.as_str().parse().ok()?;
+        let known = matches!((kind, bytes), ('b' | 'i' | 'u', 1..=8) | ('f', 4 | 8));
+        known.then_some(Self { kind, bytes, big_endian })
     }
 
     #[inline]
@@ -117,9 +166,9 @@ impl Scalar {
         };
         let spare = 64 - 8 * self.bytes;
         match (self.kind, self.bytes) {
-            (TypeChar::Float, 4) => table.push(Cell::Float(f32::from_bits(bits as u32).into())),
-            (TypeChar::Float, _) => table.push(Cell::Float(f64::from_bits(bits))),
-            (TypeChar::Int, _) => table.push(Cell::Int((bits << spare) as i64 >> spare)),
+            ('f', 4) => table.push(Cell::Float(f32::from_bits(bits as u32).into())),
+            ('f', _) => table.push(Cell::Float(f64::from_bits(bits))),
+            ('i', _) => table.push(Cell::Int((bits << spare) as i64 >> spare)),
             _ if i64::try_from(bits).is_ok() => table.push(Cell::Int(bits as i64)),
             _ => table.push(Cell::Text(&bits.to_string())),
         }

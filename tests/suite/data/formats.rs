@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::support::{Folder, seeded};
-use meshlang::data::{OutputFile, Sheet};
+use meshlang::data::{Sheet, write_table};
 use meshlang::ir::{Column, Type};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
@@ -19,6 +19,25 @@ fn json_takes_values_grids_rows_and_columns() {
     ] {
         assert_eq!(columns(PAIRS, "a.json", text), [[1, 2], [10, 20]]);
     }
+}
+
+#[test]
+fn json_from_pandas_keeps_the_order_of_its_rows() {
+    for (name, text) in [
+        ("a.json", r#"{"key":{"7":3,"0":1,"2":2,"1":0}}"#),
+        ("a.json", r#"{"7":3,"0":1,"2":2,"1":0}"#),
+        ("a.jsonl", "{\"key\":3}\r\n{\"key\":1}\r\n\r\n{\"key\":2}\r\n{\"key\":0}"),
+        ("a.json", "{\"key\":3}\n{\"key\":1}\n{\"key\":2}\n{\"key\":0}\n"),
+        ("-", "\u{feff}{\"key\":3}\n{\"key\":1}\n{\"key\":2}\n{\"key\":0}\n"),
+        ("a.ndjson", "3\n1\n2\n0\n"),
+    ] {
+        assert_eq!(columns(KEYS, name, text), [[3, 1, 2, 0]], "{text}");
+    }
+    let frame = r#"{"value":{"b":10,"a":20},"key":{"b":1,"a":2}}"#;
+    assert_eq!(columns(PAIRS, "a.json", frame), [[1, 2], [10, 20]]);
+    let crossed = r#"{"value":{"b":10,"a":20},"key":{"a":2,"b":1}}"#;
+    assert_refused(PAIRS, "a.json", crossed, "the same labels");
+    assert_refused(KEYS, "a.jsonl", "{\"key\":3}\n\n{\"key\":}\n", "line 3");
 }
 
 #[test]
@@ -63,16 +82,100 @@ fn npy_takes_any_width_byte_order_and_layout() {
 
 #[test]
 fn bad_npy_is_refused() {
-    let nested = format!("{}{}", "[(".repeat(40), ")]".repeat(40));
+    let nested = format!("{}{}", "[(".repeat(400), ")]".repeat(400));
     for (file, fact) in [
         (npy("'<i8'", "False", "(1000000000000,)", &[]), "limit"),
         (npy("'<i8'", "False", "(4,)", &[0; 31]), "31 bytes"),
         (npy("'<u8'", "False", "(1,)", &[255; 8]), "element [0]"),
         (npy("'<c16'", "False", "(1,)", &[0; 16]), "not ints"),
+        (npy("'<f2'", "False", "(1,)", &[0; 2]), "not ints"),
         (npy(&nested, "False", "(1,)", &[]), "not a NumPy"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(), "not a NumPy"),
     ] {
         assert_refused(KEYS, "a.npy", file, fact);
+    }
+}
+
+#[test]
+fn floats_that_cannot_be_read_are_not_to_be_made_ints() {
+    let error = load(FLOATS, "a.npy", npy("'<f2'", "False", "(1,)", &[0; 2])).unwrap_err();
+    assert!(error.to_string().contains("float64") && !error.to_string().contains("int64"));
+}
+
+#[test]
+fn an_array_is_a_matrix_unless_it_may_be_entries() {
+    let array = |shape, data: &[u8]| npy("'|i1'", "False", shape, data);
+    let dense = columns(ENTRIES, "a.npy", array("(2, 2)", &[5, 6, 7, 8]));
+    assert_eq!(dense, [[0, 0, 1, 1], [0, 1, 0, 1], [5, 6, 7, 8]]);
+    let entries = columns(ENTRIES, "a.npy", array("(2, 3)", &[0, 1, 5, 2, 3, 6]));
+    assert_eq!(entries, [[0, 2], [1, 3], [5, 6]]);
+    assert_refused(ENTRIES, "a.npy", array("(3, 3)", &[0, 1, 2, 1, 1, 0, 2, 0, 1]), "ambiguous");
+}
+
+/// As `numpy.savez` writes it, with no compression.
+fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = rawzip::ZipArchiveWriter::new(Vec::new());
+    for (name, array) in arrays {
+        let name = format!("{name}.npy");
+        let (mut entry, checksum) = archive.new_file(name.as_str()).start().unwrap();
+        let mut writer = checksum.wrap(&mut entry);
+        std::io::Write::write_all(&mut writer, array).unwrap();
+        let (_, descriptor) = writer.finish().unwrap();
+        entry.finish(descriptor).unwrap();
+    }
+    archive.finish().unwrap()
+}
+
+fn list(values: &[u8]) -> Vec<u8> {
+    npy("'|u1'", "False", &format!("({},)", values.len()), values)
+}
+
+#[test]
+fn an_archive_gives_one_array_or_columns() {
+    let keys = || list(&[3, 1, 2, 0]);
+    assert_eq!(columns(KEYS, "a.npz", npz(&[("arr_0", keys())])), [[3, 1, 2, 0]]);
+    assert_eq!(columns(KEYS, "-", npz(&[("other", list(&[9])), ("key", keys())])), [[3, 1, 2, 0]]);
+    let pairs = npz(&[("value", list(&[10, 20])), ("key", list(&[1, 2]))]);
+    assert_eq!(columns(PAIRS, "a.npz", &pairs), [[1, 2], [10, 20]]);
+    assert_refused(PAIRS, "a.npz", &pairs[..pairs.len() - 30], "not a whole zip");
+    assert_refused(KEYS, "a.npz", npz(&[("a", keys()), ("b", keys())]), "`a`, `b`");
+    assert_refused(PAIRS, "a.npz", npz(&[("key", keys()), ("value", list(&[1]))]), "shape differs");
+}
+
+#[test]
+fn sparse_matrices_from_scipy_are_read() {
+    let matrix = |format: &str, first: (&str, &[u8]), second: (&str, &[u8])| {
+        npz(&[
+            (first.0, list(first.1)),
+            (second.0, list(second.1)),
+            ("format", npy("'|S3'", "False", "()", format.as_bytes())),
+            ("shape", list(&[3, 4])),
+            ("data", list(&[5, 6])),
+        ])
+    };
+    for file in [
+        matrix("csr", ("indices", &[1, 3]), ("indptr", &[0, 1, 1, 2])),
+        matrix("csc", ("indices", &[0, 2]), ("indptr", &[0, 0, 1, 1, 2])),
+        matrix("coo", ("row", &[0, 2]), ("col", &[1, 3])),
+    ] {
+        assert_eq!(columns(ENTRIES, "a.npz", file), [[0, 2], [1, 3], [5, 6]]);
+    }
+    let outside = matrix("csr", ("indices", &[1, 4]), ("indptr", &[0, 1, 1, 2]));
+    assert_refused(ENTRIES, "a.npz", outside, "do not fit");
+}
+
+#[test]
+fn matrices_are_read_as_scipy_reads_them() {
+    const REALS: &str = "machine mesh(4)
+record Entry { row: int, col: int, value: float }
+input queue matrix: Entry";
+    let file = |field, value| format!("%%MatrixMarket matrix coordinate {field} general\n3 3 1\n1 1 {value}\n");
+    assert_eq!(columns(ENTRIES, "a.mtx", file("unsigned-integer", "2")), [[0], [0], [2]]);
+    let large = columns(REALS, "a.mtx", file("real", "12345678901234567"));
+    assert_eq!(large[2], bits(&[12345678901234568.0]));
+    for start in ["\u{feff}", "\n"] {
+        let text = format!("{start}{}", file("real", "2.5").to_lowercase());
+        assert_eq!(columns(REALS, "-", text), [vec![0], vec![0], bits(&[2.5])]);
     }
 }
 
@@ -162,6 +265,24 @@ fn a_palette_must_hold_whole_colours() {
     assert_refused(KEYS, "a.png", indexed(&[5; 8]), "palette");
 }
 
+#[test]
+fn black_and_white_images_are_bits() {
+    const BOOLS: &str = "machine mesh(2, 2)\ninput var alive: bool";
+    const COLOURS: &str = "machine mesh(2, 2)\nrecord P { r: int, g: int, b: int }\ninput var p: P";
+    let mut bitmap = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bitmap, 2, 2);
+    encoder.set_depth(png::BitDepth::One);
+    encoder.write_header().unwrap().write_image_data(&[0b1000_0000, 0b0100_0000]).unwrap();
+    assert_eq!(columns(KEYS, "a.png", &bitmap), [[1, 0, 0, 1]]);
+    assert_eq!(columns(COLOURS, "a.png", &bitmap), [[255, 0, 0, 255]; 3]);
+    let grey = png(png::ColorType::Grayscale, &[255, 0, 0, 255]);
+    assert_eq!(columns(BOOLS, "a.png", grey), [[1, 0, 0, 1]]);
+    let bools = [vec![0, 1, 1, 1]];
+    assert_eq!(round_trip(BOOLS, "a.png", &[("alive", Type::Bool)], &bools), bools);
+    let grey = png(png::ColorType::Grayscale, &[255, 0, 7, 255]);
+    assert_refused(BOOLS, "a.png", grey, "the pixel in row 1, column 0: 7 is not a bool");
+}
+
 /// Writes `columns` to a file of this name, and reads it as the program's input.
 fn round_trip(
     program: &str,
@@ -173,11 +294,8 @@ fn round_trip(
     let fields: Vec<_> =
         fields.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect();
     let rows = Rows { columns: values.into(), sources: None };
-    let path = folder.path(name);
     let sheet = Sheet { columns: &fields, rows: &rows, shape: Some(&[2, 2]), labelled: false };
-    let mut file = OutputFile::create(&path).unwrap();
-    Format::of(&path).write(sheet, &mut file).unwrap();
-    file.commit().unwrap();
+    write_table(&folder.path(name), sheet).unwrap();
     columns(program, name, std::fs::read(folder.path(name)).unwrap())
 }
 
@@ -191,7 +309,7 @@ fn every_format_reads_back_what_it_wrote() {
     let values = (any::<[i64; 4]>(), prop::array::uniform4(floats), any::<[bool; 4]>());
     let check = |(ints, floats, bools): ([i64; 4], [f64; 4], [bool; 4])| {
         let mixed = [ints.into(), bits(&floats), bools.map(i64::from).into()];
-        for name in ["a.txt", "a.csv", "a.tsv", "a.json", "a.npy", "a.mtx"] {
+        for name in "a.txt a.csv a.tsv a.json a.jsonl a.npy a.npz a.mtx a.csv.gz a.npy.gz".split(' ') {
             let fields = [("n", Type::Int), ("x", Type::Float), ("b", Type::Bool)];
             assert_eq!(round_trip(MIXED, name, &fields, &mixed), mixed, "{name}");
             assert_eq!(
@@ -200,7 +318,7 @@ fn every_format_reads_back_what_it_wrote() {
                 "{name}"
             );
         }
-        for samples in [ints.map(|it| it & 0xff), ints.map(|it| it & 0xffff)] {
+        for samples in [1, 0xff, 0xffff].map(|mask| ints.map(|it| it & mask)) {
             assert_eq!(
                 round_trip(KEYS, "a.png", &[("key", Type::Int)], &[samples.into()]),
                 [samples]

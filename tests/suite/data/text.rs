@@ -27,6 +27,14 @@ fn ordinary_files_of_one_field_give_the_clean_result() {
         "2027 results, final\n\nKeys\n3\n-1\n300\n0\n",
         "sep=;\nkey;\n3;\n-1;\n300;\n0;\n",
         ",key\n0,3\n1,-1\n2,300\n3,0\n",
+        ",key\n7,3\n0,-1\n9,300\n1,0\n",
+        ",key\nd,3\nc,-1\nb,300\na,0\n",
+        ",0\n3,3\n2,-1\n1,300\n0,0\n",
+        ",0,1\n0,3,-1\n1,300,0\n",
+        "\"\",\"x\"\n\"1\",3\n\"2\",-1\n\"3\",300\n\"4\",0\n",
+        "Keys,,,\n3,-1,300,0\n",
+        "# sorted keys\n3 -1\n300 0\n",
+        "key # of the run\n3\n-1\n300\n0\n",
         "id,key\n3,0\n1,-1\n2,300\n0,3\n",
     ] {
         for name in ["a.txt", "a.csv"] {
@@ -50,6 +58,17 @@ fn ordinary_files_of_records_give_the_clean_result() {
         "key,value,Remarks\n1,10,\"seen, twice\"\n2,20\n",
         "Name,key,value\nfirst,1,10\nsecond,2,20\n",
         "My table\n1,10\n2,20\n",
+        "Year,2027\nName,key,value\nfirst,1,10\nsecond,2,20\n",
+        "# value,key\n10 1\n20 2\n",
+        "A longer title\n# columns: value key\n# in metres\n10 1\n20 2\n",
+        "value key #swapped\n10 1\n20 2\n",
+        "key,value # in order\n1,10 # \"one, ten\n#3,30\n2,20\n",
+        "label,key,value\n\"#1\",1,10\nrun #2,2,20\n",
+        "label,key,value\n\"run #1\",1,10\n# a note\nhttps://example.org,2,20\n",
+        "key,note,value\n1,\"two\r\n# lines \"\"7\"\"\",10\n2,a;b,20\n",
+        "key, note, value\n1, \"seen, twice\", 10\n2, once, 20\n",
+        "key\tnote\tvalue\n1\t\t10\n2\tseen twice\t20\n",
+        "key\tvalue\n1\t\t10\n2\t\t20\n",
         "key,value\n\"1,0\",10\n2,20\n",
     ] {
         assert_eq!(columns(PAIRS, "a.csv", text), [[1, 2], [10, 20]], "{text:?}");
@@ -132,6 +151,17 @@ fn nothing_is_dropped_rounded_or_padded() {
         (PAIRS, "key,valeu\n1,10\n", "`valeu`"),
         (PAIRS, "key,key\n1,10\n", "repeats"),
         (PAIRS, "key\n1\n", "no column `value`"),
+        (KEYS, "key\n3.0\n\"\"\n1.0\n0.0\n", "line 3: a value is missing"),
+        (KEYS, "\"\"\n3\n1\n0\n", "line 1: a value is missing"),
+        (KEYS, ",key\n0,3\n1,\n2,1\n3,0\n", "line 3: a value is missing"),
+        (KEYS, "label,key\na,3\n#2,2\nc,1\nd,0\n", "line 3: `#2,2` is ambiguous"),
+        (KEYS, "label,key\n#1,3\n#2,2\n", "line 2: `#1,3` is ambiguous"),
+        (KEYS, "key,note\n1,a\n2,\"b\n3,c\n4,d\n", "line 3: a quote opens"),
+        (KEYS, "key,note\r\n1,\"a\r\nb\"\r\n\r\nx,c\r\n", "line 5, value 1: `x`"),
+        (KEYS, "key\n1\n\"2\n3\"\n4\n5\n", "line 3"),
+        (KEYS, "label,kye\na,1\nb,2\n", "line 1: `label,kye` is neither a header"),
+        (PAIRS, "# value,kye\n10 1\n", "`kye`"),
+        (PAIRS, "# value\n10 1\n", "the header names 1 column"),
         (PAIRS, "1 2 3\n", "a row has 3 values"),
         (PACKETS, "# to\n0\n1\n4\n3\n", "line 4: `dest` is 4"),
         (PACKETS, "src,dest\n0,0\n-1,0\n", "line 3, value 1: `src` is -1"),
@@ -149,6 +179,9 @@ fn a_queue_takes_its_sources_from_a_column() {
 
 #[test]
 fn a_queue_that_was_written_reads_back_with_its_ids() {
+    for empty in ["node,id,dest\n", "# node id dest\n", "dest\n"] {
+        assert!(load(&PACKETS.replace("n, n", "2, 2"), "a.txt", empty).unwrap().is_empty());
+    }
     for text in ["node,id,dest\n0,1,2\n3,0,1\n", "# node id dest\n0 1 2\n3 0 1\n"] {
         let rows = load(PACKETS, "a.txt", text).unwrap();
         assert_eq!((rows.columns, rows.sources), (vec![vec![1, 2]], Some(vec![3, 0])));
