@@ -128,8 +128,7 @@ impl Args {
             (OutputFile::create_packed(path)?, self.trace_only.clone().unwrap_or_default());
         let name = file.name().to_string();
         let form = Form::of(&data::unpacked_name(path));
-        let mut writer =
-            Writer::new(&mut file, form, &executable.program, settings.seed, filter)?;
+        let mut writer = Writer::new(&mut file, form, &executable.program, settings.seed, filter)?;
         // Once a pipe's reader has gone, the run goes on only if something else is asked of it.
         let wanted = !self.outputs.is_empty() || !data::is_standard_output(path);
         writer.on_error(move |error| {

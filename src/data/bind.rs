@@ -122,7 +122,8 @@ impl Table {
             return Ok(());
         }
         let record_like = matches!(self.kind, Kind::Plain | Kind::Array)
-            && width <= RECORD_LIKE_WIDTH && height > width;
+            && width <= RECORD_LIKE_WIDTH
+            && height > width;
         let per_processor = matches!(input.target, InputTarget::Fields(_));
         let fact = format!("it is laid out {}", show_dims(&dims));
         if record_like && input.columns.len() == 1 {

@@ -73,7 +73,8 @@ enum Target {
 impl OutputFile {
     pub fn create(path: &Path) -> Result<Self, Diagnostic> {
         if is_packed(path) {
-            let fact = format!("cannot write {}: only outputs and traces are compressed", path.display());
+            let fact =
+                format!("cannot write {}: only outputs and traces are compressed", path.display());
             return Err(Diagnostic::new(fact).hint("leave out `.gz`"));
         }
         Self::open(path)
@@ -83,7 +84,8 @@ impl OutputFile {
     pub fn create_packed(path: &Path) -> Result<Self, Diagnostic> {
         let mut file = Self::open(path)?;
         if is_packed(path) {
-            file.target = Target::Packed(Box::new(GzEncoder::new(file.target, Compression::fast())));
+            file.target =
+                Target::Packed(Box::new(GzEncoder::new(file.target, Compression::fast())));
         }
         Ok(file)
     }

@@ -6,8 +6,8 @@ use crate::ir::{Input, InputId, InputTarget, Kind, Program, Rows, Type, Word};
 use crate::machine::random;
 use crate::source::Diagnostic;
 
-pub const PATTERNS: [&str; 16] = {
-    let mut names = [""; 16];
+pub const PATTERNS: [&str; 17] = {
+    let mut names = [""; 17];
     let mut index = 0;
     while index < names.len() {
         names[index] = NAMED[index].0;
@@ -16,7 +16,7 @@ pub const PATTERNS: [&str; 16] = {
     names
 };
 
-const NAMED: [(&str, Pattern); 16] = [
+const NAMED: [(&str, Pattern); 17] = [
     ("random", Pattern::Random),
     ("identity", Pattern::Identity),
     ("reverse", Pattern::Reverse),
@@ -24,6 +24,7 @@ const NAMED: [(&str, Pattern); 16] = [
     ("bitrev", Pattern::BitReversal),
     ("bitcomp", Pattern::BitComplement),
     ("shuffle", Pattern::Shuffle),
+    ("butterfly", Pattern::Butterfly),
     ("tornado", Pattern::Tornado),
     ("neighbor", Pattern::Neighbour),
     ("hotspot", Pattern::Hotspot),
@@ -49,6 +50,7 @@ pub enum Pattern {
     BitReversal,
     BitComplement,
     Shuffle,
+    Butterfly,
     Tornado,
     Neighbour,
     Hotspot,
@@ -203,6 +205,11 @@ impl Pattern {
             Self::BitComplement => bits().map(|_| each(size, |s| s ^ (size - 1)))?,
             Self::Shuffle => {
                 bits().map(|bits| each(size, |s| (2 * s + ((2 * s) >> bits)) % size))?
+            }
+            Self::Butterfly => {
+                let highest = bits()?.saturating_sub(1);
+                // Two bits are traded by flipping both where they differ.
+                each(size, |s| s ^ (((s >> highest ^ s) & 1) * (1 << highest | 1)))
             }
             Self::Tornado => shifted(|side| side.div_ceil(2) - 1),
             Self::Neighbour => shifted(|_| 1),

@@ -69,7 +69,8 @@ impl Table {
         let wanted = fields.columns.len();
         if wanted != 1 && wanted != self.width {
             let found = counted(self.width, "value");
-            let fact = format!("a row has {found}, and `{name}` takes {wanted}: {}", fields.listed());
+            let fact =
+                format!("a row has {found}, and `{name}` takes {wanted}: {}", fields.listed());
             return Err(self
                 .error_on(self.lines.first().copied().unwrap_or(0), fact)
                 .hint("give the fields in that order, or name them in a header"));

@@ -119,8 +119,10 @@ impl Script {
         if other.as_ref().is_some_and(|other| other.topology == program.topology) {
             return Ok(());
         }
-        let mut open = self.params().into_iter().filter(|it| !arguments.params.contains_key(&it.name));
-        let sized = open.find(|it| it.default.contains("input_rows") || it.default.contains("rows_of"));
+        let mut open =
+            self.params().into_iter().filter(|it| !arguments.params.contains_key(&it.name));
+        let sized =
+            open.find(|it| it.default.contains("input_rows") || it.default.contains("rows_of"));
         let hint = match (sized, other) {
             // It cannot have so few rows, and no parameter of its own depends on them.
             (None, None) => return Ok(()),

@@ -14,9 +14,9 @@ mod report;
 mod script;
 
 pub use compiled::{Compiled, with_patterns};
-pub use inputs::{InputFile, choose, read_inputs};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
+pub use inputs::{InputFile, choose, read_inputs};
 #[cfg(feature = "cli")]
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};

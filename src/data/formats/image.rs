@@ -1,8 +1,8 @@
 //! PNG images: one row per pixel, from the top left.
 
 use super::Sheet;
-use crate::data::{Fields, show_word};
 use crate::data::table::{Cell, Kind, Table};
+use crate::data::{Fields, show_word};
 use crate::ir::{Column, Type, Word};
 use crate::source::Diagnostic;
 use png::{BitDepth, ColorType, Transformations};

@@ -53,7 +53,8 @@ impl Format {
     pub fn of_output(path: &Path) -> Result<Self, Diagnostic> {
         let extension = extension(path);
         if FOREIGN_EXTENSIONS.split_whitespace().any(|foreign| foreign == extension) {
-            let fact = format!("cannot write {}: a table cannot be a .{extension} file", path.display());
+            let fact =
+                format!("cannot write {}: a table cannot be a .{extension} file", path.display());
             return Err(Diagnostic::new(fact).hint(
                 "write .csv, which spreadsheets open; or .txt, .tsv, .json, .jsonl, .npy, .npz, \
                  .mtx or .png",

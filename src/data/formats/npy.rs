@@ -61,7 +61,10 @@ pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
     let needed = items * item_bytes;
     if data.len() != needed {
         return Err(table
-            .error(format!("it holds {} bytes of data, where its header needs {needed}", data.len()))
+            .error(format!(
+                "it holds {} bytes of data, where its header needs {needed}",
+                data.len()
+            ))
             .hint("it is cut off or damaged; save it again"));
     }
     for mut item in data.chunks_exact(item_bytes) {
@@ -134,7 +137,9 @@ fn conversion(ty: &str) -> &'static str {
     match ty.chars().nth(1) {
         Some('f') => "convert the array first, as in a.astype(\"float64\")",
         Some('c') => "save the two parts as columns, as in numpy.column_stack([a.real, a.imag])",
-        _ => "make it an array of numbers first, as in a.astype(\"float64\") or a.astype(\"int64\")",
+        _ => {
+            "make it an array of numbers first, as in a.astype(\"float64\") or a.astype(\"int64\")"
+        }
     }
 }
 

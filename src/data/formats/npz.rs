@@ -32,16 +32,16 @@ pub fn read(table: &mut Table, bytes: &[u8], fields: &Fields) -> Result<(), Diag
     }
     if !arrays.keys().any(|name| fields.has(name)) {
         let names: Vec<_> = arrays.keys().take(10).map(|name| excerpt(name)).collect();
-        let hint = format!("name one `{}`, or give one for each of {}", fields.input, fields.listed());
+        let hint =
+            format!("name one `{}`, or give one for each of {}", fields.input, fields.listed());
         return Err(table.error(format!("its arrays are {}", names.join(", "))).hint(hint));
     }
     read_columns(table, &arrays)
 }
 
 fn unzip(table: &Table, bytes: &[u8]) -> Result<Arrays, Diagnostic> {
-    let damaged = |_| {
-        table.error("it is not a whole zip archive").hint("write it again with numpy.savez")
-    };
+    let damaged =
+        |_| table.error("it is not a whole zip archive").hint("write it again with numpy.savez");
     let archive = ZipArchive::from_slice(bytes).map_err(damaged)?;
     let mut entries = archive.entries();
     let mut arrays = Arrays::new();
@@ -51,7 +51,11 @@ fn unzip(table: &Table, bytes: &[u8]) -> Result<Arrays, Diagnostic> {
         let Some(name) = path.strip_suffix(".npy") else { continue };
         let member = archive.get_entry(entry.wayfinder()).map_err(damaged)?;
         let array = if entry.compression_method() == CompressionMethod::DEFLATE {
-            inflate(table.name(), member.verifying_reader(DeflateDecoder::new(member.data())), room)?
+            inflate(
+                table.name(),
+                member.verifying_reader(DeflateDecoder::new(member.data())),
+                room,
+            )?
         } else {
             inflate(table.name(), member.verifying_reader(member.data()), room)?
         };
@@ -82,7 +86,10 @@ fn read_columns(table: &mut Table, arrays: &Arrays) -> Result<(), Diagnostic> {
     for name in arrays.keys() {
         let column = member(table, arrays, name)?;
         if let Some(first) = columns.first().filter(|first| first.shape != column.shape) {
-            let fact = format!("its shape differs from that of the first, with {}", counted(first.len(), "value"));
+            let fact = format!(
+                "its shape differs from that of the first, with {}",
+                counted(first.len(), "value")
+            );
             return Err(column.error(fact).hint("give every column the same shape"));
         }
         table.allow(column.len().saturating_mul(arrays.len()))?;
@@ -161,7 +168,10 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
         let (mut entry, checksum) = file.start().map_err(as_io)?;
         let mut array = checksum.wrap(DeflateEncoder::new(&mut entry, Compression::fast()));
         let rows = Rows { columns: vec![words.clone()], sources: None };
-        npy::write(Sheet { columns: std::slice::from_ref(column), rows: &rows, ..sheet }, &mut array)?;
+        npy::write(
+            Sheet { columns: std::slice::from_ref(column), rows: &rows, ..sheet },
+            &mut array,
+        )?;
         let (encoder, descriptor) = array.finish().map_err(as_io)?;
         encoder.finish()?;
         entry.finish(descriptor).map_err(as_io)?;

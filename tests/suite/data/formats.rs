@@ -169,7 +169,9 @@ fn matrices_are_read_as_scipy_reads_them() {
     const REALS: &str = "machine mesh(4)
 record Entry { row: int, col: int, value: float }
 input queue matrix: Entry";
-    let file = |field, value| format!("%%MatrixMarket matrix coordinate {field} general\n3 3 1\n1 1 {value}\n");
+    let file = |field, value| {
+        format!("%%MatrixMarket matrix coordinate {field} general\n3 3 1\n1 1 {value}\n")
+    };
     assert_eq!(columns(ENTRIES, "a.mtx", file("unsigned-integer", "2")), [[0], [0], [2]]);
     let large = columns(REALS, "a.mtx", file("real", "12345678901234567"));
     assert_eq!(large[2], bits(&[12345678901234568.0]));
@@ -309,7 +311,9 @@ fn every_format_reads_back_what_it_wrote() {
     let values = (any::<[i64; 4]>(), prop::array::uniform4(floats), any::<[bool; 4]>());
     let check = |(ints, floats, bools): ([i64; 4], [f64; 4], [bool; 4])| {
         let mixed = [ints.into(), bits(&floats), bools.map(i64::from).into()];
-        for name in "a.txt a.csv a.tsv a.json a.jsonl a.npy a.npz a.mtx a.csv.gz a.npy.gz".split(' ') {
+        for name in
+            "a.txt a.csv a.tsv a.json a.jsonl a.npy a.npz a.mtx a.csv.gz a.npy.gz".split(' ')
+        {
             let fields = [("n", Type::Int), ("x", Type::Float), ("b", Type::Bool)];
             assert_eq!(round_trip(MIXED, name, &fields, &mixed), mixed, "{name}");
             assert_eq!(

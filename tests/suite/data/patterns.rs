@@ -31,6 +31,8 @@ fn fixed_patterns_have_their_known_values() {
         ("hypercube(3)", "bitrev", &[0, 4, 2, 6, 1, 5, 3, 7]),
         ("mesh(2, 4)", "bitcomp", &[7, 6, 5, 4, 3, 2, 1, 0]),
         ("mesh(8)", "shuffle", &[0, 2, 4, 6, 1, 3, 5, 7]),
+        ("hypercube(3)", "butterfly", &[0, 4, 2, 6, 1, 5, 3, 7]),
+        ("mesh(2, 8)", "butterfly", &[0, 8, 2, 10, 4, 12, 6, 14, 1, 9, 3, 11, 5, 13, 7, 15]),
         ("torus(2, 5)", "tornado", &[2, 3, 4, 0, 1, 7, 8, 9, 5, 6]),
         ("torus(2, 3)", "neighbor", &[4, 5, 3, 1, 2, 0]),
         ("mesh(3)", "hotspot", &[0, 0, 0]),

@@ -28,7 +28,8 @@ pub fn take_out<'a>(
         ));
     }
     let mut comments = Vec::new();
-    let last_mark = memchr::memrchr3(b'#', b'/', b'%', bytes).max(memchr::memmem::rfind(bytes, b" \""));
+    let last_mark =
+        memchr::memrchr3(b'#', b'/', b'%', bytes).max(memchr::memmem::rfind(bytes, b" \""));
     let Some(last_mark) = last_mark else { return Ok((text.into(), comments)) };
     let mut plain = String::with_capacity(text.len());
     let mut lines = Lines::new(text);

@@ -48,7 +48,8 @@ impl Layout {
             }
             if let Some(byte) = declared_separator(line) {
                 separators = vec![byte];
-            } else if let Some(layout) = Self::of_numbered_columns(line, &lines, &separators, fields)
+            } else if let Some(layout) =
+                Self::of_numbered_columns(line, &lines, &separators, fields)
             {
                 return Ok((layout, lines));
             } else if words(line).all(is_value) {
@@ -139,7 +140,12 @@ impl Layout {
         }
         let (_, next) = below.clone().find(|(_, line)| !is_blank(line))?;
         let has_label = !cells::of_line(next, separator).first()?.is_empty();
-        has_label.then(|| Self { separator, columns: 1..names.len() + 1, labelled: true, header: None })
+        has_label.then(|| Self {
+            separator,
+            columns: 1..names.len() + 1,
+            labelled: true,
+            header: None,
+        })
     }
 
     fn of_first_row(row: &str, above: &[Line], separators: &[u8]) -> Self {
@@ -157,7 +163,10 @@ impl Layout {
             }
             // Under a single name, `1,5` is one number.
             b',' if under_one_name && row.matches(',').count() == 1 => false,
-            _ => row.contains(char::from(byte)) && cells::of_line(row, Separator::Byte(byte)).len() > 1,
+            _ => {
+                row.contains(char::from(byte))
+                    && cells::of_line(row, Separator::Byte(byte)).len() > 1
+            }
         };
         let separator = match separators.iter().copied().find(separates) {
             Some(byte) => Separator::Byte(byte),
@@ -262,7 +271,8 @@ impl Layout {
 }
 
 fn no_table(table: &Table, (line, text): Line, fields: &Fields) -> Diagnostic {
-    let fact = format!("{} is neither a header that names a field nor a row of numbers", excerpt(text));
+    let fact =
+        format!("{} is neither a header that names a field nor a row of numbers", excerpt(text));
     table.error_on(line, fact).hint(format!("`{}` takes {}", fields.input, fields.listed()))
 }
 
