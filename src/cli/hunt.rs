@@ -77,6 +77,14 @@ fn run(args: &Args) -> Result<Exit, Error> {
         replay::save(output, &program.inputs[finding.input.index()].columns, rows)?;
     }
     finding.failure.iter().for_each(shared::print_error);
+    if let Some(bugs) = &finding.bugs {
+        shared::print_error(&bugs.error);
+        shared::note(&format!("It spoilt {}.\n", counted(bugs.runs as usize, "run")));
+        if bugs.rows.len() <= MAX_ROWS_SHOWN {
+            let rows = replay::show(&program.inputs[finding.input.index()].columns, &bugs.rows);
+            shared::note(&format!("One of them had this input:\n{rows}"));
+        }
+    }
     let result = if args.json {
         json(args, program, &finding)
     } else {
@@ -86,6 +94,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     Ok(match finding.failure {
         _ if control.is_interrupted() => Exit::Interrupted,
         Some(_) => Exit::Wrong,
+        None if finding.bugs.is_some() => Exit::Bug,
         None => Exit::Done,
     })
 }
@@ -99,7 +108,10 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         input.name
     );
     let Some(rows) = &finding.rows else {
-        return text + "every check held, which is evidence but no proof\n";
+        return match finding.bugs {
+            None => text + "every check held, which is evidence but no proof\n",
+            Some(_) => text + "no check failed in the runs that Mesh could finish\n",
+        };
     };
     text += &match (&finding.failure, &args.maximize, finding.value) {
         (Some(failure), ..) => failure.message().to_string(),
@@ -146,6 +158,7 @@ fn json(args: &Args, program: &Program, finding: &Finding) -> String {
         "figure": args.maximize,
         "value": value,
         "failure": finding.failure.as_ref().map(Error::message),
+        "faults_in_mesh": finding.bugs.as_ref().map_or(0, |bugs| bugs.runs),
         "input": finding.rows.as_ref().map(|rows| replay::json(&input.columns, rows)),
     });
     format!("{json:#}\n")

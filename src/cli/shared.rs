@@ -96,6 +96,8 @@ pub fn watch(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
 }
 
 pub fn on_large_stack(command: impl FnOnce() -> ExitCode + Send + 'static) -> ExitCode {
+    session::silence_panics();
+    let command = || session::guarded(command).unwrap_or_else(|bug| finish(Err(bug)));
     match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(command) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => finish(Err(Diagnostic::new(format!("cannot start: {error}")).into())),

@@ -126,6 +126,9 @@ fn run(args: Args) -> Result<Exit, Error> {
         }
         shared::print_error(&error);
     }
+    if table.failures().any(|row| table.is_bug(row)) {
+        return Ok(Exit::Bug);
+    }
     Ok(if failures > 0 { Exit::Wrong } else { Exit::Done })
 }
 

@@ -54,6 +54,7 @@ fn test(args: &Args) -> Result<Exit, Error> {
     let nothing_ran = exits.iter().all(|&exit| exit == Exit::Refused);
     Ok(match failed {
         0 => Exit::Done,
+        _ if exits.contains(&Exit::Bug) => Exit::Bug,
         _ if nothing_ran => Exit::Refused,
         _ => Exit::Wrong,
     })
@@ -78,7 +79,7 @@ impl Args {
             passed(verb, &format!("{name} in {snapshot}"))
         };
         let command = format!("`mesh test {path} --update`");
-        match test.run(script) {
+        match session::guarded(|| test.run(script)).flatten() {
             Ok(Verdict::Same) => passed("ok", &name),
             Ok(Verdict::Missing { trace }) if self.update => record("recorded", &trace),
             Ok(Verdict::Differs { trace, .. }) if self.update => record("updated", &trace),

@@ -2,15 +2,18 @@
 
 use super::shared::{self, Threads};
 use super::{progress, replay};
-use crate::comparators::{self, Network};
-use crate::data::{self, counted, show_parameter};
-use crate::ir::{Column, Parameter, Rows, Type, Word};
-use crate::session::{Error, Exit, Script};
-use crate::source::Diagnostic;
+use crate::comparators::{self, Comparator, Network, Sort};
+use crate::data::{self, Pattern, counted, show_parameter};
+use crate::ir::{Column, Rows, Span, Type, Word};
+use crate::machine::Settings;
+use crate::session::{self, Compiled, Error, Exit, Script};
+use crate::source::{Diagnostic, printable};
 use crate::tools::verify::{self, Verdict};
-use indexmap::IndexMap;
+use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+const MAX_IDLE_SHOWN: usize = 10;
 
 /// Prove that a compare-exchange sort is right for every input, or find one that fails
 #[derive(clap::Args)]
@@ -30,19 +33,15 @@ pub struct Args {
     threads: Threads,
 }
 
-type ToInput = dyn Fn(&[bool]) -> Rows;
+enum Subject {
+    File(Network),
+    Program(Compiled, Box<Sort>),
+}
 
-/// A program or a network file, ready to be proved.
-struct Subject {
-    name: String,
-    params: IndexMap<String, Parameter>,
-    network: Network,
-    columns: Vec<Column>,
-    /// Turns the values on the wires into an input.
-    rows: Box<ToInput>,
-    /// The input's name, if there are several.
-    input: Option<String>,
-    is_program: bool,
+/// A result, for people and for scripts.
+struct Answer {
+    text: String,
+    json: serde_json::Value,
 }
 
 pub fn main(args: Args) -> ExitCode {
@@ -51,12 +50,9 @@ pub fn main(args: Args) -> ExitCode {
 
 fn run(args: &Args) -> Result<Exit, Error> {
     args.threads.apply()?;
-    let path = Path::new(&args.program);
-    let subject =
-        if comparators::is_network_file(path) { from_file(args)? } else { from_program(args)? };
-    args.output.iter().try_for_each(|output| replay::check_output(output, [path]))?;
-    let Subject { name, network, columns, .. } = &subject;
-
+    let is_file = comparators::is_network_file(Path::new(&args.program));
+    let subject = if is_file { from_file(args)? } else { from_program(args)? };
+    let network = subject.network();
     let bar = progress::bar(0, "states");
     let verdict = verify::prove(network, &|done, total| {
         bar.set_length(total);
@@ -64,41 +60,32 @@ fn run(args: &Args) -> Result<Exit, Error> {
     });
     bar.finish_and_clear();
 
-    let (wires, size, depth) = (network.wires, network.size(), network.depth());
-    let params = subject.params.iter().map(|(name, it)| format!(", {name}={}", show_parameter(it)));
-    let mut text = format!("{name}{}\n", params.collect::<String>());
-    text += &format!("inputs       {wires}\ncomparators  {size}\ndepth        {depth}\n");
-    let mut json = serde_json::json!({
-        "program": name, "params": subject.params, "inputs": wires, "comparators": size, "depth": depth,
-    });
+    let mut answer = heading(args, &subject);
     let exit = match verdict {
-        Verdict::Proved { states } => {
-            let states_text = counted(states as usize, "state");
-            text += &format!(
-                "proved: it sorts every input ({states_text} cover all 2^{wires} of zeros and ones)\n"
-            );
-            (json["verdict"], json["states"]) = ("proved".into(), states.into());
-            Exit::Done
-        }
+        Verdict::Proved { states, idle } => match subject.failing_run()? {
+            None => {
+                answer.proved(&subject, states);
+                answer.idle(&subject, &idle, if args.json { usize::MAX } else { MAX_IDLE_SHOWN });
+                Exit::Done
+            }
+            Some((rows, error)) => {
+                shared::print_error(&error);
+                answer.json["error"] = error.message().into();
+                answer.refuted(args, &subject, "it sorts, but its run fails on this input", &rows)?;
+                Exit::Wrong
+            }
+        },
         Verdict::Refuted { input } => {
-            let rows = (subject.rows)(&input);
-            text +=
-                &format!("refuted: it does not sort this input\n{}", replay::show(columns, &rows));
-            (json["verdict"], json["counterexample"]) =
-                ("refuted".into(), replay::json(columns, &rows));
-            if let Some(output) = &args.output {
-                replay::save(output, columns, &rows)?;
-            }
-            if subject.is_program {
-                let (input, file) = (subject.input.as_deref(), args.output.as_deref());
-                text += &replay::advice(&args.program, &args.params, &[], input, file);
-            }
+            answer.refuted(args, &subject, "it does not sort this input", &subject.rows(&input))?;
             Exit::Wrong
         }
         Verdict::TooLarge { states, sampled } => {
             let fact = format!(
-                "`{name}` is too large to decide: {states:.1e} states of its {wires} inputs remain, \
-                 times {size} comparators, and the limit is {:.1e}",
+                "`{}` is too large to decide: {states:.1e} states of its {} inputs remain, \
+                 times {} comparators, and the limit is {:.1e}",
+                args.program,
+                network.wires,
+                network.size(),
                 verify::MAX_WORK
             );
             let hint = format!(
@@ -107,7 +94,8 @@ fn run(args: &Args) -> Result<Exit, Error> {
             return Err(Diagnostic::new(fact).hint(hint).into());
         }
     };
-    replay::report(&if args.json { format!("{json:#}\n") } else { text }, args.output.as_deref())?;
+    let result = if args.json { format!("{:#}\n", answer.json) } else { answer.text };
+    replay::report(&result, args.output.as_deref())?;
     Ok(exit)
 }
 
@@ -116,33 +104,167 @@ fn from_file(args: &Args) -> Result<Subject, Error> {
         let fact = format!("a network file has no parameter `{name}`");
         return Err(Diagnostic::new(fact).hint("leave out -p").into());
     }
-    let column = |bits: &[bool]| bits.iter().map(|&bit| Word::from(bit)).collect();
-    Ok(Subject {
-        name: data::input_name(args.program.as_ref()),
-        params: IndexMap::new(),
-        network: comparators::read(args.program.as_ref())?,
-        columns: vec![Column { name: "key".into(), ty: Type::Int }],
-        rows: Box::new(move |bits| Rows { columns: vec![column(bits)], sources: None }),
-        input: None,
-        is_program: false,
-    })
+    let path = Path::new(&args.program);
+    args.output.iter().try_for_each(|output| replay::check_output(output, [path]))?;
+    Ok(Subject::File(comparators::read(path)?))
 }
 
 fn from_program(args: &Args) -> Result<Subject, Error> {
-    let compiled = Script::load(&args.program)?.compile(&args.params, &[])?;
+    let script = Script::load(&args.program)?;
+    args.output.iter().try_for_each(|output| replay::check_output(output, script.files()))?;
+    let compiled = script.compile(&args.params, &[])?;
     let program = compiled.program();
     let sort = comparators::extract_sort(program).map_err(|refusal| match refusal {
         comparators::Refusal::Unsuitable(reason) => Error::refused(vec![reason], &program.sources),
         comparators::Refusal::Fault(fault) => Error::wrong(vec![fault], &program.sources),
     })?;
-    let input = &program.inputs[sort.input.index()];
-    Ok(Subject {
-        name: program.name.clone(),
-        params: program.params.clone(),
-        network: sort.network.clone(),
-        columns: input.columns.clone(),
-        rows: Box::new(move |bits| sort.rows(bits)),
-        input: (program.inputs.len() > 1).then(|| input.name.clone()),
-        is_program: true,
-    })
+    Ok(Subject::Program(compiled, Box::new(sort)))
+}
+
+impl Subject {
+    fn network(&self) -> &Network {
+        match self {
+            Self::File(network) => network,
+            Self::Program(_, sort) => &sort.network,
+        }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        match self {
+            Self::File(_) => vec![Column { name: "key".into(), ty: Type::Int }],
+            Self::Program(compiled, sort) => {
+                compiled.program().inputs[sort.input.index()].columns.clone()
+            }
+        }
+    }
+
+    /// Turns the values on the wires into an input.
+    fn rows(&self, bits: &[bool]) -> Rows {
+        match self {
+            Self::File(_) => {
+                let keys = bits.iter().map(|&bit| Word::from(bit)).collect();
+                Rows { columns: vec![keys], sources: None }
+            }
+            Self::Program(_, sort) => sort.rows(bits),
+        }
+    }
+
+    /// Runs a program with all its observers, on its default input and on distinct keys. That
+    /// decides its checks of steps and the like, and tries the others.
+    fn failing_run(&self) -> Result<Option<(Rows, Error)>, Error> {
+        let Self::Program(compiled, sort) = self else { return Ok(None) };
+        let default = compiled.inputs(None, 0)?;
+        let mut trials = vec![default.clone()];
+        // A first field that is a bool cannot be a permutation.
+        if let Ok(keys) = Pattern::Random.rows(compiled.program(), sort.input, 1, 0) {
+            let mut distinct = default;
+            distinct[sort.input.index()] = Some(keys);
+            trials.push(distinct);
+        }
+        trials.dedup();
+        for inputs in trials {
+            let settings = Settings { keep_inputs: true, ..Settings::default() };
+            let mut machine = compiled.machine(inputs, settings);
+            let Some(error) = session::finish(&mut machine, None).error else { continue };
+            return match machine.input(sort.input).filter(|_| error.exit == Exit::Wrong) {
+                Some(rows) => Ok(Some((rows.clone(), error))),
+                None => Err(error),
+            };
+        }
+        Ok(None)
+    }
+}
+
+fn heading(args: &Args, subject: &Subject) -> Answer {
+    let (name, params) = match subject {
+        Subject::File(_) => (data::input_name(args.program.as_ref()), Default::default()),
+        Subject::Program(it, _) => (it.program().name.clone(), it.program().params.clone()),
+    };
+    let network = subject.network();
+    let wires = network.wires;
+    let size = network.size();
+    let depth = network.depth();
+    let settings = params.iter().map(|(name, it)| format!(", {name}={}", show_parameter(it)));
+    let settings: String = settings.collect();
+    Answer {
+        text: format!(
+            "{name}{settings}\ninputs       {wires}\ncomparators  {size}\ndepth        {depth}\n"
+        ),
+        json: json!({
+            "program": name, "params": params, "inputs": wires, "comparators": size, "depth": depth,
+        }),
+    }
+}
+
+fn place(compiled: &Compiled, span: Span) -> String {
+    let sources = &compiled.program().sources;
+    format!("{}:{}", sources.file(span.file).name, sources.line(span))
+}
+
+impl Answer {
+    fn proved(&mut self, subject: &Subject, states: u64) {
+        self.text += &format!(
+            "proved: it sorts every input ({} cover all 2^{} of zeros and ones)\n",
+            counted(states as usize, "state"),
+            subject.network().wires
+        );
+        self.json["verdict"] = "proved".into();
+        self.json["states"] = states.into();
+        let Subject::Program(compiled, sort) = subject else { return };
+        let checks = sort.other_checks.iter().map(|&it| format!("the check at {}", place(compiled, it)));
+        let outputs = sort.other_outputs.iter().map(|name| format!("the output `{name}`"));
+        let outside: Vec<String> = checks.chain(outputs).collect();
+        if !outside.is_empty() {
+            self.text += &printable(&format!("outside the proof: {}\n", outside.join(", ")));
+        }
+        self.json["outside_the_proof"] = outside.into();
+    }
+
+    fn idle(&mut self, subject: &Subject, idle: &[usize], most: usize) {
+        let layers = (1..).zip(&subject.network().layers);
+        let layered = layers.flat_map(|(layer, all)| all.iter().map(move |&it| (layer, it)));
+        let named = layered.enumerate().filter(|(number, _)| idle.binary_search(number).is_ok());
+        if !idle.is_empty() {
+            let verb = if idle.len() == 1 { "trades" } else { "trade" };
+            self.text += &format!("{} never {verb}:\n", counted(idle.len(), "comparator"));
+        }
+        let mut entries = Vec::new();
+        for (number, (layer, Comparator { low, high })) in named.take(most) {
+            match subject {
+                Subject::File(_) => {
+                    entries.push(json!({"layer": layer, "wires": [low, high]}));
+                    self.text += &format!("  layer {layer}, wires {low} and {high}\n");
+                }
+                Subject::Program(compiled, sort) => {
+                    let origin = sort.origins.of(number);
+                    let [a, b] = origin.processors;
+                    let at = place(compiled, origin.exchange);
+                    entries.push(json!({"step": origin.step, "processors": [a, b], "at": at}));
+                    let line = format!("  step {}, processors {a} and {b}, {at}\n", origin.step);
+                    self.text += &printable(&line);
+                }
+            }
+        }
+        if idle.len() > most {
+            self.text += &format!("  and {} more; --json lists them\n", idle.len() - most);
+        }
+        self.json["never_trade"] = entries.into();
+    }
+
+    fn refuted(&mut self, args: &Args, subject: &Subject, why: &str, rows: &Rows) -> Result<(), Error> {
+        let columns = subject.columns();
+        self.text += &format!("refuted: {why}\n{}", replay::show(&columns, rows));
+        self.json["verdict"] = "refuted".into();
+        self.json["counterexample"] = replay::json(&columns, rows);
+        if let Some(output) = &args.output {
+            replay::save(output, &columns, rows)?;
+        }
+        if let Subject::Program(compiled, sort) = subject {
+            let inputs = &compiled.program().inputs;
+            let input = (inputs.len() > 1).then_some(&inputs[sort.input.index()].name[..]);
+            let file = args.output.as_deref();
+            self.text += &replay::advice(&args.program, &args.params, &[], input, file);
+        }
+        Ok(())
+    }
 }

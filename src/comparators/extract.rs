@@ -5,12 +5,13 @@
 //! and how often that has been compared, so a key can be followed through any copy, swap or route,
 //! and a stale copy can be told from the key itself.
 
-use super::follow::{Follower, Labels};
+use super::claim::{self, Claim};
+use super::follow::{Follower, Labels, Origins};
 use super::oblivious::{Flow, KeyPart, refusal};
 use super::rewrite::Rewriter;
 use super::{MAX_WIRES, Network};
-use crate::ir::{self, Block, FieldId, InputId, InputTarget, Listing, Op, OpKind, Program, Rows};
-use crate::ir::{Sorted, Span, Storage, Type, Word};
+use crate::ir::{self, Block, FieldId, InputId, InputTarget, Listing, Program, Rows};
+use crate::ir::{Sorted, Span, Stmt, Storage, Type, Word};
 use crate::machine::{Executable, Fault, Machine, Settings, Stop};
 use crate::source::Diagnostic;
 use std::sync::Arc;
@@ -43,6 +44,10 @@ impl From<Fault> for Refusal {
 pub struct Sort {
     pub network: Network,
     pub input: InputId,
+    pub origins: Origins,
+    /// What a proof that the network sorts says nothing about.
+    pub other_checks: Vec<Span>,
+    pub other_outputs: Vec<String>,
     key: Vec<KeyPart>,
     types: Vec<Type>,
 }
@@ -74,12 +79,17 @@ pub fn extract_sort(program: &Program) -> Result<Sort, Refusal> {
 
 fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
     let wires = program.topology.size();
-    let mut ops = Vec::new();
-    let goal = up_to_last_check(&program.body, &mut ops)?;
-    let (input, keys) = key_input(program, goal.map(|(sorted, _)| sorted))?;
-    if goal.is_none() {
-        ops = program.body.to_vec();
+    let claim = Claim::of(&program.body);
+    let goal = claim.as_ref().map(|claim| (claim.sorted, claim.span));
+    let mut ops = claim.as_ref().map_or_else(|| program.body.to_vec(), |it| it.before.clone());
+    if let Some(claim) = &claim {
+        claim.refuse_later_steps()?;
+        if needs_check {
+            claim.refuse_later_changes()?;
+            ops.extend_from_slice(&claim.after);
+        }
     }
+    let (input, keys) = key_input(program, goal.map(|(sorted, _)| sorted))?;
     let flow = Flow::establish(program, keys, &ops, goal)?;
     if goal.is_none() && needs_check {
         return Err(Diagnostic::new(format!("`{}` has no `sorted` check", program.name))
@@ -118,8 +128,21 @@ fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
         let [items, original] = [&sorted.items, &sorted.original].map(|rows| list(&machine, rows));
         order = follower.order(sorted, span, &items?, &original?)?;
     }
-    let key = follower.key.unwrap_or_default();
-    Ok(Sort { network: Network { wires, layers: follower.layers, order }, input, key, types })
+    let mut other_checks = claim::checks_of_state(&program.body);
+    let mut outputs = Vec::new();
+    if let Some(claim) = claim.as_ref().filter(|_| needs_check) {
+        other_checks.retain(|&check| Some(check) != claim.whole_check);
+        outputs = other_outputs(program, claim, &flow, &follower, &machine)?;
+    }
+    Ok(Sort {
+        network: Network { wires, layers: follower.layers, order },
+        input,
+        origins: follower.origins,
+        other_checks,
+        other_outputs: outputs,
+        key: follower.key.unwrap_or_default(),
+        types,
+    })
 }
 
 fn list(machine: &Machine, rows: &Listing) -> Result<Rows, Fault> {
@@ -134,36 +157,47 @@ fn list(machine: &Machine, rows: &Listing) -> Result<Rows, Fault> {
     machine.output(&output)
 }
 
-fn contains(op: &Op, test: &impl Fn(&Op) -> bool) -> bool {
-    test(op) || op.blocks().into_iter().flat_map(|block| block.iter()).any(|op| contains(op, test))
+/// The outputs that do not show the sorted keys. If there are any outputs, one must.
+fn other_outputs(
+    program: &Program,
+    claim: &Claim,
+    flow: &Flow,
+    follower: &Follower,
+    machine: &Machine,
+) -> Result<Vec<String>, Refusal> {
+    // Either the check's order will do, or the order in which the keys lie on the processors.
+    let mut as_they_lie = claim.sorted.items.clone();
+    forget_indices(&mut as_they_lie.rule.body);
+    let mut orders = Vec::new();
+    for listing in [&claim.sorted.items, &as_they_lie] {
+        orders.extend(follower.tokens(claim.sorted, &list(machine, listing)?));
+    }
+    let shows_keys = |output: &ir::Output| {
+        // Labels stand for all keys only if no choice in the listing depends on them.
+        let rows = flow.only_copies(&output.rows).then(|| list(machine, &output.rows));
+        matches!(rows, Some(Ok(rows)) if orders.iter().any(|order| follower.shows(&rows, order)))
+    };
+    let others = program.outputs.iter().filter(|output| !shows_keys(output));
+    let others: Vec<String> = others.map(|output| output.name.clone()).collect();
+    if others.is_empty() || others.len() < program.outputs.len() {
+        return Ok(others);
+    }
+    Err(Diagnostic::at(claim.span, "no output of the program shows the keys that this check sees")
+        .hint("output them unchanged, by processor as `output key` does, or with the check's `index:`")
+        .into())
 }
 
-/// Gathers the ops that run before the last `sorted` check, and gives the check. The blocks around
-/// it are opened, so that what they declare is still there at the end.
-fn up_to_last_check<'a>(
-    block: &'a [Op],
-    before: &mut Vec<Op>,
-) -> Result<Option<(&'a Sorted, Span)>, Diagnostic> {
-    let is_check = |op: &Op| matches!(op.kind, OpKind::Sorted(..));
-    let Some(last) = block.iter().rposition(|op| contains(op, &is_check)) else { return Ok(None) };
-    let (op, after) = (&block[last], &block[last + 1..]);
-    let is_step =
-        |op: &Op| matches!(op.kind, OpKind::Exchange(_) | OpKind::Step(_) | OpKind::Route(_));
-    if let Some(step) = after.iter().find(|op| contains(op, &is_step)) {
-        return Err(Diagnostic::at(step.span, "the program goes on after its last `sorted` check")
-            .hint("end it with a check of the order that it sorts into"));
-    }
-    before.extend_from_slice(&block[..last]);
-    match &op.kind {
-        OpKind::Block(body) | OpKind::Phase(_, body) => up_to_last_check(body, before),
-        OpKind::Observe(body) => {
-            let mut observers = Vec::new();
-            let goal = up_to_last_check(body, &mut observers)?;
-            before.push(Op { kind: OpKind::Observe(observers.into()), ..op.clone() });
-            Ok(goal)
+fn forget_indices(body: &mut [Stmt]) {
+    for statement in body {
+        match statement {
+            Stmt::Emit { index, .. } => *index = None,
+            Stmt::If(_, then, otherwise) => {
+                forget_indices(then);
+                forget_indices(otherwise);
+            }
+            Stmt::Loop(body, _) | Stmt::ForPackets { body, .. } => forget_indices(body),
+            _ => {}
         }
-        OpKind::Sorted(_, sorted) => Ok(Some((sorted, op.span))),
-        _ => Ok(None),
     }
 }
 

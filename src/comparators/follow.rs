@@ -55,19 +55,48 @@ impl Labels {
     }
 }
 
+/// Where a program makes one of its comparisons.
+pub struct Origin {
+    pub step: u64,
+    pub processors: [u32; 2],
+    pub exchange: Span,
+}
+
+/// An [`Origin`] for each of millions of comparators, in few bytes.
+#[derive(Default)]
+pub struct Origins {
+    exchanges: Vec<Span>,
+    /// Each step that compares, and the number of its first comparator.
+    steps: Vec<(u64, usize)>,
+    /// The exchange's number, and the processors, of which there are at most `MAX_WIRES`.
+    comparators: Vec<(u32, [u16; 2])>,
+}
+
+impl Origins {
+    /// `comparator` counts from 0, layer after layer.
+    pub fn of(&self, comparator: usize) -> Origin {
+        let (exchange, ends) = self.comparators[comparator];
+        let layer = self.steps.partition_point(|&(_, first)| first <= comparator) - 1;
+        Origin {
+            step: self.steps[layer].0,
+            processors: ends.map(u32::from),
+            exchange: self.exchanges[exchange as usize],
+        }
+    }
+}
+
 /// Builds the network from the events of the labelled run.
 pub struct Follower {
     pub labels: Labels,
-    /// The exchanges that compare, by the number that is their name.
-    pub exchanges: Vec<(Span, Vec<KeyPart>)>,
+    /// The orders of the exchanges that compare, by the number that is their name.
+    orders: Vec<Vec<KeyPart>>,
+    pub origins: Origins,
     /// The order that the exchanges and the check must share, up to reversal.
     pub key: Option<Vec<KeyPart>>,
     words: FxHashMap<(u32, FieldId, usize), Word>,
     /// By token: how often it has been compared, and the wire that it is now on.
     tokens: Vec<(usize, u32)>,
     pub layers: Vec<Vec<Comparator>>,
-    comparators: usize,
-    last_step: Option<u64>,
     pub error: Option<Diagnostic>,
 }
 
@@ -97,15 +126,21 @@ impl Follower {
     pub fn new(labels: Labels) -> Self {
         Self {
             labels,
-            exchanges: Vec::new(),
+            orders: Vec::new(),
+            origins: Origins::default(),
             key: None,
             words: FxHashMap::default(),
             tokens: (0..labels.wires as u32).map(|wire| (0, wire)).collect(),
             layers: Vec::new(),
-            comparators: 0,
-            last_step: None,
             error: None,
         }
+    }
+
+    /// Notes an exchange that compares, and gives its number.
+    pub fn add_exchange(&mut self, span: Span, order: Vec<KeyPart>) -> usize {
+        self.origins.exchanges.push(span);
+        self.orders.push(order);
+        self.orders.len() - 1
     }
 
     fn word(&self, node: u32, field: FieldId, index: usize) -> Word {
@@ -125,7 +160,7 @@ impl Follower {
         ends: [u32; 2],
         words: &[(FieldId, usize)],
     ) -> Result<(), Diagnostic> {
-        let (span, key) = self.exchanges[exchange].clone();
+        let span = self.origins.exchanges[exchange];
         let token = |node| self.current(words.iter().map(|&(f, index)| self.word(node, f, index)));
         let (Some(a), Some(b)) = (token(ends[0]), token(ends[1])) else {
             let reason = format!("step {t} compares a copy, a part of an item or a constant");
@@ -136,15 +171,18 @@ impl Follower {
         }
         let [(age_a, wire_a), (age_b, wire_b)] = [self.tokens[a], self.tokens[b]];
         (self.tokens[a], self.tokens[b]) = ((age_a + 1, wire_b), (age_b + 1, wire_a));
-        let reversed = self.is_reversed(key, span)?;
+        let reversed = self.is_reversed(self.orders[exchange].clone(), span)?;
         let (low, high) = if reversed { (wire_b, wire_a) } else { (wire_a, wire_b) };
-        match self.layers.last_mut() {
-            Some(layer) if self.last_step == Some(t) => layer.push(Comparator { low, high }),
-            _ => self.layers.push(vec![Comparator { low, high }]),
+        let origins = &mut self.origins;
+        match self.layers.last_mut().zip(origins.steps.last()) {
+            Some((layer, &(step, _))) if step == t => layer.push(Comparator { low, high }),
+            _ => {
+                self.layers.push(vec![Comparator { low, high }]);
+                origins.steps.push((t, origins.comparators.len()));
+            }
         }
-        self.last_step = Some(t);
-        self.comparators += 1;
-        if self.comparators > MAX_COMPARATORS {
+        origins.comparators.push((exchange as u32, ends.map(|node| node as u16)));
+        if origins.comparators.len() > MAX_COMPARATORS {
             return Err(Diagnostic::at(span, format!("more than {MAX_COMPARATORS} comparators"))
                 .hint("choose a smaller size with `-p`"));
         }
@@ -164,6 +202,26 @@ impl Follower {
         Ok(reversed)
     }
 
+    /// The tokens of the items that the check lists, if each is whole and no stale copy.
+    pub fn tokens(&self, sorted: &Sorted, items: &Rows) -> Option<Vec<usize>> {
+        (0..items.len()).map(|row| self.current(item(sorted, items, row))).collect()
+    }
+
+    /// Whether `rows` have the keys of these tokens, as they are now and in this order.
+    pub fn shows(&self, rows: &Rows, tokens: &[usize]) -> bool {
+        let has = |part: &KeyPart, words: &Vec<Word>| {
+            let is_of = |(&word, &token): (&Word, &usize)| {
+                self.labels.read(word).is_some_and(|label| {
+                    label.token == token
+                        && label.column == part.column
+                        && label.age == self.tokens[token].0
+                })
+            };
+            words.len() == tokens.len() && words.iter().zip(tokens).all(is_of)
+        };
+        self.key.iter().flatten().all(|part| rows.columns.iter().any(|words| has(part, words)))
+    }
+
     /// The wires in the order in which the check wants their values to ascend.
     pub fn order(
         &mut self,
@@ -172,22 +230,17 @@ impl Follower {
         items: &Rows,
         original: &Rows,
     ) -> Result<Vec<u32>, Diagnostic> {
-        // An item that is its own key is listed once.
-        let item_start = if sorted.items.width == sorted.keys { 0 } else { sorted.keys };
-        let row = |rows: &Rows, row: usize| -> Vec<Word> {
-            rows.columns[item_start..].iter().map(|column| column[row]).collect()
-        };
         let every_token = |tokens: Option<Vec<usize>>| {
             let mut seen = tokens.clone()?;
             seen.sort_unstable();
             tokens.filter(|_| seen.into_iter().eq(0..self.labels.wires))
         };
         let first = (0..original.len()).map(|k| {
-            let (age, token) = self.labels.item(row(original, k).into_iter())?;
+            let (age, token) = self.labels.item(item(sorted, original, k))?;
             (age == 0).then_some(token)
         });
-        let last = (0..items.len()).map(|k| self.current(row(items, k).into_iter()));
-        let (Some(_), Some(tokens)) = (every_token(first.collect()), every_token(last.collect()))
+        let last = self.tokens(sorted, items);
+        let (Some(_), Some(tokens)) = (every_token(first.collect()), every_token(last))
         else {
             return Err(refusal(
                 span,
@@ -220,4 +273,11 @@ impl Follower {
         }
         Ok(order)
     }
+}
+
+/// The words of one item that a `sorted` check lists.
+fn item(sorted: &Sorted, rows: &Rows, row: usize) -> impl ExactSizeIterator<Item = Word> {
+    // An item that is its own key is listed once.
+    let start = if sorted.items.width == sorted.keys { 0 } else { sorted.keys };
+    rows.columns[start..].iter().map(move |column| column[row])
 }

@@ -1,5 +1,6 @@
 //! Comparator networks: read from files, or found in oblivious programs.
 
+mod claim;
 mod extract;
 mod file;
 mod follow;

@@ -7,7 +7,7 @@
 //! until nothing is added, regardless of the order of statements.
 
 use crate::ir::{Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpKind, Order, Place};
-use crate::ir::{Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses};
+use crate::ir::{Listing, Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses};
 use crate::source::Diagnostic;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ pub struct KeyPart {
     pub descending: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Flow<'a> {
     /// The fields that may hold a word of the input.
     pub fields: BTreeSet<FieldId>,
@@ -31,6 +31,8 @@ pub struct Flow<'a> {
     /// Fields that vary with the input in some other way, and what they hold.
     varying: BTreeMap<FieldId, String>,
     observed: BTreeSet<RegisterId>,
+    /// The registers that the controller sets.
+    controlled: BTreeSet<RegisterId>,
     /// The op being read, and its offers.
     span: Span,
     offers: &'a [Expr],
@@ -83,6 +85,23 @@ impl<'a> Flow<'a> {
         places.iter().any(|place| self.fields.contains(&place.field))
     }
 
+    /// Whether all that a listing does with the keys is to copy them.
+    pub fn only_copies(&self, listing: &'a Listing) -> bool {
+        let mut flow = self.clone();
+        let is_set = |register| self.controlled.contains(register);
+        if !Uses::of_body(&listing.rule.body).registers.iter().all(is_set) {
+            return false;
+        }
+        loop {
+            let known = flow.len();
+            if flow.body(&listing.rule.body).is_err() {
+                return false;
+            } else if flow.len() == known {
+                return true;
+            }
+        }
+    }
+
     fn op(&mut self, op: &'a Op) -> Checked {
         const CONTROL: &str = "which steps run";
         self.span = op.span;
@@ -95,11 +114,11 @@ impl<'a> Flow<'a> {
                     self.varying.insert(*to, what);
                 }
             }
-            OpKind::Set(_, value)
-            | OpKind::If(value, ..)
-            | OpKind::Barrier { condition: value, .. } => {
+            OpKind::Set(into, value) | OpKind::Barrier { into, condition: value, .. } => {
+                self.controlled.insert(*into);
                 self.fixed(value, CONTROL)?;
             }
+            OpKind::If(value, ..) => self.fixed(value, CONTROL)?,
             OpKind::For { from, to, .. } => {
                 self.fixed(from, CONTROL).and(self.fixed(to, CONTROL))?
             }

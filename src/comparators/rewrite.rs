@@ -90,8 +90,7 @@ impl<'a> Rewriter<'a> {
             (Items::Places { places, .. }, _) => places.clone(),
         };
         // No variable's name is a number, so the events of this exchange can be told from others.
-        let name = self.follower.exchanges.len().to_string();
-        self.follower.exchanges.push((span, key_of(exchange, span)?));
+        let name = self.follower.add_exchange(span, key_of(exchange, span)?).to_string();
         let age = |place: &Place| {
             let operands =
                 [Expr::Field(place.clone()), Expr::Const(self.follower.labels.per_age())];

@@ -10,6 +10,8 @@ pub enum Exit {
     Wrong = 1,
     /// Usage, syntax, types, parameters, files or a stated limit.
     Refused = 2,
+    /// A fault in Mesh itself; `EX_SOFTWARE` in sysexits.h.
+    Bug = 70,
     Interrupted = 130,
 }
 

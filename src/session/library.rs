@@ -3,7 +3,7 @@
 use super::{Error, InputFile, Options, Outcome, Report, Script, choose};
 use crate::data::Contents;
 use crate::ir::{FieldId, Type, Word};
-use crate::machine::{Machine, Stop};
+use crate::machine::{Fault, Machine, Stop};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
 use std::path::Path;
@@ -44,7 +44,11 @@ pub struct Program {
 
 /// A program on its machine. A clone is a checkpoint. It uses the current rayon thread pool.
 #[derive(Clone)]
-pub struct Run(Machine);
+pub struct Run {
+    machine: Machine,
+    /// How the machine last stopped.
+    stop: Result<Stop, Fault>,
+}
 
 /// One word of state.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -129,7 +133,7 @@ impl Program {
             let compiled = self.script.compile(&self.options.params, &self.inputs)?;
             compiled.start(self.options.pattern.as_deref(), self.options.settings())
         });
-        let mut run = Run(machine?);
+        let mut run = Run { machine: machine?, stop: Ok(Stop::Paused) };
         run.step(0)?;
         Ok(run)
     }
@@ -139,27 +143,27 @@ impl Run {
     /// Takes up to `steps` more steps, and tells whether the program has ended. A failed `check`
     /// is no error here; it shows in the report.
     pub fn step(&mut self, steps: u64) -> Result<bool, Error> {
-        let stop = with_stack(|| self.0.advance(self.0.now().saturating_add(steps), None));
-        Ok(stop.map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
+        self.stop = with_stack(|| self.machine.advance(self.machine.now().saturating_add(steps), None));
+        Ok(self.stop.clone().map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
     }
 
     /// Runs to the end. It is an error if any `check` has failed.
     pub fn finish(&mut self) -> Result<Report, Error> {
-        let stop = with_stack(|| self.0.advance(u64::MAX, None));
-        Outcome::of(&self.0, stop).into_result()
+        self.stop = with_stack(|| self.machine.advance(u64::MAX, None));
+        Outcome::of(&self.machine, self.stop.clone()).into_result()
     }
 
-    /// The figures and checks so far.
+    /// The status, figures and checks so far.
     pub fn report(&self) -> Report {
-        Report::of(&self.0)
+        Outcome::of(&self.machine, self.stop.clone()).report
     }
 
     /// A variable as it is now, by processor and then by index. Part of a record is `r.key`.
     pub fn var(&self, name: &str) -> Result<Vec<Value>, Error> {
-        let fields = self.0.program().fields.iter().zip(0..);
+        let fields = self.machine.program().fields.iter().zip(0..);
         let mut named = fields.filter(|(field, _)| field.name == name);
         let found = named.find_map(|(field, id)| {
-            Some(values(field.ty, self.0.field(FieldId(id)))).filter(|values| !values.is_empty())
+            Some(values(field.ty, self.machine.field(FieldId(id)))).filter(|values| !values.is_empty())
         });
         found.ok_or_else(|| {
             Diagnostic::new(format!("there is no variable `{name}` at this step")).into()
@@ -169,17 +173,17 @@ impl Run {
     /// An `output` evaluated on the present state: its columns by name. A queue's start with
     /// `node` and `id`.
     pub fn output(&self, name: &str) -> Result<IndexMap<String, Vec<Value>>, Error> {
-        let outputs = &self.0.program().outputs;
+        let outputs = &self.machine.program().outputs;
         let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
         let output = &outputs[choose("output", Some(name), &names)?];
         let rows =
-            with_stack(|| self.0.output(output)).map_err(|fault| self.wrong(fault.diagnostic))?;
+            with_stack(|| self.machine.output(output)).map_err(|fault| self.wrong(fault.diagnostic))?;
         let columns = output.columns.iter().zip(&rows.columns);
         Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
     }
 
     fn wrong(&self, diagnostic: Diagnostic) -> Error {
-        Error::wrong(vec![diagnostic], &self.0.program().sources)
+        Error::wrong(vec![diagnostic], &self.machine.program().sources)
     }
 }
 

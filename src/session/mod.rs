@@ -1,5 +1,6 @@
 //! From a program, its options and its input files to a machine and its report.
 
+mod bug;
 pub mod bundled;
 mod compiled;
 mod error;
@@ -14,6 +15,8 @@ mod report;
 mod script;
 
 pub use compiled::{Compiled, with_patterns};
+pub use bug::{FAULT_IN_MESH, advance, guarded, silence_panics};
+pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
 pub use inputs::{InputFile, choose, read_inputs};
@@ -21,7 +24,7 @@ pub use inputs::{InputFile, choose, read_inputs};
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};
 pub use outcome::{Outcome, failure, finish, text_trace};
-pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, Seconds};
+pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, RunStatus, Seconds};
 pub use script::{Script, import};
 
 use crate::machine::{Machine, Settings};

@@ -1,6 +1,6 @@
 //! Running a machine to its end, and judging how it ended.
 
-use super::{Error, Exit, Report};
+use super::{Error, Exit, Report, RunStatus, bug};
 use crate::machine::{Check, Fault, Machine, Sink, Stop};
 use crate::source::Diagnostic;
 use crate::trace::{End, Failure, Filter, Form, Place, Status, Writer};
@@ -22,8 +22,10 @@ pub struct Outcome {
 }
 
 pub fn finish(machine: &mut Machine, sink: Option<&mut dyn Sink>) -> Outcome {
-    let stop = machine.advance(u64::MAX, sink);
-    Outcome::of(machine, stop)
+    match bug::advance(machine, u64::MAX, sink) {
+        Ok(stop) => Outcome::of(machine, stop),
+        Err(bug) => Outcome::failed(machine, bug),
+    }
 }
 
 /// Runs to the end, recording the compact text trace. Past a limit on size the run is refused.
@@ -31,9 +33,7 @@ pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
     let (executable, settings) = (machine.executable().clone(), machine.settings().clone());
     let program = &executable.program;
     let refused = |machine: &Machine, diagnostic: Diagnostic| {
-        let error = Some(diagnostic.into());
-        let report = Report::of(machine);
-        (String::new(), Outcome { status: Status::Failed, report, error, failures: Vec::new() })
+        (String::new(), Outcome::failed(machine, diagnostic.into()))
     };
     let mut writer =
         match Writer::new(Vec::new(), Form::Text, program, settings.seed, Filter::default()) {
@@ -72,17 +72,35 @@ impl Outcome {
         for check in failed.take(MAX_FAILURES_SHOWN) {
             fail(failure(machine, check), check.step, check.node);
         }
-        let status = match stop {
-            Err(fault) => {
-                fail(fault.diagnostic, fault.step, fault.node);
-                Status::Failed
+        let mut report = Report::of(machine);
+        let mut status = Status::Finished;
+        match stop {
+            Err(fault) => fail(fault.diagnostic, fault.step, fault.node),
+            Ok(Stop::Finished) => report.status = RunStatus::Ok,
+            Ok(Stop::Paused) => report.status = RunStatus::Paused,
+            Ok(Stop::Interrupted) => {
+                status = Status::Interrupted;
+                report.status = RunStatus::Interrupted;
+                report.error = Some(interruption(&report));
             }
-            Ok(Stop::Interrupted) => Status::Interrupted,
-            Ok(_) if diagnostics.is_empty() => Status::Finished,
-            Ok(_) => Status::Failed,
-        };
-        let error = (status == Status::Failed).then(|| Error::wrong(diagnostics, sources));
-        Self { status, report: Report::of(machine), error, failures }
+        }
+        if status == Status::Interrupted || diagnostics.is_empty() {
+            return Self { status, report, error: None, failures };
+        }
+        Self { failures, ..Self::failed(machine, Error::wrong(diagnostics, sources)) }
+    }
+
+    fn failed(machine: &Machine, error: Error) -> Self {
+        // After a fault in Mesh, even the figures may be past reading.
+        let mut report = bug::guarded(|| Report::of(machine)).unwrap_or_default();
+        report.status = RunStatus::Failed;
+        report.error = Some(error.message().into());
+        Self { status: Status::Failed, report, error: Some(error), failures: Vec::new() }
+    }
+
+    /// Whether Mesh itself failed, so that the machine's state means nothing.
+    pub fn is_bug(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.exit == Exit::Bug)
     }
 
     /// A trace's closing record.
@@ -102,12 +120,16 @@ impl Outcome {
         match (self.status, self.error) {
             (_, Some(error)) => Err(error),
             (Status::Interrupted, _) => {
-                let fact = Diagnostic::new(format!("interrupted at step {}", self.report.steps));
+                let fact = Diagnostic::new(interruption(&self.report));
                 Err(Error { exit: Exit::Interrupted, ..fact.into() })
             }
             _ => Ok(self.report),
         }
     }
+}
+
+fn interruption(report: &Report) -> String {
+    format!("interrupted at step {}", report.steps)
 }
 
 pub fn failure(machine: &Machine, check: &Check) -> Diagnostic {

@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub program: String,
+    #[serde(default)]
+    pub status: RunStatus,
+    /// Why the run failed or stopped: its first failed check, or else its error.
+    pub error: Option<String>,
     pub params: IndexMap<String, Parameter>,
     pub seed: u64,
     pub processors: usize,
@@ -34,6 +38,22 @@ pub struct Report {
     /// Absent from traces, which must not differ from run to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<Seconds>,
+}
+
+/// How far a run has come. Only under `Ok` are its figures and checks complete.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    /// It came to its end, and every check held.
+    Ok,
+    /// A check failed, or the run stopped with an error.
+    Failed,
+    Interrupted,
+    /// It is between steps, and nothing has failed so far.
+    Paused,
+    /// A report that was stored without a status.
+    #[default]
+    Unknown,
 }
 
 /// Where and when `max_queue` was first reached.
@@ -75,8 +95,8 @@ pub struct Seconds {
 }
 
 impl Report {
-    /// The report as it stands now, without timings.
-    pub fn of(machine: &Machine) -> Self {
+    /// The report as it stands now, without timings. [`Outcome`](super::Outcome) adds the status.
+    pub(crate) fn of(machine: &Machine) -> Self {
         let (program, observed) = (machine.program(), machine.observations());
         let counted = machine.figures();
         let value = |(word, ty)| match ty {
@@ -86,6 +106,8 @@ impl Report {
         };
         Self {
             program: program.name.clone(),
+            status: RunStatus::Unknown,
+            error: None,
             params: program.params.clone(),
             seed: machine.settings().seed,
             processors: program.topology.size(),

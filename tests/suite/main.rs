@@ -1,5 +1,7 @@
 //! One test binary for the whole product, so that it links once.
 
+#[cfg(debug_assertions)]
+mod bugs;
 mod cli;
 mod data;
 mod docs;

@@ -254,3 +254,18 @@ fn mistaken_commands_say_how_to_go_on() {
     assert_eq!(ran.stderr.matches("help: ").count(), mistakes.len(), "{}", ran.stderr);
     insta::assert_snapshot!(ran.stderr);
 }
+
+#[test]
+fn nothing_that_the_session_reads_is_written_over() {
+    let folder = Folder::new();
+    let files = [("lib.mesh", "const k = 2\n"), ("late.mesh", "const j = 3\n"), ("x.txt", "1\n2\n")];
+    files.iter().for_each(|(name, text)| _ = folder.write(name, text));
+    folder.write("p.mesh", "use \"./lib\"\nmachine mesh(k)\ninput var x: int\n");
+    for (name, text) in files {
+        let entries = format!("use \"./late\"\n:save ./{name}\n");
+        folder.mesh_with_stdin("repl p.mesh -i x.txt", &entries).exits(2).says("would be lost");
+        assert_eq!(folder.read(name), text);
+    }
+    folder.mesh_with_stdin("repl p.mesh", "var y = k\n:save p.mesh\n").exits(0);
+    assert!(folder.read("p.mesh").contains("var y = k"));
+}

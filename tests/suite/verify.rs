@@ -131,6 +131,83 @@ fn programs_that_are_not_oblivious_are_refused_with_the_reason() {
     folder_with(&unchecked).mesh("verify p.mesh").exits(2).says("no `sorted` check");
 }
 
+/// A right sort, with this in place of its check.
+fn ending_with(end: &str) -> String {
+    LINE.replace("BODY", SORT).replace("check sorted(key, index: id), \"the keys ascend\"", end)
+}
+
+#[test]
+fn only_a_check_makes_a_claim() {
+    for observer in ["figure up = int(sorted(key))", "print sorted(key)", "check sorted(key) or n > 1"] {
+        assert_refuted(&ending_with(&format!("check sorted(key, index: -id)\n{observer}")), "");
+        let unclaimed = folder_with(&ending_with(observer));
+        unclaimed.mesh("verify p.mesh").exits(2).says("no `sorted` check");
+    }
+    folder_with(&ending_with("check not sorted(key)")).mesh("verify p.mesh").exits(2);
+    assert_proved(&ending_with("check sorted(key)\nfigure down = sorted(key, index: -id)"));
+    assert_proved(&ending_with("check sorted(key) and steps <= n"));
+}
+
+#[test]
+fn a_program_whose_other_checks_fail_is_not_proved() {
+    for end in [
+        "check sorted(key, index: -id)\ncheck sorted(key)",
+        "check sorted(key)\ncheck steps < n",
+        "check sorted(key) and steps < n",
+        "check sorted(key)\ncheck key < 3",
+    ] {
+        assert_refuted(&ending_with(end), "");
+    }
+}
+
+#[test]
+fn what_the_proof_leaves_out_is_named() {
+    let end = "check sorted(key)\ncheck steps <= n\ncheck key < 99\noutput before = initial(key)";
+    let report = folder_with(&ending_with(end)).mesh("verify p.mesh --json").exits(0).json();
+    let outside = serde_json::json!(["the check at p.mesh:11", "the output `before`"]);
+    assert_eq!(report["outside_the_proof"], outside);
+}
+
+#[test]
+fn the_keys_that_are_checked_are_the_keys_that_come_out() {
+    for (after, reason) in [
+        ("key = 3 - key", "changes what it has checked"),
+        ("if n > 1 { each { if id == 9 { key = 0 } } }", "changes what it has checked"),
+        ("each { assert key < 1000, \"small\" }", "depends on the keys"),
+    ] {
+        let program = ending_with(&format!("check sorted(key)\n{after}"));
+        folder_with(&program).mesh("verify p.mesh").exits(2).says(reason);
+    }
+    let with_output = |output: &str| {
+        let program = ending_with(&format!("check sorted(key, index: id)\n{output}"));
+        program.replacen("output key\n", "var old = key\n", 1)
+    };
+    for output in [
+        "output out = 3 - key",
+        "output out = -key",
+        "output out = key, index: -id",
+        "output out = key, where: id > 0",
+        "output out = key@at(n - 1 - id)",
+        "output out = if key == 77 { 0 } else { key }",
+        "output out = initial(key)",
+        "output old",
+    ] {
+        folder_with(&with_output(output)).mesh("verify p.mesh").exits(2).says("no output");
+    }
+    assert_proved(&with_output("var result = key\noutput result"));
+    assert_proved(&with_output("output out = key, index: 2 * id"));
+}
+
+#[test]
+fn comparators_that_never_trade_are_named() {
+    let one_more = folder_with(&LINE.replace("BODY", &SORT.replace("0..n", "0..=n")));
+    one_more.mesh("verify p.mesh").exits(0).prints("3 comparators never trade:\n  step 7, processors 0 and 1, p.mesh:8\n");
+    let folder = Folder::new();
+    folder.write("four.cn", "0:1,2:3,0:2,1:3,1:2,0:3");
+    let report = folder.mesh("verify four.cn --json").exits(0).json();
+    assert_eq!(report["never_trade"], serde_json::json!([{"layer": 3, "wires": [0, 3]}]));
+}
+
 #[test]
 fn a_program_that_breaks_the_model_is_wrong() {
     let program = LINE.replace("BODY", "exchange(key, link: link(0), low: true)");
@@ -232,4 +309,12 @@ fn bad_network_files_are_refused() {
             .says("net.cn")
             .says(cause);
     }
+}
+
+#[test]
+fn a_diagram_too_large_for_tex_is_refused() {
+    let folder = Folder::new();
+    folder.mesh("view sort/bitonic -p n=16 --network -o net.tex").exits(2).says("TeX's memory");
+    assert!(!folder.path("net.tex").exists());
+    folder.mesh("view sort/bitonic -p n=4 --network -o net.tex").exits(0);
 }

@@ -20,7 +20,7 @@ use crate::machine::{Control, Settings, Stop};
 use crate::session::{self, Compiled, Error};
 use crate::source::Diagnostic;
 use class::Space;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The default budget is about this many processor-steps, within the limits below.
 const DEFAULT_WORK: u64 = 1 << 29;
@@ -58,6 +58,15 @@ pub struct Finding {
     pub failure: Option<Error>,
     /// The step limit, if a run hit it.
     pub exceeded: Option<u64>,
+    pub bugs: Option<Bugs>,
+}
+
+/// The runs that met a fault in Mesh itself, which the search passes over.
+pub struct Bugs {
+    pub runs: u64,
+    /// The least of their inputs, which is the same whatever thread came first, and its error.
+    pub rows: Rows,
+    pub error: Error,
 }
 
 /// Is told the runs so far, the budget, and the largest figure.
@@ -78,7 +87,7 @@ pub fn hunt(
         control: control.clone(),
         ..Settings::default()
     };
-    let mut arena = Arena { compiled, space: &space, settings };
+    let mut arena = Arena { compiled, space: &space, settings, bugs: Mutex::default() };
     arena.settings.max_steps.get_or_insert(LEAST_STEP_LIMIT);
     let steps = arena.trial(&space.start, None).map_or(0, |trial| trial.steps);
     let generous = steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT);
@@ -100,6 +109,7 @@ pub fn hunt(
         value: None,
         failure: None,
         exceeded: None,
+        bugs: None,
     };
     if let Some(mut best) = best {
         // Each try at shrinking an endless run would go on to the limit.
@@ -118,6 +128,7 @@ pub fn hunt(
         (finding.value, finding.origin) = (best.trial.value, best.origin.into());
         finding.rows = Some(best.rows);
     }
+    finding.bugs = arena.bugs.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(finding)
 }
 
@@ -141,6 +152,7 @@ struct Arena<'a> {
     compiled: &'a Compiled,
     space: &'a Space<'a>,
     settings: Settings,
+    bugs: Mutex<Option<Bugs>>,
 }
 
 #[derive(Clone, Debug)]
@@ -174,7 +186,14 @@ impl Arena<'_> {
     /// `None` if it was interrupted.
     fn trial(&self, rows: &Rows, figure: Option<&Figure>) -> Option<Trial> {
         let mut machine = self.machine(rows);
-        let failure = match machine.advance(u64::MAX, None) {
+        let stop = match session::advance(&mut machine, u64::MAX, None) {
+            Ok(stop) => stop,
+            Err(error) => {
+                self.note_bug(rows, error);
+                return Some(Trial { failure: None, value: None, steps: 0 });
+            }
+        };
+        let failure = match stop {
             Ok(Stop::Finished) => {
                 machine.observations().checks.iter().find(|it| !it.ok).map(|it| it.span)
             }
@@ -184,5 +203,14 @@ impl Arena<'_> {
         let value = figure.and_then(|figure| figure.read(&machine, &machine.figures()));
         let is_interrupted = self.settings.control.is_interrupted();
         (!is_interrupted).then(|| Trial { failure, value, steps: machine.now() })
+    }
+
+    fn note_bug(&self, rows: &Rows, error: Error) {
+        let mut bugs = self.bugs.lock().unwrap_or_else(PoisonError::into_inner);
+        let runs = bugs.as_ref().map_or(0, |bugs| bugs.runs) + 1;
+        match &mut *bugs {
+            Some(known) if known.rows.columns <= rows.columns => known.runs = runs,
+            _ => *bugs = Some(Bugs { runs, rows: rows.clone(), error }),
+        }
     }
 }

@@ -52,7 +52,7 @@ pub fn run(
     while let Some(entry) = input.entry(|| repl.session.text())? {
         out.clear();
         repl.session.listen_for_ctrl_c();
-        let result = repl.enter(entry, &mut out);
+        let result = session::guarded(|| repl.enter(entry, &mut out)).flatten();
         repl.session.listen_for_ctrl_c();
         console.print(&out)?;
         match result {
@@ -111,7 +111,9 @@ impl Repl {
             Command::Reset => session.reset(out)?,
             Command::Save => *out += &save::save(session, command::unquoted(argument).as_ref())?,
             Command::View => {
-                *out += &inspect::view(&session.timeline, command::unquoted(argument).as_ref())?
+                let path = command::unquoted(argument).as_ref();
+                session.refuse_to_replace(path)?;
+                *out += &inspect::view(&session.timeline, path)?
             }
             Command::Help if argument.is_empty() => *out += &command::help(),
             Command::Help => *out += &explain(session, argument)?,

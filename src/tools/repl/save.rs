@@ -11,6 +11,7 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 pub fn save(session: &Session, path: &Path) -> Result<String, Error> {
+    session.refuse_to_replace(path)?;
     let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
     let mut unwritten: Vec<_> = session.options.params.iter().collect();
     let (mut text, mut outputs) = (String::new(), HashSet::new());

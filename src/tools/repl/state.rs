@@ -11,6 +11,7 @@ use crate::machine::{Check, Control, Executable, Machine, Settings};
 use crate::session::{self, Error, Exit, Options, Script};
 use crate::source::{Diagnostic, FileId, SourceFile, printable};
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -164,6 +165,14 @@ impl Session {
         }
     }
 
+    /// Refuses to write over an import or an input, without which the session cannot be repeated.
+    pub fn refuse_to_replace(&self, path: &Path) -> Result<(), Diagnostic> {
+        let imports = self.machine().program().sources.files.iter().skip(1);
+        let imports = imports.map(|file| Path::new(&file.name)).filter(|it| it.is_file());
+        data::protect(path, imports, "an import")?;
+        data::protect(path, self.options.inputs.iter().map(|it| it.path.as_path()), "an input")
+    }
+
     /// Prints an expression's value, or adds anything else to the program and runs it.
     pub fn enter(&mut self, entry: SourceFile, out: &mut String) -> Result<(), Error> {
         let copy = || SourceFile { name: entry.name.clone(), text: entry.text.clone() };
@@ -190,6 +199,7 @@ impl Session {
         stop.map_err(|setback| match setback {
             Setback::Fault(fault) => Error::wrong(vec![fault.diagnostic], &after.program().sources),
             Setback::Interrupted => interrupted("interrupted; the entry was undone"),
+            Setback::Bug(error) => error,
         })?;
         failures(before, after)?;
         *out += &effects(before, after);
@@ -234,6 +244,7 @@ impl Session {
                 Error::wrong(vec![fault.diagnostic], &self.machine().program().sources)
             }
             Setback::Interrupted => interrupted("interrupted"),
+            Setback::Bug(error) => error,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! step costs. Past a memory budget they are thinned, least near the present.
 
 use crate::machine::{Executable, Fault, Machine, Stop};
+use crate::session::{self, Error};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,6 +32,8 @@ pub struct Timeline {
 pub enum Setback {
     Fault(Fault),
     Interrupted,
+    /// A fault in Mesh itself.
+    Bug(Error),
 }
 
 /// Asked after every step whether to stop there.
@@ -81,7 +84,10 @@ impl Timeline {
         let (mut stride, mut unsaved) = (1, Duration::ZERO);
         loop {
             let started = Instant::now();
-            match self.machine.advance(target.min(self.now() + stride), None) {
+            let until = target.min(self.now() + stride);
+            let stop = session::advance(&mut self.machine, until, None)
+                .map_err(|bug| self.retreat(Setback::Bug(bug)))?;
+            match stop {
                 Ok(Stop::Interrupted) => return Err(self.retreat(Setback::Interrupted)),
                 Err(fault) => return Err(self.retreat(Setback::Fault(fault))),
                 Ok(stop) => self.is_finished = stop == Stop::Finished,
@@ -109,14 +115,15 @@ impl Timeline {
         let sound = match &setback {
             Setback::Fault(fault) => fault.step.checked_sub(1),
             Setback::Interrupted => None,
+            Setback::Bug(_) => self.now().checked_sub(1),
         };
         self.machine = self.revive(&self.checkpoint_before(sound.unwrap_or(self.now())));
         let checkpoint = self.machine.clone();
-        let stop = self.machine.advance(sound.unwrap_or(checkpoint.now()), None);
-        if !matches!(stop, Ok(Stop::Paused | Stop::Finished)) {
+        let stop = session::advance(&mut self.machine, sound.unwrap_or(checkpoint.now()), None);
+        if !matches!(stop, Ok(Ok(Stop::Paused | Stop::Finished))) {
             self.machine = checkpoint;
         }
-        self.is_finished = stop == Ok(Stop::Finished);
+        self.is_finished = matches!(stop, Ok(Ok(Stop::Finished)));
         setback
     }
 

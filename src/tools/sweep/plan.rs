@@ -131,7 +131,7 @@ impl Plan {
             return Err(Diagnostic::new("the last seed is too large").hint("lower --seed").into());
         }
         let setting = |(subject, requested): (usize, Vec<_>)| {
-            let compiled = subjects[subject].script.compile(&requested, &files);
+            let compiled = session::guarded(|| subjects[subject].script.compile(&requested, &files)).flatten();
             Setting::new(subject, requested, compiled, request.inputs.is_empty())
         };
         let mut settings: Vec<Setting> = combinations.into_par_iter().map(setting).collect();
@@ -239,18 +239,25 @@ impl Plan {
             None => vec![table::OK.to_string(), String::new()],
             Some(error) => vec![table::FAILED.to_string(), text_cell(error.message()).into_owned()],
         };
-        let machine = self.compiled(setting).and_then(|compiled| {
-            let (max_steps, control) = (self.request.max_steps, control.clone());
-            let settings = Settings { seed, max_steps, control, ..Settings::default() };
+        let machine = session::guarded(|| {
+            let compiled = self.compiled(setting)?;
+            let settings = Settings {
+                seed,
+                max_steps: self.request.max_steps,
+                control: control.clone(),
+                ..Settings::default()
+            };
             Ok(compiled.machine(compiled.inputs(pattern, seed)?, settings))
         });
-        let mut machine = match machine {
+        let mut machine = match machine.flatten() {
             Ok(machine) => machine,
             Err(error) => return Some(self.record(run, &verdict(Some(&error)))),
         };
         let outcome = session::finish(&mut machine, None);
         if outcome.status == Status::Interrupted {
             return None;
+        } else if outcome.is_bug() {
+            return Some(self.record(run, &verdict(outcome.error.as_ref())));
         }
         let (counts, own) = (machine.figures(), &self.settings[setting].figures);
         let cell = |figure: &Figure| {

@@ -48,13 +48,15 @@ impl Store {
         file.read_to_end(&mut bytes).map_err(|error| cannot("read", path, &error))?;
         let mut set_aside = None;
         if !bytes.is_empty() {
-            let (old, broken) = Table::parse(&bytes).ok_or_else(|| {
+            let (mut old, broken) = Table::parse(&bytes).ok_or_else(|| {
                 Diagnostic::new(format!(
                     "{} exists, and is not a table made by `mesh sweep`",
                     path.display()
                 ))
                 .hint("name another file, or remove that one")
             })?;
+            // A mended Mesh may do better.
+            old.rows = old.rows.iter().filter(|row| !old.is_bug(row)).cloned().collect();
             let foreign = adopt(&old, plan, &mut rows);
             let is_used = |column: usize| old.rows.iter().any(|row| !row[column].is_empty());
             let mut lost_columns = (0..).zip(&old.columns).filter(|(_, it)| !columns.contains(it));

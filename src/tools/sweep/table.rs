@@ -146,6 +146,11 @@ impl Table {
         self.rows.iter().filter(|row| self.cell(row, STATUS) != OK)
     }
 
+    /// Whether the row tells of a fault in Mesh, and so of nothing about its program.
+    pub fn is_bug(&self, row: &StringRecord) -> bool {
+        self.cell(row, REASON).starts_with(crate::session::FAULT_IN_MESH)
+    }
+
     /// `greedy, n=16, random, seed 3: the reason`.
     pub fn describe_failure(&self, row: &StringRecord) -> String {
         let mut parts = vec![self.cell(row, PROGRAM).to_string()];

@@ -1,7 +1,7 @@
 //! The zero-one states that a network can reach, as a product of sets over groups of wires.
 
 use super::lanes::{self, LANES, Lanes};
-use crate::comparators::Comparator;
+use super::trades::{Numbered, Trades};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -57,10 +57,11 @@ impl Group {
         Self { wires: [&self.wires[..], &other.wires].concat(), words: self.words, rows }
     }
 
-    fn apply(&mut self, comparators: &[Comparator]) {
+    fn apply(&mut self, comparators: &[Numbered], seen: &Trades) {
         self.rows.par_chunks_mut(2 * self.words).with_min_len(1 << 10).for_each(|state| {
-            for &Comparator { low, high } in comparators {
+            for &Numbered { number, low, high } in comparators {
                 let trades = u64::from(bit(state, low) & !bit(state, high));
+                seen.note(number, || trades == 1);
                 state[low as usize / 64] ^= trades << (low % 64);
                 state[high as usize / 64] ^= trades << (high % 64);
             }
@@ -74,13 +75,13 @@ impl Group {
 
 /// The comparators still to come on each wire. Those on other wires may be done in any order.
 struct Schedule<'a> {
-    comparators: &'a [Comparator],
+    comparators: &'a [Numbered],
     waiting: Vec<VecDeque<u32>>,
 }
 
 impl Schedule<'_> {
     /// The next comparator on `wire`, if it is also the next on its other wire.
-    fn ready(&self, wire: u32) -> Option<Comparator> {
+    fn ready(&self, wire: u32) -> Option<Numbered> {
         let comparator = self.comparators[*self.waiting[wire as usize].front()? as usize];
         let [low, high] =
             [comparator.low, comparator.high].map(|w| self.waiting[w as usize].front());
@@ -88,7 +89,7 @@ impl Schedule<'_> {
     }
 
     /// Takes all that can be done on these wires alone; `inside` tells them from the others.
-    fn take(&mut self, wires: &[u32], inside: impl Fn(u32) -> bool) -> Vec<Comparator> {
+    fn take(&mut self, wires: &[u32], inside: impl Fn(u32) -> bool) -> Vec<Numbered> {
         let (mut taken, mut pending) = (Vec::new(), wires.to_vec());
         while let Some(wire) = pending.pop() {
             if let Some(comparator) = self.ready(wire).filter(|c| inside(c.low) && inside(c.high)) {
@@ -106,12 +107,12 @@ impl Schedule<'_> {
 /// The states after part of a network, and the rest of it.
 pub struct Reduced {
     groups: Vec<Group>,
-    pub rest: Vec<Comparator>,
+    pub rest: Vec<Numbered>,
 }
 
 impl Reduced {
     /// Joins groups, cheapest first, for as long as their sets stay small.
-    pub fn of(wires: usize, comparators: &[Comparator]) -> Self {
+    pub fn of(wires: usize, comparators: &[Numbered], trades: &Trades) -> Self {
         let mut schedule = Schedule { comparators, waiting: vec![VecDeque::new(); wires] };
         for (index, comparator) in (0..).zip(comparators) {
             schedule.waiting[comparator.low as usize].push_back(index);
@@ -137,7 +138,7 @@ impl Reduced {
                 groups[moved].wires.iter().for_each(|&wire| group_of[wire as usize] = moved);
             }
             let inside = schedule.take(&groups[kept].wires, |wire| group_of[wire as usize] == kept);
-            groups[kept].apply(&inside);
+            groups[kept].apply(&inside, trades);
         }
         let every_wire: Vec<u32> = (0..wires as u32).collect();
         Self { groups, rest: schedule.take(&every_wire, |_| true) }
@@ -151,6 +152,7 @@ impl Reduced {
     pub fn first_unsorted(
         mut self,
         order: &[u32],
+        trades: &Trades,
         progress: &(dyn Fn(u64, u64) + Sync),
     ) -> Option<Vec<bool>> {
         // One group's states fill the lanes, beside one state of each other group.
@@ -192,7 +194,7 @@ impl Reduced {
                             .iter()
                             .for_each(|&w| wires[w as usize] = Lanes::all(bit(state, w)));
                     }
-                    if let Some(lane) = lanes::first_unsorted(&mut wires, &self.rest, order) {
+                    if let Some(lane) = lanes::first_unsorted(&mut wires, &self.rest, order, trades) {
                         return Some((number, state_in(batch, lane)));
                     }
                 }

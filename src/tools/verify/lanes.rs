@@ -1,6 +1,6 @@
 //! Many zero-one states at once, one bit of each per wire: a comparator is an AND and an OR.
 
-use crate::comparators::Comparator;
+use super::trades::{Numbered, Trades};
 use fearless_simd::{Level, dispatch};
 use std::sync::LazyLock;
 
@@ -36,18 +36,20 @@ static LEVEL: LazyLock<Level> = LazyLock::new(Level::new);
 /// Applies the comparators, and gives the first lane whose values do not then ascend in `order`.
 pub fn first_unsorted(
     wires: &mut [Lanes],
-    comparators: &[Comparator],
+    comparators: &[Numbered],
     order: &[u32],
+    trades: &Trades,
 ) -> Option<usize> {
-    let descents = dispatch!(*LEVEL, _simd => descents(wires, comparators, order));
+    let descents = dispatch!(*LEVEL, _simd => descents(wires, comparators, order, trades));
     let word = descents.0.iter().position(|&word| word != 0)?;
     Some(64 * word + descents.0[word].trailing_zeros() as usize)
 }
 
 #[inline(always)]
-fn descents(wires: &mut [Lanes], comparators: &[Comparator], order: &[u32]) -> Lanes {
-    for &Comparator { low, high } in comparators {
+fn descents(wires: &mut [Lanes], comparators: &[Numbered], order: &[u32], trades: &Trades) -> Lanes {
+    for &Numbered { number, low, high } in comparators {
         let (a, b) = (wires[low as usize], wires[high as usize]);
+        trades.note(number, || a.with(b, |a, b| a & !b).0.iter().fold(0, |all, it| all | it) != 0);
         wires[low as usize] = a.with(b, |a, b| a & b);
         wires[high as usize] = a.with(b, |a, b| a | b);
     }

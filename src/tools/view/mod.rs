@@ -123,7 +123,9 @@ pub fn save(mut machine: Machine, steps: u64, path: &Path) -> Result<Option<Stri
 /// The comparator diagram of a compare-exchange program.
 pub fn diagram(program: &Program, format: Still, options: &Options) -> Result<Vec<u8>, Diagnostic> {
     let network = crate::comparators::extract(program)?;
-    format.encode(&still::diagram(program, &network, options.palette())?)
+    let scene = still::diagram(program, &network, options.palette())?;
+    still::refuse_beyond_tex(&scene, format)?;
+    format.encode(&scene)
 }
 
 impl Format {

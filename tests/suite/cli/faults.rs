@@ -129,3 +129,33 @@ mod linux {
         folder.mesh("run shearsort --output link.txt").exits(2).says("read-only");
     }
 }
+
+#[test]
+fn the_report_says_how_far_the_run_came() {
+    let text = "param k = 10\nmachine mesh(2)\nrepeat k { step {} }\ncheck steps == 10, \"ten\"";
+    let folder = Folder::new();
+    folder.write("p.mesh", text);
+    let report = folder.report("p.mesh");
+    assert_eq!(report["status"], "ok");
+    assert_eq!(report.get("error"), Some(&serde_json::Value::Null));
+    for (options, cause) in [("--max-steps 5", "5"), ("-p k=3", "a check failed: ten")] {
+        let report = folder.mesh(&format!("run p.mesh --json {options}")).exits(1).json();
+        assert_eq!(report["status"], "failed");
+        assert!(report["error"].as_str().unwrap().contains(cause), "{report}");
+    }
+
+    use meshlang::{Program, Report, RunStatus};
+    let program = Program::from_text("p", text).unwrap();
+    let mut run = program.start().unwrap();
+    assert_eq!(run.report().status, RunStatus::Paused);
+    assert!(run.step(10).unwrap());
+    assert_eq!(run.report().status, RunStatus::Ok);
+    let mut run = program.max_steps(5).start().unwrap();
+    let error = run.step(10).unwrap_err();
+    assert_eq!(run.report().status, RunStatus::Failed);
+    assert_eq!(run.report().error.as_deref(), Some(error.message()));
+
+    let mut stored = report;
+    stored.as_object_mut().unwrap().retain(|key, _| key != "status" && key != "error");
+    assert_eq!(serde_json::from_value::<Report>(stored).unwrap().status, RunStatus::Unknown);
+}

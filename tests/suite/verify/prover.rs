@@ -99,5 +99,19 @@ proptest! {
         let network = Network { order: order.clone(), ..without(&network(wires, placed), gone) };
         let bits = |input: u32| (0..wires).map(|wire| input >> wire & 1 == 1).collect();
         prop_assert_eq!(is_proved(&network), (0..1 << wires).all(|input| sorts(&network, bits(input))));
+
+        if let Verdict::Proved { idle, .. } = prove(&network, &|_, _| {}) {
+            let mut never = std::collections::BTreeSet::from_iter(0..network.size());
+            for input in 0..1 << wires {
+                let mut values: Vec<bool> = bits(input);
+                for (number, Comparator { low, high }) in network.comparators().enumerate() {
+                    if values[low as usize] && !values[high as usize] {
+                        values.swap(low as usize, high as usize);
+                        never.remove(&number);
+                    }
+                }
+            }
+            prop_assert_eq!(idle, Vec::from_iter(never));
+        }
     }
 }

@@ -47,6 +47,16 @@ pub fn strip(
     format.encode(&sheet.finish(draft, None))
 }
 
+/// For a picture that cannot be drawn more coarsely, as a strip can.
+pub fn refuse_beyond_tex(scene: &picture::Scene, format: Still) -> Result<(), Diagnostic> {
+    let shapes = scene.shapes.len();
+    if format != Still::Tikz || shapes <= MAX_TIKZ_SHAPES {
+        return Ok(());
+    }
+    let fact = format!("this picture has {shapes} shapes, and TeX's memory holds {MAX_TIKZ_SHAPES}");
+    Err(Diagnostic::new(fact).hint("write it as .pdf or .svg, or choose a smaller size with -p"))
+}
+
 /// The frames of the film, one after another.
 pub fn animate(
     film: &Film,

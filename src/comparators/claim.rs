@@ -1,0 +1,131 @@
+//! What a program says that it achieves: its last check of `sorted`.
+//!
+//! A `sorted` in a figure or a `print`, or under `not` or `or`, claims nothing.
+
+use crate::ir::{Binary, Expr, Op, OpKind, RegisterId, Sorted, Span, Storage, Uses};
+use crate::source::Diagnostic;
+
+/// A program, cut at its claim. The blocks around the claim are opened, so that what they declare
+/// is still there at the end.
+pub struct Claim<'a> {
+    pub sorted: &'a Sorted,
+    /// Of the `sorted`.
+    pub span: Span,
+    /// The check, if it asks for nothing besides.
+    pub whole_check: Option<Span>,
+    pub before: Vec<Op>,
+    pub after: Vec<Op>,
+}
+
+impl<'a> Claim<'a> {
+    /// Finds none if the last one is in a loop, a branch or a `together`.
+    pub fn of(block: &'a [Op]) -> Option<Self> {
+        let holds_claim = |op: &Op| first_within(op, |op| Claim::made_by(op).is_some()).is_some();
+        let last = block.iter().rposition(holds_claim)?;
+        let mut claim = match &block[last].kind {
+            OpKind::Block(body) | OpKind::Phase(_, body) => Self::of(body)?,
+            _ => Self::made_by(&block[last])?,
+        };
+        claim.before.splice(0..0, block[..last].iter().cloned());
+        claim.after.extend_from_slice(&block[last + 1..]);
+        Some(claim)
+    }
+
+    /// The claim of one observer, if it is a check that fails whenever its `sorted` is false.
+    fn made_by(observer: &'a Op) -> Option<Self> {
+        let OpKind::Observe(body) = &observer.kind else { return None };
+        let (check, earlier) = body.split_last()?;
+        let OpKind::Check { condition, .. } = &check.kind else { return None };
+        let (place, register, sorted) =
+            earlier.iter().enumerate().rev().find_map(|(place, op)| match &op.kind {
+                OpKind::Sorted(register, sorted) if requires(condition, *register) => {
+                    Some((place, *register, sorted))
+                }
+                _ => None,
+            })?;
+        Some(Self {
+            sorted,
+            span: earlier[place].span,
+            whole_check: (*condition == Expr::Register(register)).then_some(check.span),
+            before: vec![Op { kind: OpKind::Observe(earlier[..place].into()), ..observer.clone() }],
+            after: Vec::new(),
+        })
+    }
+
+    /// A network ends at the claim, so nothing may be compared after it.
+    pub fn refuse_later_steps(&self) -> Result<(), Diagnostic> {
+        self.refuse_later("goes on", |op| {
+            matches!(op.kind, OpKind::Exchange(_) | OpKind::Step(_) | OpKind::Route(_))
+        })
+    }
+
+    /// What the claim looked at must still be so when the program ends.
+    pub fn refuse_later_changes(&self) -> Result<(), Diagnostic> {
+        let seen = Uses::of_body(&self.sorted.items.rule.body);
+        self.refuse_later("changes what it has checked", |op| match &op.kind {
+            OpKind::Each(rule) => {
+                let changed = Uses::of_body(&rule.body);
+                let holds_packets = |it: &Storage| matches!(it, Storage::Queue(_));
+                !changed.fields_written.is_disjoint(&seen.fields_read)
+                    || (changed.edits_packets || changed.rearranges_packets)
+                        && self.sorted.storage.iter().any(holds_packets)
+            }
+            OpKind::Set(register, _) => seen.registers.contains(register),
+            _ => false,
+        })
+    }
+
+    fn refuse_later(&self, what: &str, test: impl Fn(&Op) -> bool) -> Result<(), Diagnostic> {
+        match self.after.iter().find_map(|op| first_within(op, &test)) {
+            None => Ok(()),
+            Some(span) => {
+                Err(Diagnostic::at(span, format!("the program {what} after its last `sorted` check"))
+                    .hint("end it with a check of the order that it sorts into"))
+            }
+        }
+    }
+}
+
+/// The checks that look at the machine's state. Any other gives one answer for all inputs of an
+/// oblivious program, since its figures do.
+pub fn checks_of_state(body: &[Op]) -> Vec<Span> {
+    let mut checks = Vec::new();
+    let looks = |op: &Op| {
+        !matches!(
+            op.kind,
+            OpKind::Observe(_)
+                | OpKind::Measure(..)
+                | OpKind::Set(..)
+                | OpKind::Declare { .. }
+                | OpKind::Check { domain: None, .. }
+        )
+    };
+    for op in body {
+        op.walk(&mut |op| {
+            if matches!(op.kind, OpKind::Observe(_)) && first_within(op, looks).is_some() {
+                checks.extend(first_within(op, |op| matches!(op.kind, OpKind::Check { .. })));
+            }
+        });
+    }
+    checks.sort_unstable();
+    checks.dedup();
+    checks
+}
+
+/// Whether `condition` is false whenever the register is.
+fn requires(condition: &Expr, register: RegisterId) -> bool {
+    match condition {
+        Expr::Register(it) => *it == register,
+        Expr::Binary(Binary::And, a, b, _) => requires(a, register) || requires(b, register),
+        Expr::If(a, b, otherwise) if **otherwise == Expr::Const(0) => {
+            requires(a, register) || requires(b, register)
+        }
+        _ => false,
+    }
+}
+
+fn first_within(op: &Op, test: impl Fn(&Op) -> bool) -> Option<Span> {
+    let mut found = None;
+    op.walk(&mut |op| found = found.or_else(|| test(op).then_some(op.span)));
+    found
+}
