@@ -9,7 +9,11 @@ use gen_lsp_types as lsp;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde::{Serialize, de::DeserializeOwned};
 use std::error::Error;
+use std::time::Duration;
 use workspace::Workspace;
+
+/// Not every editor tells of files that change on disk, so the server looks for itself.
+const DISK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Serves one editor over standard input and output, until it says to stop or goes away.
 pub fn serve() -> Result<(), Box<dyn Error>> {
@@ -17,25 +21,40 @@ pub fn serve() -> Result<(), Box<dyn Error>> {
     let (id, _) = connection.initialize_start()?;
     connection.initialize_finish(id, serde_json::to_value(introduction())?)?;
     let mut workspace = Workspace::default();
-    for message in &connection.receiver {
-        // A burst of keystrokes is checked once, at its end.
-        if !matches!(message, Message::Notification(_)) {
-            publish(&connection, &mut workspace)?;
-        }
+    let mut is_shut_down = false;
+    let mut is_told_to_exit = false;
+    while !is_told_to_exit {
+        let message = match connection.receiver.recv_timeout(DISK_INTERVAL) {
+            Err(error) if error.is_disconnected() => break,
+            received => received.ok(),
+        };
         match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => break,
-            Message::Request(request) => {
-                connection.sender.send(answer(&workspace, request).into())?
+            Some(Message::Notification(it)) if it.method == "exit" => is_told_to_exit = true,
+            Some(Message::Notification(it)) => take_note(&mut workspace, it),
+            Some(Message::Request(request)) => {
+                let response = if is_shut_down {
+                    let code = ErrorCode::InvalidRequest as i32;
+                    Response::new_err(request.id, code, "the server has been shut down".into())
+                } else {
+                    publish(&connection, &mut workspace)?;
+                    is_shut_down = request.method == "shutdown";
+                    answer(&workspace, request)
+                };
+                connection.sender.send(response.into())?;
             }
-            Message::Notification(notification) => take_note(&mut workspace, notification),
-            Message::Response(_) => {}
+            Some(Message::Response(_)) | None => {}
         }
-        if connection.receiver.is_empty() {
+        // A burst of keystrokes is checked once, at its end.
+        if connection.receiver.is_empty() && !is_shut_down && !is_told_to_exit {
             publish(&connection, &mut workspace)?;
         }
     }
     drop(connection);
-    Ok(threads.join()?)
+    threads.join()?;
+    if is_told_to_exit && !is_shut_down {
+        return Err("the editor sent `exit` before `shutdown`".into());
+    }
+    Ok(())
 }
 
 fn publish(connection: &Connection, workspace: &mut Workspace) -> Result<(), Box<dyn Error>> {
@@ -75,6 +94,11 @@ fn answer(workspace: &Workspace, request: Request) -> Response {
         "textDocument/definition" => reply(request, |at| features::definition(workspace, at)),
         "textDocument/completion" => reply(request, |at| features::completion(workspace, at)),
         "textDocument/formatting" => reply(request, |what| features::formatting(workspace, what)),
+        "shutdown" => Response::new_ok(request.id, ()),
+        "initialize" => {
+            let message = "the server is initialized already".into();
+            Response::new_err(request.id, ErrorCode::InvalidRequest as i32, message)
+        }
         other => {
             let message = format!("mesh lsp does not offer {other}");
             Response::new_err(request.id, ErrorCode::MethodNotFound as i32, message)

@@ -28,6 +28,21 @@ pub struct Document {
     name: String,
     pub sources: Sources,
     pub analysis: Analysis,
+    imports: Vec<Import>,
+}
+
+/// A `use` of one of the user's files, and what the disk gave for it.
+struct Import {
+    importer: String,
+    path: String,
+    text: Option<String>,
+}
+
+impl Import {
+    fn has_changed(&self) -> bool {
+        let importer = SourceFile { name: self.importer.clone(), text: String::new() };
+        session::import(&importer, &self.path).ok().map(|file| file.text) != self.text
+    }
 }
 
 impl Workspace {
@@ -82,11 +97,18 @@ impl Workspace {
 
     /// Checks what has changed, and says which files those are.
     pub fn refresh(&mut self) -> IndexSet<lsp::Uri> {
-        let stale = std::mem::take(&mut self.stale);
+        let mut stale = std::mem::take(&mut self.stale);
+        for (uri, document) in &self.documents {
+            if document.imports.iter().any(Import::has_changed) {
+                stale.insert(uri.clone());
+            }
+        }
         for uri in &stale {
             let Some(document) = self.documents.get(uri) else { continue };
-            let (sources, mut analysis) =
-                self.analyse(document, &document.text).unwrap_or_else(|rejection| {
+            let mut imports = Vec::new();
+            let (sources, mut analysis) = self
+                .analyse_noting(document, &document.text, &mut imports)
+                .unwrap_or_else(|rejection| {
                     (
                         rejection.sources,
                         Analysis { diagnostics: rejection.diagnostics, ..Analysis::default() },
@@ -95,7 +117,10 @@ impl Workspace {
             if self.is_bundled_copy(document) {
                 analysis.diagnostics.clear();
             }
-            (self.documents[uri].sources, self.documents[uri].analysis) = (sources, analysis);
+            let document = &mut self.documents[uri];
+            document.sources = sources;
+            document.analysis = analysis;
+            document.imports = imports;
         }
         stale
     }
@@ -106,8 +131,22 @@ impl Workspace {
         document: &Document,
         text: &str,
     ) -> Result<(Sources, Analysis), Rejection> {
+        self.analyse_noting(document, text, &mut Vec::new())
+    }
+
+    fn analyse_noting(
+        &self,
+        document: &Document,
+        text: &str,
+        imports: &mut Vec<Import>,
+    ) -> Result<(Sources, Analysis), Rejection> {
         let mut loader = |importer: &SourceFile, path: &str| {
-            let mut file = session::import(importer, path)?;
+            let found = session::import(importer, path);
+            if path.starts_with(['.', '/']) {
+                let text = found.as_ref().ok().map(|file| file.text.clone());
+                imports.push(Import { importer: importer.name.clone(), path: path.into(), text });
+            }
+            let mut file = found?;
             if let Some((_, open)) = self.find_open(&file.name) {
                 file.text.clone_from(&open.text);
             }

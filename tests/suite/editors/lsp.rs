@@ -74,9 +74,13 @@ impl Editor {
     }
 
     fn diagnostics(&mut self, name: &str) -> Value {
+        self.diagnostics_at(&self.uri(name))
+    }
+
+    fn diagnostics_at(&mut self, uri: &str) -> Value {
         loop {
             match Message::read(&mut self.output).unwrap().unwrap() {
-                Message::Notification(it) if it.params["uri"] == self.uri(name) => {
+                Message::Notification(it) if it.params["uri"] == uri => {
                     return it.params["diagnostics"].clone();
                 }
                 _ => {}
@@ -245,4 +249,41 @@ fn bad_requests_are_refused_and_the_server_goes_on() {
     assert_eq!(editor.request("textDocument/hover", far).response_result.unwrap(), Value::Null);
     editor.close();
     Folder::new().mesh_with_stdin("lsp", "hello\n\n").exits(1).says("for an editor to start");
+}
+
+#[test]
+fn every_spelling_of_a_file_address_finds_its_imports() {
+    let (mut editor, _) = Editor::open("");
+    for start in ["file:/", "file://localhost/", "FILE:///"] {
+        let uri = editor.uri("other.mesh").replace("file:///", start);
+        let document = json!({"uri": uri, "languageId": "mesh", "version": 1, "text": PROGRAM});
+        editor.notify("textDocument/didOpen", json!({"textDocument": document}));
+        assert_eq!(editor.diagnostics_at(&uri), json!([]), "{uri}");
+    }
+    editor.close();
+}
+
+#[test]
+fn an_import_that_changes_on_disk_is_read_again() {
+    let (mut editor, _) = Editor::open(PROGRAM);
+    std::fs::remove_file(editor.folder.path("a b/hélper.mesh")).unwrap();
+    assert!(editor.diagnostics("main.mesh").to_string().contains("there is no file"));
+    editor.folder.write("a b/hélper.mesh", HELPER.replace("Doubles", "Twofold"));
+    assert!(editor.hover("twi").contains("Twofold"));
+    editor.close();
+}
+
+#[test]
+fn the_exit_status_tells_whether_shutdown_came_first() {
+    let (mut editor, _) = Editor::open(PROGRAM);
+    editor.notify("exit", Value::Null);
+    assert_eq!(editor.server.wait().unwrap().code(), Some(1));
+
+    let (mut editor, _) = Editor::open(PROGRAM);
+    assert_eq!(editor.request("shutdown", Value::Null).response_result.unwrap(), Value::Null);
+    editor.notify("$/cancelRequest", json!({"id": 1}));
+    let late = editor.request("textDocument/hover", json!({}));
+    assert_eq!(late.response_result.unwrap_err().code, -32600);
+    editor.notify("exit", Value::Null);
+    assert_eq!(editor.server.wait().unwrap().code(), Some(0));
 }
