@@ -7,7 +7,7 @@ use crate::machine::Control;
 use crate::picture::{Still, Theme};
 use crate::session::{self, Error, Exit, NamedPath};
 use crate::source::Diagnostic;
-use crate::tools::sweep::slurm::Cluster;
+use crate::tools::sweep::slurm::{self, Cluster};
 use crate::tools::sweep::{self, Plan, Quantity, Request, Shard, Store, Table, Terms, View};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -24,7 +24,7 @@ pub struct Args {
     /// Paths or bundled names; or the .csv tables of earlier sweeps, to join, plot or fit
     #[arg(value_name = "PROGRAM", required = true)]
     programs: Vec<String>,
-    /// Values of a parameter, such as n=16,32,64 or d=4..=10
+    /// Values of a parameter, such as n=16,32,64, d=4..=10 or rate=0.02..0.5:0.02
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUES", value_parser = value_list)]
     params: Vec<(String, Vec<String>)>,
     /// Patterns for the input
@@ -62,7 +62,7 @@ struct Analysis {
     /// Fit a leading and a lower-order term; or these terms, as in --fit='n,n^(2/3),1'
     #[arg(long, value_name = "TERMS", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
     fit: Option<Terms>,
-    /// What to plot and fit, such as steps/n,max_queue [default: steps, and max_queue if it is used]
+    /// What to plot and fit, such as steps/n,max_queue [default: steps and max_queue, or a load curve]
     #[arg(long = "figure", value_name = "A,B", value_delimiter = ',')]
     figures: Vec<Quantity>,
     /// The horizontal axis [default: the first parameter that varies]
@@ -88,6 +88,9 @@ struct Spread {
     #[arg(long, value_name = "N", default_value_t = 8, requires = "slurm")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=MAX_SHARDS))]
     shards: u16,
+    /// The most tasks that run at one time
+    #[arg(long, value_name = "K", requires = "slurm", value_parser = clap::value_parser!(u32).range(1..))]
+    throttle: Option<u32>,
     /// An option for sbatch, as in --sbatch=--time=2:00:00
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true, requires = "slurm")]
     sbatch: Vec<OsString>,
@@ -180,7 +183,9 @@ fn sweep(args: &Args) -> Result<Option<Table>, Error> {
     bar.reset_eta();
     let ran = if args.spread.slurm {
         let cluster = Cluster {
-            folder: shard_folder(output),
+            folder: slurm::folder(output, &plan),
+            throttle: args.spread.throttle,
+            threads: args.threads.threads,
             shards: plan.len().min(args.spread.shards.into()),
             command: shard_command(args)?,
             options: &args.spread.sbatch,
@@ -210,15 +215,6 @@ fn sweep(args: &Args) -> Result<Option<Table>, Error> {
         note(&format!("{} in {}\n", counted(table.rows.len(), "row"), output.display()));
     }
     Ok(Some(table))
-}
-
-fn shard_folder(output: &Path) -> PathBuf {
-    if data::is_standard_output(output) || !output.is_file() {
-        return format!("sweep-{}.shards", std::process::id()).into();
-    }
-    let mut folder = output.as_os_str().to_owned();
-    folder.push(".shards");
-    folder.into()
 }
 
 /// The command that makes the same plan.
@@ -270,6 +266,7 @@ impl Analysis {
         View {
             figures: self.figures.clone(),
             against: self.against.clone(),
+            variable: self.fit.as_ref().and_then(|terms| terms.variable.clone()),
             gain_over: self.gain_over.clone(),
         }
     }
@@ -299,12 +296,12 @@ impl Analysis {
             data::write_file(path, &plot_format(path)?.encode(&scene)?)?;
         }
         if let Some(terms) = &self.fit {
-            // After a table, the fit is a comment that CSV readers can skip.
-            let prefix = if follows_table { "# " } else { "" };
             let fits = sweep::describe_fits(&chart, terms);
-            shared::print(
-                &fits.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>(),
-            )?;
+            if follows_table {
+                note(&fits);
+            } else {
+                shared::print(&fits)?;
+            }
         }
         Ok(())
     }

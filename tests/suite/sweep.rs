@@ -76,6 +76,33 @@ fn a_failed_run_is_a_row_and_the_sweep_goes_on() {
 }
 
 #[test]
+fn ranges_have_steps_and_exact_decimal_values() {
+    let folder = Folder::new();
+    folder.write("p.mesh", "param rate = 0.5\nparam k = 1\nmachine mesh(1)");
+    for (name, range, values) in [
+        ("rate", "0.1..0.5:0.1", "0.1 0.2 0.3 0.4"),
+        ("rate", "0.1..=0.7:0.2,1", "0.1 0.3 0.5 0.7 1.0"),
+        ("rate", "-0.05..=0.05:5e-2", "-0.05 0.0 0.05"),
+        ("rate", "0..1:0.25", "0.0 0.25 0.5 0.75"),
+        ("k", "8..=32:8", "8 16 24 32"),
+        ("k", "-3..4:3", "-3 0 3"),
+    ] {
+        let table = folder.mesh(&format!("sweep p.mesh -p {name}={range}")).exits(0).stdout;
+        assert_eq!(column(&table, name).join(" "), values);
+    }
+    for (range, cause) in [
+        ("0.1..0.5", "needs a step"),
+        ("0..1:0", "needs a step"),
+        ("1..0:-0.1", "needs a step"),
+        ("0.5..0.5:0.1", "no values"),
+        ("0..1:1e-9", "more than"),
+        ("0..1:1e-99", "too many digits"),
+    ] {
+        folder.mesh(&format!("sweep p.mesh -p rate={range}")).exits(2).says(cause);
+    }
+}
+
+#[test]
 fn programs_take_only_their_own_parameters() {
     let table = mesh("sweep greedy bitfix -p n=2,3 -p d=4").exits(0).stdout;
     assert_eq!(column(&table, "n"), ["2", "3", ""]);

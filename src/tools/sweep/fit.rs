@@ -3,18 +3,8 @@
 //! Each size gives one point, its mean over seeds, so more seeds never pass for more sizes.
 
 use super::series::{Chart, Point};
+use super::term::{Term, Terms, term};
 use std::fmt::Write;
-
-/// x to a rational power, times a power of its binary logarithm.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Term {
-    power: (u32, u32),
-    logs: u32,
-}
-
-const fn term(numerator: u32, denominator: u32, logs: u32) -> Term {
-    Term { power: (numerator, denominator), logs }
-}
 
 /// Below this, a margin or a coefficient is only rounding.
 const EXACT: f64 = 1e-7;
@@ -44,81 +34,6 @@ const LOWER: [Term; 8] = [
     term(1, 1, 1),
     term(2, 1, 0),
 ];
-
-impl Term {
-    fn exponent(self) -> f64 {
-        f64::from(self.power.0) / f64::from(self.power.1)
-    }
-
-    fn at(self, x: f64) -> f64 {
-        libm::pow(x, self.exponent()) * libm::pow(libm::log2(x), self.logs.into())
-    }
-
-    fn is_below(self, other: Self) -> bool {
-        (self.exponent(), self.logs) < (other.exponent(), other.logs)
-    }
-
-    /// Empty for the constant.
-    fn name(self, x: &str) -> String {
-        let power = match self.power {
-            (0, _) => String::new(),
-            (1, 1) => format!(" {x}"),
-            (whole, 1) => format!(" {x}^{whole}"),
-            (numerator, denominator) => format!(" {x}^({numerator}/{denominator})"),
-        };
-        match self.logs {
-            0 => power,
-            1 => format!("{power} log {x}"),
-            logs => format!("{power} log^{logs} {x}"),
-        }
-    }
-
-    /// Reads what `name` writes, for any variable.
-    fn parse(text: &str) -> Option<Self> {
-        let text: String =
-            text.chars().filter(|c| !c.is_whitespace() && !"()*".contains(*c)).collect();
-        let is_name =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || c == '_');
-        let (power, log) = text.split_once("log").map_or((&text[..], None), |(a, b)| (a, Some(b)));
-        let power = match power.split_once('^') {
-            None if power == "1" || (power.is_empty() && log.is_some()) => (0, 1),
-            None => is_name(power).then_some((1, 1))?,
-            Some((name, exponent)) => {
-                let (numerator, denominator) = exponent.split_once('/').unwrap_or((exponent, "1"));
-                let denominator = denominator.parse().ok().filter(|&it| it > 0 && is_name(name))?;
-                (numerator.parse().ok()?, denominator)
-            }
-        };
-        let logs = match log.map(|log| (log, log.strip_prefix('^'))) {
-            None => 0,
-            Some((name, None)) => is_name(name).then_some(1)?,
-            Some((_, Some(rest))) => {
-                rest.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().ok()?
-            }
-        };
-        Some(Self { power, logs })
-    }
-}
-
-/// The terms to fit, such as `n,n^(2/3),1`; none means that they are chosen from the data.
-#[derive(Clone, Debug, Default)]
-pub struct Terms(Vec<Term>);
-
-impl std::str::FromStr for Terms {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text == "auto" {
-            return Ok(Self::default());
-        }
-        let term = |text| {
-            Term::parse(text).ok_or_else(|| {
-                format!("`{text}` is not a term like `n`, `n^(2/3)`, `n log n`, `log^2 n` or `1`")
-            })
-        };
-        text.split(',').map(term).collect::<Result<_, _>>().map(Self)
-    }
-}
 
 struct Fit {
     terms: Vec<Term>,
@@ -253,12 +168,12 @@ pub fn describe_fits(chart: &Chart, terms: &Terms) -> String {
         _ = writeln!(text, "{name}");
         for panel in &chart.panels {
             let points = if chart.categories.is_some() { &[][..] } else { &panel.series[series] };
-            let fits = match &terms.0[..] {
+            let fits = match &terms.list[..] {
                 [] => Fit::plausible(points),
                 terms => Fit::of(terms, points).into_iter().collect(),
             };
             let Some(fit) = fits.first() else {
-                let needed = if terms.0.is_empty() { 3 } else { terms.0.len() + 1 };
+                let needed = if terms.list.is_empty() { 3 } else { terms.list.len() + 1 };
                 let cause = match points.len() < needed {
                     true => format!("it needs at least {needed} values of a numeric parameter"),
                     false => format!("these values of {x} do not tell its terms apart"),

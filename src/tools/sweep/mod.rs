@@ -3,6 +3,7 @@
 //! A [`Plan`] numbers the runs and gives each a key. A [`Store`] keeps the rows of those that are
 //! done, in a file that a later sweep can take up. Plots and fits read only the [`Table`].
 
+mod axis;
 mod fit;
 mod plan;
 mod plot;
@@ -10,13 +11,17 @@ mod series;
 pub mod slurm;
 mod store;
 mod table;
+mod term;
+mod values;
 
-pub use fit::{Terms, describe_fits};
-pub use plan::{Plan, Request, Shard, values};
+pub use fit::describe_fits;
+pub use plan::{Plan, Request, Shard};
 pub use plot::plot;
 pub use series::{Quantity, View};
 pub use store::Store;
 pub use table::Table;
+pub use term::Terms;
+pub use values::values;
 
 use crate::machine::Control;
 use crate::source::Diagnostic;

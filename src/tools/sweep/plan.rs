@@ -3,7 +3,7 @@
 use super::table::{self, FIXED_COLUMNS, Table, text_cell};
 use crate::data::{self, Pattern, closest, quoted, show_parameter};
 use crate::figure::{self, Figure};
-use crate::ir::{InputDefault, Program};
+use crate::ir::{InputDefault, OpKind, Program, Type, Word};
 use crate::machine::{Control, Settings};
 use crate::session::{self, Compiled, Error, InputFile, NamedPath, Script};
 use crate::source::Diagnostic;
@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 /// The table is held in memory, at about half a kilobyte a run.
 const MAX_RUNS: usize = 1 << 22;
 /// Each combination of a program and parameters is compiled before the first run.
-const MAX_SETTINGS: usize = 1 << 16;
+pub(super) const MAX_SETTINGS: usize = 1 << 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -29,29 +29,6 @@ pub struct Request {
     pub seeds: usize,
     pub inputs: Vec<NamedPath>,
     pub max_steps: Option<u64>,
-}
-
-/// The values in a list such as `16,32` or `1..=8,12`.
-pub fn values(list: &str) -> Result<Vec<String>, String> {
-    let mut values = IndexSet::new();
-    for item in list.split(',').map(str::trim) {
-        let range = item.split_once("..").and_then(|(from, to)| {
-            let (to, extra) = to.strip_prefix('=').map_or((to, 0), |to| (to, 1));
-            Some(i128::from(from.parse::<i64>().ok()?)..i128::from(to.parse::<i64>().ok()?) + extra)
-        });
-        match range {
-            None if item.is_empty() => {
-                return Err("a value is missing; write `-p n=16,32,64`".into());
-            }
-            None => _ = values.insert(item.to_string()),
-            Some(range) if range.is_empty() => return Err(format!("`{item}` has no values")),
-            Some(range) if range.end - range.start > MAX_SETTINGS as i128 => {
-                return Err(format!("`{item}` has more than {MAX_SETTINGS} values"));
-            }
-            Some(range) => values.extend(range.map(|value| value.to_string())),
-        }
-    }
-    Ok(values.into_iter().collect())
 }
 
 /// Every `of`-th run, starting with run `number`, which counts from 1.
@@ -93,6 +70,8 @@ struct Setting {
     /// All of them, if it compiles.
     params: IndexMap<String, String>,
     figures: Vec<Figure>,
+    /// Those of its own figures that are floats.
+    floats: Vec<Figure>,
     default_pattern: String,
     /// Dropped once its runs have started, with all that it has cached.
     compiled: Mutex<Option<Result<Compiled, Error>>>,
@@ -110,6 +89,8 @@ pub struct Plan {
     /// Without rows.
     table: Table,
     runs_by_key: OnceLock<FxHashMap<String, usize>>,
+    /// `None` for a key that several runs share.
+    runs_by_loose_key: OnceLock<FxHashMap<String, Option<usize>>>,
 }
 
 impl Plan {
@@ -131,7 +112,8 @@ impl Plan {
             return Err(Diagnostic::new("the last seed is too large").hint("lower --seed").into());
         }
         let setting = |(subject, requested): (usize, Vec<_>)| {
-            let compiled = session::guarded(|| subjects[subject].script.compile(&requested, &files)).flatten();
+            let compiled =
+                session::guarded(|| subjects[subject].script.compile(&requested, &files)).flatten();
             Setting::new(subject, requested, compiled, request.inputs.is_empty())
         };
         let mut settings: Vec<Setting> = combinations.into_par_iter().map(setting).collect();
@@ -155,7 +137,6 @@ impl Plan {
         }
         figures.sort_by_key(Figure::rank);
         let table = Table { columns: columns(&parameters, &figures), rows: Vec::new() };
-        let runs_by_key = OnceLock::new();
         Ok(Self {
             request,
             files,
@@ -165,7 +146,8 @@ impl Plan {
             parameters,
             figures,
             table,
-            runs_by_key,
+            runs_by_key: OnceLock::new(),
+            runs_by_loose_key: OnceLock::new(),
         })
     }
 
@@ -192,10 +174,53 @@ impl Plan {
         self.subjects.iter().map(|subject| &subject.name[..]).collect()
     }
 
-    pub(super) fn runs_by_key(&self) -> &FxHashMap<String, usize> {
-        self.runs_by_key.get_or_init(|| {
-            (0..self.len()).map(|run| (self.table.key(&self.record(run, &[])), run)).collect()
-        })
+    /// Tells this plan from any other.
+    pub(super) fn fingerprint(&self) -> String {
+        let Request { params, patterns, first_seed, seeds, .. } = &self.request;
+        let runs = format!("{params:?} {patterns:?} {first_seed} {seeds}");
+        let subjects = self.subjects.iter().flat_map(|it| [&it.name, &it.fingerprint]);
+        table::fingerprint(subjects.chain([&runs]).map(String::as_bytes))
+    }
+
+    /// The run that a stored row is of, if any, and the row as this plan would have written it.
+    pub(super) fn recognise(
+        &self,
+        stored: &Table,
+        row: &StringRecord,
+    ) -> Option<(usize, StringRecord)> {
+        let run = self.run_of(stored, row)?;
+        let [status, reason, processors] = [table::STATUS, table::REASON, table::PROCESSORS];
+        let mut results = vec![stored.cell(row, status).to_string()];
+        results
+            .extend([reason, processors].map(|it| table::plain(stored.cell(row, it)).into_owned()));
+        let floats = &self.settings[self.parts(run).0].floats;
+        let columns = &self.columns()[self.table.column(processors)? + 1..];
+        for (figure, column) in self.figures.iter().zip(columns) {
+            let cell = table::plain(stored.cell(row, column));
+            let is_float = floats.contains(figure) || cell.contains('.');
+            results.push(match cell.parse::<f64>() {
+                Ok(number) if is_float => data::show_word(Type::Float, number.to_bits() as Word),
+                _ => cell.into_owned(),
+            });
+        }
+        Some((run, self.record(run, &results)))
+    }
+
+    fn run_of(&self, stored: &Table, row: &StringRecord) -> Option<usize> {
+        let rows = || (0..self.len()).map(|run| (self.record(run, &[]), run));
+        let exact = || rows().map(|(row, run)| (self.table.key(&row), run)).collect();
+        if let Some(&run) = self.runs_by_key.get_or_init(exact).get(&stored.key(row)) {
+            return Some(run);
+        }
+        let loose = self.runs_by_loose_key.get_or_init(|| {
+            let mut runs = FxHashMap::default();
+            for (row, run) in rows() {
+                let entry = runs.entry(self.table.loose_key(&row));
+                entry.and_modify(|shared| *shared = None).or_insert(Some(run));
+            }
+            runs
+        });
+        *loose.get(&stored.loose_key(row))?
     }
 
     /// Seeds vary fastest, then patterns, then parameters.
@@ -298,6 +323,7 @@ impl Setting {
             requested,
             params,
             figures,
+            floats: program.map_or(Vec::new(), float_figures),
             default_pattern,
             compiled: Mutex::new(Some(compiled)),
         }
@@ -306,6 +332,18 @@ impl Setting {
     fn error(&self) -> Option<Error> {
         self.compiled.lock().expect("no thread panics").clone()?.err()
     }
+}
+
+fn float_figures(program: &Program) -> Vec<Figure> {
+    let mut floats = IndexSet::new();
+    for op in program.body.iter() {
+        op.walk(&mut |op| {
+            if let OpKind::Figure { name, ty: Type::Float, .. } = &op.kind {
+                floats.insert(name);
+            }
+        });
+    }
+    floats.into_iter().cloned().map(Figure::Own).collect()
 }
 
 fn too_many(limit: usize, what: &str) -> Diagnostic {

@@ -1,5 +1,6 @@
 //! A chart as a picture: one panel per figure, side by side, over one legend.
 
+use super::axis::{Axis, show};
 use super::series::{Chart, Panel, Point};
 use crate::data::counted;
 use crate::picture::{self, Anchor, Caption, Colour, Palette, Scene, text_width};
@@ -50,78 +51,6 @@ pub fn plot(chart: &Chart, palette: &Palette) -> Scene {
     canvas.scene
 }
 
-/// Where values lie along one side of a panel, from 0 to 1.
-struct Axis {
-    range: (f64, f64),
-    logarithmic: bool,
-    ticks: Vec<(f64, String)>,
-}
-
-impl Axis {
-    fn share(&self, value: f64) -> f64 {
-        let scale = |value: f64| if self.logarithmic { libm::log2(value) } else { value };
-        let (from, to) = (scale(self.range.0), scale(self.range.1));
-        if from == to { 0.5 } else { (scale(value) - from) / (to - from) }
-    }
-
-    /// A tick at every size that was run, and logarithmic if they are more evenly spread that way.
-    fn horizontal(chart: &Chart) -> Self {
-        if let Some(names) = &chart.categories {
-            let ticks = (0..).map(f64::from).zip(names.iter().cloned()).collect();
-            return Self { range: (-0.4, names.len() as f64 - 0.6), logarithmic: false, ticks };
-        }
-        let points = chart.panels.iter().flat_map(|panel| panel.series.iter().flatten());
-        let mut xs: Vec<f64> = points.map(|point| point.x).collect();
-        xs.sort_by(f64::total_cmp);
-        xs.dedup();
-        let range = (xs.first().copied().unwrap_or(0.0), xs.last().copied().unwrap_or(1.0));
-        let median = xs.get(xs.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
-        let logarithmic =
-            xs.len() > 2 && range.0 > 0.0 && median - range.0 < 0.25 * (range.1 - range.0);
-        Self { range, logarithmic, ticks: xs.into_iter().map(|x| (x, show(x))).collect() }
-    }
-
-    /// From zero in round steps; logarithmic beside a logarithmic axis if the values span a lot.
-    fn vertical(panel: &Panel, beside_logarithmic: bool) -> Self {
-        let points = panel.series.iter().flatten();
-        let values = points.flat_map(|point| point.values.iter().chain(&point.bound).copied());
-        let (least, most) = (values.clone().fold(f64::MAX, f64::min), values.fold(0.0, f64::max));
-        let logarithmic = beside_logarithmic && least > 0.0 && most >= 8.0 * least;
-        let ticks: Vec<f64> = if logarithmic {
-            let (from, to) = (libm::log10(least).floor() as i32, libm::log10(most).ceil() as i32);
-            let steps: &[f64] = if to - from > 4 { &[1.0] } else { &[1.0, 2.0, 5.0] };
-            let all =
-                (from..=to).flat_map(|power| steps.iter().map(move |it| it * 10f64.powi(power)));
-            let all: Vec<f64> = all.collect();
-            let first = all.iter().rposition(|&tick| tick <= least).unwrap_or(0);
-            all[first..=all.iter().position(|&tick| tick >= most).unwrap_or(all.len() - 1)].to_vec()
-        } else {
-            let least = least.min(0.0);
-            let span = if most > least { most / 6.0 - least / 6.0 } else { 1.0 };
-            let unit = 10f64.powi(libm::log10(span).floor() as i32);
-            let step =
-                unit * [1.0, 2.0, 5.0].into_iter().find(|it| it * unit >= span).unwrap_or(10.0);
-            let (from, to) = ((least / step).floor() as i32, (most / step + 0.1).ceil() as i32);
-            (from..=to.min(from + 12)).map(|count| f64::from(count) * step).collect()
-        };
-        let range = (ticks[0], ticks[ticks.len() - 1]);
-        Self { range, logarithmic, ticks: ticks.into_iter().map(|y| (y, show(y))).collect() }
-    }
-}
-
-/// A round number in few characters: `0.25`, `1024`, `20k`, `1.5M`.
-fn show(value: f64) -> String {
-    let trimmed =
-        |value: f64| format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_string();
-    match value.abs() {
-        size if size >= 1e12 || (size < 1e-4 && size > 0.0) => format!("{value:.1e}"),
-        size if size >= 1e9 && size % 1e7 == 0.0 => trimmed(value / 1e9) + "G",
-        size if size >= 1e6 && size % 1e4 == 0.0 => trimmed(value / 1e6) + "M",
-        size if size >= 1e4 && size % 1e3 == 0.0 => trimmed(value / 1e3) + "k",
-        _ => trimmed(value),
-    }
-}
-
 struct Canvas<'a> {
     scene: Scene,
     palette: &'a Palette,
@@ -150,7 +79,7 @@ impl Canvas<'_> {
     fn panel(&mut self, chart: &Chart, panel: &Panel, [left, top]: picture::Point) {
         let Palette { ink, muted, rule, .. } = *self.palette;
         let across = Axis::horizontal(chart);
-        let up = Axis::vertical(panel, across.logarithmic);
+        let up = Axis::vertical(chart, panel, across.logarithmic);
         let [right, bottom] = [left + WIDTH, top + HEIGHT];
         let x_of = |x| left + INSET + (WIDTH - 2.0 * INSET) * across.share(x);
         let y_of = |y| bottom - HEIGHT * up.share(y);
@@ -191,18 +120,31 @@ impl Canvas<'_> {
             if is_curve && points.len() > 1 {
                 let upper = points.iter().map(|point| at(point, point.most()));
                 let lower = points.iter().rev().map(|point| at(point, point.least()));
-                self.scene.polygon(upper.chain(lower).collect::<Vec<_>>(), 0.16, colour);
+                self.scene.polygon(flattened(upper.chain(lower), top), 0.16, colour);
                 let means = points.iter().map(|point| at(point, point.mean()));
-                self.scene.stroke(means.collect::<Vec<_>>(), CURVE_WIDTH, false, colour);
-                self.bound(bounds.collect::<Vec<_>>(), colour.mix(ink, 0.35));
+                for piece in clipped(means, top) {
+                    self.scene.stroke(piece, CURVE_WIDTH, false, colour);
+                }
+                for piece in clipped(bounds, top) {
+                    self.bound(piece, colour.mix(ink, 0.35));
+                }
             } else {
-                for [x, y] in bounds {
+                for [x, y] in bounds.filter(|&[_, y]| y >= top) {
                     self.bound([[x - 8.0, y], [x + 8.0, y]], colour.mix(ink, 0.35));
                 }
             }
             for point in points {
-                self.scene.line(at(point, point.least()), at(point, point.most()), 1.0, colour);
-                self.marker(at(point, point.mean()), series);
+                for piece in clipped([at(point, point.least()), at(point, point.most())], top) {
+                    self.scene.stroke(piece, 1.0, false, colour);
+                }
+                if point.mean() <= up.range.1 {
+                    self.marker(at(point, point.mean()), series);
+                }
+            }
+            if let Some(load) = chart.saturation.as_ref().and_then(|loads| loads[series]) {
+                let x = x_of(load);
+                self.scene.stroke([[x, top], [x, bottom]], 1.0, true, colour);
+                self.scene.arrowhead([x, bottom - 1.0], [x, bottom], 9.0, colour);
             }
         }
     }
@@ -214,14 +156,18 @@ impl Canvas<'_> {
         let points = || chart.panels.iter().flat_map(|panel| panel.series.iter().flatten());
         let is_alone = chart.labels.len() == 1;
         let names = if is_alone { std::slice::from_ref(&chart.common) } else { &chart.labels };
-        let mut entries: Vec<_> = names.iter().map(String::as_str).zip((0..).map(Some)).collect();
+        let mut entries: Vec<_> = names.iter().cloned().zip((0..).map(Some)).collect();
+        for ((name, _), load) in entries.iter_mut().zip(chart.saturation.iter().flatten()) {
+            *name +=
+                &load.map_or(": not saturated".into(), |x| format!(": saturates at {}", show(x)));
+        }
         if points().any(|point| point.bound.is_some()) {
-            entries.push(("bound in the program's check", None));
+            entries.push(("bound in the program's check".into(), None));
         }
 
         let (mut x, mut y, mut widest) = (LEFT, top + LINE / 2.0, width);
         for (name, series) in entries {
-            let length = SAMPLE + 8.0 + text_width(name, TEXT);
+            let length = SAMPLE + 8.0 + text_width(&name, TEXT);
             if x > LEFT && x + length > width - RIGHT {
                 (x, y) = (LEFT, y + LINE);
             }
@@ -233,7 +179,7 @@ impl Canvas<'_> {
                 }
                 None => self.bound(sample, muted),
             }
-            self.scene.text([x + SAMPLE + 8.0, y], name, TEXT, Anchor::Left, ink);
+            self.scene.text([x + SAMPLE + 8.0, y], &name, TEXT, Anchor::Left, ink);
             widest = widest.max(x + length + RIGHT);
             x += length + 18.0;
         }
@@ -251,4 +197,23 @@ impl Canvas<'_> {
         }
         [widest.max(LEFT + text_width(&note, TEXT) + RIGHT), y + LINE]
     }
+}
+
+/// A path with whatever lies above `top` pressed down onto it.
+fn flattened(path: impl IntoIterator<Item = picture::Point>, top: f64) -> Vec<picture::Point> {
+    let mut flat = Vec::new();
+    let mut last: Option<picture::Point> = None;
+    for [x, y] in path {
+        if let Some([from_x, from_y]) = last.filter(|&[_, from_y]| (from_y < top) != (y < top)) {
+            flat.push([from_x + (x - from_x) * (top - from_y) / (y - from_y), top]);
+        }
+        flat.push([x, y.max(top)]);
+        last = Some([x, y]);
+    }
+    flat
+}
+
+/// The pieces of a path that lie below `top`.
+fn clipped(path: impl IntoIterator<Item = picture::Point>, top: f64) -> Vec<Vec<picture::Point>> {
+    flattened(path, top).chunk_by(|a, b| a[1] > top || b[1] > top).map(<[_]>::to_vec).collect()
 }

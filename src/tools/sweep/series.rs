@@ -7,6 +7,10 @@ use crate::source::Diagnostic;
 use csv::StringRecord;
 use indexmap::{IndexMap, IndexSet};
 
+/// A program that has these figures measures a network under load, as `std/traffic` does.
+const SATURATED: &str = "saturated";
+const LOAD_FIGURES: [&str; 2] = ["mean_latency", "accepted"];
+
 /// A column, or one divided by another: `steps`, `steps/n`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quantity {
@@ -33,10 +37,12 @@ impl std::fmt::Display for Quantity {
 /// What to plot or fit.
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    /// Without any: `steps`, and `max_queue` if there were packets.
+    /// Without any: latency and accepted load, or else `steps`, and `max_queue` if there were packets.
     pub figures: Vec<Quantity>,
-    /// Without it: the first parameter that varies.
+    /// Without it: the variable of `fit`, or else the first parameter that varies.
     pub against: Option<String>,
+    /// What the terms of a fit call the horizontal axis.
+    pub variable: Option<String>,
     /// A program; each other's figure is shown as this one's divided by it.
     pub gain_over: Option<String>,
 }
@@ -51,12 +57,16 @@ pub struct Chart {
     pub labels: Vec<String>,
     pub common: String,
     pub panels: Vec<Panel>,
+    /// For a load curve: each series' least `x` at which at least half of the seeds saturated.
+    pub saturation: Option<Vec<Option<f64>>>,
     /// The failed runs, which are left out.
     pub failed: usize,
 }
 
 pub struct Panel {
     pub title: String,
+    /// Whether it grows without bound once the network saturates.
+    pub is_latency: bool,
     /// One for each label, in order of `x`.
     pub series: Vec<Vec<Point>>,
 }
@@ -83,9 +93,9 @@ impl Point {
 }
 
 fn number(cell: &str) -> Option<f64> {
-    match cell {
-        "true" | "false" => Some(f64::from(cell == "true")),
-        _ => cell.parse().ok().filter(|number: &f64| number.is_finite()),
+    match super::table::truth(cell) {
+        Some(truth) => Some(f64::from(truth)),
+        None => cell.parse().ok().filter(|number: &f64| number.is_finite()),
     }
 }
 
@@ -111,7 +121,21 @@ impl View {
         if let Some(name) = &self.against {
             known("parameter", name, parameters().chain([PROCESSORS, PATTERN]).collect())?;
         }
+        if let Some(name) = self.named_variable(table) {
+            known("parameter", name, parameters().chain([PROCESSORS]).collect())?;
+            if let Some(against) = self.against.as_ref().filter(|&against| against != name) {
+                let fact = format!("the terms are in `{name}`, but the axis is `{against}`");
+                return Err(Diagnostic::new(fact).hint(format!("write the terms in `{against}`")));
+            }
+        }
         self.gain_over.iter().try_for_each(|name| known("program", name, programs.to_vec()))
+    }
+
+    /// The column that the terms of a fit name. `n` and `x` stand for any axis, if none is so called.
+    fn named_variable(&self, table: &Table) -> Option<&str> {
+        let name = self.variable.as_deref()?;
+        let is_any = matches!(name, "n" | "x") && !table.parameters().iter().any(|it| it == name);
+        (!is_any).then_some(name)
     }
 
     pub fn chart(&self, table: &Table) -> Result<Chart, Diagnostic> {
@@ -125,11 +149,16 @@ impl View {
             rows.iter().map(|row| table.cell(row, name)).filter(|cell| !cell.is_empty()).collect()
         };
         let is_numeric = |name: &str| distinct(name).iter().all(|cell| cell.parse::<f64>().is_ok());
-        let against = self.against.clone().unwrap_or_else(|| {
+        let is_loaded = table.column(SATURATED).is_some();
+        let against = self.against.as_deref().or(self.named_variable(table)).map(String::from);
+        let against = against.unwrap_or_else(|| {
             let varying = || {
                 table.parameters().iter().filter(|name| varies_within_a_program(table, &rows, name))
             };
-            let parameter = varying().find(|name| is_numeric(name)).or(varying().next());
+            // A load is a fraction, unlike the sizes and buffers that are swept beside it.
+            let is_fraction = |cell: &&str| number(cell).is_some_and(|it| it.fract() != 0.0);
+            let load = varying().find(|name| is_loaded && distinct(name).iter().any(is_fraction));
+            let parameter = load.or(varying().find(|name| is_numeric(name))).or(varying().next());
             parameter.map_or(PATTERN.into(), Clone::clone)
         });
         let categories: Option<IndexSet<&str>> = (!is_numeric(&against) || against == PATTERN)
@@ -146,6 +175,10 @@ impl View {
             groups.entry(key).or_default().push((x, row));
         }
         let mut figures = self.figures.clone();
+        if figures.is_empty() && is_loaded {
+            let names = LOAD_FIGURES.into_iter().filter(|name| table.column(name).is_some());
+            figures.extend(names.map(|name| Quantity { column: name.into(), per: None }));
+        }
         if figures.is_empty() {
             let has_packets = distinct("max_queue").iter().any(|&queue| queue != "0");
             let names = ["steps"].into_iter().chain(has_packets.then_some("max_queue"));
@@ -153,6 +186,7 @@ impl View {
         }
         let panel = |quantity: &Quantity| Panel {
             title: quantity.to_string(),
+            is_latency: quantity.column.contains("latency"),
             series: groups.values().map(|rows| points(table, rows, quantity)).collect(),
         };
         let mut panels: Vec<Panel> = figures.iter().map(panel).collect();
@@ -161,6 +195,10 @@ impl View {
             panels.iter_mut().for_each(|panel| *panel = panel.gains(&keys, baseline));
             keys.retain(|key| key[0] != baseline);
         }
+
+        let is_load_curve = is_loaded && categories.is_none() && self.gain_over.is_none();
+        let saturation =
+            is_load_curve.then(|| groups.values().map(|rows| saturation(table, rows)).collect());
 
         let words = |key: &[&str], kept: &[bool]| {
             let differs = |part: usize| keys.iter().any(|other| other[part] != keys[0][part]);
@@ -178,6 +216,7 @@ impl View {
             categories: categories.map(|it| it.into_iter().map(String::from).collect()),
             against,
             panels,
+            saturation,
             failed: table.rows.len() - rows.len(),
         })
     }
@@ -229,6 +268,11 @@ fn points(table: &Table, rows: &[(f64, &StringRecord)], quantity: &Quantity) -> 
     rows.chunk_by(|a, b| a.0 == b.0).map(point).filter(|point| !point.values.is_empty()).collect()
 }
 
+fn saturation(table: &Table, rows: &[(f64, &StringRecord)]) -> Option<f64> {
+    let shares = points(table, rows, &Quantity { column: SATURATED.into(), per: None });
+    shares.iter().find(|share| share.mean() >= 0.5).map(|share| share.x)
+}
+
 impl Panel {
     /// For each series of another program, the baseline's mean divided by its values.
     fn gains(&self, keys: &[Vec<&str>], baseline: &str) -> Self {
@@ -253,6 +297,7 @@ impl Panel {
         };
         Self {
             title: format!("gain in {} over {baseline}", self.title),
+            is_latency: false,
             series: keyed().filter(|(key, _)| key[0] != baseline).map(gains).collect(),
         }
     }

@@ -8,7 +8,6 @@ use super::table::{Table, csv_lines};
 use crate::data::{self, OutputFile};
 use crate::source::Diagnostic;
 use csv::StringRecord;
-use rustc_hash::FxHashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -139,24 +138,21 @@ impl Store {
 
 /// Puts the rows of `table` that are of this plan in their places, and counts the others.
 fn adopt(table: &Table, plan: &Plan, rows: &mut [Option<StringRecord>]) -> usize {
-    if table.rows.is_empty() {
-        return 0;
-    }
-    let keys: Vec<String> = table.rows.iter().map(|row| table.key(row)).collect();
-    let runs: &FxHashMap<String, usize> = plan.runs_by_key();
-    for (key, row) in keys.iter().zip(&table.rows) {
-        if let Some(&run) = runs.get(key) {
-            rows[run] = Some(table.rearranged(row, plan.columns()));
+    let mut foreign = 0;
+    for row in &table.rows {
+        match plan.recognise(table, row) {
+            Some((run, row)) => rows[run] = Some(row),
+            None => foreign += 1,
         }
     }
-    keys.iter().filter(|key| !runs.contains_key(*key)).count()
+    foreign
 }
 
 fn cannot(verb: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
     data::cannot(verb, &path.display().to_string(), error)
 }
 
-fn lock(path: &Path) -> Result<File, Diagnostic> {
+pub(super) fn lock(path: &Path) -> Result<File, Diagnostic> {
     let file = File::options().read(true).append(true).create(true).open(path);
     let file = file.map_err(|error| cannot("write", path, &error))?;
     match file.try_lock() {

@@ -47,19 +47,32 @@ impl Table {
     pub fn parse(bytes: &[u8]) -> Option<(Self, usize)> {
         let text = data::decode(bytes);
         // Spreadsheets save with the separator of their locale.
-        let delimiter = text.trim_start_matches('"').strip_prefix(PROGRAM)?.trim_start_matches('"');
-        let delimiter = delimiter.bytes().next().filter(|byte| b",;\t".contains(byte))?;
+        let (before, after) = text.lines().next()?.split_once(PROGRAM)?;
+        let delimiter = after.trim_start_matches('"').bytes().next()?;
+        if !b",;\t".contains(&delimiter) {
+            return None;
+        }
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(delimiter)
             .flexible(true)
             .from_reader(text.as_bytes());
-        let columns = reader.headers().ok()?.iter().map(String::from).collect();
+        // pandas and R put the rows' numbers first, and pandas does so again each time.
+        let labels = before.bytes().filter(|&byte| byte == delimiter).count();
+        let header = reader.headers().ok()?;
+        let is_label = |name: &str| name.is_empty() || name.starts_with("Unnamed: ");
+        if !header.iter().take(labels).all(is_label) || header.get(labels) != Some(PROGRAM) {
+            return None;
+        }
+        let columns = header.iter().skip(labels).map(String::from).collect();
         let mut table = Self { columns, rows: Vec::new() };
         [PATTERN, SEED, STATUS].iter().try_for_each(|name| table.column(name).map(drop))?;
         let fingerprint = table.column(FINGERPRINT)?;
         let (mut broken, mut last_is_broken) = (0, false);
         for row in reader.into_records() {
-            let row = row.ok()?;
+            let mut row = row.ok()?;
+            if labels > 0 {
+                row = row.iter().skip(labels).collect();
+            }
             last_is_broken =
                 row.len() != table.columns.len() || row[fingerprint].len() < FINGERPRINT_LENGTH;
             if !last_is_broken {
@@ -96,8 +109,11 @@ impl Table {
                 return Err(Diagnostic::new(format!("the tables hold two versions of `{program}`"))
                     .hint("its text, an import or an input file changed between the sweeps; run them again"));
             }
-            if seen.insert(table.key(row)) {
-                merged.rows.push(table.rearranged(row, &merged.columns));
+            // A row that another program has only respelt is the same row.
+            let whole = table.rearranged(row, &merged.columns);
+            let spelling = whole.iter().map(plain).collect::<Vec<_>>().join("\n");
+            if seen.insert(table.key(row)) & seen.insert(spelling) {
+                merged.rows.push(whole);
             }
         }
         Ok(merged)
@@ -110,9 +126,9 @@ impl Table {
         if has_contents && !data::is_standard_output(path) {
             let old = Self::read(path)?;
             let keys: rustc_hash::FxHashSet<String> =
-                self.rows.iter().map(|row| self.key(row)).collect();
+                self.rows.iter().map(|row| self.loose_key(row)).collect();
             let has_columns = old.columns.iter().all(|column| self.columns.contains(column));
-            if !has_columns || !old.rows.iter().all(|row| keys.contains(&old.key(row))) {
+            if !has_columns || !old.rows.iter().all(|row| keys.contains(&old.loose_key(row))) {
                 return Err(Diagnostic::new(format!(
                     "{} has rows that would be lost",
                     path.display()
@@ -167,9 +183,19 @@ impl Table {
 
     /// What tells a row's run from every other, whatever columns the table has besides.
     pub fn key(&self, row: &StringRecord) -> String {
-        let mut settings: Vec<_> = self.settings(row).collect();
+        self.key_by(row, |cell| cell.into())
+    }
+
+    /// As [`Self::key`], but the same however another program has respelt the row.
+    pub fn loose_key(&self, row: &StringRecord) -> String {
+        self.key_by(row, plain)
+    }
+
+    fn key_by(&self, row: &StringRecord, spell: fn(&str) -> Cow<'_, str>) -> String {
+        let settings = self.settings(row).map(|(name, value)| (name, spell(value)));
+        let mut settings: Vec<_> = settings.filter(|(_, value)| !value.is_empty()).collect();
         settings.sort_unstable();
-        let rest = [PROGRAM, PATTERN, SEED, FINGERPRINT].map(|name| self.cell(row, name));
+        let rest = [PROGRAM, PATTERN, SEED, FINGERPRINT].map(|name| spell(self.cell(row, name)));
         format!("{rest:?}{settings:?}")
     }
 
@@ -193,10 +219,35 @@ pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     use sha2::Digest;
     let mut hash = sha2::Sha256::new();
     for part in parts {
+        // Git and editors change the ends of lines, and nothing else with them.
+        let text = str::from_utf8(part).ok().filter(|text| text.contains('\r'));
+        let text = text.map(|text| text.replace("\r\n", "\n"));
+        let part = text.as_ref().map_or(part, String::as_bytes);
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
     format!("v1-{:x}", hash.finalize())[..FINGERPRINT_LENGTH].to_string()
+}
+
+/// One spelling for a cell that pandas, R or a spreadsheet may have saved as `8.0`, `1e-05`, `True`
+/// or `NA`.
+pub fn plain(cell: &str) -> Cow<'_, str> {
+    if cell == "NA" {
+        return "".into();
+    } else if let Some(truth) = truth(cell) {
+        return truth.to_string().into();
+    } else if cell.parse::<i128>().is_ok() {
+        return cell.into();
+    }
+    // Rust writes a whole float without a point or an exponent.
+    let number = cell.parse::<f64>().ok().filter(|number| number.is_finite());
+    number.map_or(cell.into(), |number| number.to_string().into())
+}
+
+pub fn truth(cell: &str) -> Option<bool> {
+    [true, false]
+        .into_iter()
+        .find(|truth| cell.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
 }
 
 pub fn csv_lines<'a>(rows: impl IntoIterator<Item = &'a StringRecord>) -> Vec<u8> {

@@ -111,6 +111,53 @@ fn a_table_saved_by_a_spreadsheet_is_taken_up() {
     assert_eq!(folder.read("out.csv"), whole);
 }
 
+#[test]
+fn a_table_saved_by_pandas_or_r_is_taken_up() {
+    let folder = Folder::new();
+    folder.write("p.mesh", TIMED).write(
+        "q.mesh",
+        "param rate = 0.00001\nparam fast = true\nmachine mesh(1)\nfigure k = 3\nfigure done = fast",
+    );
+    let sweep = "sweep p.mesh q.mesh -p n=2,8 -o out.csv";
+    folder.mesh(sweep).exits(0);
+    let whole = folder.read("out.csv");
+    let pandas: fn(&str) -> String = |cell| match (cell, cell.parse::<f64>()) {
+        ("true", _) => "True".into(),
+        (_, Ok(number)) if number == 1e-5 => "1e-05".into(),
+        (_, Ok(number)) => format!("{number:?}"),
+        _ => cell.into(),
+    };
+    let r: fn(&str) -> String = |cell| match (cell, cell.parse::<f64>()) {
+        ("true", _) => "TRUE".into(),
+        ("", _) => "NA".into(),
+        (_, Ok(number)) => number.to_string(),
+        _ => format!("\"{cell}\""),
+    };
+    for (respell, is_numbered) in [(pandas, false), (pandas, true), (r, true)] {
+        let mut saved = String::new();
+        for (number, line) in whole.lines().enumerate() {
+            match number {
+                _ if !is_numbered => {}
+                0 => saved += ",",
+                _ => saved += &format!("{number},"),
+            }
+            saved += &(line.split(',').map(respell).collect::<Vec<_>>().join(",") + "\n");
+        }
+        folder.write("out.csv", &saved).write("copy.csv", &saved);
+        folder.mesh(sweep).exits(0).says("3 of 3 runs done");
+        assert_eq!(folder.read("out.csv"), whole);
+        assert_eq!(folder.mesh("sweep out.csv copy.csv").exits(0).stdout, whole);
+    }
+    assert!(!folder.path("out.old.csv").exists());
+}
+
+#[test]
+fn the_ends_of_a_programs_lines_make_no_difference() {
+    let folder = swept();
+    folder.write("p.mesh", TIMED.replace('\n', "\r\n"));
+    folder.mesh(SWEEP).exits(0).says("3 of 3 runs done");
+}
+
 /// As release 0.1 wrote it. Later releases must read this text; never update it.
 #[test]
 fn a_table_of_the_first_release_opens() {

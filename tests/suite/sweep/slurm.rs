@@ -1,5 +1,8 @@
 //! `--slurm`. The tests that need a cluster are ignored; `.ci/slurm` starts one and runs them.
 
+#[cfg(unix)]
+mod mock;
+
 use crate::support::{Folder, Ran};
 
 const SWEEP: &str = "sweep greedy it's$(a)%j.mesh -p n=2,3,13 --seeds 2";
@@ -76,4 +79,29 @@ fn only_the_shards_that_lack_rows_are_submitted() {
 fn a_job_that_is_not_accepted_is_an_error() {
     let ran = Folder::new().mesh("sweep greedy --slurm --sbatch=--partition=none -o out.csv");
     ran.exits(2).says("did not accept");
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn options_for_sbatch_are_honoured() {
+    let (folder, table) = folder_and_table();
+    let options = "--sbatch=--quiet --sbatch=--exclusive --throttle 1 --sbatch=--begin=now+3";
+    let ran = folder.mesh(&format!("{SWEEP} --slurm --shards 2 {options}")).exits(1);
+    assert_eq!(ran.says("is pending: BeginTime").stdout, table);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_killed_sweep_picks_its_array_up_again() {
+    use std::io::BufRead;
+    let (folder, table) = folder_and_table();
+    let sweep = format!("{SWEEP} --slurm --shards 2 -o out.csv --sbatch=--begin=now+5");
+    let mut first = folder.command(&sweep).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut lines = std::io::BufReader::new(first.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().starts_with("submitted")));
+    first.kill().unwrap();
+    first.wait().unwrap();
+    let second = folder.mesh(&sweep).exits(1).says("picking up");
+    assert!(!second.stderr.contains("shards 1-2"), "{}", second.stderr);
+    assert_eq!(folder.read("out.csv"), table);
 }
