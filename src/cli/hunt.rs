@@ -22,6 +22,9 @@ pub struct Args {
     /// The figure to make large, such as max_queue or steps
     #[arg(long, value_name = "FIGURE")]
     maximize: Option<String>,
+    /// Try every input of the class, which proves the checks for that class
+    #[arg(long)]
+    all: bool,
     /// How many runs to search for [default: up to 80000, fewer for long runs]
     #[arg(long, value_name = "RUNS", value_parser = clap::value_parser!(u64).range(1..))]
     budget: Option<u64>,
@@ -56,6 +59,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let request = Request {
         input: args.vary.clone(),
         class: args.class,
+        all: args.all,
         maximize: args.maximize.clone(),
         budget: args.budget,
         pattern: options.pattern.clone(),
@@ -107,14 +111,28 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         describe_run(program, options.seed),
         input.name
     );
+    if let Some(proof) = &finding.proof {
+        text += &format!("proved: every check holds on all {} {}", finding.runs, proof.inputs);
+        if proof.depends_on_seed {
+            text += &format!(", for the random choices of seed {}", options.seed);
+        }
+        if program.inputs.len() > 1 {
+            text += ", with the other inputs as they are";
+        }
+        text += "\n";
+    }
     let Some(rows) = &finding.rows else {
         return match finding.bugs {
+            None if finding.proof.is_some() => text,
             None => text + "every check held, which is evidence but no proof\n",
             Some(_) => text + "no check failed in the runs that Mesh could finish\n",
         };
     };
     text += &match (&finding.failure, &args.maximize, finding.value) {
         (Some(failure), ..) => failure.message().to_string(),
+        (None, Some(figure), Some(value)) if finding.proof.is_some() => {
+            format!("{figure} {value}, and none gives more")
+        }
         (None, Some(figure), Some(value)) => format!("{figure} {value}"),
         (None, ..) => "no run gave the figure a value".into(),
     };
@@ -158,6 +176,8 @@ fn json(args: &Args, program: &Program, finding: &Finding) -> String {
         "figure": args.maximize,
         "value": value,
         "failure": finding.failure.as_ref().map(Error::message),
+        "proved_for": finding.proof.as_ref().map(|proof| &proof.inputs),
+        "depends_on_seed": finding.proof.as_ref().map(|proof| proof.depends_on_seed),
         "faults_in_mesh": finding.bugs.as_ref().map_or(0, |bugs| bugs.runs),
         "input": finding.rows.as_ref().map(|rows| replay::json(&input.columns, rows)),
     });

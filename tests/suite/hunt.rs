@@ -150,3 +150,55 @@ fn mistakes_are_refused_before_any_run() {
     mesh("hunt greedy --budget 0").exits(2);
     Folder::new().write("p.mesh", "machine mesh(2)").mesh("hunt p.mesh").exits(2).says("no input");
 }
+
+#[test]
+fn trying_all_permutations_is_a_proof_for_a_router() {
+    let ran = mesh("hunt greedy -p n=2 --all --maximize steps").exits(0);
+    ran.prints("proved: every check holds on all 24 permutations\n")
+        .prints("steps 2, and none gives more");
+    let refusal = mesh("hunt greedy -p n=4 --all").exits(2).says("20922789888000 permutations");
+    assert_eq!(refusal.stdout, "");
+    mesh("hunt greedy -p n=64 --all").exits(2).says("over 10^19");
+}
+
+#[test]
+fn all_means_every_input_of_the_class() {
+    let folder = Folder::new();
+    folder.write("twice.txt", "0 0 1 2").write("list.txt", "1 2 3 3");
+    let program = "param bad = -1\nmachine mesh(4)\ninput var x: int = pattern(\"random\")\n\
+        check total(x << 2 * id) != bad";
+    folder.write("p.mesh", program);
+    let digits = |code: u32| [0, 2, 4, 6].map(|shift| code >> shift & 3);
+    let is_twice = |&code: &u32| sorted(digits(code).map(i64::from).to_vec()) == [0, 0, 1, 2];
+    let is_list = |&code: &u32| {
+        let walk =
+            |from| std::iter::successors(Some(from), move |&at| Some(digits(code)[at as usize]));
+        (0..4).any(|head| {
+            let nodes: Vec<u32> = walk(head).take(5).collect();
+            nodes[3] == nodes[4] && nodes[2] != nodes[3]
+        })
+    };
+    for (options, count, members) in [
+        ("--class permutation -i twice.txt", 12, (0..256).filter(is_twice).collect()),
+        ("--class links -i list.txt", 24, (0..256).filter(is_list).collect()),
+        ("", 256, vec![0, 77, 255]),
+    ] {
+        let hunt = format!("hunt p.mesh --all {options} --json");
+        let proof = folder.mesh(&hunt).exits(0).json();
+        assert_eq!(proof["runs"], count);
+        assert!(proof["proved_for"].is_string());
+        for code in members {
+            let found = folder.mesh(&format!("{hunt} -p bad={code}")).exits(1).json();
+            assert_eq!(found["input"], serde_json::json!(digits(code)));
+            assert!(found["proved_for"].is_null());
+        }
+    }
+}
+
+#[test]
+fn a_proof_says_what_it_does_not_cover() {
+    let folder = Folder::new();
+    let program = "machine mesh(2)\ninput var x: bool\nvar coin = random(2)\ncheck coin < 2";
+    let ran = folder.write("p.mesh", program).mesh("hunt p.mesh --all --seed 3").exits(0);
+    ran.prints("all 4 inputs with values from 0 to 1, for the random choices of seed 3\n");
+}

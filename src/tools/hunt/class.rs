@@ -41,7 +41,7 @@ pub struct Space<'a> {
     /// The input as `mesh run` would have it.
     pub start: Rows,
     /// The pattern that made it, with its packets per processor.
-    pattern: Option<(Pattern, usize)>,
+    pub pattern: Option<(Pattern, usize)>,
     /// Whether the user chose the start, so that other patterns are not wanted.
     is_chosen: bool,
     /// Every input but the one that varies.

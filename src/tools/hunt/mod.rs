@@ -7,6 +7,7 @@
 
 mod class;
 mod dice;
+mod every;
 mod moves;
 mod search;
 mod shrink;
@@ -15,11 +16,13 @@ pub use class::Class;
 
 use crate::data::{closest, quoted};
 use crate::figure::{Figure, Value};
-use crate::ir::{InputId, Rows, Span};
+use crate::ir::{Access, InputId, Kind, Rows, Span};
 use crate::machine::{Control, Settings, Stop};
 use crate::session::{self, Compiled, Error};
 use crate::source::Diagnostic;
 use class::Space;
+use every::Every;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The default budget is about this many processor-steps, within the limits below.
@@ -36,6 +39,8 @@ pub struct Request {
     /// The input to vary; without it, the first.
     pub input: Option<String>,
     pub class: Option<Class>,
+    /// Whether to try every input of the class, and not to search.
+    pub all: bool,
     pub maximize: Option<String>,
     pub budget: Option<u64>,
     pub pattern: Option<String>,
@@ -59,6 +64,15 @@ pub struct Finding {
     /// The step limit, if a run hit it.
     pub exceeded: Option<u64>,
     pub bugs: Option<Bugs>,
+    pub proof: Option<Proof>,
+}
+
+/// Every input of a class was run to its end, and none failed.
+pub struct Proof {
+    /// What the inputs were, in the plural.
+    pub inputs: String,
+    /// Whether another seed could make the same inputs run otherwise.
+    pub depends_on_seed: bool,
 }
 
 /// The runs that met a fault in Mesh itself, which the search passes over.
@@ -80,14 +94,22 @@ pub fn hunt(
     progress: Progress,
 ) -> Result<Finding, Error> {
     let goal = request.maximize.as_deref().map(|name| figure_named(compiled, name)).transpose()?;
-    let space = Space::new(compiled, request)?;
+    let mut space = Space::new(compiled, request)?;
+    let every = request.all.then(|| Every::of(&mut space, request.class.is_some(), request.budget));
+    let every = every.transpose()?;
     let settings = Settings {
         seed: request.seed,
         max_steps: request.max_steps,
         control: control.clone(),
         ..Settings::default()
     };
-    let mut arena = Arena { compiled, space: &space, settings, bugs: Mutex::default() };
+    let mut arena = Arena {
+        compiled,
+        space: &space,
+        settings,
+        bugs: Mutex::default(),
+        has_drawn: false.into(),
+    };
     arena.settings.max_steps.get_or_insert(LEAST_STEP_LIMIT);
     let steps = arena.trial(&space.start, None).map_or(0, |trial| trial.steps);
     let generous = steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT);
@@ -97,7 +119,10 @@ pub fn hunt(
     let affordable = (DEFAULT_WORK / work).clamp(*DEFAULT_RUNS.start(), *DEFAULT_RUNS.end());
     let budget = request.budget.unwrap_or(affordable);
 
-    let (best, runs) = search::search(&arena, goal.as_ref(), budget, progress);
+    let (best, runs) = match &every {
+        Some(every) => every.try_all(&arena, goal.as_ref(), progress),
+        None => search::search(&arena, goal.as_ref(), budget, progress),
+    };
     let best = best.filter(|best| goal.is_some() || best.trial.failure.is_some());
     let mut finding = Finding {
         input: space.input,
@@ -110,6 +135,7 @@ pub fn hunt(
         failure: None,
         exceeded: None,
         bugs: None,
+        proof: None,
     };
     if let Some(mut best) = best {
         // Each try at shrinking an endless run would go on to the limit.
@@ -129,6 +155,15 @@ pub fn hunt(
         finding.rows = Some(best.rows);
     }
     finding.bugs = arena.bugs.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let is_clean = finding.failure.is_none() && finding.bugs.is_none();
+    finding.proof = every.filter(|every| is_clean && runs == every.count).map(|every| Proof {
+        inputs: every.describe(&space),
+        depends_on_seed: arena.has_drawn.into_inner()
+            || matches!(
+                compiled.program().topology.kind,
+                Kind::Pram { access: Access::Arbitrary, .. }
+            ),
+    });
     Ok(finding)
 }
 
@@ -153,6 +188,8 @@ struct Arena<'a> {
     space: &'a Space<'a>,
     settings: Settings,
     bugs: Mutex<Option<Bugs>>,
+    /// Whether any run has called `random`.
+    has_drawn: AtomicBool,
 }
 
 #[derive(Clone, Debug)]
@@ -200,7 +237,11 @@ impl Arena<'_> {
             Ok(_) => return None,
             Err(fault) => Some(fault.diagnostic.labels.first().map_or(Span::default(), |it| it.0)),
         };
-        let value = figure.and_then(|figure| figure.read(&machine, &machine.figures()));
+        let counts = machine.figures();
+        if counts.random_draws > 0 {
+            self.has_drawn.store(true, Ordering::Relaxed);
+        }
+        let value = figure.and_then(|figure| figure.read(&machine, &counts));
         let is_interrupted = self.settings.control.is_interrupted();
         (!is_interrupted).then(|| Trial { failure, value, steps: machine.now() })
     }

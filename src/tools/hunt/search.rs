@@ -79,7 +79,7 @@ pub fn search(
 }
 
 /// A failure beats any figure, and the earlier of two equals stays.
-fn keep_better(best: &mut Option<Candidate>, other: &Candidate) {
+pub fn keep_better(best: &mut Option<Candidate>, other: &Candidate) {
     let is_better = |best: &Candidate| {
         best.trial.failure.is_none()
             && (other.trial.failure.is_some() || other.trial.score() > best.trial.score())
