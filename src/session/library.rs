@@ -143,7 +143,8 @@ impl Run {
     /// Takes up to `steps` more steps, and tells whether the program has ended. A failed `check`
     /// is no error here; it shows in the report.
     pub fn step(&mut self, steps: u64) -> Result<bool, Error> {
-        self.stop = with_stack(|| self.machine.advance(self.machine.now().saturating_add(steps), None));
+        self.stop =
+            with_stack(|| self.machine.advance(self.machine.now().saturating_add(steps), None));
         Ok(self.stop.clone().map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
     }
 
@@ -163,7 +164,8 @@ impl Run {
         let fields = self.machine.program().fields.iter().zip(0..);
         let mut named = fields.filter(|(field, _)| field.name == name);
         let found = named.find_map(|(field, id)| {
-            Some(values(field.ty, self.machine.field(FieldId(id)))).filter(|values| !values.is_empty())
+            Some(values(field.ty, self.machine.field(FieldId(id))))
+                .filter(|values| !values.is_empty())
         });
         found.ok_or_else(|| {
             Diagnostic::new(format!("there is no variable `{name}` at this step")).into()
@@ -176,8 +178,8 @@ impl Run {
         let outputs = &self.machine.program().outputs;
         let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
         let output = &outputs[choose("output", Some(name), &names)?];
-        let rows =
-            with_stack(|| self.machine.output(output)).map_err(|fault| self.wrong(fault.diagnostic))?;
+        let rows = with_stack(|| self.machine.output(output))
+            .map_err(|fault| self.wrong(fault.diagnostic))?;
         let columns = output.columns.iter().zip(&rows.columns);
         Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
     }

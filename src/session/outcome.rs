@@ -51,7 +51,7 @@ pub fn text_trace(machine: &mut Machine) -> (String, Outcome) {
             refused(
                 machine,
                 Diagnostic::new(fact)
-                    .hint("give the case a smaller size, or look for a loop without end"),
+                    .hint("give the case a smaller size or `trace: false`, or look for a loop without end"),
             )
         }
     }

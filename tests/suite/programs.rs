@@ -35,7 +35,7 @@ fn abridged(trace: &str) -> String {
 
 /// The options of a program's first `case`.
 pub fn first_case(script: &Script) -> Options {
-    let options = |case| meshlang::tools::snapshot::options(case).unwrap();
+    let options = |case| meshlang::tools::snapshot::Setup::of(script, case).unwrap().options;
     script.cases().first().map(options).unwrap_or_default()
 }
 

@@ -82,3 +82,39 @@ fn nothing_to_test_is_an_error() {
     Folder::new().mesh("test").exits(2).says("no .mesh program");
     Folder::new().mesh("test absent.mesh").exits(2).says("cannot read absent.mesh");
 }
+
+#[test]
+fn a_case_names_input_files_beside_its_program() {
+    let folder = Folder::new();
+    let program = "param n = input_rows ?? 2\nmachine mesh(n)\ninput var a: int\n\
+        figure sum = total(a)\ncase \"one\" (input: \"data/a.txt\")\n";
+    folder
+        .write("sub/data/a.txt", "5\n6\n7\n")
+        .write("sub/p.mesh", program)
+        .write("b.txt", "1\n1\n1\n");
+    let two = "machine mesh(3)\ninput var a: int\ninput var b: int\ncheck total(a + b) == 21\n\
+        case \"two\" (a: \"data/a.txt\", b: \"../b.txt\")";
+    folder.write("sub/q.mesh", two).mesh("test --update").exits(0);
+    assert!(folder.read("sub/p.one.trace").contains("5 6 7"));
+    folder.write("sub/data/a.txt", "5\n7\n6\n").mesh("test sub/p.mesh").exits(1).prints("5 7 6");
+
+    let inside = folder.command("test q.mesh").current_dir(folder.path("sub")).output().unwrap();
+    crate::support::Ran::from(inside).exits(2).says("outside both");
+    folder.write("sub/p.mesh", program.replace("data/a", "lost"));
+    folder.mesh("test sub/p.mesh").exits(2).says("lost.txt").says("p.mesh:5");
+}
+
+#[test]
+fn a_case_can_keep_only_its_report() {
+    let folder = Folder::new();
+    let program = format!("{COUNT}case \"large\" (n: 300, trace: false)");
+    folder
+        .write("count.mesh", &program)
+        .mesh("test --update")
+        .exits(0)
+        .prints("count.large.report");
+    assert!(folder.read("count.large.report").len() < 300);
+    folder.mesh("test").exits(0);
+    folder.write("count.mesh", program.replace("repeat 3", "repeat 4"));
+    folder.mesh("test").exits(1).prints("-   steps       3").prints("+   steps       4");
+}

@@ -1,11 +1,14 @@
 //! Users' snapshot tests: each case of a program, run and compared with its stored text trace.
 
+mod case;
 mod difference;
 
-use crate::check::Case;
+pub use case::Setup;
+
 use crate::data;
-use crate::session::{self, Error, Options, Script};
-use crate::source::Diagnostic;
+use crate::machine::Machine;
+use crate::session::{self, Error, Options, Outcome, Script, readable};
+use crate::source::{Diagnostic, printable};
 use std::path::{Path, PathBuf};
 
 /// Well above any trace that is recorded.
@@ -17,6 +20,8 @@ pub struct Test {
     pub case: Option<String>,
     pub snapshot: PathBuf,
     pub options: Options,
+    /// Otherwise the snapshot is the report alone.
+    is_traced: bool,
 }
 
 pub enum Verdict {
@@ -42,7 +47,9 @@ pub fn tests(script: &Script, path: &Path) -> Result<Vec<Test>, Error> {
     for case in script.cases() {
         let refused =
             |it: Diagnostic| Error::refused(vec![it.label(case.span, "")], script.sources());
-        let snapshot = path.with_extension(format!("{}.trace", file_part(&case.name)));
+        let Setup { options, is_traced } = Setup::of(script, &case)?;
+        let kind = if is_traced { "trace" } else { "report" };
+        let snapshot = path.with_extension(format!("{}.{kind}", file_part(&case.name)));
         if let Some(earlier) = tests.iter().find(|test| test.snapshot == snapshot) {
             let earlier = earlier.case.as_deref().unwrap_or_default();
             let fact = format!("this case would share its snapshot with \"{earlier}\"");
@@ -50,34 +57,15 @@ pub fn tests(script: &Script, path: &Path) -> Result<Vec<Test>, Error> {
                 Diagnostic::new(fact).hint("give it a name with other letters or digits"),
             ));
         }
-        let options = options(&case).map_err(refused)?;
-        tests.push(Test { case: Some(case.name), snapshot, options });
+        data::protect(&snapshot, options.inputs.iter().map(|it| it.path.as_path()), "an input")
+            .map_err(refused)?;
+        tests.push(Test { case: Some(case.name), snapshot, options, is_traced });
     }
     if tests.is_empty() {
         let snapshot = path.with_extension("trace");
-        tests.push(Test { case: None, snapshot, options: Options::default() });
+        tests.push(Test { case: None, snapshot, options: Options::default(), is_traced: true });
     }
     Ok(tests)
-}
-
-/// What a case would be on the command line.
-pub fn options(case: &Case) -> Result<Options, Diagnostic> {
-    let mut options = Options::default();
-    for (name, value) in &case.options {
-        let number = || {
-            value.parse().map_err(|_| {
-                Diagnostic::new(format!("`{name}` cannot be {value}"))
-                    .hint("give a whole number from 0 up")
-            })
-        };
-        match name.as_str() {
-            "pattern" => options.pattern = Some(value.clone()),
-            "seed" => options.seed = number()?,
-            "max_steps" => options.max_steps = Some(number()?),
-            _ => options.params.push((name.clone(), value.clone())),
-        }
-    }
-    Ok(options)
 }
 
 /// Lower case, since some file systems make no difference, and with no way out of the folder.
@@ -87,10 +75,22 @@ fn file_part(name: &str) -> String {
     if joined.is_empty() { "case".into() } else { joined }
 }
 
+/// Runs to the end at full speed, and gives the report in the place of a trace.
+fn report(machine: &mut Machine) -> (String, Outcome) {
+    let outcome = session::finish(machine, None);
+    let program = machine.program();
+    let title = printable(&data::describe_run(program, outcome.report.seed));
+    (
+        format!("{title}\n\nreport\n{}", readable::report(&outcome.report, &program.topology)),
+        outcome,
+    )
+}
+
 impl Test {
     pub fn run(&self, script: &Script) -> Result<Verdict, Error> {
         let mut machine = session::start(script, &self.options)?;
-        let (trace, outcome) = session::text_trace(&mut machine);
+        let (trace, outcome) =
+            if self.is_traced { session::text_trace(&mut machine) } else { report(&mut machine) };
         let stored = match self.snapshot.exists() {
             true => Some(data::read_bytes(&self.snapshot, MAX_STORED_BYTES)?),
             false => None,
