@@ -71,7 +71,12 @@ fn run(args: &Args) -> Result<Exit, Error> {
             Some((rows, error)) => {
                 shared::print_error(&error);
                 answer.json["error"] = error.message().into();
-                answer.refuted(args, &subject, "it sorts, but its run fails on this input", &rows)?;
+                answer.refuted(
+                    args,
+                    &subject,
+                    "it sorts, but its run fails on this input",
+                    &rows,
+                )?;
                 Exit::Wrong
             }
         },
@@ -211,7 +216,8 @@ impl Answer {
         self.json["verdict"] = "proved".into();
         self.json["states"] = states.into();
         let Subject::Program(compiled, sort) = subject else { return };
-        let checks = sort.other_checks.iter().map(|&it| format!("the check at {}", place(compiled, it)));
+        let checks =
+            sort.other_checks.iter().map(|&it| format!("the check at {}", place(compiled, it)));
         let outputs = sort.other_outputs.iter().map(|name| format!("the output `{name}`"));
         let outside: Vec<String> = checks.chain(outputs).collect();
         if !outside.is_empty() {
@@ -251,7 +257,13 @@ impl Answer {
         self.json["never_trade"] = entries.into();
     }
 
-    fn refuted(&mut self, args: &Args, subject: &Subject, why: &str, rows: &Rows) -> Result<(), Error> {
+    fn refuted(
+        &mut self,
+        args: &Args,
+        subject: &Subject,
+        why: &str,
+        rows: &Rows,
+    ) -> Result<(), Error> {
         let columns = subject.columns();
         self.text += &format!("refuted: {why}\n{}", replay::show(&columns, rows));
         self.json["verdict"] = "refuted".into();

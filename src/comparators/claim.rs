@@ -36,18 +36,13 @@ impl<'a> Claim<'a> {
         let OpKind::Observe(body) = &observer.kind else { return None };
         let (check, earlier) = body.split_last()?;
         let OpKind::Check { condition, .. } = &check.kind else { return None };
-        let (place, register, sorted) =
-            earlier.iter().enumerate().rev().find_map(|(place, op)| match &op.kind {
-                OpKind::Sorted(register, sorted) if requires(condition, *register) => {
-                    Some((place, *register, sorted))
-                }
-                _ => None,
-            })?;
+        let test = required(earlier, condition)?;
+        let OpKind::Sorted(register, sorted) = &test.kind else { return None };
         Some(Self {
             sorted,
-            span: earlier[place].span,
-            whole_check: (*condition == Expr::Register(register)).then_some(check.span),
-            before: vec![Op { kind: OpKind::Observe(earlier[..place].into()), ..observer.clone() }],
+            span: test.span,
+            whole_check: (*condition == Expr::Register(*register)).then_some(check.span),
+            before: vec![observer.clone()],
             after: Vec::new(),
         })
     }
@@ -78,10 +73,11 @@ impl<'a> Claim<'a> {
     fn refuse_later(&self, what: &str, test: impl Fn(&Op) -> bool) -> Result<(), Diagnostic> {
         match self.after.iter().find_map(|op| first_within(op, &test)) {
             None => Ok(()),
-            Some(span) => {
-                Err(Diagnostic::at(span, format!("the program {what} after its last `sorted` check"))
-                    .hint("end it with a check of the order that it sorts into"))
-            }
+            Some(span) => Err(Diagnostic::at(
+                span,
+                format!("the program {what} after its last `sorted` check"),
+            )
+            .hint("end it with a check of the order that it sorts into")),
         }
     }
 }
@@ -112,16 +108,36 @@ pub fn checks_of_state(body: &[Op]) -> Vec<Span> {
     checks
 }
 
-/// Whether `condition` is false whenever the register is.
-fn requires(condition: &Expr, register: RegisterId) -> bool {
-    match condition {
-        Expr::Register(it) => *it == register,
-        Expr::Binary(Binary::And, a, b, _) => requires(a, register) || requires(b, register),
+/// A `sorted` among the ops, which has held if `condition` holds after them.
+fn required<'a>(ops: &'a [Op], condition: &Expr) -> Option<&'a Op> {
+    let register = match condition {
+        Expr::Register(register) => *register,
+        Expr::Binary(Binary::And, a, b, _) => return required(ops, b).or(required(ops, a)),
         Expr::If(a, b, otherwise) if **otherwise == Expr::Const(0) => {
-            requires(a, register) || requires(b, register)
+            return required(ops, b).or(required(ops, a));
         }
-        _ => false,
+        _ => return None,
+    };
+    let place = ops.iter().rposition(|op| sets(op, register))?;
+    match &ops[place].kind {
+        OpKind::Sorted(..) => Some(&ops[place]),
+        OpKind::Set(_, value) => required(&ops[..place], value),
+        OpKind::Block(body) => required(body, condition),
+        // An `and` whose right side needs ops of its own.
+        OpKind::If(left, then, otherwise) => match &otherwise[..] {
+            [Op { kind: OpKind::Set(it, Expr::Const(0)), .. }] if *it == register => {
+                required(then, condition).or(required(&ops[..place], left))
+            }
+            _ => None,
+        },
+        _ => None,
     }
+}
+
+fn sets(op: &Op, register: RegisterId) -> bool {
+    let is_setter =
+        |op: &Op| matches!(op.kind, OpKind::Set(it, _) | OpKind::Sorted(it, _) if it == register);
+    first_within(op, is_setter).is_some()
 }
 
 fn first_within(op: &Op, test: impl Fn(&Op) -> bool) -> Option<Span> {

@@ -240,8 +240,7 @@ impl Follower {
             (age == 0).then_some(token)
         });
         let last = self.tokens(sorted, items);
-        let (Some(_), Some(tokens)) = (every_token(first.collect()), every_token(last))
-        else {
+        let (Some(_), Some(tokens)) = (every_token(first.collect()), every_token(last)) else {
             return Err(refusal(
                 span,
                 "this check does not see each item of the input exactly once",

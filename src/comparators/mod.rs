@@ -7,7 +7,7 @@ mod follow;
 mod oblivious;
 mod rewrite;
 
-pub use extract::{Refusal, extract, extract_sort};
+pub use extract::{Refusal, Sort, extract, extract_sort};
 #[cfg(feature = "internals")]
 pub use file::parse;
 pub use file::{is_network_file, read};

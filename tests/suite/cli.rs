@@ -20,7 +20,7 @@ fn the_json_report_has_the_promised_names() {
     let names: Vec<_> = report.as_object().unwrap().keys().map(String::as_str).collect();
     assert_eq!(
         names.join(" "),
-        "program params seed processors steps hops max_queue max_queue_at max_words max_memory \
+        "program status error params seed processors steps hops max_queue max_queue_at max_words max_memory \
          barriers random_draws phases figures checks seconds"
     );
     let head =

@@ -138,7 +138,9 @@ fn ending_with(end: &str) -> String {
 
 #[test]
 fn only_a_check_makes_a_claim() {
-    for observer in ["figure up = int(sorted(key))", "print sorted(key)", "check sorted(key) or n > 1"] {
+    for observer in
+        ["figure up = int(sorted(key))", "print sorted(key)", "check sorted(key) or n > 1"]
+    {
         assert_refuted(&ending_with(&format!("check sorted(key, index: -id)\n{observer}")), "");
         let unclaimed = folder_with(&ending_with(observer));
         unclaimed.mesh("verify p.mesh").exits(2).says("no `sorted` check");
@@ -146,6 +148,7 @@ fn only_a_check_makes_a_claim() {
     folder_with(&ending_with("check not sorted(key)")).mesh("verify p.mesh").exits(2);
     assert_proved(&ending_with("check sorted(key)\nfigure down = sorted(key, index: -id)"));
     assert_proved(&ending_with("check sorted(key) and steps <= n"));
+    assert_proved(&ending_with("fn done(x) { steps <= n and sorted(x) }\ncheck done(key)"));
 }
 
 #[test]
@@ -201,7 +204,10 @@ fn the_keys_that_are_checked_are_the_keys_that_come_out() {
 #[test]
 fn comparators_that_never_trade_are_named() {
     let one_more = folder_with(&LINE.replace("BODY", &SORT.replace("0..n", "0..=n")));
-    one_more.mesh("verify p.mesh").exits(0).prints("3 comparators never trade:\n  step 7, processors 0 and 1, p.mesh:8\n");
+    one_more
+        .mesh("verify p.mesh")
+        .exits(0)
+        .prints("3 comparators never trade:\n  step 7, processors 0 and 1, p.mesh:8\n");
     let folder = Folder::new();
     folder.write("four.cn", "0:1,2:3,0:2,1:3,1:2,0:3");
     let report = folder.mesh("verify four.cn --json").exits(0).json();

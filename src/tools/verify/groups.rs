@@ -194,7 +194,8 @@ impl Reduced {
                             .iter()
                             .for_each(|&w| wires[w as usize] = Lanes::all(bit(state, w)));
                     }
-                    if let Some(lane) = lanes::first_unsorted(&mut wires, &self.rest, order, trades) {
+                    if let Some(lane) = lanes::first_unsorted(&mut wires, &self.rest, order, trades)
+                    {
                         return Some((number, state_in(batch, lane)));
                     }
                 }

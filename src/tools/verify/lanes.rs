@@ -46,7 +46,12 @@ pub fn first_unsorted(
 }
 
 #[inline(always)]
-fn descents(wires: &mut [Lanes], comparators: &[Numbered], order: &[u32], trades: &Trades) -> Lanes {
+fn descents(
+    wires: &mut [Lanes],
+    comparators: &[Numbered],
+    order: &[u32],
+    trades: &Trades,
+) -> Lanes {
     for &Numbered { number, low, high } in comparators {
         let (a, b) = (wires[low as usize], wires[high as usize]);
         trades.note(number, || a.with(b, |a, b| a & !b).0.iter().fold(0, |all, it| all | it) != 0);
