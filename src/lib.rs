@@ -9,7 +9,8 @@
 
 pub use ir::Parameter;
 pub use session::{
-    CheckResult, Error, PhaseFigures, PramFigures, Program, QueuePeak, Report, Run, RunStatus, Seconds, Value,
+    CheckResult, Error, PhaseFigures, PramFigures, Program, QueuePeak, Report, Run, RunStatus,
+    Seconds, Value,
 };
 
 // The compiler cannot tell when something public is dead, so only tests see these modules.

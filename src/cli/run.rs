@@ -162,7 +162,8 @@ impl Args {
             shared::print(&(serde_json::json!(report).to_string() + "\n"))?;
         } else {
             let mut text = format!("{}\n\n", printable(&data::describe_run(program, report.seed)));
-            if outcome.status != Status::Interrupted && !outcome.is_bug() && self.outputs.is_empty() {
+            if outcome.status != Status::Interrupted && !outcome.is_bug() && self.outputs.is_empty()
+            {
                 text += &small_outputs(machine);
             }
             self.show(&(text + &readable::report(report, &program.topology)))?;

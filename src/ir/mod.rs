@@ -93,4 +93,13 @@ pub struct Program {
     /// Evaluated on the final state.
     pub outputs: Vec<Output>,
     pub body: Block,
+    /// See [`Self::callers`].
+    pub calls: rustc_hash::FxHashMap<OpId, Arc<[Span]>>,
+}
+
+impl Program {
+    /// The calls that were inlined around a verb, or an op that holds others; outermost first.
+    pub fn callers(&self, op: OpId) -> &[Span] {
+        self.calls.get(&op).map_or(&[], |calls| calls)
+    }
 }

@@ -31,7 +31,11 @@ fn the_other_cases_are_tested() {
 #[test]
 fn a_sweep_goes_on_and_tries_that_run_again_next_time() {
     let folder = folder();
-    folder.mesh("sweep p.mesh -p n=1..=4 -o t.csv").exits(70).says("1 of 4 runs failed").says(FAULT);
+    folder
+        .mesh("sweep p.mesh -p n=1..=4 -o t.csv")
+        .exits(70)
+        .says("1 of 4 runs failed")
+        .says(FAULT);
     assert_eq!(folder.read("t.csv").matches(",ok,").count(), 3);
     folder.mesh("sweep p.mesh -p n=1..=4 -o t.csv").exits(70).says("3 of 4 runs done");
 }

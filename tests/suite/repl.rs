@@ -258,7 +258,8 @@ fn mistaken_commands_say_how_to_go_on() {
 #[test]
 fn nothing_that_the_session_reads_is_written_over() {
     let folder = Folder::new();
-    let files = [("lib.mesh", "const k = 2\n"), ("late.mesh", "const j = 3\n"), ("x.txt", "1\n2\n")];
+    let files =
+        [("lib.mesh", "const k = 2\n"), ("late.mesh", "const j = 3\n"), ("x.txt", "1\n2\n")];
     files.iter().for_each(|(name, text)| _ = folder.write(name, text));
     folder.write("p.mesh", "use \"./lib\"\nmachine mesh(k)\ninput var x: int\n");
     for (name, text) in files {
@@ -268,4 +269,18 @@ fn nothing_that_the_session_reads_is_written_over() {
     }
     folder.mesh_with_stdin("repl p.mesh", "var y = k\n:save p.mesh\n").exits(0);
     assert!(folder.read("p.mesh").contains("var y = k"));
+}
+
+#[test]
+fn where_follows_the_calls_out_to_the_main_file() {
+    let folder = Folder::new();
+    folder.write(
+        "lib.mesh",
+        "proc inner() {\n  repeat 9 {\n    step {}\n  }\n}\nproc outer() {\n  inner()\n}\n",
+    );
+    folder.write("p.mesh", "use \"./lib\"\nmachine mesh(2)\nphase \"all\" {\n  outer()\n}\n");
+    let ran = folder.mesh_with_stdin("repl p.mesh", ":step\n:where\n").exits(0);
+    let chain = "  next  lib.mesh:3  step {}\n  in    lib.mesh:2  repeat 9 {\n  from  lib.mesh:7  inner()\n  \
+        from  p.mesh:4    outer()\n  in    p.mesh:3    phase \"all\" {\n";
+    assert!(ran.stdout.ends_with(chain), "{}", ran.stdout);
 }

@@ -42,7 +42,7 @@ const COMMANDS: [(Command, &str, &str); 17] = [
         "stop whenever this begins; alone, list the breakpoints",
     ),
     (Command::Delete, ":delete [LINE|PHASE]", "remove a breakpoint, or all of them"),
-    (Command::Where, ":where", "the step, the phase and the source line"),
+    (Command::Where, ":where", "the step, the phase, the source line and the calls that led there"),
     (Command::Show, ":show [EXPR]", "an expression's value; alone, all the state"),
     (Command::Node, ":node R C", "all that one processor holds, by its place or its number"),
     (Command::Packet, ":packet ID", "a packet's path so far, and whom it waited for"),

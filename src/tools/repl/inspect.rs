@@ -6,14 +6,14 @@ use super::journey::Journey;
 use super::state::interrupted;
 use super::timeline::Timeline;
 use crate::data;
-use crate::ir::{Output, Rows};
-use crate::machine::{Executable, Machine, Stop};
+use crate::ir::{Output, Program, Rows};
+use crate::machine::{Executable, Machine, Position, Stop};
 use crate::session::{Error, Report, readable};
 use crate::source::{Diagnostic, Sources, Span, printable};
 use std::path::Path;
 use std::sync::Arc;
 
-/// The most source lines in a position; `together for` can wait at thousands.
+/// The most verbs in a position; `together for` can wait at thousands.
 const MAX_LINES: usize = 12;
 const MAX_LINE_WIDTH: usize = 100;
 
@@ -41,18 +41,32 @@ pub fn position(timeline: &Timeline, callers: bool) -> String {
     if !position.phases.is_empty() {
         text += &format!(", phase {}", position.phases.join(" > "));
     }
-    let around = position.ops.iter().rev().map(|op| ("in", op.span)).filter(|_| callers);
+    let mut lines: Vec<_> = position.verbs.iter().map(|&span| ("next", span)).collect();
     let mut seen = indexmap::IndexSet::new();
-    let is_new = |(_, span): &(&str, Span)| seen.insert((span.file, sources.line(*span)));
-    let lines = position
-        .verbs
-        .iter()
-        .map(|&span| ("next", span))
-        .chain(around)
-        .filter(is_new)
-        .take(MAX_LINES);
-    let lines: Vec<_> = lines.map(|(role, span)| source_line(sources, role, span)).collect();
+    let mut is_new = |(_, span): &(&str, Span)| seen.insert((span.file, sources.line(*span)));
+    lines.retain(&mut is_new);
+    lines.truncate(MAX_LINES);
+    if callers {
+        lines.extend(around(machine.program(), &position).into_iter().filter(is_new));
+    }
+    let lines: Vec<_> =
+        lines.into_iter().map(|(role, span)| source_line(sources, role, span)).collect();
     printable(&format!("{text}\n{}", readable::aligned(&lines)))
+}
+
+/// The statements and calls around each waiting verb, from the inside out.
+fn around(program: &Program, position: &Position) -> Vec<(&'static str, Span)> {
+    let mut lines = Vec::new();
+    let mut inner: &[Span] = &[];
+    for op in position.ops.iter().rev() {
+        let calls = program.callers(op.id);
+        let shared = inner.iter().zip(calls).take_while(|(a, b)| a == b).count();
+        lines.extend(inner[shared..].iter().rev().map(|&call| ("from", call)));
+        lines.push(("in", op.span));
+        inner = calls;
+    }
+    lines.extend(inner.iter().rev().map(|&call| ("from", call)));
+    lines
 }
 
 fn source_line(sources: &Sources, role: &str, span: Span) -> Vec<String> {

@@ -10,6 +10,8 @@ pub struct Flow<'a> {
     /// The constructs whose code runs conditionally or repeatedly, outermost first.
     regions: Vec<Blame>,
     targets: Vec<Target<'a>>,
+    /// The calls under way, outermost first.
+    pub calls: Vec<crate::source::Span>,
     /// Travels outwards with `Stop::Jump`.
     returned: Option<Value<'a>>,
     terms: u64,

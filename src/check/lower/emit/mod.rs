@@ -42,7 +42,12 @@ impl Checkpoint {
 impl<'a> Checker<'a> {
     pub fn op(&mut self, span: Span, kind: OpKind) -> Op {
         self.budget.grow(4);
-        Op { id: self.blocks.new_id(), span: self.shown(span), kind }
+        let op = Op { id: self.blocks.new_id(), span: self.shown(span), kind };
+        let is_verb = matches!(op.kind, OpKind::Step(_) | OpKind::Exchange(_) | OpKind::Route(_));
+        if is_verb || !op.blocks().is_empty() {
+            self.program.calls.insert(op.id, self.flow.calls[..].into());
+        }
+        op
     }
 
     pub fn emit_op(&mut self, span: Span, kind: OpKind) {

@@ -211,6 +211,7 @@ impl<'a> Checker<'a> {
         if let Callee::Fn(code) | Callee::Proc(code) = function.code {
             self.mode.in_answer |= self.job.modules.is_of_answer(code.name.span.file);
         }
+        self.flow.calls.push(self.mode.caller);
         self.mode.first_target = self.flow.targets();
         let view = if function.keeps_view { &function.view } else { &self.view };
         let mut result = self.under(view.clone(), |this| match function.code {
@@ -219,6 +220,7 @@ impl<'a> Checker<'a> {
             }
             Callee::Lambda(names, body) => this.lambda_body(names, body, arguments, call),
         });
+        self.flow.calls.pop();
         self.mode = outer;
         self.names.switch_to(env);
         if let (Err(Stop::Fatal(error)), Callee::Fn(code) | Callee::Proc(code)) =

@@ -53,7 +53,8 @@ pub fn refuse_beyond_tex(scene: &picture::Scene, format: Still) -> Result<(), Di
     if format != Still::Tikz || shapes <= MAX_TIKZ_SHAPES {
         return Ok(());
     }
-    let fact = format!("this picture has {shapes} shapes, and TeX's memory holds {MAX_TIKZ_SHAPES}");
+    let fact =
+        format!("this picture has {shapes} shapes, and TeX's memory holds {MAX_TIKZ_SHAPES}");
     Err(Diagnostic::new(fact).hint("write it as .pdf or .svg, or choose a smaller size with -p"))
 }
 
