@@ -15,7 +15,6 @@ mod report;
 mod script;
 
 pub use bug::{FAULT_IN_MESH, advance, guarded, silence_panics};
-pub use compiled::{Compiled, InputFile, choose, read_inputs, with_patterns};
 pub use compiled::{Compiled, with_patterns};
 pub use error::{Error, Exit};
 pub use files::{mesh_files, read_source};
