@@ -1,8 +1,7 @@
 //! Failed runs, signals, pipes and full disks: none may cost the user a file.
 
 use crate::support::{Folder, Ran, mesh};
-use std::io::Read;
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
 
 const ENDLESS: &str = "machine mesh(2)\nvar x = 0\noutput x\nwhile true { step { x = 1 - x } }";
 
@@ -12,15 +11,6 @@ fn file_names(folder: &Folder) -> Vec<String> {
         entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
-}
-
-/// Starts an endless run, and returns once its trace shows that it is under way.
-fn endless_run(folder: &Folder) -> Child {
-    folder.write("endless.mesh", ENDLESS).write("x.txt", "old");
-    let mut command = folder.command("run endless.mesh --output x.txt --trace - --json");
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    child
 }
 
 #[test]
@@ -75,7 +65,18 @@ fn a_closed_pipe_ends_the_run_quietly() {
 #[cfg(target_os = "linux")]
 mod linux {
     use super::*;
+    use std::io::Read;
     use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+    use std::process::{Child, Command};
+
+    /// Starts an endless run, and returns once its trace shows that it is under way.
+    fn endless_run(folder: &Folder) -> Child {
+        folder.write("endless.mesh", ENDLESS).write("x.txt", "old");
+        let mut command = folder.command("run endless.mesh --output x.txt --trace - --json");
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        child
+    }
 
     #[test]
     fn ctrl_c_prints_the_figures_so_far() {
