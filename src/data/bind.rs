@@ -4,7 +4,7 @@ use super::number::is_value;
 use super::plan::{Plan, Source};
 use super::table::{Cell, Kind, Table};
 use super::{Fields, counted, describe_machine, show_dims};
-use crate::ir::{self, Column, Input, InputTarget, Program, Rows, Type, Word};
+use crate::ir::{self, Column, Input, InputTarget, Program, Rows, ToUsize, Type, Word};
 use crate::source::Diagnostic;
 
 /// A tall table of at most this many columns looks more like records than like a grid.
@@ -203,7 +203,7 @@ impl Table {
         let first = Word::from(!ids.contains(&0));
         let mut order = vec![usize::MAX; ids.len()];
         for (row, &id) in ids.iter().enumerate() {
-            match order.get_mut(id.wrapping_sub(first) as usize) {
+            match order.get_mut(id.wrapping_sub(first).to_usize()) {
                 Some(slot) if *slot == usize::MAX => *slot = row,
                 _ => {
                     let fact = format!("the row's number {id} is repeated or out of range");

@@ -1,5 +1,6 @@
 //! Reading files whole.
 
+use crate::ir::ToUsize;
 use crate::source::Diagnostic;
 use flate2::bufread::MultiGzDecoder;
 use std::borrow::Cow;
@@ -48,7 +49,7 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Diagnostic> {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size as usize + 1)?;
+        bytes.try_reserve_exact(size.to_usize() + 1)?;
         input.take(limit + 1).read_to_end(&mut bytes)?;
         Ok((bytes.len() as u64 <= limit).then_some(bytes))
     };

@@ -2,7 +2,7 @@
 
 use super::table::MAX_VALUES;
 use super::{closest, describe_machine, quoted};
-use crate::ir::{Input, InputId, InputTarget, Kind, Program, Rows, Type, Word};
+use crate::ir::{Input, InputId, InputTarget, Kind, Program, Rows, ToUsize, Type, Word};
 use crate::machine::random;
 use crate::source::Diagnostic;
 
@@ -100,7 +100,7 @@ impl Pattern {
         let layer = |layer: usize| {
             let draw = |drawer: usize, count: u64, bound: usize| {
                 let (stream, count) = (random::INPUTS + id.0, 2 * layer as u64 + count);
-                random::draw(seed, stream, drawer as u32, count, bound as Word) as usize
+                random::draw(seed, stream, drawer as u32, count, bound as Word).to_usize()
             };
             self.values(&dims, is_grid, draw).map_err(|(need, hint)| {
                 let place = match is_machine {
@@ -140,7 +140,7 @@ impl Pattern {
             Some(Type::Bool) => (2, "a bool"),
             Some(Type::Link) | None => (0, "not a number"),
         };
-        let Some(value) = values.iter().find(|&&value| value as usize >= bound) else {
+        let Some(value) = values.iter().find(|&&value| value.to_usize() >= bound) else {
             return Ok(());
         };
         let (pattern, input) = (self.name(), &input.name);
@@ -177,7 +177,8 @@ impl Pattern {
         // The processors in random order, each pointing to the one at position `ahead(its own)`.
         let linked = |ahead: &dyn Fn(usize) -> usize| {
             let (order, mut next) = (permutation(), vec![0; size]);
-            (0..size).for_each(|position| next[order[position] as usize] = order[ahead(position)]);
+            (0..size)
+                .for_each(|position| next[order[position].to_usize()] = order[ahead(position)]);
             next
         };
         Ok(match self {

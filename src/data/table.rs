@@ -2,7 +2,7 @@
 
 use super::formats::ENTRY_FIELDS;
 use super::number::Marks;
-use crate::ir::Word;
+use crate::ir::{ToUsize, Word};
 use crate::source::Diagnostic;
 
 /// Four words for each processor of a 4096×4096 mesh.
@@ -133,7 +133,7 @@ impl Table {
             None | Some(Form::Int) => Cell::Int(word),
             Some(Form::Float) => Cell::Float(f64::from_bits(word as u64)),
             Some(Form::Text) => {
-                let rest = &self.texts[word as usize..];
+                let rest = &self.texts[word.to_usize()..];
                 Cell::Text(&rest[..rest.bytes().position(|byte| byte == b'\n').unwrap_or(0)])
             }
         }
@@ -194,7 +194,7 @@ impl Table {
 
     pub(super) fn line_of(&self, index: usize) -> Option<u32> {
         let scaled = (index as u64 * self.lines.len() as u64).checked_div(self.len() as u64)?;
-        self.lines.get(scaled as usize).copied()
+        self.lines.get(scaled.to_usize()).copied()
     }
 }
 

@@ -29,6 +29,26 @@ use std::sync::Arc;
 /// Every value is 64 bits: an int, a node, a link's number, 0 or 1, or the bits of a float.
 pub type Word = i64;
 
+/// Takes the place of `as usize`, which on a 32-bit computer would make index 2³² index 0.
+pub trait ToUsize {
+    /// What is negative or does not fit becomes larger than any length.
+    fn to_usize(self) -> usize;
+}
+
+impl ToUsize for u64 {
+    #[inline(always)]
+    fn to_usize(self) -> usize {
+        usize::try_from(self).unwrap_or(usize::MAX)
+    }
+}
+
+impl ToUsize for Word {
+    #[inline(always)]
+    fn to_usize(self) -> usize {
+        (self as u64).to_usize()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Int,

@@ -3,7 +3,7 @@
 use super::{Error, NamedPath, Script};
 use crate::check::{Arguments, InputShape};
 use crate::data::{self, Contents, Extent, Fields, Table};
-use crate::ir::{Input, Program, Rows, Type};
+use crate::ir::{Input, Program, Rows, ToUsize, Type};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
 use std::borrow::Cow;
@@ -150,7 +150,7 @@ fn processors_named(input: &Input, rows: &Rows) -> Option<usize> {
     let mut highest = *rows.sources.as_ref()?.iter().max()? as usize;
     for (column, words) in input.columns.iter().zip(&rows.columns) {
         if column.ty == Type::Node {
-            highest = words.iter().fold(highest, |highest, &node| highest.max(node as usize));
+            highest = words.iter().fold(highest, |highest, &node| highest.max(node.to_usize()));
         }
     }
     Some(highest + 1)

@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::data::{counted, draw_grid, draw_list, show_word};
-use crate::ir::{Column, Output, OutputShape, Rows, Topology, Type};
+use crate::ir::{Column, Output, OutputShape, Rows, ToUsize, Topology, Type};
 use crate::machine::Print;
 use crate::source::printable;
 
@@ -39,7 +39,7 @@ pub fn report(report: &Report, topology: &Topology) -> String {
     let phases = report.phases.iter().map(|phase| {
         let queue = (report.max_queue > 0).then(|| format!("max_queue {}", phase.max_queue));
         let name = format!("phase \"{}\"", printable(&phase.name));
-        [name, counted(phase.steps as usize, "step")].into_iter().chain(queue).collect()
+        [name, counted(phase.steps.to_usize(), "step")].into_iter().chain(queue).collect()
     });
     let checks = report.checks.iter().map(|check| {
         vec![if check.ok { "ok" } else { "FAILED" }.into(), printable(&check.message).to_string()]
@@ -67,7 +67,7 @@ pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
                 if output.columns.get(2).is_some_and(|it| it.ty != Type::Node) { 2 } else { 1 };
             let mut cells = vec![String::new(); topology.size()];
             for (&node, &word) in rows.columns[0].iter().zip(&rows.columns[shown]) {
-                let cell = &mut cells[node as usize];
+                let cell = &mut cells[node.to_usize()];
                 *cell += if cell.is_empty() { "" } else { "," };
                 *cell += &show_word(output.columns[shown].ty, word);
             }

@@ -12,7 +12,7 @@ pub use shape::{Record, Shape, TYPES};
 use super::builtins::Builtin;
 use super::lower::Env;
 use super::view::{Selection, View};
-use crate::ir::{Expr, FieldId, MemoryId, Place, QueueId, Span, TableId};
+use crate::ir::{Expr, FieldId, MemoryId, Place, QueueId, Span, TableId, ToUsize};
 use crate::syntax::ast;
 use std::rc::Rc;
 
@@ -141,7 +141,7 @@ impl Array {
 
 impl Range {
     pub fn len(&self) -> Option<usize> {
-        Some(self.to.word()?.saturating_sub(self.from.word()?).max(0) as usize)
+        Some(self.to.word()?.saturating_sub(self.from.word()?).max(0).to_usize())
     }
 
     /// The item that a loop reaches after `done` others.

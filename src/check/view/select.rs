@@ -1,7 +1,7 @@
 //! Cutting a view's parts further.
 
 use super::{Axis, Cut, Misfit, Scalar, Selection, View};
-use crate::ir::{Domain, Kind};
+use crate::ir::{Domain, Kind, ToUsize};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -59,7 +59,7 @@ impl View {
             return misfit("a view needs an axis", "name one, as in `axes(0)`");
         }
         Ok(Self {
-            axes: axes.iter().map(|&k| self.axes[k as usize].clone()).collect(),
+            axes: axes.iter().map(|&k| self.axes[k.to_usize()].clone()).collect(),
             ..self.clone()
         })
     }
@@ -102,8 +102,8 @@ impl View {
                     "choose a divisor, or cut out a `region` first",
                 );
             }
-            if axis.side != side as usize {
-                axis.side = side as usize;
+            if axis.side != side.to_usize() {
+                axis.side = side.to_usize();
                 axis.cuts.push(Cut::Repeat(axis.side));
             }
         }
@@ -123,7 +123,7 @@ impl View {
                     format!("this axis is 0..{}", axis.side),
                 );
             }
-            let (start, end) = (range.start as usize, range.end as usize);
+            let (start, end) = (range.start.to_usize(), range.end.to_usize());
             if self.path.is_none() {
                 // Every active run is a whole number of parts.
                 let parts =

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 fn sorts(network: &Network, mut bits: Vec<bool>) -> bool {
     for Comparator { low, high } in network.comparators() {
-        if bits[high as usize] < bits[low as usize] {
+        if bits[low as usize] && !bits[high as usize] {
             bits.swap(low as usize, high as usize);
         }
     }

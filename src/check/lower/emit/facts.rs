@@ -190,7 +190,10 @@ impl<'a> Checker<'a> {
             let hint = format!("it must be at least {least}");
             return error(span, format!("{what} cannot be {count}"), hint);
         }
-        Ok(count as usize)
+        usize::try_from(count).or_else(|_| {
+            let hint = format!("on this computer it can be at most {}", usize::MAX);
+            error(span, format!("{what} cannot be {count}"), hint)
+        })
     }
 
     pub fn uniform(&mut self, value: &Value<'a>, span: Span, what: &str) -> Res<()> {

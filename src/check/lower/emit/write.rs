@@ -126,7 +126,7 @@ impl<'a> Checker<'a> {
             }
             Some(Expr::Field(place)) => {
                 let word = match self.storage.usage(place.field) {
-                    FieldUse::Counter(Some(modulus)) => word.clone() % modulus as usize,
+                    FieldUse::Counter(Some(modulus)) => word.clone() % Scalar::int(modulus),
                     _ => word.clone(),
                 };
                 let span = if place.index.is_some() { place.span } else { self.shown(span) };

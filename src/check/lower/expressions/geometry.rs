@@ -4,7 +4,7 @@ use super::*;
 use crate::check::builtins::Builtin;
 use crate::check::value::Sparse;
 use crate::check::view::Selection;
-use crate::ir::{Domain, Kind as Network, Piece};
+use crate::ir::{Domain, Kind as Network, Piece, ToUsize};
 
 /// `links` is a list with an item for each, and `complete` has one for every processor.
 const MOST_LISTED_LINKS: usize = 1024;
@@ -293,7 +293,7 @@ impl<'a> Checker<'a> {
         }
         let axis = self.inside(axis, view.dimensions(), "axis", arg.span)?;
         if let Some(k) = axis.word() {
-            return Ok(word(k as usize));
+            return Ok(word(k.to_usize()));
         }
         let choices = (0..view.dimensions()).map(|k| (k, word(k)));
         let first = if view.dimensions() > 0 { word(0) } else { Scalar::int(0) };

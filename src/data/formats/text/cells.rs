@@ -2,6 +2,7 @@
 
 use crate::data::formats::Lines;
 use crate::data::table::error_on;
+use crate::ir::ToUsize;
 use crate::source::Diagnostic;
 use csv::StringRecord;
 use std::borrow::Cow;
@@ -68,7 +69,7 @@ pub fn for_each_record(
     let mut line = lines.number + 1;
     // The reader fails only on bytes that are not UTF-8, which a `str` cannot hold.
     while reader.read_record(&mut cells).unwrap_or(false) {
-        let end = reader.position().byte() as usize;
+        let end = reader.position().byte().to_usize();
         // It passes over blank lines, and counts only one kind of line ending.
         let own = text[start..end].trim_start_matches(['\r', '\n']);
         line += line_endings(&text, start, end - own.len());
