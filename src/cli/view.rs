@@ -2,11 +2,12 @@
 
 use super::shared::{self, RunOptions};
 use crate::data::{self, OutputFile};
+use crate::ir::InputDefault;
 use crate::picture::Theme;
-use crate::session::{self, Error, Exit, Script};
+use crate::session::{self, Compiled, Error, Exit, InputFile, Script};
 use crate::source::Diagnostic;
-use crate::tools::view::{self, Format, MAX_FRAMES, Picture, Steps, Viewer};
-use crate::trace::{Reader, Status};
+use crate::tools::view::{self, Film, Format, MAX_FRAMES, Picture, Steps, Viewer};
+use crate::trace::{Reader, Recording, Status};
 use clap::value_parser;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -18,20 +19,26 @@ pub struct Args {
     /// A .mesh file, a bundled program's name, or a .jsonl trace
     #[arg(value_name = "PROGRAM|TRACE")]
     source: PathBuf,
+    /// Another, to show beside the first and compare with it
+    #[arg(value_name = "VARIANT")]
+    variant: Option<PathBuf>,
     /// Where to draw: a .html, .svg, .png, .pdf, .gif or .tex file
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
     run: RunOptions,
-    /// The steps to show, such as 12, 0..=20, peak or 0,5,last [default: the whole run]
+    /// The steps to show, such as 12, 0..=20, peak, difference or 0,5,last [default: the whole run]
     #[arg(long, visible_alias = "step", value_name = "STEPS", value_delimiter = ',')]
     steps: Vec<Steps>,
     /// Show at most this many of the steps, evenly spread
     #[arg(long, value_name = "K", value_parser = value_parser!(u16).range(1..=MAX_FRAMES as i64))]
     frames: Option<u16>,
-    /// Colour by a variable or a packet's field, or by source, queue, waits or load
-    #[arg(long, visible_alias = "color", value_name = "NAME")]
-    colour: Option<String>,
+    /// Colour by a variable or a packet's field, or by source, queue, waits or load; a picture takes several
+    #[arg(long, visible_alias = "color", value_name = "NAME", value_delimiter = ',')]
+    colour: Vec<String>,
+    /// Leave out a picture's heading, where a paper gives it a caption
+    #[arg(long)]
+    no_title: bool,
     /// [default: light; a page follows its reader's setting]
     #[arg(long)]
     theme: Option<Theme>,
@@ -46,7 +53,7 @@ pub struct Args {
     fps: Option<u8>,
     /// Draw the comparator diagram of a compare-exchange program instead
     #[arg(long, visible_alias = "comparators")]
-    #[arg(conflicts_with_all = ["steps", "frames", "colour", "width", "columns", "fps"])]
+    #[arg(conflicts_with_all = ["variant", "steps", "frames", "colour", "width", "columns", "fps"])]
     network: bool,
 }
 
@@ -58,16 +65,21 @@ fn view(args: &Args) -> Result<Exit, Error> {
     session::exit_on_ctrl_c();
     let format = Format::of(&args.output)?;
     let run = args.run.clone().apply()?;
-    let read = run.inputs.iter().map(|input| input.path.as_path()).chain([args.source.as_path()]);
-    args.refuse_to_replace(read)?;
+    let inputs = run.inputs.iter().map(|input| input.path.as_path());
+    args.refuse_to_replace(inputs.chain(args.paths()))?;
     let mut file = OutputFile::create(&args.output)?;
-    let (picture, failure) = match open_trace(&args.source)? {
-        Some(trace) => (args.draw_trace(trace, &run, format)?, None),
-        None => args.draw_program(&run, format)?,
+    let mut sources = args.open(&run)?;
+    let (picture, failure) = if args.network {
+        (args.draw_network(&sources[0], format)?, None)
+    } else {
+        args.draw(&mut sources, &run, format)?
     };
     let written = file.write_all(&picture.bytes);
     data::written(file.name(), written)?;
     file.commit()?;
+    if let Some(verdict) = picture.verdict {
+        shared::note(&format!("{}\n", crate::source::printable(&verdict)));
+    }
     if let Some(sampling) = picture.sampling {
         let name = args.output.display();
         shared::note(&format!("{name} is {sampling}; --steps A..B shows a part in full.\n"));
@@ -80,12 +92,17 @@ impl Args {
         view::Options {
             steps: self.steps.clone(),
             frames: self.frames.map(usize::from),
-            colour: self.colour.clone(),
+            colours: self.colour.clone(),
             theme: self.theme,
             width: self.width,
             columns: self.columns.map(usize::from),
             fps: self.fps,
+            untitled: self.no_title,
         }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.source].into_iter().chain(&self.variant).map(PathBuf::as_path)
     }
 
     fn refuse_to_replace<'a>(&self, mut read: impl Iterator<Item = &'a Path>) -> Result<(), Error> {
@@ -98,78 +115,192 @@ impl Args {
         }
     }
 
-    /// A failed run is drawn as far as it came, and its error comes with the picture.
-    fn draw_program(
-        &self,
-        run: &session::Options,
-        format: Format,
-    ) -> Result<(Picture, Option<Error>), Error> {
-        let script = Script::load(&self.source)?;
-        self.refuse_to_replace(script.files())?;
-        let compiled = script.compile(&run.params, &session::read_inputs(&run.inputs)?)?;
-        let (executable, options) = (compiled.executable().clone(), self.options());
-        let program = &executable.program;
-        if self.network {
-            let Format::Still(format) = format else {
-                return refuse(
-                    "a comparator diagram does not move",
-                    "write a .svg, .png, .pdf or .tex file",
-                );
+    /// The options that set up a run go to each program, and none to a trace.
+    fn open(&self, run: &session::Options) -> Result<Vec<Source>, Error> {
+        let inputs = run.inputs.iter().map(|input| input.path.as_path());
+        if self.paths().chain(inputs).filter(|path| data::is_standard(path)).count() > 1 {
+            return refuse(
+                "two things are to come from standard input",
+                "give all but one of them a file",
+            );
+        }
+        let mut files: Option<Vec<InputFile>> = None;
+        let mut sources = Vec::new();
+        for path in self.paths() {
+            if let Some(trace) = Source::trace(path)? {
+                sources.push(trace);
+                continue;
+            }
+            let script = Script::load(path)?;
+            self.refuse_to_replace(script.files())?;
+            let files = match &mut files {
+                Some(files) => files,
+                none => none.insert(session::read_inputs(&run.inputs)?),
             };
-            let bytes = view::diagram(program, format, &options);
-            let bytes = bytes.map_err(|error| Error::refused(vec![error], &program.sources))?;
-            return Ok((Picture { bytes, sampling: None }, None));
+            sources.push(Source::Program(script.compile(&run.params, files)?));
         }
-        let mut viewer = Viewer::new(program, format, &options)?;
-        let settings = run.settings();
-        viewer.recorder.stop_on_error(settings.control.clone());
-        let mut machine = compiled.start(run.pattern.as_deref(), settings)?;
-        let outcome = shared::watch(&mut machine, Some(&mut viewer.recorder));
-        // With no run left to interrupt, Ctrl-C ends the drawing at once.
-        drop(machine);
-        viewer.recorder.check()?;
-        if outcome.status == Status::Interrupted {
-            outcome.clone().into_result()?;
+        if let (None, Source::Trace { path, recording, .. }) = (files, &sources[0]) {
+            let is_set_up =
+                !run.params.is_empty() || !run.inputs.is_empty() || run.pattern.is_some();
+            if is_set_up || run.max_steps.is_some() || ![0, recording.seed].contains(&run.seed) {
+                let name = data::input_name(path);
+                return refuse(
+                    format!(
+                        "{name} is a trace, whose parameters, input and seed are already fixed"
+                    ),
+                    "leave those options out, or view the program",
+                );
+            }
         }
-        // A fault may be why a step or a variable that was asked for is missing.
-        match (viewer.finish(run.seed, outcome.end()), outcome.error) {
-            (Ok(picture), failure) => Ok((picture, failure)),
-            (Err(error), failure) => Err(failure.unwrap_or(error.into())),
-        }
+        Ok(sources)
     }
 
-    fn draw_trace(
-        &self,
-        trace: Box<dyn BufRead>,
-        run: &session::Options,
-        format: Format,
-    ) -> Result<Picture, Error> {
-        let name = data::input_name(&self.source);
-        let (recording, reader) = Reader::open(&name, trace)?;
-        let filter = &recording.filter;
-        let session::Options { params, inputs, pattern, seed, max_steps } = run;
-        let is_set_up = !params.is_empty() || !inputs.is_empty() || pattern.is_some();
-        if is_set_up || max_steps.is_some() || ![0, recording.seed].contains(seed) {
-            return refuse(
-                format!("{name} is a trace, whose parameters, input and seed are already fixed"),
-                "leave those options out, or view the program",
-            );
-        } else if self.network {
+    fn draw_network(&self, source: &Source, format: Format) -> Result<Picture, Error> {
+        let Source::Program(compiled) = source else {
             return refuse(
                 "a trace has the swaps but not the comparisons that a diagram shows",
                 "give --network the program",
             );
-        } else if filter.is_narrow() || !filter.keeps_step(0) {
+        };
+        let Format::Still(format) = format else {
+            return refuse(
+                "a comparator diagram does not move",
+                "write a .svg, .png, .pdf or .tex file",
+            );
+        };
+        let program = compiled.program();
+        let bytes = view::diagram(program, format, &self.options());
+        let bytes = bytes.map_err(|error| Error::refused(vec![error], &program.sources))?;
+        Ok(Picture { bytes, sampling: None, verdict: None })
+    }
+
+    /// A failed run is drawn as far as it came, and its error comes with the picture.
+    fn draw(
+        &self,
+        sources: &mut [Source],
+        run: &session::Options,
+        format: Format,
+    ) -> Result<(Picture, Option<Error>), Error> {
+        let options = self.options();
+        let mut viewer = Viewer::new(format, &options, sources.len() > 1)?;
+        let mut failure = None;
+        let mut record = |viewer: &Viewer, sources: &mut [Source]| {
+            let films = sources.iter_mut().map(|source| source.record(viewer, run, &mut failure));
+            films.collect::<Result<Vec<_>, _>>()
+        };
+        let mut films = record(&viewer, sources)?;
+        if viewer.pin(&films) && self.paths().all(can_be_read_again) {
+            films.clear();
+            films = record(&viewer, sources)?;
+        }
+        // A fault may be why a step or a variable that was asked for is missing.
+        match viewer.draw(films) {
+            Ok(picture) => Ok((picture, failure)),
+            Err(error) => Err(failure.unwrap_or(error.into())),
+        }
+    }
+}
+
+/// Where a run's events come from.
+enum Source {
+    Program(Compiled),
+    /// The reader is gone once it has been used.
+    Trace {
+        path: PathBuf,
+        recording: Box<Recording>,
+        reader: Option<Reader<Box<dyn BufRead>>>,
+    },
+}
+
+impl Source {
+    /// `None` if the path is not meant as a trace.
+    fn trace(path: &Path) -> Result<Option<Self>, Error> {
+        let Some(input) = open_trace(path)? else { return Ok(None) };
+        let name = data::input_name(path);
+        let (recording, reader) = Reader::open(&name, input)?;
+        if recording.filter.is_narrow() || !recording.filter.keeps_step(0) {
             return refuse(
                 format!("{name} was recorded with --trace-only, so it lacks the machine's state"),
                 "record the whole run, or view the program with --steps A..B",
             );
         }
-        let options = self.options();
-        let mut viewer = Viewer::new(&recording.program, format, &options)?;
-        let end = reader.replay(&recording, &mut viewer.recorder)?;
-        Ok(viewer.finish(recording.seed, end)?)
+        Ok(Some(Self::Trace {
+            path: path.into(),
+            recording: recording.into(),
+            reader: Some(reader),
+        }))
     }
+
+    /// Keeps a failed run's error in `failure`, unless there is one.
+    fn record(
+        &mut self,
+        viewer: &Viewer,
+        run: &session::Options,
+        failure: &mut Option<Error>,
+    ) -> Result<Film, Error> {
+        match self {
+            Self::Trace { path, recording, reader } => {
+                let name = data::input_name(path);
+                let Some(reader) = reader.take() else {
+                    let again = Self::trace(path)?;
+                    let mut again =
+                        again.ok_or(Diagnostic::new(format!("{name} has just changed")))?;
+                    return again.record(viewer, run, failure);
+                };
+                let mut recorder = viewer.recorder(&recording.program)?;
+                let end = reader.replay(recording, &mut recorder)?;
+                Ok(recorder.finish(&[format!("trace {name}")], recording.seed, end)?)
+            }
+            Self::Program(compiled) => {
+                let mut recorder = viewer.recorder(compiled.program())?;
+                let settings = run.settings();
+                recorder.stop_on_error(settings.control.clone());
+                let mut machine = compiled.clone().start(run.pattern.as_deref(), settings)?;
+                let outcome = shared::watch(&mut machine, Some(&mut recorder));
+                // With no run left to interrupt, Ctrl-C ends the drawing at once.
+                drop(machine);
+                recorder.check()?;
+                if outcome.status == Status::Interrupted {
+                    outcome.clone().into_result()?;
+                }
+                let film = recorder.finish(&origin(compiled, run), run.seed, outcome.end())?;
+                *failure = failure.take().or(outcome.error);
+                Ok(film)
+            }
+        }
+    }
+}
+
+/// The files and patterns that a program's inputs come from.
+fn origin(compiled: &Compiled, run: &session::Options) -> Vec<String> {
+    let mut parts = Vec::new();
+    for input in &run.inputs {
+        let file = input.path.file_name().map_or(&*input.path, Path::new);
+        parts.push(format!("input {}", data::input_name(file)));
+    }
+    let inputs = compiled.program().inputs.iter();
+    let unread = inputs.filter(|input| !compiled.arguments().inputs.contains_key(&input.name));
+    let mut defaults: Vec<_> = unread
+        .filter_map(|input| match &input.default {
+            InputDefault::Pattern { name, .. } => Some((&input.name, name)),
+            _ => None,
+        })
+        .collect();
+    if let Some(pattern) = &run.pattern {
+        parts.push(format!("pattern {pattern}"));
+        // It takes the place of the default of the input that it names, or else of the first.
+        let target = pattern.split_once('=').map(|(input, _)| input);
+        let replaced = defaults.iter().position(|(input, _)| target.is_none_or(|it| it == *input));
+        replaced.map(|place| defaults.remove(place));
+    }
+    parts.extend(defaults.iter().map(|(_, pattern)| format!("pattern {pattern}")));
+    parts.dedup();
+    parts
+}
+
+/// A program is held in memory, whether it is a file or bundled; a pipe is gone once it is read.
+fn can_be_read_again(path: &Path) -> bool {
+    !data::is_standard(path) && (path.is_file() || !path.exists())
 }
 
 /// The contents of `path` if it is meant as a trace: by its name, or because it begins as JSON

@@ -25,6 +25,8 @@ pub struct Palette {
     pub rule: Colour,
     /// The fill of something empty.
     pub surface: Colour,
+    /// For what went wrong.
+    pub alarm: Colour,
     /// For categories: Okabe and Ito's set, with the yellow darkened on white.
     pub series: [Colour; 8],
     /// Evenly spaced stops for magnitudes, ordered by lightness.
@@ -46,6 +48,7 @@ static LIGHT: Palette = Palette {
     muted: Colour::hex(0x5b6470),
     rule: Colour::hex(0xd0d5dc),
     surface: Colour::hex(0xeff1f4),
+    alarm: Colour::hex(0xd1112b),
     series: colours([
         0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x1b1f24, 0xa39a12,
     ]),
@@ -60,6 +63,7 @@ static DARK: Palette = Palette {
     muted: Colour::hex(0x9aa4b2),
     rule: Colour::hex(0x39414e),
     surface: Colour::hex(0x1d222c),
+    alarm: Colour::hex(0xff6b78),
     series: colours([
         0x56b4e9, 0xf0812c, 0x19c092, 0xcc79a7, 0xe6b422, 0x3a83d6, 0xe8ebf0, 0xf0e442,
     ]),

@@ -13,7 +13,7 @@ mod text;
 mod writer;
 
 pub use filter::{Filter, step_range};
-pub use read::Reader;
+pub use read::{Reader, Recording};
 pub use state::State;
 pub use writer::{Form, Writer};
 

@@ -1,55 +1,105 @@
-// Makes pages with the `mesh` binary, and opens them in headless Chromium.
+// Makes pages with the `mesh` binary, and opens them in the browser that BROWSER names.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
 const root = resolve(import.meta.dirname, "../..");
 const binary = process.env.MESH ?? join(root, "target/debug/mesh");
-export const folder = mkdtempSync(join(tmpdir(), "mesh-page-"));
+const folder = mkdtempSync(join(tmpdir(), "mesh-page-"));
+/** In milliseconds; only a hang takes this long, even on a busy computer. */
+const PATIENCE = 90_000;
 
-const onPath = process.env.PATH.split(delimiter).map((directory) => join(directory, "chromium"));
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? onPath.find(existsSync),
-  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
-});
+function onPath(...names) {
+  const folders = process.env.PATH.split(delimiter);
+  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+}
+
+const BROWSERS = {
+  chromium: {
+    browser: "chrome",
+    executablePath: process.env.CHROMIUM ?? onPath("chromium"),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+    ],
+  },
+  firefox: {
+    browser: "firefox",
+    executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox"),
+  },
+};
+export const browserName = process.env.BROWSER in BROWSERS ? process.env.BROWSER : "chromium";
+const browser = await puppeteer.launch({ ...BROWSERS[browserName], timeout: PATIENCE });
 
 after(async () => {
   await browser.close();
   rmSync(folder, { recursive: true });
 });
 
-/** Runs `mesh` beside the Rust tests' programs. */
+/** Runs `mesh` beside the Rust tests' programs. A run may fail, but not be refused. */
 export function mesh(words, ...more) {
   const cwd = join(root, "tests/suite/view");
-  return execFileSync(binary, [...words.split(" "), ...more], { cwd, stdio: "pipe" });
+  const options = { cwd, encoding: "utf8" };
+  const { status, stdout, stderr } = spawnSync(binary, [...words.split(" "), ...more], options);
+  assert.ok(status === 0 || status === 1, stderr);
+  return stdout;
 }
 
-let pages = 0;
+/** By command: the file that it has written. */
+const files = new Map();
+
+/** The file that `mesh WORDS FILE` writes. */
+export function made(words, extension) {
+  const key = `${words} ${extension}`;
+  if (!files.has(key)) {
+    files.set(key, join(folder, `${files.size}.${extension}`));
+    mesh(words, files.get(key));
+  }
+  return files.get(key);
+}
+
+/** The events of a run. */
+export function trace(words) {
+  const lines = readFileSync(made(`run ${words} --trace`, "jsonl"), "utf8");
+  return lines.trim().split("\n").slice(1).map(JSON.parse);
+}
 
 /** The page of `mesh view WORDS`. The test fails if it logs an error or asks for anything else. */
-export async function open(test, words, options = {}) {
-  const file = join(folder, `${pages++}.html`);
-  mesh(`view ${words} -o`, file);
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
-  const url = pathToFileURL(file).href;
+export async function open(test, words, { hash = "", ...viewport } = {}) {
+  const url = pathToFileURL(made(`view ${words} -o`, "html")).href;
+  const page = await browser.newPage();
+  page.setDefaultTimeout(PATIENCE);
+  await page.setViewport({ width: 1366, height: 768, ...viewport });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  page.on(
+    "request",
+    (request) => /^(file|data):/.test(request.url()) || faults.push(request.url()),
+  );
   test.after(async () => {
     await page.close();
     assert.deepEqual(faults, []);
   });
-  await page.goto(url);
-  await page.locator("#status").waitFor({ state: "detached" });
+  await page.goto(url + hash);
+  await loaded(page);
+  return page;
+}
+
+export async function loaded(page) {
+  await page.waitForFunction(
+    () => !document.getElementById("status")?.textContent.startsWith("Loading"),
+  );
+  assert.deepEqual(await texts(page, "#status"), []);
   await settle(page);
-  return { page, file };
+  await settle(page);
 }
 
 /** Waits until the page has drawn what was asked of it. */
@@ -59,32 +109,79 @@ export function settle(page) {
   );
 }
 
+/** Presses keys such as `End` or `Shift+ArrowRight`. */
 export async function press(page, ...keys) {
   for (const key of keys) {
-    await page.keyboard.press(key);
+    const isShifted = key.startsWith("Shift+");
+    if (isShifted) await page.keyboard.down("Shift");
+    await page.keyboard.press(key.replace("Shift+", "").replace("Space", " "));
+    if (isShifted) await page.keyboard.up("Shift");
     await settle(page);
   }
 }
 
+export async function click(page, selector) {
+  await page.click(selector);
+  await settle(page);
+}
+
 /** Types a number into one of the page's fields. */
 export async function enter(page, field, number) {
-  await page.fill(`#${field}`, "");
-  await page.fill(`#${field}`, String(number));
+  await page.focus(`#${field}`);
+  await page.keyboard.type(String(number));
   await press(page, "Enter");
 }
 
 export function reaches(page, step) {
-  return page.waitForFunction((step) => document.getElementById("step").value === `${step}`, step);
+  return page.waitForFunction(
+    (step) => document.getElementById("step").value === `${step}`,
+    {},
+    step,
+  );
+}
+
+export function value(page, field) {
+  return page.$eval(`#${field}`, (field) => field.value);
+}
+
+export function texts(page, selector) {
+  return page.$$eval(selector, (all) => all.map((it) => it.textContent));
+}
+
+export async function text(page, selector) {
+  return (await texts(page, selector)).join("\n");
+}
+
+/** Where each of these elements is, unless it is hidden. */
+export function boxes(page, selector) {
+  return page.$$eval(selector, (all) =>
+    all
+      .filter((it) => it.checkVisibility())
+      .map((it) => ({ name: it.id || it.textContent, ...it.getBoundingClientRect().toJSON() })),
+  );
+}
+
+export function overlap(a, b) {
+  const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+  return Math.min(across, Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top)) > 1;
+}
+
+/** Whether an element is in the window, and neither covered nor scrolled out of its list. */
+export function isInSight(page, selector) {
+  return page.$eval(selector, (it) => {
+    const { left, top, width, height } = it.getBoundingClientRect();
+    return it.contains(document.elementFromPoint(left + width / 2, top + Math.min(height / 2, 8)));
+  });
 }
 
 /** The inspector's rows, as an object. */
 export async function details(page) {
   const [names, values] = await Promise.all(
-    ["dt", "dd"].map((tag) => page.locator(`#details ${tag}`).allTextContents()),
+    ["dt", "dd"].map((it) => texts(page, `#details ${it}`)),
   );
   return Object.fromEntries(names.map((name, k) => [name, values[k]]));
 }
 
 export function picture(page) {
-  return page.locator("#stage").evaluate((canvas) => canvas.toDataURL());
+  return page.$eval(".stage", (canvas) => canvas.toDataURL());
 }

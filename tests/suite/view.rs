@@ -1,5 +1,8 @@
 //! `mesh view`, as far as files show it. The page itself is tested in a browser, in tests/page.
 
+mod comparing;
+mod truth;
+
 use crate::support::{Folder, mesh, report};
 use proptest::prelude::*;
 use resvg::usvg::roxmltree::Document;
@@ -14,9 +17,16 @@ const MACHINES: [(&str, &str); 6] = [
     ("torus.mesh", include_str!("view/torus.mesh")),
 ];
 
+const PROGRAMS: [(&str, &str); 4] = [
+    ("branches.mesh", include_str!("view/branches.mesh")),
+    ("failing.mesh", include_str!("view/failing.mesh")),
+    ("shift.mesh", include_str!("view/shift.mesh")),
+    ("variant.mesh", include_str!("view/variant.mesh")),
+];
+
 fn folder() -> Folder {
     let folder = Folder::new();
-    for (name, text) in MACHINES {
+    for (name, text) in MACHINES.into_iter().chain(PROGRAMS) {
         folder.write(name, text);
     }
     folder
@@ -41,13 +51,23 @@ fn texts(svg: &str) -> Vec<String> {
     texts.map(|node| node.text().unwrap_or_default().to_owned()).collect()
 }
 
+/// An SVG without anything that says where the run came from.
+fn untitled(folder: &Folder, arguments: &str) -> Vec<String> {
+    let svg = draw_text(folder, &format!("{arguments} --no-title"), "svg");
+    svg.lines().filter(|line| !line.starts_with("<title>")).map(Into::into).collect()
+}
+
 fn steps_shown(svg: &str) -> Vec<u64> {
     texts(svg).iter().filter_map(|text| text.strip_prefix("step ")?.parse().ok()).collect()
 }
 
 /// What a page knows of its run.
 fn run_of(page: &str) -> Value {
-    let (_, rest) = page.split_once("<script id=\"run\" type=\"application/json\">").unwrap();
+    show_of(page)["runs"][0].take()
+}
+
+fn show_of(page: &str) -> Value {
+    let (_, rest) = page.split_once("<script id=\"show\" type=\"application/json\">").unwrap();
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
 
@@ -92,11 +112,13 @@ fn a_trace_gives_the_same_picture_as_its_run() {
     let folder = folder();
     for program in ["greedy -p n=4 --seed 3", "shearsort -p n=4", "list_rank", "markup.mesh"] {
         folder.mesh(&format!("run {program} --trace run.jsonl")).exits(0);
-        assert!(draw(&folder, "run.jsonl", "svg") == draw(&folder, program, "svg"), "{program}");
+        let [stored, live] = ["run.jsonl", program].map(|it| untitled(&folder, it));
+        assert!(stored == live, "{program}");
     }
     let trace = folder.read("run.jsonl");
     folder.mesh_with_stdin("view - -o piped.svg", &trace).exits(0);
-    assert_eq!(folder.read("piped.svg"), folder.read("out.svg"));
+    let piped = folder.read("piped.svg");
+    assert!(piped.contains("trace standard input") && steps_shown(&piped) == [0, 1, 2]);
 }
 
 proptest! {
@@ -245,6 +267,9 @@ fn mistakes_are_explained_and_leave_the_old_file() {
         ("greedy --step 999", "there is no step 999"),
         ("greedy --step soon", "10..=20"),
         ("greedy --colour dset", "dest, source, queue"),
+        ("greedy --step difference", "name two programs"),
+        ("greedy greedy --step difference", "agree at every step"),
+        ("- -", "standard input"),
         ("greedy --frames 257", "at most 256"),
         ("life -p n=2049", "too large to draw"),
     ] {

@@ -1,7 +1,8 @@
 //! The ways in which a film can be coloured.
 
-use super::film::{Film, LOAD, QUEUE, SOURCE, Variable, WAITS, number};
-use crate::ir::{Kind, Type, Word};
+use super::film::{Film, LOAD, QUEUE, SOURCE, Variable, WAITS};
+use super::layout::Notation;
+use crate::ir::{Kind, Topology, Type, Word};
 use crate::picture::{Colour, Palette};
 use crate::source::Diagnostic;
 use serde::Serialize;
@@ -14,20 +15,33 @@ pub struct Colouring {
     pub subject: Subject,
     /// Unused for [`Subject::Queues`], which counts packets.
     pub values: Variable,
+    /// What processors and cells show. If the subject is packets, only while there are none.
+    pub layers: Vec<Layer>,
     pub scale: Scale,
+    /// Says what the numbers in a picture are.
+    pub numbers: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Subject {
-    Processors,
-    Cells { site: usize },
+    /// Processors or memory cells.
+    Sites,
     Packets,
     Queues,
     Links,
 }
 
+/// A variable, or a field of a memory, whose holders are the sites from `site` on.
 #[derive(Serialize)]
+pub struct Layer {
+    pub site: usize,
+    pub values: Variable,
+    /// If not, it shows only as numbers.
+    pub coloured: bool,
+}
+
+#[derive(Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Scale {
     /// Values outside the range are grey; `clipped` says that there are some.
@@ -47,6 +61,22 @@ impl Scale {
             Self::Ramp { low, high, .. } => (low, high),
             Self::Heat { high } => (0.0, high),
             Self::Place { .. } | Self::Kinds { .. } => (0.0, 0.0),
+        }
+    }
+
+    /// Stretches a scale of magnitudes over the values of another.
+    fn include(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::Heat { high }, Self::Heat { high: other }) => *high = high.max(*other),
+            (
+                Self::Ramp { low, high, clipped },
+                Self::Ramp { low: from, high: to, clipped: cut },
+            ) => {
+                *low = low.min(*from);
+                *high = high.max(*to);
+                *clipped |= cut;
+            }
+            _ => {}
         }
     }
 
@@ -83,13 +113,28 @@ pub fn colourings(film: &Film) -> Vec<Colouring> {
             true => format!("{name}#2"),
             false => name.into(),
         };
-        let scale = scale.unwrap_or_else(|| natural_scale(film, values));
-        all.push(Colouring { name, title, subject, values: values.clone(), scale });
+        let layers = layers(film, subject, values);
+        let mut scale = scale.unwrap_or_else(|| natural_scale(film, values));
+        for layer in layers.iter().filter(|layer| layer.coloured) {
+            scale.include(&natural_scale(film, &layer.values));
+        }
+        let is_shared = subject == Subject::Packets && !layers.is_empty();
+        let title = if is_shared { format!("{}, carried or at rest", values.name) } else { title };
+        let numbers = explain_numbers(film, &title, values, &layers);
+        all.push(Colouring {
+            name,
+            title,
+            subject,
+            values: values.clone(),
+            layers,
+            scale,
+            numbers,
+        });
     };
     let own = |ty, track| Variable { name: String::new(), ty, len: 1, track };
 
     for variable in cast.variables.iter().filter(|variable| variable.len > 0) {
-        add(&variable.name, variable.name.clone(), Subject::Processors, variable, None);
+        add(&variable.name, variable.name.clone(), Subject::Sites, variable, None);
     }
     for memory in &cast.memories {
         for column in &memory.columns {
@@ -97,7 +142,7 @@ pub fn colourings(film: &Film) -> Vec<Colouring> {
                 1 => memory.name.clone(),
                 _ => format!("{}.{}", memory.name, column.name),
             };
-            add(&name, name.clone(), Subject::Cells { site: memory.site }, column, None);
+            add(&name, name.clone(), Subject::Sites, column, None);
         }
     }
     for column in &cast.columns {
@@ -129,18 +174,32 @@ pub fn colourings(film: &Film) -> Vec<Colouring> {
         add("load", "link load".into(), Subject::Links, &own(Type::Int, LOAD), Some(scale));
     }
 
+    let first_changes = film.reel.frames.first().map_or(&[][..], |frame| &frame.changes);
+    let starts_with = |track| first_changes.iter().any(|&(own, _)| own == track);
     let telling = |colouring: &Colouring| {
         let values = &colouring.values;
         let varies = cast.tracks[values.track].varies;
         let lasts = film.contexts.iter().all(|context| context.live.contains(&values.track));
+        let is_given =
+            || colouring.layers.iter().any(|it| it.coloured && starts_with(it.values.track));
         match colouring.subject {
-            Subject::Packets if values.name == "dest" => 0,
-            Subject::Processors | Subject::Cells { .. } if varies && cast.columns.is_empty() => {
-                1 + u8::from(!lasts)
+            Subject::Packets if values.name == "dest" && starts_with(QUEUE) => 0,
+            // The input is in a variable, and packets only carry it about.
+            Subject::Packets if !starts_with(QUEUE) && is_given() => 1,
+            Subject::Sites
+                if varies
+                    && !starts_with(QUEUE)
+                    && lasts
+                    && is_given()
+                    && !cast.columns.is_empty() =>
+            {
+                2
             }
-            Subject::Packets => 3,
-            Subject::Processors | Subject::Cells { .. } => 4,
-            Subject::Queues | Subject::Links => 5,
+            Subject::Packets if values.name == "dest" => 3,
+            Subject::Sites if varies && cast.columns.is_empty() => 4 + u8::from(!lasts),
+            Subject::Packets => 6,
+            Subject::Sites => 7,
+            Subject::Queues | Subject::Links => 8,
         }
     };
     if let Some(best) = (0..all.len()).min_by_key(|&k| telling(&all[k])) {
@@ -149,17 +208,94 @@ pub fn colourings(film: &Film) -> Vec<Colouring> {
     all
 }
 
-/// The place in `all` of the colouring that the user named.
-pub fn find(all: &[Colouring], name: Option<&str>) -> Result<usize, Diagnostic> {
-    let Some(name) = name else { return Ok(0) };
-    let by_name = all.iter().position(|colouring| colouring.name == name);
+/// Whatever else has the name of the chosen values shows on their scale. A memory without such a
+/// field shows its first as numbers.
+fn layers(film: &Film, subject: Subject, chosen: &Variable) -> Vec<Layer> {
+    let cast = &film.cast;
+    let is_alike =
+        |it: &&Variable| (&it.name, it.ty, it.len, chosen.len) == (&chosen.name, chosen.ty, 1, 1);
+    let pick = |site: usize, among: &[Variable]| {
+        let own = among.iter().find(|it| it.track == chosen.track);
+        let values = own.or_else(|| among.iter().find(is_alike))?.clone();
+        Some(Layer { site, values, coloured: true })
+    };
+    let mut layers = Vec::new();
+    if matches!(subject, Subject::Sites | Subject::Packets) {
+        layers.extend(pick(0, &cast.variables));
+    }
+    for memory in &cast.memories {
+        // The one field of a memory of plain words has a name that no program gave it.
+        let is_named =
+            memory.columns.len() > 1 || memory.columns.iter().any(|it| it.track == chosen.track);
+        let first = memory.columns.first().cloned();
+        let numbers = first.map(|values| Layer { site: memory.site, values, coloured: false });
+        layers.extend(pick(memory.site, &memory.columns).filter(|_| is_named).or(numbers));
+    }
+    layers
+}
+
+fn explain_numbers(film: &Film, title: &str, chosen: &Variable, layers: &[Layer]) -> String {
+    let topology = &film.program.topology;
+    let form = match (chosen.ty, Notation::of(topology), topology.kind) {
+        _ if chosen.len > 1 => ", word by word",
+        (Type::Bool, ..) => ", as 0 or 1",
+        (Type::Node, Notation::Binary, _) => ", in binary",
+        (Type::Node, Notation::Coordinates, Kind::Butterfly { .. }) => ", as row,level",
+        (Type::Node, Notation::Coordinates, _) if topology.dims.len() == 2 => ", as row,column",
+        (Type::Node, Notation::Coordinates, _) => ", as coordinates",
+        _ => "",
+    };
+    let mut text = format!("{title}{form}");
+    for memory in &film.cast.memories {
+        let layer =
+            layers.iter().find(|it| memory.columns.iter().any(|own| own.track == it.values.track));
+        match layer.filter(|layer| layer.values.track != chosen.track) {
+            Some(Layer { coloured: true, .. }) => text += &format!(", also in {}", memory.name),
+            Some(Layer { values, .. }) if memory.columns.len() > 1 => {
+                text += &format!("; in {}: {}", memory.name, values.name);
+            }
+            Some(_) => text += &format!("; in {}: its value", memory.name),
+            None => {}
+        }
+    }
+    text
+}
+
+/// Gives the colourings that two runs both have one scale, so that a colour means one thing.
+pub fn share_scales(own: &mut [Colouring], others: &mut [Colouring]) {
+    // One run may keep its keys in a variable, and the other carry them in packets.
+    if own[0].values.name == others[0].values.name {
+        for all in [&mut *own, &mut *others] {
+            let plain = all.iter().position(|it| it.name == all[0].values.name);
+            if let Some(Ok([first, plain])) = plain.map(|place| all.get_disjoint_mut([0, place])) {
+                std::mem::swap(&mut first.name, &mut plain.name);
+            }
+        }
+    }
+    for colouring in own {
+        if let Some(other) = others.iter_mut().find(|other| other.name == colouring.name) {
+            colouring.scale.include(&other.scale);
+            other.scale.include(&colouring.scale);
+        }
+    }
+}
+
+/// The name of the colouring that the user means, in any of the runs.
+pub fn find<'a>(runs: &'a [Vec<Colouring>], name: &str) -> Result<&'a str, Diagnostic> {
+    let all = || runs.iter().flatten();
     let loose = name.replace(['-', '_'], " ");
-    let by_title = || all.iter().position(|it| it.title.eq_ignore_ascii_case(&loose));
-    by_name.or_else(by_title).ok_or_else(|| {
-        let names: Vec<_> = all.iter().map(|colouring| colouring.name.as_str()).collect();
+    let by_title = || all().find(|it| it.title.eq_ignore_ascii_case(&loose));
+    let found = all().find(|it| it.name == name).or_else(by_title).ok_or_else(|| {
+        let names: indexmap::IndexSet<_> = all().map(|it| it.name.as_str()).collect();
         Diagnostic::new(format!("this run has nothing called `{name}` to colour by"))
-            .hint(format!("choose from {}", names.join(", ")))
-    })
+            .hint(format!("choose from {}", Vec::from_iter(names).join(", ")))
+    });
+    found.map(|it| it.name.as_str())
+}
+
+/// The run's colouring of this name, or else its most telling one.
+pub fn named<'a>(all: &'a [Colouring], name: &str) -> &'a Colouring {
+    all.iter().find(|it| it.name == name).unwrap_or(&all[0])
 }
 
 fn natural_scale(film: &Film, values: &Variable) -> Scale {
@@ -183,11 +319,14 @@ fn natural_scale(film: &Film, values: &Variable) -> Scale {
     }
 }
 
-impl Colouring {
-    /// The numbers that a processor, cell or packet holds.
-    pub fn numbers(&self, state: &[Vec<Word>], holder: usize) -> impl Iterator<Item = f64> {
-        let Variable { ty, len, track, .. } = self.values;
-        state[track][holder * len..][..len].iter().map(move |&word| number(ty, word))
+/// A value as it stands in a picture. The number of a link would mean nothing there.
+pub fn label(topology: &Topology, ty: Type, value: f64) -> Option<String> {
+    match ty {
+        Type::Link => None,
+        Type::Node if (0.0..topology.size() as f64).contains(&value) => {
+            Some(Notation::of(topology).write(topology, value as u32))
+        }
+        _ => Some(brief(value)),
     }
 }
 

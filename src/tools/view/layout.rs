@@ -3,16 +3,12 @@
 //! The unit is the distance between neighbours on a grid, and y points down.
 
 use super::film::Memory;
+use super::links::{Links, MAX_WIRED_DIMENSIONS};
 use crate::ir::{Kind, Topology};
 use crate::picture::{Anchor, Point};
 use serde::Serialize;
 use std::f64::consts::TAU;
 
-/// Beyond this many directed links, none is drawn, and a processor shows its busiest link's load.
-const MAX_WIRES: usize = 1 << 19;
-/// Beyond these, links would hide the picture.
-const MAX_WIRED_DIMENSIONS: usize = 7;
-const MAX_WIRED_COMPLETE: usize = 32;
 /// Beyond this, processors are folded into rows.
 const MAX_IN_LINE: usize = 32;
 const MAX_IN_CIRCLE: usize = 64;
@@ -27,17 +23,54 @@ pub struct Layout {
     pub side: f64,
     /// Whether sites are squares that may grow until they touch; else they are discs.
     pub tiled: bool,
-    /// By processor, then link.
+    /// Empty unless links are drawn.
+    #[serde(skip)]
+    pub links: Links,
+    /// One for each of `links`.
     #[serde(skip)]
     pub wires: Vec<Option<Wire>>,
     /// Whether a wire is a whole link; else it is the sender's half, or a stub.
     pub whole: bool,
     pub labels: Vec<Label>,
+    pub notation: Notation,
+}
+
+/// How the labels name a processor. A value that is a `node` is written the same way.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notation {
+    #[default]
+    Number,
+    Binary,
+    Coordinates,
+}
+
+impl Notation {
+    pub fn of(topology: &Topology) -> Self {
+        match (topology.kind, topology.dims.len()) {
+            (Kind::Hypercube, 1..=MAX_WIRED_DIMENSIONS) => Self::Binary,
+            (Kind::Grid { .. } | Kind::Butterfly { .. }, 2..) => Self::Coordinates,
+            _ => Self::Number,
+        }
+    }
+
+    pub fn write(self, topology: &Topology, node: u32) -> String {
+        let axes = topology.dims.len();
+        match self {
+            Self::Number => node.to_string(),
+            Self::Binary => format!("{node:0axes$b}"),
+            Self::Coordinates => {
+                let place = (0..axes).map(|axis| topology.coordinate(node, axis).to_string());
+                place.collect::<Vec<_>>().join(",")
+            }
+        }
+    }
 }
 
 /// A directed link, drawn from its sender to `end`.
 #[derive(Clone, Copy)]
 pub struct Wire {
+    pub near: u32,
     pub end: Point,
     pub far: u32,
 }
@@ -51,19 +84,10 @@ pub struct Label {
     pub anchor: Anchor,
 }
 
-/// How many wires each processor has: all of its links, or none.
-pub fn wires_per_processor(topology: &Topology) -> usize {
-    let is_wired = match topology.kind {
-        Kind::Hypercube => topology.dims.len() <= MAX_WIRED_DIMENSIONS,
-        Kind::Complete => topology.size() <= MAX_WIRED_COMPLETE,
-        _ => topology.size() * topology.links() <= MAX_WIRES,
-    };
-    if is_wired { topology.links() } else { 0 }
-}
-
 impl Layout {
     pub fn new(topology: &Topology, memories: &[Memory]) -> Self {
-        let mut layout = Self { side: 0.76, tiled: true, ..Self::default() };
+        let notation = Notation::of(topology);
+        let mut layout = Self { side: 0.76, tiled: true, notation, ..Self::default() };
         let size = topology.size();
         match (topology.kind, &topology.dims[..]) {
             (Kind::Grid { wrap: true, .. }, [3..=MAX_IN_CIRCLE]) => layout.circle(topology),
@@ -152,7 +176,12 @@ impl Layout {
             let set = (0..dimensions).filter(|bit| node >> bit & 1 == 1).map(|bit| DIRECTIONS[bit]);
             let [x, y] = set.fold([0.0; 2], |[x, y], [dx, dy]| [x + dx, y + dy]);
             self.sites.push([x, y]);
-            self.label([x - 0.3, y - 0.55], format!("{node:0dimensions$b}"), 0.24, Anchor::Right);
+            self.label(
+                [x - 0.3, y - 0.55],
+                self.notation.write(topology, node as u32),
+                0.24,
+                Anchor::Right,
+            );
         }
         self.join_discs(topology);
     }
@@ -229,11 +258,18 @@ impl Layout {
 
     /// `end` gets the places of a link's two processors, and its number.
     fn wire(&mut self, topology: &Topology, end: impl Fn(Point, Point, usize) -> Point) {
-        let links = wires_per_processor(topology);
-        for (node, &near) in self.sites.iter().enumerate() {
-            self.wires.extend((0..links).map(|link| {
-                let far = topology.neighbour(node as u32, link as i64)?;
-                Some(Wire { end: end(near, self.sites[far as usize], link), far })
+        if !Links::are_drawn(topology) {
+            return;
+        }
+        self.links = Links::new(topology);
+        for (node, &place) in self.sites.iter().enumerate() {
+            self.wires.extend(self.links.of(node).enumerate().map(|(number, link)| {
+                let far = self.links.far(link)?;
+                Some(Wire {
+                    near: node as u32,
+                    end: end(place, self.sites[far as usize], number),
+                    far,
+                })
             }));
         }
     }

@@ -14,48 +14,76 @@ pub fn put(bytes: &mut Vec<u8>, mut value: u32) {
 }
 
 /// Keeps small negative numbers short.
-fn put_signed(bytes: &mut Vec<u8>, value: i32) {
-    put(bytes, ((value << 1) ^ (value >> 31)) as u32);
+fn fold(value: i32) -> u32 {
+    ((value << 1) ^ (value >> 31)) as u32
+}
+
+fn unfold(value: u32) -> i32 {
+    (value >> 1) as i32 ^ -((value & 1) as i32)
 }
 
 /// Appends each value as its difference from the one `period` places earlier.
 pub fn put_series(bytes: &mut Vec<u8>, values: &[i32], period: usize) {
     put(bytes, values.len() as u32);
     for (k, value) in values.iter().enumerate() {
-        put_signed(bytes, value.wrapping_sub(k.checked_sub(period).map_or(0, |k| values[k])));
+        put(bytes, fold(value.wrapping_sub(k.checked_sub(period).map_or(0, |k| values[k]))));
     }
 }
 
-/// Pairs of a place and a number, each place stored as a difference from the one before.
+/// Pairs of a place, below 2³⁰, and a number.
+///
+/// Each is stored as the gap from the place before, and the number. The gap's lowest bit says that
+/// a count of repeats follows, so that a step in which all links do alike takes a few bytes.
 #[derive(Clone, Debug, Default)]
 pub struct Pairs {
     bytes: Vec<u8>,
     place: u32,
+    /// The latest gap and number, where they start in `bytes`, and how often they have repeated.
+    latest: Option<(i32, i32)>,
+    start: usize,
+    repeats: u32,
 }
 
 impl Pairs {
     pub fn push(&mut self, place: u32, number: i32) {
-        put_signed(&mut self.bytes, place.wrapping_sub(self.place) as i32);
-        put_signed(&mut self.bytes, number);
+        let gap = place.wrapping_sub(self.place) as i32;
         self.place = place;
+        if self.latest.replace((gap, number)) == Some((gap, number)) {
+            self.repeats += 1;
+            self.bytes.truncate(self.start);
+        } else {
+            self.repeats = 0;
+            self.start = self.bytes.len();
+        }
+        put(&mut self.bytes, fold(gap) << 1 | u32::from(self.repeats > 0));
+        put(&mut self.bytes, fold(number));
+        if self.repeats > 0 {
+            put(&mut self.bytes, self.repeats);
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, i32)> + '_ {
-        let (mut bytes, mut place) = (self.bytes.iter(), 0u32);
+        let mut bytes = self.bytes.iter();
         let mut take = move || {
-            let (mut value, mut shift) = (0, 0);
-            loop {
+            let mut value = 0;
+            for shift in (0..).step_by(7) {
                 let byte = *bytes.next()?;
                 value |= u32::from(byte & 0x7f) << shift;
-                shift += 7;
                 if byte < 0x80 {
-                    return Some((value >> 1) as i32 ^ -((value & 1) as i32));
+                    break;
                 }
             }
+            Some(value)
         };
-        std::iter::from_fn(move || {
-            place = place.wrapping_add_signed(take()?);
-            Some((place, take()?))
+        let runs = std::iter::from_fn(move || {
+            let gap = take()?;
+            let number = unfold(take()?);
+            let repeats = if gap & 1 == 1 { take()? } else { 0 };
+            Some(std::iter::repeat_n((unfold(gap >> 1), number), 1 + repeats as usize))
+        });
+        runs.flatten().scan(0u32, |place, (gap, number)| {
+            *place = place.wrapping_add_signed(gap);
+            Some((*place, number))
         })
     }
 
@@ -70,6 +98,7 @@ impl Pairs {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.place = 0;
+        self.latest = None;
     }
 
     /// The numbers of all parts, summed by place.

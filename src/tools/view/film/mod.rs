@@ -4,20 +4,24 @@
 
 mod cast;
 pub mod codec;
+mod context;
+mod course;
+mod history;
 mod recorder;
 mod reel;
 mod steps;
 mod track;
 mod traffic;
 
+pub use context::{Context, Lines, describe};
+pub use course::{Course, Reading};
+pub use history::{Comparison, compare};
 pub use recorder::{MAX_SITES, MAX_WORDS, Recorder};
 pub use reel::Reel;
 pub use steps::Steps;
 pub use track::{Track, number};
 
-use crate::data::{show_dims, show_parameter};
-use crate::ir::{Access, Kind, Ports, Program, Type, Word};
-use crate::trace::End;
+use crate::ir::{Program, Type, Word};
 use codec::Pairs;
 use serde::Serialize;
 
@@ -31,17 +35,45 @@ pub const SERIAL: usize = 2;
 pub const SOURCE: usize = 3;
 /// By slot: how often the packet has lost a link to another.
 pub const WAITS: usize = 4;
-/// By wire, or else by processor: the hops and swaps so far.
+/// By wire, or else by processor: the hops, swaps and reads so far.
 pub const LOAD: usize = 5;
+
+// What a wire did in a step, as bits.
+
+/// It carried a packet.
+pub const CARRIED: u8 = 1;
+/// It carried values, for `@` or an exchange.
+pub const READ: u8 = 2;
 
 pub struct Film {
     pub program: Program,
-    pub seed: u64,
-    pub end: End,
+    /// What captions call the run.
+    pub name: String,
+    /// Its machine, parameters, input and seed.
+    pub about: String,
+    pub report: serde_json::Value,
+    pub failures: Vec<Failure>,
+    pub last: u64,
+    /// Whether the last step failed under way. Its frame then has the state before it.
+    pub is_broken: bool,
     pub cast: Cast,
     pub contexts: Vec<Context>,
     pub reel: Reel,
+    pub course: Course,
     pub peak: Peak,
+    /// By [`Mark`]: whether the run has such a thing.
+    pub has: [bool; Mark::ALL.len()],
+    history: history::History,
+}
+
+/// A failed check, or why the run stopped.
+#[derive(Serialize)]
+pub struct Failure {
+    /// Says what, where and when.
+    pub text: String,
+    pub step: u64,
+    pub node: Option<u32>,
+    pub lines: Option<Lines>,
 }
 
 /// Everything that held state at some time.
@@ -82,17 +114,6 @@ pub struct Memory {
     pub columns: Vec<Variable>,
 }
 
-/// What the controller was doing in a step.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
-pub struct Context {
-    /// The open phases, outermost first.
-    pub phases: Vec<String>,
-    /// Each running verb's file, first line and last line.
-    pub verbs: Vec<[usize; 3]>,
-    /// The tracks of the variables and memories that exist.
-    pub live: Vec<usize>,
-}
-
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Peak {
     pub packets: u32,
@@ -105,20 +126,15 @@ pub struct Frame {
     /// Its place among the steps that were asked for by number.
     ordinal: Option<u64>,
     pub context: usize,
-    pub tally: Tally,
+    pub reading: Reading,
     /// By track: what changed since the frame before.
     pub changes: Vec<(usize, Pairs)>,
     /// By [`Mark`]: what happened in this very step, as a site and the distance to another.
     pub marks: [Pairs; Mark::ALL.len()],
-}
-
-/// Totals over the steps since the frame before.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub steps: u64,
-    pub longest_queue: u32,
-    /// Hops, swaps and memory accesses.
-    pub traffic: u64,
+    /// Each wire that was used in this step, with [`CARRIED`] and [`READ`].
+    pub moves: Pairs,
+    /// The slot of each packet that lost a link in this step, with the serial of the winner.
+    pub waits: Pairs,
 }
 
 /// Something that passes from one site to another.
@@ -126,33 +142,47 @@ pub struct Tally {
 pub enum Mark {
     Hop,
     Swap,
+    /// Values that are read over a link, or compared over it and not swapped.
+    Words,
     Read,
     Write,
     Multicast,
     Decode,
+    /// An access that broke the PRAM's rule.
+    Clash,
 }
 
 impl Mark {
-    pub const ALL: [Self; 6] =
-        [Self::Hop, Self::Swap, Self::Read, Self::Write, Self::Multicast, Self::Decode];
+    pub const ALL: [Self; 8] = [
+        Self::Hop,
+        Self::Swap,
+        Self::Words,
+        Self::Read,
+        Self::Write,
+        Self::Multicast,
+        Self::Decode,
+        Self::Clash,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["hop", "swap", "read", "write", "multicast", "decode"][self as usize]
+        ["hop", "swap", "read or compared", "read", "write", "multicast", "decode", "clash"]
+            [self as usize]
     }
-}
 
-impl Tally {
-    fn add(&mut self, other: Self) {
-        self.steps += other.steps;
-        self.longest_queue = self.longest_queue.max(other.longest_queue);
-        self.traffic += other.traffic;
+    pub fn crosses_link(self) -> bool {
+        matches!(self, Self::Hop | Self::Swap | Self::Words)
     }
 }
 
 impl Frame {
     fn bytes(&self) -> usize {
-        let all = self.changes.iter().map(|(_, changes)| changes).chain(&self.marks);
+        let all = self.changes.iter().map(|(_, changes)| changes).chain(self.happenings());
         all.map(|pairs| size_of::<Pairs>() + pairs.bytes().len()).sum()
+    }
+
+    /// All that it says of its own step.
+    pub fn happenings(&self) -> impl Iterator<Item = &Pairs> {
+        self.marks.iter().chain([&self.moves, &self.waits])
     }
 
     /// The sites from which and to which something passed.
@@ -163,16 +193,9 @@ impl Frame {
 }
 
 impl Film {
-    /// Calls `show` with each frame and the words of every track at that time.
-    pub fn play<E>(
-        &self,
-        mut show: impl FnMut(&Frame, &[Vec<Word>]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut state: Vec<_> = self.cast.tracks.iter().map(|track| vec![0; track.len()]).collect();
-        self.reel.frames.iter().try_for_each(|frame| {
-            frame.changes.iter().for_each(|(k, changes)| track::apply(&mut state[*k], changes));
-            show(frame, &state)
-        })
+    pub fn projector(&self) -> Projector<'_> {
+        let state = self.cast.tracks.iter().map(|track| vec![0; track.len()]).collect();
+        Projector { frames: &self.reel.frames, played: 0, state }
     }
 
     /// Says so if some of the steps asked for have no frame.
@@ -182,46 +205,41 @@ impl Film {
         ((shown as u64) < all).then(|| format!("sampled: {shown} of {all} frames"))
     }
 
-    /// Why the run did not end well, if it did not.
-    pub fn failure(&self) -> Option<&str> {
-        match self.end.status {
-            crate::trace::Status::Finished => None,
-            crate::trace::Status::Interrupted => Some("the run was interrupted"),
-            crate::trace::Status::Failed => self.end.error.as_deref().or(Some("the run failed")),
+    /// Says so if only a part of the run was asked for.
+    pub fn excerpt(&self) -> Option<String> {
+        let Self { reel, last, .. } = self;
+        let first = reel.frames.first()?.step;
+        let end = reel.frames.last()?.step;
+        let asked =
+            reel.candidates + reel.frames.iter().filter(|it| it.ordinal.is_none()).count() as u64;
+        match end - first + 1 {
+            _ if asked > *last => None,
+            1 => Some(format!("excerpt: step {first} of {last}")),
+            steps if steps == asked => Some(format!("excerpt: steps {first} to {end} of {last}")),
+            _ => Some(format!("excerpt: {asked} steps of {last}")),
         }
     }
 }
 
-/// The machine and the parameters, in a line.
-pub fn describe(program: &Program) -> String {
-    let topology = &program.topology;
-    let (sides, is_line) = (show_dims(&topology.dims), topology.dims.len() == 1);
-    let ports = match topology.ports {
-        Ports::All => "",
-        Ports::One => "one-port ",
-        Ports::Weak => "weak ",
-    };
-    let machine = match topology.kind {
-        Kind::Grid { wrap: false, .. } if is_line => format!("line of {sides}"),
-        Kind::Grid { wrap: true, .. } if is_line => format!("ring of {sides}"),
-        Kind::Grid { .. } => format!("{sides} {}", topology.name()),
-        Kind::Hypercube => format!("{ports}hypercube of {}", topology.size()),
-        Kind::Butterfly { .. } => format!("{ports}{sides} butterfly"),
-        Kind::Complete => format!("complete network of {sides}"),
-        Kind::Pram { access } => {
-            let access = match access {
-                Access::Erew => "EREW",
-                Access::Crew => "CREW",
-                Access::Common => "common CRCW",
-                Access::Arbitrary => "arbitrary CRCW",
-                Access::Priority => "priority CRCW",
-            };
-            format!("{access} PRAM of {sides}")
+/// Plays a film forwards.
+pub struct Projector<'f> {
+    frames: &'f [Frame],
+    played: usize,
+    /// The words of every track.
+    pub state: Vec<Vec<Word>>,
+}
+
+impl<'f> Projector<'f> {
+    /// Goes on to the last frame that is not after `step`.
+    pub fn advance(&mut self, step: u64) -> Option<&'f Frame> {
+        while let Some(frame) = self.frames.get(self.played).filter(|frame| frame.step <= step) {
+            for (track, changes) in &frame.changes {
+                track::apply(&mut self.state[*track], changes);
+            }
+            self.played += 1;
         }
-    };
-    let params = program.params.iter();
-    let params = params.map(|(name, value)| format!("{name} = {}", show_parameter(value)));
-    [machine].into_iter().chain(params).collect::<Vec<_>>().join(" · ")
+        self.frames[..self.played].last()
+    }
 }
 
 fn type_name<S: serde::Serializer>(ty: &Type, serializer: S) -> Result<S::Ok, S::Error> {

@@ -2,14 +2,16 @@
 
 use super::cast::{Casting, check_sites};
 use super::codec::Pairs;
+use super::context::Liner;
+use super::history::History;
 use super::traffic::{Crossings, QueueLengths};
-use super::{Context, Film, Frame, Mark, Peak, Reel, Steps, Tally};
-use super::{LOAD, NODE, QUEUE, SERIAL, SOURCE, WAITS};
-use crate::ir::{MemoryId, Program, Role, Span, Word};
+use super::{CARRIED, LOAD, NODE, QUEUE, READ, SERIAL, SOURCE, WAITS};
+use super::{Context, Course, Failure, Film, Frame, Mark, Peak, Reading, Reel, Track, describe};
+use crate::ir::{MemoryId, Program, Role, Word};
 use crate::machine::{Control, Event, Sink};
 use crate::source::Diagnostic;
-use crate::tools::view::layout::wires_per_processor;
-use crate::trace::End;
+use crate::tools::view::links::Links;
+use crate::trace::{End, Status};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, atomic::Ordering};
@@ -18,11 +20,16 @@ use std::sync::{Arc, atomic::Ordering};
 pub const MAX_SITES: usize = 1 << 22;
 /// The most words of variables, packets, cells and link counts: 1 GiB while recording.
 pub const MAX_WORDS: usize = 1 << 26;
+/// Where links are not drawn, arrows join the processors of a machine up to this size.
+const MAX_ARROWED: usize = 1 << 12;
 
 pub struct Recorder<'p> {
     program: &'p Program,
     casting: Casting<'p>,
     reel: Reel,
+    course: Course,
+    /// Only if the run is to be compared with another.
+    history: Option<History>,
     /// A sink cannot fail, so the first error waits for [`Recorder::check`].
     error: Option<Diagnostic>,
     control: Option<Arc<Control>>,
@@ -34,38 +41,42 @@ pub struct Recorder<'p> {
     emptied_slots: Vec<usize>,
     lengths: QueueLengths,
     crossings: Option<Crossings>,
-    wires: usize,
     peak: Peak,
+    has: [bool; Mark::ALL.len()],
 
     step: u64,
     /// While a step's hops come in one by one, queue lengths mean nothing.
     is_hopping: bool,
-    in_step: Tally,
-    since_frame: Tally,
+    reading: Reading,
+    /// The peak and the longest queue when the step began.
+    before: (Peak, u32),
     marks: [Pairs; Mark::ALL.len()],
-    marks_hops: bool,
+    /// Whether all that crosses a link is a mark; else its wire shows it.
+    marks_links: bool,
+    waits: Pairs,
     /// The step's decodes so far; the machine reports each as a read too.
     decodes: FxHashSet<(u32, usize)>,
     open_phases: Vec<String>,
     context: Context,
     contexts: IndexSet<Context>,
-    lines: FxHashMap<Span, [usize; 3]>,
+    liner: Liner<'p>,
 }
 
 impl<'p> Recorder<'p> {
-    /// Keeps about `max_frames` of the `wanted` steps. Only still pictures need `marks_hops`.
     pub(in crate::tools::view) fn new(
         program: &'p Program,
-        wanted: Vec<Steps>,
-        max_frames: usize,
-        marks_hops: bool,
+        reel: Reel,
+        is_compared: bool,
     ) -> Result<Self, Diagnostic> {
         let processors = check_sites(program.topology.size())?;
-        let wires = wires_per_processor(&program.topology);
+        let is_wired = Links::are_drawn(&program.topology);
+        let loads = if is_wired { Links::count(&program.topology) } else { processors };
         Ok(Self {
             program,
-            casting: Casting::new(program, processors * wires.max(1)),
-            reel: Reel::new(wanted, max_frames),
+            casting: Casting::new(program, loads),
+            reel,
+            course: Course::default(),
+            history: is_compared.then(History::default),
             error: None,
             control: None,
             slots: FxHashMap::default(),
@@ -73,19 +84,20 @@ impl<'p> Recorder<'p> {
             emptied_slots: Vec::new(),
             lengths: QueueLengths::new(processors),
             crossings: None,
-            wires,
             peak: Peak::default(),
+            has: Default::default(),
             step: 0,
             is_hopping: false,
-            in_step: Tally::default(),
-            since_frame: Tally::default(),
+            reading: Reading::default(),
+            before: Default::default(),
             marks: Default::default(),
-            marks_hops,
+            marks_links: !is_wired && processors <= MAX_ARROWED,
+            waits: Pairs::default(),
             decodes: FxHashSet::default(),
             open_phases: Vec::new(),
             context: Context::default(),
             contexts: IndexSet::new(),
-            lines: FxHashMap::default(),
+            liner: Liner::new(&program.sources),
         })
     }
 
@@ -99,65 +111,120 @@ impl<'p> Recorder<'p> {
         self.error.clone().map_or(Ok(()), Err)
     }
 
-    pub(in crate::tools::view) fn finish(
-        mut self,
-        seed: u64,
-        end: End,
-    ) -> Result<Film, Diagnostic> {
+    /// `origin` says where the input or the trace came from, in any number of parts.
+    pub fn finish(mut self, origin: &[String], seed: u64, end: End) -> Result<Film, Diagnostic> {
         self.check()?;
-        self.close_step(true);
-        let is_beyond = |steps: &&Steps| matches!(steps, Steps::Range(r) if *r.start() > self.step);
-        if let Some(Steps::Range(range)) = self.reel.wanted.iter().find(is_beyond) {
-            return Err(Diagnostic::new(format!("there is no step {}", range.start()))
-                .hint(format!("this run's steps are 0 to {}; `last` names the last", self.step)));
+        self.measure_queues();
+        let is_broken = end.report["steps"].as_u64().is_some_and(|steps| steps < self.step);
+        if is_broken {
+            self.undo_step();
         }
+        self.close_step(true);
         self.reel.drop_unwanted();
+        let about = [&[describe(self.program)], origin, &[format!("seed {seed}")]].concat();
         Ok(Film {
+            failures: self.failures(&end),
             program: self.program.clone(),
-            seed,
-            end,
+            name: self.program.name.clone(),
+            about: about.join(" · "),
+            report: end.report,
+            last: self.step,
+            is_broken,
             cast: self.casting.cast,
             contexts: self.contexts.into_iter().collect(),
             reel: self.reel,
+            course: self.course,
             peak: self.peak,
+            has: self.has,
+            history: self.history.unwrap_or_default(),
         })
     }
 
-    fn close_step(&mut self, is_last: bool) {
-        self.measure_queues();
-        let ordinal = self.reel.count(self.step);
-        let is_shown = self.reel.wants(self.step, ordinal, is_last);
-        let tally = Tally { steps: 1, ..std::mem::take(&mut self.in_step) };
-        if ordinal.is_some() || is_shown {
-            self.since_frame.add(tally);
+    fn failures(&mut self, end: &End) -> Vec<Failure> {
+        let Program { sources, topology, .. } = self.program;
+        let mut failures = Vec::new();
+        for failure in &end.failures {
+            let step = failure.step.min(self.step);
+            let node = failure.node.filter(|&node| (node as usize) < topology.size());
+            let span = failure.place.and_then(|place| place.span(sources));
+            let mut parts = Vec::new();
+            parts.extend(
+                span.map(|it| format!("{}:{}", sources.file(it.file).name, sources.line(it))),
+            );
+            parts.extend(node.map(|node| topology.describe(node)));
+            if !failure.message.contains(&format!("step {step}:")) {
+                parts.push(format!("step {step}"));
+            }
+            let text = format!("{} — {}", failure.message, parts.join(", "));
+            failures.push(Failure { text, step, node, lines: span.map(|it| self.liner.lines(it)) });
         }
+        if failures.is_empty() && end.status != Status::Finished {
+            let text = end.error.clone().unwrap_or_else(|| "the run was interrupted".into());
+            failures.push(Failure { text, step: self.step, node: None, lines: None });
+        }
+        failures
+    }
+
+    /// Half a step is no state of the machine. Only what shows why it failed stays.
+    fn undo_step(&mut self) {
+        for track in &mut self.casting.cast.tracks {
+            track.undo_step();
+        }
+        let clashes = std::mem::take(&mut self.marks[Mark::Clash as usize]);
+        self.forget_marks();
+        self.marks[Mark::Clash as usize] = clashes;
+        self.peak = self.before.0;
+        self.reel.peak = self.peak.step;
+        self.reading = Reading { queue: self.before.1, ..Reading::default() };
+    }
+
+    fn close_step(&mut self, is_last: bool) {
+        let ordinal = self.reel.count(self.step);
+        let reading = std::mem::take(&mut self.reading);
+        // A run that ends before the other goes on showing its last state.
+        let is_shown =
+            self.reel.wants(self.step, ordinal, is_last) || (is_last && self.history.is_some());
+        if ordinal.is_some() {
+            self.course.add(self.step, reading, &self.context.phases);
+        }
+        self.context.live.extend(&self.casting.live);
+        if let Some(history) = &mut self.history {
+            history.add(self.step, &self.casting.cast, &self.context.live);
+        }
+        self.casting.cast.tracks.iter_mut().for_each(Track::end_step);
         if is_shown {
-            let is_first = self.reel.frames.is_empty();
-            let tracks = self.casting.cast.tracks.iter_mut().map(|track| track.cut(is_first));
+            let tracks = self.casting.cast.tracks.iter_mut().map(Track::cut);
             let changes = tracks.enumerate().filter(|(_, changes)| !changes.is_empty()).collect();
-            let mut context = self.context.clone();
-            context.live.extend(&self.casting.live);
-            context.live.sort_unstable();
-            context.live.dedup();
+            self.context.live.sort_unstable();
+            self.context.live.dedup();
             self.reel.push(Frame {
                 step: self.step,
                 ordinal,
-                context: self.contexts.insert_full(context).0,
-                tally: std::mem::take(&mut self.since_frame),
+                context: self.contexts.insert_full(self.context.clone()).0,
+                reading,
                 changes,
                 marks: self.marks.clone(),
+                moves: self.crossings.as_mut().map(Crossings::moves).unwrap_or_default(),
+                waits: self.waits.clone(),
             });
         }
-        self.marks.iter_mut().for_each(Pairs::clear);
-        self.decodes.clear();
+        self.forget_marks();
+        self.before = (self.peak, self.lengths.longest());
         self.context.live.clear();
         self.free_slots.append(&mut self.emptied_slots);
+    }
+
+    fn forget_marks(&mut self) {
+        self.marks.iter_mut().for_each(Pairs::clear);
+        self.crossings.iter_mut().for_each(Crossings::forget_step);
+        self.waits.clear();
+        self.decodes.clear();
     }
 
     fn measure_queues(&mut self) {
         self.is_hopping = false;
         let packets = self.lengths.longest();
-        self.in_step.longest_queue = self.in_step.longest_queue.max(packets);
+        self.reading.queue = self.reading.queue.max(packets);
         if packets > self.peak.packets {
             self.peak = Peak { packets, node: self.lengths.fullest(), step: self.step };
             self.reel.peak = self.step;
@@ -170,9 +237,7 @@ impl<'p> Recorder<'p> {
                 // Branches of a `together` may all be in one phase.
                 let phases: IndexSet<_> = self.open_phases.iter().collect();
                 self.context.phases = phases.into_iter().cloned().collect();
-                self.context.verbs = verbs.iter().map(|&span| self.lines_of(span)).collect();
-                self.context.verbs.sort_unstable();
-                self.context.verbs.dedup();
+                self.context.verbs = self.liner.verbs(verbs);
             }
             Event::Declare(storage) => self.casting.declare(storage)?,
             Event::Release(storage) => self.context.live.extend(self.casting.release(storage)),
@@ -207,11 +272,12 @@ impl<'p> Recorder<'p> {
                 self.lengths.leave(from);
                 self.lengths.enter(to);
                 self.is_hopping = true;
-                self.cross(from, to)?;
+                self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
-            Event::Wait { packet, node, .. } => {
+            Event::Wait { packet, node, behind } => {
                 let slot = self.slot(packet, node)?;
+                self.waits.push(slot as u32, behind as i32);
                 let waits = &mut self.casting.cast.tracks[WAITS];
                 waits.set(slot, waits.get(slot) + 1);
             }
@@ -250,8 +316,8 @@ impl<'p> Recorder<'p> {
                         track.set(b, at_a);
                     }
                 }
-                self.cross(a, b)?;
-                self.cross(b, a)?;
+                self.cross(a, b, READ)?;
+                self.cross(b, a, READ)?;
                 self.mark(Mark::Swap, a as usize, b as usize);
             }
 
@@ -304,7 +370,7 @@ impl<'p> Recorder<'p> {
             .hint("record it again with `mesh run PROGRAM --trace FILE.jsonl`")
     }
 
-    fn cross(&mut self, from: u32, to: u32) -> Result<(), Diagnostic> {
+    fn cross(&mut self, from: u32, to: u32, kind: u8) -> Result<(), Diagnostic> {
         let crossings = match &mut self.crossings {
             Some(crossings) => crossings,
             none => {
@@ -312,11 +378,7 @@ impl<'p> Recorder<'p> {
                 none.insert(Crossings::new(&self.program.topology))
             }
         };
-        if let Some((link, count)) = crossings.cross(from, to) {
-            let index = match self.wires {
-                0 => from as usize,
-                wires => from as usize * wires + link,
-            };
+        if let Some((index, count)) = crossings.cross(from, to, kind) {
             let loads = &mut self.casting.cast.tracks[LOAD];
             loads.set(index, loads.get(index).max(count.into()));
         }
@@ -324,8 +386,13 @@ impl<'p> Recorder<'p> {
     }
 
     fn mark(&mut self, mark: Mark, from: usize, to: usize) {
-        self.in_step.traffic += 1;
-        if mark != Mark::Hop || self.marks_hops {
+        match mark {
+            Mark::Words => self.reading.words += 1,
+            _ => self.reading.traffic += 1,
+        }
+        self.has[mark as usize] = true;
+        // A page moves swapped values from one processor to the other, wired or not.
+        if self.marks_links || !matches!(mark, Mark::Hop | Mark::Words) {
             self.marks[mark as usize].push(from as u32, to as i32 - from as i32);
         }
     }
@@ -340,14 +407,6 @@ impl<'p> Recorder<'p> {
         }
         Ok(memory.site + cell)
     }
-
-    fn lines_of(&mut self, span: Span) -> [usize; 3] {
-        let sources = &self.program.sources;
-        *self.lines.entry(span).or_insert_with(|| {
-            let end = Span { start: span.end, ..span };
-            [span.file.0 as usize, sources.line(span), sources.line(end)]
-        })
-    }
 }
 
 impl Sink for Recorder<'_> {
@@ -356,6 +415,7 @@ impl Sink for Recorder<'_> {
             return;
         }
         if t > self.step {
+            self.measure_queues();
             self.close_step(false);
             self.step = t;
         }

@@ -11,6 +11,8 @@ const MAX_BYTES: usize = 96 << 20;
 pub struct Reel {
     pub frames: Vec<Frame>,
     pub wanted: Vec<Steps>,
+    /// Steps that keep their frames, however few are kept.
+    pub pinned: Vec<u64>,
     /// The step of the longest queue so far.
     pub peak: u64,
     /// How many steps so far were wanted.
@@ -24,10 +26,22 @@ pub struct Reel {
 }
 
 impl Reel {
-    pub fn new(wanted: Vec<Steps>, max_frames: usize) -> Self {
-        let max_frames = max_frames + 2 * wanted.len();
-        let frames = Vec::new();
-        Self { frames, wanted, peak: 0, candidates: 0, stride: 1, max_frames, bytes: 0, excess: 0 }
+    pub fn new(wanted: Vec<Steps>, pinned: Vec<u64>, max_frames: usize) -> Self {
+        Self {
+            frames: Vec::new(),
+            max_frames: max_frames + 2 * wanted.len() + pinned.len(),
+            wanted,
+            pinned,
+            peak: 0,
+            candidates: 0,
+            stride: 1,
+            bytes: 0,
+            excess: 0,
+        }
+    }
+
+    pub fn has(&self, step: u64) -> bool {
+        self.frames.binary_search_by_key(&step, |frame| frame.step).is_ok()
     }
 
     pub fn bytes(&self) -> usize {
@@ -50,6 +64,7 @@ impl Reel {
         ordinal.is_some_and(|ordinal| is_last || ordinal % self.stride == 0)
             || (is_last && self.wanted.contains(&Steps::Last))
             || (step == self.peak && (ordinal.is_some() || self.wanted.contains(&Steps::Peak)))
+            || self.pinned.contains(&step)
             || self.wanted.iter().any(|steps| steps.is_bounded_by(step))
     }
 
@@ -88,8 +103,8 @@ impl Reel {
     }
 
     /// Keeps at most `count` evenly spread frames, besides the steps that were named one by one.
-    /// With `with_peak`, the peak takes the place of the nearest.
-    pub fn spread(&mut self, count: usize, with_peak: bool) {
+    /// Each pinned step takes the place of the nearest, as long as there is one between the ends.
+    pub fn spread(&mut self, count: usize) {
         if self.frames.len() <= count {
             return;
         }
@@ -107,15 +122,27 @@ impl Reel {
                 gaps => free[(k * (free.len() - 1) + gaps / 2) / gaps],
             })
             .collect();
-        let peak = self.frames.iter().position(|frame| with_peak && frame.step == self.peak);
-        if let (Some(peak), [first, inner @ .., last]) = (peak, &mut picks[..])
-            && ![*first, *last].contains(&peak)
-            && let Some(nearest) = inner.iter_mut().min_by_key(|pick| pick.abs_diff(peak))
-        {
-            *nearest = peak;
+        let is_pinned = |&k: &usize| self.pinned.contains(&self.frames[k].step);
+        for pinned in free.iter().copied().filter(is_pinned) {
+            if !picks.contains(&pinned)
+                && let [_, inner @ .., _] = &mut picks[..]
+                && let Some(nearest) = inner
+                    .iter_mut()
+                    .filter(|pick| !is_pinned(pick))
+                    .min_by_key(|pick| pick.abs_diff(pinned))
+            {
+                *nearest = pinned;
+            }
         }
-        picks.into_iter().for_each(|pick| keep[pick] = true);
+        for pick in picks {
+            keep[pick] = true;
+        }
         self.retain(keep);
+    }
+
+    /// Keeps the frames of the steps that `keeps` picks.
+    pub fn keep(&mut self, keeps: impl Fn(u64) -> bool) {
+        self.retain(self.frames.iter().map(|frame| keeps(frame.step)).collect());
     }
 
     /// Merges each dropped frame into the next one kept.
@@ -133,7 +160,7 @@ impl Reel {
                 }
                 let sums = parts.into_iter().map(|(k, parts)| (k, Pairs::sum(parts.into_iter())));
                 frame.changes = sums.collect();
-                dropped.drain(..).for_each(|earlier| frame.tally.add(earlier.tally));
+                dropped.clear();
             }
             self.frames.push(frame);
         }

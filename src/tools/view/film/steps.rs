@@ -10,12 +10,14 @@ pub enum Steps {
     /// The first step at which the longest queue stands.
     Peak,
     Last,
+    /// The first step at which two runs differ.
+    Difference,
 }
 
 impl Steps {
     pub const ALL: Self = Self::Range(0..=u64::MAX);
 
-    pub(super) fn contains(&self, step: u64) -> bool {
+    pub fn contains(&self, step: u64) -> bool {
         matches!(self, Self::Range(range) if range.contains(&step))
     }
 
@@ -31,6 +33,7 @@ impl FromStr for Steps {
         match text.trim().to_lowercase().as_str() {
             "peak" => Ok(Self::Peak),
             "last" => Ok(Self::Last),
+            "difference" => Ok(Self::Difference),
             "first" => Ok(Self::Range(0..=0)),
             range => match crate::trace::step_range(range) {
                 Ok(range) => Ok(Self::Range(range.start..=range.end - 1)),

@@ -10,15 +10,24 @@ pub struct Track {
     shown: Vec<Word>,
     /// One bit for each word that was set since then.
     touched: Vec<u64>,
+    /// What each word that was set in this step held before; nothing is kept before the first step.
+    undo: Option<Vec<(usize, Word)>>,
     pub extent: Extent,
-    /// Whether a frame after the first changed it.
+    /// Whether a step has changed it.
     pub varies: bool,
 }
 
 impl Track {
     pub fn new(ty: Type, len: usize) -> Self {
-        let (now, shown, touched) = (vec![0; len], vec![0; len], vec![0; len.div_ceil(64)]);
-        Self { ty, now, shown, touched, extent: Extent::default(), varies: false }
+        Self {
+            ty,
+            now: vec![0; len],
+            shown: vec![0; len],
+            touched: vec![0; len.div_ceil(64)],
+            undo: None,
+            extent: Extent::default(),
+            varies: false,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -35,9 +44,41 @@ impl Track {
         self.now[index]
     }
 
+    pub fn words(&self) -> &[Word] {
+        &self.now
+    }
+
     pub fn set(&mut self, index: usize, value: Word) {
-        self.now[index] = value;
+        let old = std::mem::replace(&mut self.now[index], value);
         self.touched[index / 64] |= 1 << (index % 64);
+        if let Some(undo) = &mut self.undo {
+            undo.push((index, old));
+        }
+    }
+
+    /// Whether this step may have changed it.
+    pub fn was_set(&self) -> bool {
+        self.undo.as_ref().is_none_or(|undo| !undo.is_empty())
+    }
+
+    /// Takes the words that were set into the extent, whether or not the step has a frame.
+    pub fn end_step(&mut self) {
+        if self.undo.is_none() {
+            let is_set = |&index: &usize| self.touched[index / 64] >> (index % 64) & 1 == 1;
+            for index in (0..self.now.len()).filter(is_set) {
+                self.extent.include(number(self.ty, self.now[index]));
+            }
+        }
+        for (index, old) in self.undo.get_or_insert_default().drain(..) {
+            self.varies |= old != self.now[index];
+            self.extent.include(number(self.ty, self.now[index]));
+        }
+    }
+
+    pub fn undo_step(&mut self) {
+        for (index, old) in self.undo.iter_mut().flat_map(|undo| undo.drain(..).rev()) {
+            self.now[index] = old;
+        }
     }
 
     pub fn clear(&mut self) {
@@ -45,7 +86,7 @@ impl Track {
     }
 
     /// What changed since the last call: place 2i is word i's low half, and 2i + 1 its high half.
-    pub fn cut(&mut self, is_first: bool) -> Pairs {
+    pub fn cut(&mut self) -> Pairs {
         let mut changes = Pairs::default();
         for (block, bits) in self.touched.iter_mut().enumerate() {
             while *bits != 0 {
@@ -53,7 +94,6 @@ impl Track {
                 *bits &= *bits - 1;
                 let new = self.now[index];
                 let old = std::mem::replace(&mut self.shown[index], new);
-                self.extent.include(number(self.ty, new));
                 for half in 0..2 {
                     let [old, new] = [old, new].map(|word| (word >> (32 * half)) as i32);
                     if old != new {
@@ -62,7 +102,6 @@ impl Track {
                 }
             }
         }
-        self.varies |= !is_first && !changes.is_empty();
         changes
     }
 }

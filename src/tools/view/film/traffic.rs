@@ -1,6 +1,8 @@
 //! Counting what stands at processors and what crosses links.
 
+use super::codec::Pairs;
 use crate::ir::{Kind, Topology};
+use crate::tools::view::links::Links;
 use rustc_hash::FxHashMap;
 
 /// The longest queue, kept up to date in constant time as packets come and go.
@@ -45,42 +47,70 @@ impl QueueLengths {
     }
 }
 
-/// How often each directed link has been crossed.
-pub enum Crossings {
-    /// For each processor and link, the far end and the count.
-    Table { degree: usize, links: Vec<(u32, u32)> },
-    /// A complete network has too many links to list.
-    Sparse(FxHashMap<(u32, u32), u32>),
+/// How often each directed link has been crossed, and which were in this step.
+pub struct Crossings {
+    /// A complete network with too many links to list has none here, and `sparse` counts.
+    pub links: Option<Links>,
+    counts: Vec<u32>,
+    sparse: FxHashMap<(u32, u32), u32>,
+    /// By wire, if links are drawn: what it did in this step.
+    uses: Vec<u8>,
+    used: Vec<u32>,
 }
 
 impl Crossings {
     /// How many words [`Self::new`] takes.
     pub fn words(topology: &Topology) -> usize {
-        if topology.kind == Kind::Complete { 0 } else { topology.size() * topology.links() }
+        let is_sparse = topology.kind == Kind::Complete && !Links::are_drawn(topology);
+        if is_sparse { 0 } else { Links::count(topology) }
     }
 
     pub fn new(topology: &Topology) -> Self {
-        if topology.kind == Kind::Complete {
-            return Self::Sparse(FxHashMap::default());
+        let count = Self::words(topology);
+        Self {
+            links: (count > 0).then(|| Links::new(topology)),
+            counts: vec![0; count],
+            sparse: FxHashMap::default(),
+            uses: vec![0; if Links::are_drawn(topology) { count } else { 0 }],
+            used: Vec::new(),
         }
-        let degree = topology.links();
-        let links = (0..topology.size() as u32).flat_map(|node| {
-            (0..degree as i64).map(move |k| (topology.neighbour(node, k).unwrap_or(u32::MAX), 0))
-        });
-        Self::Table { degree, links: links.collect() }
     }
 
-    /// Counts one crossing. Gives the link's number at `from` and its count, if there is a link.
-    pub fn cross(&mut self, from: u32, to: u32) -> Option<(usize, u32)> {
-        let (link, count) = match self {
-            Self::Table { degree, links } => {
-                let own = &mut links[from as usize * *degree..][..*degree];
-                let link = own.iter().position(|&(far, _)| far == to)?;
-                (link, &mut own[link].1)
+    /// Counts one crossing of this kind, if there is such a link. Gives the link's count, and the
+    /// word of the load's track that shows it.
+    pub fn cross(&mut self, from: u32, to: u32, kind: u8) -> Option<(usize, u32)> {
+        let mut shown_at = from as usize;
+        let count = match &self.links {
+            None => self.sparse.entry((from, to)).or_default(),
+            Some(links) => {
+                let link = links.between(from, to)?;
+                if let Some(uses) = self.uses.get_mut(link) {
+                    if *uses == 0 {
+                        self.used.push(link as u32);
+                    }
+                    *uses |= kind;
+                    shown_at = link;
+                }
+                &mut self.counts[link]
             }
-            Self::Sparse(counts) => (to as usize, counts.entry((from, to)).or_default()),
         };
         *count = count.saturating_add(1);
-        Some((link, *count))
+        Some((shown_at, *count))
+    }
+
+    /// What each wire did in this step.
+    pub fn moves(&mut self) -> Pairs {
+        self.used.sort_unstable();
+        let mut moves = Pairs::default();
+        for &wire in &self.used {
+            moves.push(wire, self.uses[wire as usize].into());
+        }
+        moves
+    }
+
+    pub fn forget_step(&mut self) {
+        for wire in self.used.drain(..) {
+            self.uses[wire as usize] = 0;
+        }
     }
 }

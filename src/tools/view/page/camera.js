@@ -3,7 +3,7 @@
 import { clamp } from "./dom.js";
 /** @import { Point } from "./types.js" */
 
-const PADDING = 20;
+const PADDING = 10;
 /** Pixels between neighbours: the most when the picture is fitted, and when zoomed. */
 const MAX_FITTED_UNIT = 96;
 const MAX_UNIT = 600;
@@ -24,7 +24,6 @@ export class Camera {
     /** Where the layout's origin is on the canvas. */
     this.left = this.top = 0;
     this.isFitted = true;
-    this.resize();
     new ResizeObserver(() => this.resize()).observe(canvas);
     this.listen();
   }
@@ -38,6 +37,12 @@ export class Camera {
     this.fittedUnit = Math.min(...fits, MAX_FITTED_UNIT);
     if (this.isFitted) this.fit();
     else this.on.move();
+  }
+
+  /** @param {Camera} other Is followed if it shows a layout of the same size. */
+  copy({ size, unit, left, top, isFitted }) {
+    if (size.every((side, k) => side === this.size[k]))
+      Object.assign(this, { unit, left, top, isFitted });
   }
 
   fit() {
@@ -65,7 +70,7 @@ export class Camera {
    * @param {number} down
    */
   pan(right, down) {
-    const margin = 2 * PADDING;
+    const margin = 4 * PADDING;
     this.left = clamp(this.left + right, margin - this.size[0] * this.unit, this.width - margin);
     this.top = clamp(this.top + down, margin - this.size[1] * this.unit, this.height - margin);
     this.isFitted = false;
@@ -79,7 +84,8 @@ export class Camera {
    */
   reveal(x, y) {
     const [left, top] = [this.left + x * this.unit, this.top + y * this.unit];
-    if (!this.sees(left, top, 0)) this.pan(this.width / 2 - left, this.height / 2 - top);
+    if (!this.isFitted && !this.sees(left, top, -Math.min(this.unit, 4 * PADDING)))
+      this.pan(this.width / 2 - left, this.height / 2 - top);
   }
 
   /**

@@ -41,6 +41,17 @@ export function table(rows) {
 }
 
 /**
+ * Brings an element into a list's sight. Unlike `scrollIntoView`, it leaves the page where it is.
+ * @param {Element} list
+ * @param {Element} item
+ */
+export function scrollTo(list, item) {
+  const [outer, inner] = [list, item].map((it) => it.getBoundingClientRect());
+  if (inner.top >= outer.top && inner.bottom <= outer.bottom) return;
+  list.scrollTop += inner.top - outer.top - Math.max(0, outer.height - inner.height) / 3;
+}
+
+/**
  * Gives a canvas one pixel for each of the screen's, and a context that counts in CSS pixels.
  * @param {HTMLCanvasElement} canvas
  * @param {number} width
@@ -71,12 +82,36 @@ export function clamp(value, low, high) {
 }
 
 /**
+ * The place of the last of the ascending numbers that is at most `limit`, or else 0.
+ * @param {number[]} numbers
+ * @param {number} limit
+ */
+export function lastUpTo(numbers, limit) {
+  let low = 0;
+  for (let high = numbers.length; high - low > 1;) {
+    const middle = (low + high) >> 1;
+    if (numbers[middle] <= limit) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
  * A number short enough to stand in a picture.
  * @param {number} value
  */
 export function brief(value) {
   const size = Math.abs(value);
-  if (!Number.isFinite(value) || (size < 1e7 && Number.isInteger(value))) return String(value);
-  if (size < 1e-3 || size >= 1e5) return value.toExponential(1).replace("+", "");
-  return size >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
+  let text = size >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
+  if (size < 1e-3 || size >= 1e5) text = value.toExponential(1).replace("+", "");
+  if (!Number.isFinite(value) || (size < 1e7 && Number.isInteger(value))) text = String(value);
+  return text.replaceAll("-", "−");
 }

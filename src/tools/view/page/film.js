@@ -1,6 +1,9 @@
-// The run's state at any frame. `film/codec.rs` describes the bytes.
+// A run's state at any frame. `film/mod.rs` describes the tracks and the marks.
 
-/** @import { Run, Stop, Variable } from "./types.js" */
+import { Reader, visitPairs } from "./codec.js";
+import { brief, lastUpTo } from "./dom.js";
+/** @import { Section } from "./codec.js" */
+/** @import { Run, Variable } from "./types.js" */
 
 export const QUEUE = 0;
 export const NODE = 1;
@@ -8,62 +11,17 @@ export const SERIAL = 2;
 export const SOURCE = 3;
 export const WAITS = 4;
 export const LOAD = 5;
-export const SWAP_MARK = 1;
+
+export const HOP = 0;
+export const SWAP = 1;
+export const WORDS = 2;
+export const CLASH = 7;
+
+/** The bit which says that a wire carried a packet, rather than only values. */
+export const CARRIED = 1;
 
 /** Places are stored as whole numbers of this part of a unit. */
 const GRAIN = 1 / 256;
-
-class Reader {
-  /**
-   * @param {Uint8Array} bytes
-   * @param {number} at
-   */
-  constructor(bytes, at) {
-    this.bytes = bytes;
-    this.at = at;
-  }
-
-  unsigned() {
-    let value = 0;
-    for (let shift = 0; ; shift += 7) {
-      const byte = this.bytes[this.at++];
-      value |= (byte & 0x7f) << shift;
-      if (!(byte & 0x80)) return value;
-    }
-  }
-
-  signed() {
-    const value = this.unsigned();
-    return (value >>> 1) ^ -(value & 1);
-  }
-
-  /** @param {number} period */
-  series(period) {
-    const values = new Int32Array(this.unsigned());
-    for (let k = 0; k < values.length; k++) {
-      values[k] = this.signed() + (k < period ? 0 : values[k - period]);
-    }
-    return values;
-  }
-
-  /** Skips a list of pairs. @returns {Section} */
-  section() {
-    const length = this.unsigned();
-    this.at += length;
-    return [this.at - length, this.at];
-  }
-}
-
-/** @typedef {[start: number, end: number]} Section */
-
-/** @param {string} base64 */
-export async function unpack(base64) {
-  const text = atob(base64.trim());
-  const packed = new Uint8Array(text.length);
-  for (let k = 0; k < text.length; k++) packed[k] = text.charCodeAt(k);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
-}
 
 export class Film {
   /**
@@ -76,20 +34,26 @@ export class Film {
     const reader = new Reader(bytes, 0);
     /** @param {number} period */
     const places = (period) => Float64Array.from(reader.series(period), (grains) => grains * GRAIN);
-    /** How many wires each processor has. */
-    this.degree = reader.unsigned();
+    const period = reader.unsigned();
+    /** By processor: its first wire. A last entry ends the list. */
+    this.first = reader.series(1);
     this.x = places(1);
     this.y = places(1);
-    this.wireX = places(this.degree);
-    this.wireY = places(this.degree);
-    /** By wire: the processor that it leads to, or -1. */
-    this.far = reader.series(this.degree);
+    this.wireX = places(period);
+    this.wireY = places(period);
+    /** By wire: the processor that it leads to, or -1; and the one that it starts at. */
+    this.far = reader.series(period);
+    this.near = new Int32Array(this.far.length);
+    this.first.forEach((wire, node) => this.near.fill(node, wire, this.first[node + 1]));
+    this.isWired = this.far.length > 0;
 
     this.frames = run.frames.steps.map(() => ({
       changes: new Map(
         Array.from({ length: reader.unsigned() }, () => [reader.unsigned(), reader.section()]),
       ),
-      marks: run.marks.map(() => reader.section()),
+      marks: run.has.map(() => reader.section()),
+      moves: reader.section(),
+      waits: reader.section(),
     }));
     /** By track: the low and the high half of each word. */
     this.halves = run.tracks.map((words) => new Int32Array(2 * words));
@@ -105,7 +69,22 @@ export class Film {
   }
 
   get context() {
-    return this.run.contexts[this.run.frames.contexts[this.frame]];
+    return this.contextOf(this.frame);
+  }
+
+  /** Whether this frame's step failed under way, so that it shows the state before. */
+  get isBroken() {
+    return this.run.isBroken && this.step === this.run.last;
+  }
+
+  /** What failed at this frame's step. */
+  get failures() {
+    return this.run.failures.filter(({ step }) => step === this.step);
+  }
+
+  /** @param {number} frame */
+  contextOf(frame) {
+    return this.run.contexts[this.run.frames.contexts[frame]];
   }
 
   /**
@@ -113,10 +92,7 @@ export class Film {
    * @param {number} step
    */
   frameAt(step) {
-    return Math.max(
-      0,
-      this.run.frames.steps.findLastIndex((own) => own <= step),
-    );
+    return lastUpTo(this.run.frames.steps, step);
   }
 
   /** @param {number} frame */
@@ -124,22 +100,10 @@ export class Film {
     while (this.frame !== frame) {
       const sign = Math.sign(frame - this.frame);
       for (const [track, section] of this.frames[sign > 0 ? this.frame + 1 : this.frame].changes) {
-        this.apply(section, this.halves[track], sign);
+        const halves = this.halves[track];
+        this.pairs(section, (place, change) => (halves[place] += sign * change));
       }
       this.frame += sign;
-    }
-  }
-
-  /**
-   * @param {Section} section
-   * @param {Int32Array} halves
-   * @param {number} sign
-   */
-  apply([start, end], halves, sign) {
-    const reader = new Reader(this.bytes, start);
-    for (let place = 0; reader.at < end;) {
-      place += reader.signed();
-      halves[place] += sign * reader.signed();
     }
   }
 
@@ -147,12 +111,16 @@ export class Film {
    * @param {Section | undefined} section
    * @param {(place: number, number: number) => void} visit
    */
-  pairs([start, end] = [0, 0], visit) {
-    const reader = new Reader(this.bytes, start);
-    for (let place = 0; reader.at < end;) {
-      place += reader.signed();
-      visit(place, reader.signed());
-    }
+  pairs(section, visit) {
+    if (section) visitPairs(this.bytes, section, visit);
+  }
+
+  /**
+   * Visits the wires that this frame's step used.
+   * @param {(wire: number, uses: number) => void} visit
+   */
+  moves(visit) {
+    this.pairs(this.frames[this.frame].moves, visit);
   }
 
   /**
@@ -210,14 +178,36 @@ export class Film {
     return kind === "complete" && link >= 0 ? `to(${link})` : (links[link] ?? "none");
   }
 
+  /**
+   * A value as it stands in a picture. The number of a link would mean nothing there.
+   * @param {Variable["type"]} type
+   * @param {number} value
+   */
+  label(type, value) {
+    if (type === "link") return "";
+    const { machine, layout } = this.run;
+    const isNode = type === "node" && value >= 0 && value < machine.size;
+    if (!isNode || layout.notation === "number") return brief(value);
+    return this.coordinates(value).join(layout.notation === "binary" ? "" : ",");
+  }
+
+  /** @param {number} node */
+  coordinates(node) {
+    const { dims, size } = this.run.machine;
+    let stride = size;
+    return dims.map((side) => Math.floor(node / (stride /= side)) % side);
+  }
+
   /** @param {number} node */
   nodeName(node) {
     const { kind, dims, size } = this.run.machine;
     if (dims.length < 2 || node < 0 || node >= size) return String(node);
-    if (kind === "hypercube") return `${node} (${node.toString(2).padStart(dims.length, "0")})`;
-    let stride = size;
-    const place = dims.map((side) => Math.floor(node / (stride /= side)) % side);
-    return `${node} (${place.join(", ")})`;
+    return `${node} (${this.coordinates(node).join(kind === "hypercube" ? "" : ", ")})`;
+  }
+
+  /** @param {number} slot */
+  queueOf(slot) {
+    return this.run.cast.queues[this.small(QUEUE, slot) - 1];
   }
 
   /** @param {number} site */
@@ -237,48 +227,9 @@ export class Film {
    * @param {number} to
    */
   wire(from, to) {
-    for (let wire = from * this.degree; wire < (from + 1) * this.degree; wire++) {
+    for (let wire = this.first[from]; wire < this.first[from + 1]; wire++) {
       if (this.far[wire] === to) return wire;
     }
     return -1;
-  }
-
-  /**
-   * The slot in which a packet stands at some time, or -1.
-   * @param {number} serial
-   */
-  slotOf(serial) {
-    const serials = new Int32Array(2 * this.slots);
-    let slot = serial === 0 && this.slots > 0 ? 0 : -1;
-    for (let frame = 0; slot < 0 && frame <= this.last; frame++) {
-      this.pairs(this.frames[frame].changes.get(SERIAL), (place, change) => {
-        if ((serials[place] += change) === serial) slot = place / 2;
-      });
-    }
-    return slot;
-  }
-
-  /**
-   * Where a packet appears, and each place that it moves to.
-   * @param {number} slot
-   * @param {number} serial
-   */
-  path(slot, serial) {
-    /** @type {Stop[]} */
-    const stops = [];
-    const words = [0, 0, 0];
-    this.frames.forEach(({ changes }, frame) => {
-      for (const track of [QUEUE, NODE, SERIAL]) {
-        this.pairs(changes.get(track), (place, change) => {
-          if (place === 2 * slot) words[track] += change;
-        });
-      }
-      const node = words[NODE];
-      const hasAppeared = words[QUEUE] !== 0 || stops.length > 0;
-      if (words[SERIAL] === serial && hasAppeared && stops.at(-1)?.node !== node) {
-        stops.push({ frame, node });
-      }
-    });
-    return stops;
   }
 }

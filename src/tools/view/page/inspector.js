@@ -1,138 +1,245 @@
 // The state of the selected processor, cell or packet, in words.
 
-import { element, linkButton, table } from "./dom.js";
-import { LOAD, NODE, QUEUE, SERIAL, SOURCE, SWAP_MARK, WAITS } from "./film.js";
+import { byId, counted, element, linkButton, scrollTo, table } from "./dom.js";
+import { CARRIED, HOP, LOAD, NODE, QUEUE, SERIAL, SOURCE, SWAP, WAITS, WORDS } from "./film.js";
 /** @import { Film } from "./film.js" */
-/** @import { Selection, Stop, Variable } from "./types.js" */
+/** @import { Journey, Leg } from "./journey.js" */
+/** @import { Screen } from "./screen.js" */
+/** @import { Selection, Show, Variable } from "./types.js" */
 /** @typedef {[Node | string, Node | string]} Row */
 
 /** Longer lists are cut short, and say so. */
 const MAX_LISTED = 64;
+const MAX_WINNERS = 6;
 
 export class Inspector {
   /**
-   * @param {Film} film
-   * @param {Record<"site" | "slot" | "frame", (number: number) => void>} go
+   * @param {Show} show
+   * @param {{select: (it: Selection) => void, step: (step: number) => void, pause: () => void}} go
    */
-  constructor(film, go) {
-    this.film = film;
+  constructor(show, go) {
+    this.marks = show.marks;
     this.go = go;
+    this.details = byId("details", HTMLElement);
+    this.shown = "";
+    // A link must stay from the press to the click, and each new step would replace it.
+    for (const event of ["pointerdown", "focusin"]) {
+      this.details.addEventListener(event, ({ target }) => {
+        if (target instanceof HTMLButtonElement) go.pause();
+      });
+    }
   }
 
-  /** @param {Selection} selection */
-  describe(selection) {
-    return "site" in selection ? this.site(selection.site) : this.packet(selection);
+  /**
+   * @param {Screen} screen
+   * @param {Selection | undefined} selection
+   */
+  update(screen, selection) {
+    const { film, journey } = screen;
+    const key = JSON.stringify([film.run.name, film.frame, selection]);
+    if (key === this.shown) return;
+    this.shown = key;
+    const site = screen.siteOf(selection);
+    if (journey) {
+      this.details.replaceChildren(...this.packet(film, journey));
+      const now = this.details.querySelector(".now");
+      if (now?.parentElement) scrollTo(now.parentElement, now);
+      if (now) scrollTo(this.details, now);
+    } else if (site >= 0) {
+      this.details.replaceChildren(...this.site(film, site));
+    } else {
+      const hint = `Click a processor for its state${film.slots ? ", or a packet for its path" : ""}.`;
+      this.details.replaceChildren(
+        element("p", "hint", selection ? "Only the other run has it." : hint),
+      );
+    }
   }
 
-  /** @param {number} site */
-  site(site) {
-    const { film } = this;
+  /**
+   * @param {Film} film
+   * @param {number} site
+   */
+  site(film, site) {
     const memory = film.memoryAt(site);
     const variables = memory ? memory.columns : film.run.cast.variables;
     const live = variables.filter(({ track }) => film.context.live.includes(track));
     live.sort((a, b) => Number(a.len > 1) - Number(b.len > 1));
 
-    /** @type {Row[]} */
-    const packets = [];
+    const slots = [];
     for (let slot = 0; slot < film.slots; slot++) {
-      if (film.small(NODE, slot) !== site || !film.small(QUEUE, slot)) continue;
-      const name = linkButton(`#${film.small(SERIAL, slot)}`, () => this.go.slot(slot));
-      const fields = this.fields(slot).map((row) => row.join(" "));
-      packets.push([name, `${this.queue(slot).name}: ${fields.join(", ")}`]);
+      if (film.small(NODE, slot) === site && film.small(QUEUE, slot)) slots.push(slot);
     }
-    /** @type {[string, number][]} */
-    const accesses = [];
-    film.run.marks.forEach(({ name }, mark) => {
-      if (mark < SWAP_MARK) return;
-      film.passes(mark, (from, to) => {
-        if (from === site || to === site) accesses.push([name, from + to - site]);
-      });
-    });
     /** @type {Row[]} */
     const loads = [];
-    for (let link = 0; link < film.degree; link++) {
-      const load = film.small(LOAD, site * film.degree + link);
-      if (load > 0) loads.push([film.linkName(link), String(load)]);
+    for (let wire = film.first[site]; wire < film.first[site + 1]; wire++) {
+      const load = film.small(LOAD, wire);
+      if (load > 0) loads.push([film.linkName(wire - film.first[site]), String(load)]);
     }
     return [
       element("h3", "", film.siteName(site)),
-      table(live.map((variable) => this.row(variable, site - (memory?.site ?? 0)))),
-      ...listing(`Packets: ${packets.length}`, packets, (row) => row),
-      ...listing("In this step", accesses, ([name, other]) => [name, this.siteLink(other)]),
+      table(live.map((variable) => valueRow(film, variable, site - (memory?.site ?? 0)))),
+      ...listing(`Packets: ${slots.length}`, slots, (slot) => {
+        const fields = fieldRows(film, slot).map((row) => row.join(" "));
+        const name = this.packetLink(film.small(SERIAL, slot));
+        return [name, `${film.queueOf(slot).name}: ${fields.join(", ")}`];
+      }),
+      ...listing("In this step", this.dealings(film, site), ([name, other]) => {
+        return [name, this.siteLink(film.siteName(other), other)];
+      }),
       ...listing("Link loads so far", loads, (row) => row),
     ];
   }
 
-  /** @param {{slot: number, serial: number, path: Stop[]}} packet */
-  packet({ slot, serial, path }) {
-    const { film } = this;
-    const reached = path.findLastIndex((stop) => stop.frame <= film.frame);
-    const exists = film.small(QUEUE, slot) !== 0 && film.small(SERIAL, slot) === serial;
-    const state = exists
-      ? table([
-          ["at", this.siteLink(film.small(NODE, slot))],
-          ["source", this.siteLink(film.small(SOURCE, slot))],
-          ["queue", this.queue(slot).name],
-          ...this.fields(slot),
-          ["steps waited", String(film.small(WAITS, slot))],
-        ])
-      : element("p", "hint", reached < 0 ? "It has not appeared yet." : "It has been dropped.");
-
-    const first = Math.max(0, Math.min(reached - MAX_LISTED / 2, path.length - MAX_LISTED));
-    const stops = path.slice(first, first + MAX_LISTED).map(({ frame, node }, k) => {
-      const when = linkButton(`step ${film.run.frames.steps[frame]}`, () => this.go.frame(frame));
-      const where = element(first + k === reached ? "b" : "span", "", film.nodeName(node));
-      return /** @type {Row} */ ([when, where]);
+  /**
+   * What passed between a site and others in this step.
+   * @param {Film} film
+   * @param {number} site
+   */
+  dealings(film, site) {
+    /** @type {[string, number][]} */
+    const dealings = [];
+    const partners = new Set();
+    /**
+     * @param {boolean} isCarried
+     * @param {number} from
+     * @param {number} to
+     */
+    const cross = (isCarried, from, to) => {
+      if (from === site) dealings.push([isCarried ? "sent to" : "read by", to]);
+      if (to === site) dealings.push([isCarried ? "received from" : "read from", from]);
+    };
+    this.marks.forEach(({ name }, mark) => {
+      film.passes(mark, (from, to) => {
+        if (from !== site && to !== site) return;
+        if (mark === SWAP) partners.add(from + to - site);
+        if (mark === HOP || mark === WORDS) cross(mark === HOP, from, to);
+        else dealings.push([name, from + to - site]);
+      });
     });
-    const { steps } = film.run.frames;
-    const hasGaps = steps[film.last] - steps[0] > film.last;
-    const hops = Math.max(0, path.length - 1);
-    const title = hasGaps
-      ? "Path, at the sampled steps"
-      : `Path: ${hops} hop${hops === 1 ? "" : "s"}`;
-    const cut =
-      path.length > MAX_LISTED ? [element("p", "hint", "The stops nearest in time:")] : [];
-    return [
-      element("h3", "", `packet #${serial}`),
-      state,
-      element("h4", "", title),
-      ...cut,
-      table(stops),
-    ];
-  }
-
-  /** @param {number} slot */
-  queue(slot) {
-    return this.film.run.cast.queues[this.film.small(QUEUE, slot) - 1];
-  }
-
-  /** @param {number} slot */
-  fields(slot) {
-    const { columns } = this.film.run.cast;
-    const own = this.queue(slot).tracks.flatMap((track) =>
-      columns.filter((it) => it.track === track),
-    );
-    return own.map((column) => this.row(column, slot));
+    film.moves((wire, uses) => {
+      const [from, to] = [film.near[wire], film.far[wire]];
+      if (uses & CARRIED) cross(true, from, to);
+      if (uses & ~CARRIED && !partners.has(from + to - site)) cross(false, from, to);
+    });
+    return dealings;
   }
 
   /**
-   * @param {Variable} variable
-   * @param {number} holder
-   * @returns {[string, string]}
+   * @param {Film} film
+   * @param {Journey} journey
    */
-  row(variable, holder) {
-    const { name, len } = variable;
-    const words = Array.from({ length: Math.min(len, MAX_LISTED) }, (_, k) =>
-      this.film.text(variable, holder * len + k),
-    );
-    if (len > MAX_LISTED) words.push(`and ${len - MAX_LISTED} more`);
-    return [name, len === 1 ? words[0] : `[${words.join(", ")}]`];
+  packet(film, { slot, serial, legs }) {
+    const reached = legs.findLastIndex((leg) => leg.first <= film.frame);
+    const exists = film.small(QUEUE, slot) !== 0 && film.small(SERIAL, slot) === serial;
+    const absence = reached < 0 ? "It has not appeared yet." : "It has been dropped.";
+    const state = exists ? this.packetState(film, slot) : element("p", "hint", absence);
+
+    const first = Math.max(0, Math.min(reached - MAX_LISTED / 2, legs.length - MAX_LISTED));
+    const listed = legs.slice(first, first + MAX_LISTED);
+    const path = table(listed.map((leg) => this.legRow(film, leg)));
+    path.className = "path";
+    path.children[2 * (reached - first) + 1]?.classList.add("now");
+    const cut = listed.length < legs.length ? "; those nearest in time" : "";
+    return [
+      element("h3", "", `packet #${serial}`),
+      state,
+      element("h4", "", pathTitle(film, legs) + cut),
+      path,
+    ];
   }
 
-  /** @param {number} site */
-  siteLink(site) {
-    return linkButton(this.film.siteName(site), () => this.go.site(site));
+  /**
+   * @param {Film} film
+   * @param {number} slot
+   */
+  packetState(film, slot) {
+    const [node, source] = [NODE, SOURCE].map((track) => film.small(track, slot));
+    /** @type {Row[]} */
+    const rows = [
+      ["at", this.siteLink(film.nodeName(node), node)],
+      ["source", this.siteLink(film.nodeName(source), source)],
+      ...fieldRows(film, slot),
+      ["queue", film.queueOf(slot).name],
+      ["steps waited", String(film.small(WAITS, slot))],
+    ];
+    film.pairs(film.frames[film.frame].waits, (loser, winner) => {
+      if (loser === slot) rows.push(["waits for", this.packetLink(winner)]);
+    });
+    const pairs = rows.map(([name, value]) => {
+      return element("div", "", element("dt", "", name), element("dd", "", value));
+    });
+    return element("dl", "flowing", ...pairs);
   }
+
+  /**
+   * @param {Film} film
+   * @param {Leg} leg
+   * @returns {Row}
+   */
+  legRow(film, leg) {
+    const [first, last] = [leg.first, leg.last].map((frame) => film.run.frames.steps[frame]);
+    const when = first === last ? `step ${first}` : `steps ${first}–${last}`;
+    const link = linkButton(when, () => this.go.step(first));
+    const where = film.nodeName(leg.node);
+    if (leg.kind === "arrival") return [link, where];
+    if (leg.kind === "drop") return [link, `dropped at ${where}`];
+    const winners = [...leg.behind].slice(0, MAX_WINNERS);
+    const names = winners.flatMap((serial, k) => [k ? ", " : "", this.packetLink(serial)]);
+    const more = leg.behind.size > MAX_WINNERS ? ` and ${leg.behind.size - MAX_WINNERS} more` : "";
+    return [link, element("span", "", `waits at ${where} for `, ...names, more)];
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} site
+   */
+  siteLink(name, site) {
+    return linkButton(name, () => this.go.select({ site }));
+  }
+
+  /** @param {number} serial */
+  packetLink(serial) {
+    return linkButton(`#${serial}`, () => this.go.select({ serial }));
+  }
+}
+
+/**
+ * Hops are counted only if every step has its frame.
+ * @param {Film} film
+ * @param {Leg[]} legs
+ */
+function pathTitle(film, legs) {
+  const { steps } = film.run.frames;
+  if (steps[film.last] - steps[0] > film.last) return "Path, at the steps in this page";
+  const hops = counted(legs.filter((leg) => leg.kind === "arrival").length - 1, "hop");
+  return film.run.isExcerpt ? `Path in this excerpt: ${hops}` : `Path: ${hops}`;
+}
+
+/**
+ * @param {Film} film
+ * @param {number} slot
+ */
+function fieldRows(film, slot) {
+  const { columns } = film.run.cast;
+  const own = film
+    .queueOf(slot)
+    .tracks.flatMap((it) => columns.filter(({ track }) => track === it));
+  return own.map((column) => valueRow(film, column, slot));
+}
+
+/**
+ * @param {Film} film
+ * @param {Variable} variable
+ * @param {number} holder
+ * @returns {[string, string]}
+ */
+function valueRow(film, variable, holder) {
+  const { name, len } = variable;
+  const words = Array.from({ length: Math.min(len, MAX_LISTED) }, (_, k) =>
+    film.text(variable, holder * len + k),
+  );
+  if (len > MAX_LISTED) words.push(`and ${len - MAX_LISTED} more`);
+  return [name, len === 1 ? words[0] : `[${words.join(", ")}]`];
 }
 
 /**

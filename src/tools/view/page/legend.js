@@ -2,16 +2,15 @@
 
 import { PLAIN, css } from "./colour.js";
 import { brief, element, surface } from "./dom.js";
-import { SWAP_MARK } from "./film.js";
+import { SWAP } from "./film.js";
 /** @import { Stage } from "./stage.js" */
 
-/**
- * @param {Stage} stage
- * @param {"light" | "dark"} theme
- */
-export function legend(stage, theme) {
+/** @param {Stage} stage */
+export function legend(stage) {
   const { film, palette } = stage;
-  const { scale, values, subject } = stage.colouring;
+  const { scale, values, subject, numbers } = stage.colouring;
+  /** @param {number} value */
+  const end = (value) => film.label(values.type, value) || brief(value);
   /** @param {number} value */
   const shade = (value) => css(stage.shade(value) === PLAIN ? palette.surface : stage.shade(value));
   /** @type {HTMLElement[]} */
@@ -21,7 +20,7 @@ export function legend(stage, theme) {
     parts.push(...scale.names.map((name, k) => swatch("swatch", shade(scale.first + k), name)));
   } else if (scale.kind === "place") {
     const [down, across] = [scale.rows, scale.columns].map((side) => Math.min(side, 14));
-    const map = patchwork(56, 56, across, down, (column, row) => {
+    const map = patchwork(40, 40, across, down, (column, row) => {
       const place = Math.round((row * (scale.rows - 1)) / (down - 1)) * scale.columns;
       return shade(place + Math.round((column * (scale.columns - 1)) / (across - 1)));
     });
@@ -30,24 +29,28 @@ export function legend(stage, theme) {
     const low = scale.kind === "ramp" ? scale.low : 0;
     const range = scale.high - low;
     const stops = values.type === "float" ? 100 : Math.min(100, range + 1);
-    const bar = patchwork(200, 12, stops, 1, (k) =>
+    const bar = patchwork(160, 12, stops, 1, (k) =>
       shade(Math.min(scale.high, low + (range * k) / Math.max(1, stops - 1))),
     );
-    parts.push(element("span", "key", brief(low), bar, brief(scale.high)));
+    parts.push(element("span", "key", end(low), bar, end(scale.high)));
     if (scale.kind === "ramp" && scale.clipped) {
       parts.push(swatch("swatch", css(palette.rule), "beyond this range"));
     }
   }
-  if (subject.kind === "links") {
+  if (subject === "links") {
     const note =
-      "Hops and swaps so far, on the sender's end. Seen from afar, a processor shows its busiest link.";
+      "Crossings so far, on the sender's end. Seen from afar, a processor shows its busiest link.";
     parts.push(element("span", "key", note));
   }
-  film.run.marks.forEach(({ name, colour, dashed }, mark) => {
-    if (mark > SWAP_MARK && film.frames.some(({ marks }) => marks[mark][1] > marks[mark][0])) {
-      parts.push(swatch(dashed ? "stroke dashed" : "stroke", css(colour[theme]), name));
-    }
+  if (values.type !== "link") parts.push(element("span", "key", `numbers: ${numbers}`));
+  /** By name, since hops and swaps look alike. @type {Map<string, HTMLElement>} */
+  const arrows = new Map();
+  stage.style.marks.forEach(({ name, colour, dashed }, mark) => {
+    const title = mark <= SWAP ? "moved" : name;
+    if (film.run.has[mark])
+      arrows.set(title, swatch(dashed ? "stroke dashed" : "stroke", colour, title));
   });
+  parts.push(...arrows.values());
   return parts;
 }
 

@@ -1,110 +1,70 @@
-// What lies over the machine: memory accesses, and the selection with a packet's path.
+// The selection: a ring round a processor or cell, or a packet with its path.
 
 import { css } from "./colour.js";
-import { clamp } from "./dom.js";
-import { SWAP_MARK } from "./film.js";
+/** @import { Journey, Leg } from "./journey.js" */
 /** @import { Stage } from "./stage.js" */
-/** @import { Selection, Stop } from "./types.js" */
-
-/** More lines than this are a blur, so a sample is drawn. */
-const MAX_ACCESSES = 700;
-
-/**
- * Arrows between processors and cells; a selected site's stand out.
- * @param {CanvasRenderingContext2D} context
- * @param {Stage} stage
- * @param {"light" | "dark"} theme
- * @param {number} selected A site, or -1.
- * @returns {boolean} Whether some were left out.
- */
-export function drawAccesses(context, stage, theme, selected) {
-  const { film, camera, side } = stage;
-  if (film.run.cast.memories.length === 0) return false;
-  const head = Math.min(camera.unit * 0.25, 9);
-  let isThinned = false;
-  film.run.marks.forEach(({ colour, dashed }, mark) => {
-    if (mark <= SWAP_MARK) return;
-    /** @type {number[][]} */
-    const [own, others] = [[], []];
-    film.passes(mark, (from, to) => {
-      (from === selected || to === selected ? own : others).push(from, to);
-    });
-    context.strokeStyle = context.fillStyle = css(colour[theme]);
-    for (const ends of [others, own]) {
-      const stride = Math.ceil(ends.length / 2 / MAX_ACCESSES) | 1;
-      isThinned ||= stride > 1;
-      const [shafts, heads] = [new Path2D(), new Path2D()];
-      const shift = camera.unit * (dashed ? -0.14 : 0.14);
-      for (let k = 0; k < ends.length; k += 2 * stride) {
-        const [from, to] = [ends[k], ends[k + 1]];
-        const reach = (Math.sign(stage.siteY(to) - stage.siteY(from)) * side) / 2;
-        const [x, y] = [stage.siteX(from) + shift, stage.siteY(from) + reach];
-        const [across, down] = [stage.siteX(to) + shift - x, stage.siteY(to) - reach - y];
-        const [tipX, tipY] = [x + across * stage.progress, y + down * stage.progress];
-        const [backX, backY] = [across, down].map(
-          (way) => (-way * head) / Math.hypot(across, down),
-        );
-        shafts.moveTo(x, y);
-        shafts.lineTo(tipX + backX * 0.8, tipY + backY * 0.8);
-        heads.moveTo(tipX, tipY);
-        heads.lineTo(tipX + backX + backY * 0.45, tipY + backY - backX * 0.45);
-        heads.lineTo(tipX + backX - backY * 0.45, tipY + backY + backX * 0.45);
-      }
-      const crowding = clamp(12 / Math.sqrt(ends.length / stride), 0.3, 1);
-      context.globalAlpha = crowding * (ends === others && selected >= 0 ? 0.3 : 1);
-      context.lineWidth = ends === own ? 2 : clamp(camera.unit * 0.05, 0.7, 1.6);
-      context.setLineDash(dashed && ends.length < 300 ? [5, 3] : []);
-      context.stroke(shafts);
-      context.fill(heads);
-    }
-  });
-  context.globalAlpha = 1;
-  context.setLineDash([]);
-  return isThinned;
-}
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Stage} stage
- * @param {Selection} selection
+ * @param {number} site
  */
-export function drawSelection(context, stage, selection) {
-  /**
-   * A line in ink with a rim, so that it shows on any colour.
-   * @param {Path2D} path
-   * @param {number[]} dashes
-   */
-  const outline = (path, dashes = []) => {
-    context.lineJoin = "round";
-    context.lineWidth = 5;
-    context.strokeStyle = css(stage.palette.background);
-    context.stroke(path);
-    context.lineWidth = 2;
-    context.strokeStyle = css(stage.palette.ink);
-    context.setLineDash(dashes);
-    context.stroke(path);
-    context.setLineDash([]);
-  };
+export function drawRing(context, stage, site) {
+  const [x, y] = stage.centre(site);
+  const side = Math.max(stage.side + 5, 10);
   const ring = new Path2D();
-  if ("site" in selection) {
-    const [x, y] = [stage.siteX(selection.site), stage.siteY(selection.site)];
-    const side = Math.max(stage.side + 5, 10);
-    ring.roundRect(x - side / 2, y - side / 2, side, side, side * (stage.layout.tiled ? 0.2 : 0.5));
-  } else {
-    const { path, slot, serial } = selection;
-    const reached = path.findLastIndex((stop) => stop.frame <= stage.film.frame);
-    outline(route(stage, path.slice(Math.max(0, reached))), [4, 4]);
-    outline(route(stage, path.slice(0, reached + 1)));
-    if (stage.now.serials[slot] === serial && stage.locate(slot)) {
-      ring.arc(stage.x, stage.y, Math.max(stage.width / 2 + 2, 6), 0, 2 * Math.PI);
-    }
+  ring.roundRect(x - side / 2, y - side / 2, side, side, side * (stage.layout.tiled ? 0.2 : 0.5));
+  outline(context, stage, ring);
+}
+
+/**
+ * The path is solid as far as the packet has come, and has a diamond wherever it waits.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Stage} stage
+ * @param {Journey} journey
+ */
+export function drawJourney(context, stage, { legs, slot, serial }) {
+  const stops = legs.filter((leg) => leg.kind === "arrival");
+  const reached = stops.findLastIndex((stop) => stop.first <= stage.film.frame);
+  outline(context, stage, route(stage, stops.slice(Math.max(0, reached))), [4, 4]);
+  outline(context, stage, route(stage, stops.slice(0, reached + 1)));
+  for (const { node } of legs.filter((leg) => leg.kind === "wait")) {
+    // On the rim, where it hides no packet.
+    const [x, y] = stage.centre(node).map((middle) => middle - stage.side * 0.42);
+    const diamond = new Path2D(`M${x} ${y - 5}l5 5l-5 5l-5 -5z`);
+    outline(context, stage, diamond);
+    context.fillStyle = css(stage.palette.series[4]);
+    context.fill(diamond);
   }
-  outline(ring);
+  if (stage.now.serials[slot] === serial && stage.locate(slot)) {
+    const ring = new Path2D();
+    ring.arc(stage.x, stage.y, Math.max(stage.width / 2 + 2, 6), 0, 2 * Math.PI);
+    outline(context, stage, ring);
+  }
+}
+
+/**
+ * A line in ink with a rim, so that it shows on any colour.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Stage} stage
+ * @param {Path2D} path
+ * @param {number[]} dashes
+ */
+function outline(context, { palette }, path, dashes = []) {
+  context.lineJoin = "round";
+  context.lineWidth = 5;
+  context.strokeStyle = css(palette.background);
+  context.stroke(path);
+  context.lineWidth = 2;
+  context.strokeStyle = css(palette.ink);
+  context.setLineDash(dashes);
+  context.stroke(path);
+  context.setLineDash([]);
 }
 
 /**
  * @param {Stage} stage
- * @param {Stop[]} stops
+ * @param {Leg[]} stops
  */
 function route(stage, stops) {
   const { film } = stage;

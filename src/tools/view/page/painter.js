@@ -1,19 +1,15 @@
 // Two ways to put squares and discs on a canvas: smoothly, or a million of them quickly.
 
 import { contrasting, css } from "./colour.js";
-import { brief, font } from "./dom.js";
+import { font } from "./dom.js";
 
 /** The smallest text worth drawing, in pixels. */
-export const LEGIBLE = 7;
+export const LEGIBLE = 6.5;
 
 export class SmoothPainter {
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {boolean} isRounded
-   */
-  constructor(context, isRounded) {
+  /** @param {CanvasRenderingContext2D} context */
+  constructor(context) {
     this.context = context;
-    this.isRounded = isRounded;
   }
 
   /**
@@ -22,10 +18,10 @@ export class SmoothPainter {
    * @param {number} side
    * @param {number} colour
    */
-  square(x, y, side, colour) {
+  square(x, y, side, colour, isRounded = side >= 14) {
     const { context } = this;
     context.fillStyle = css(colour);
-    if (!this.isRounded || side < 14) {
+    if (!isRounded) {
       context.fillRect(x - side / 2, y - side / 2, side, side);
       return;
     }
@@ -54,14 +50,16 @@ export class SmoothPainter {
    * @param {number} x
    * @param {number} y
    * @param {number} room
-   * @param {number} value
+   * @param {() => string} label
    * @param {number} on
    */
-  number(x, y, room, value, on) {
-    if (room * 0.46 < LEGIBLE || Number.isNaN(value)) return;
-    const text = brief(value);
-    const size = Math.floor(Math.min((room * 1.4) / text.length, room * 0.46, 22));
-    if (size < LEGIBLE) return;
+  number(x, y, room, label, on) {
+    const text = room * 0.46 < LEGIBLE ? "" : label();
+    const ems = 0.64 * text.length - 0.31 * (text.match(/[.,]/g)?.length ?? 0);
+    const fitting = Math.min((room * 0.86) / ems, room * 0.46, 22);
+    if (!text || fitting < LEGIBLE) return;
+    // Few sizes, since a browser prepares each anew.
+    const size = Math.floor(2 * fitting) / 2;
     this.context.font = font(size);
     this.context.textAlign = "center";
     this.context.fillStyle = contrasting(on);
@@ -85,12 +83,7 @@ export class PixelPainter {
     this.ratio = devicePixelRatio;
   }
 
-  /**
-   * @param {number} x
-   * @param {number} y
-   * @param {number} side
-   * @param {number} colour
-   */
+  /** @type {SmoothPainter["square"]} */
   square(x, y, side, colour) {
     const { pixels, width, height, ratio } = this;
     const left = Math.round((x - side / 2) * ratio);

@@ -1,175 +1,251 @@
 // The page's state: the time, the colours and the selection; and drawing it when it changes.
 
-import { Camera } from "./camera.js";
 import { css } from "./colour.js";
-import { brief, byId, clamp, element } from "./dom.js";
-import { NODE, SERIAL } from "./film.js";
+import { byId, clamp, lastUpTo } from "./dom.js";
+import { SERIAL } from "./film.js";
 import { Inspector } from "./inspector.js";
 import { legend } from "./legend.js";
-import { drawAccesses, drawSelection } from "./overlay.js";
+import { showReport } from "./report.js";
+import { Screen } from "./screen.js";
 import { SourceView } from "./source.js";
-import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 /** @import { Film } from "./film.js" */
-/** @import { Selection } from "./types.js" */
+/** @import { Failure, Selection, Show, Style, Theme } from "./types.js" */
 
 /** Frames a second; any faster, and movement between two frames cannot be seen. */
 const MAX_GLIDING_RATE = 30;
+/** Any faster, and arrows would only flicker. */
+const MAX_ARROW_RATE = 8;
 /** The pace of a single step. */
 const STEPPING_RATE = 6;
 
-export class Player {
+/** Sends `change` whenever its state has changed and been drawn. */
+export class Player extends EventTarget {
   /**
-   * @param {Film} film
-   * @param {"light" | "dark"} theme
+   * @param {Show} show
+   * @param {Film[]} films
+   * @param {Theme} theme
    */
-  constructor(film, theme) {
-    const { run } = film;
-    this.film = film;
+  constructor(show, films, theme) {
+    super();
+    this.show = show;
     this.theme = theme;
-    /** The frame that is shown, with a fraction while things move. */
+    this.colouring = show.colouring;
+    this.steps = commonSteps(films);
+    this.last = this.steps.length - 1;
+    /** The place in `steps` that is shown, with a fraction while things move. */
     this.position = 0;
-    /** The frame that it is heading for. */
+    /** The place that it is heading for. */
     this.goal = 0;
     this.isPlaying = false;
     this.rate = 1;
     /** When the last picture was drawn, while they follow one another. */
     this.drawnAt = 0;
     this.isScheduled = false;
-    /** The frame that the text around the picture describes. */
+    /** The step that the text around the picture describes, or -1. */
     this.described = -1;
+    /** Says why the step shown is not the one that was asked for. */
+    this.notice = "";
     /** @type {Selection | undefined} */
     this.selection = undefined;
     this.glides = !matchMedia("(prefers-reduced-motion: reduce)").matches;
 
-    this.camera = new Camera(byId("stage", HTMLCanvasElement), run.layout.size, {
-      move: () => this.schedule(),
-      click: (x, y) => this.click(x, y),
+    this.screens = films.map((film, k) => {
+      return new Screen(film, this.style, {
+        move: () => this.follow(this.screens[k]),
+        click: (x, y) => this.click(this.screens[k], x, y),
+        choose: () => this.choose(this.screens[k]),
+      });
     });
-    this.timeline = new Timeline(film);
-    this.source = new SourceView(run.sources);
-    this.inspector = new Inspector(film, {
-      site: (site) => this.selectSite(site),
-      slot: (slot) => this.selectPacket(slot, film.small(SERIAL, slot)),
-      frame: (frame) => this.jump(frame),
+    /** The one that the side panel describes. */
+    this.screen = this.screens[0];
+    byId("screens", HTMLElement).append(...this.screens.map((screen) => screen.figure));
+    this.timeline = new Timeline(films, show, this.steps);
+    this.source = new SourceView();
+    this.inspector = new Inspector(show, {
+      select: (selection) => this.select(selection),
+      step: (step) => this.goToStep(step),
+      pause: () => this.pause(),
     });
-    this.stage = this.restyle(run.colouring, theme);
-    new ResizeObserver(() => this.timeline.draw(this.stage.palette)).observe(this.timeline.canvas);
+    this.choose(this.screen);
+    for (const { camera } of this.screens) camera.resize();
+    new ResizeObserver(() => {
+      // Drawing may change the timeline's height, which an observer itself must not.
+      requestAnimationFrame(() => this.restyle(this.colouring, this.theme));
+    }).observe(this.timeline.axis);
   }
 
-  get colouring() {
-    return this.film.run.colourings.indexOf(this.stage.colouring);
+  /** The step that is shown, or into which things are moving. */
+  get step() {
+    return this.steps[Math.ceil(this.position)];
+  }
+
+  /** @returns {Style} */
+  get style() {
+    const { theme, show } = this;
+    const marks = show.marks.map((mark) => ({ ...mark, colour: css(mark.colour[theme]) }));
+    return { palette: show.palettes[theme], marks };
   }
 
   /**
-   * @param {number} colouring
-   * @param {"light" | "dark"} theme
-   * @returns {Stage}
+   * @param {string} colouring
+   * @param {Theme} theme
    */
   restyle(colouring, theme) {
-    const { run } = this.film;
-    const palette = run.palettes[theme];
-    const { background, ink, muted, rule, surface, series } = palette;
+    this.colouring = colouring;
+    this.theme = theme;
+    const { palette } = this.style;
+    const { background, ink, muted, rule, surface, alarm, series } = palette;
+    const [accent, warning, success] = series;
     const { style } = document.documentElement;
-    const named = { background, ink, muted, rule, surface, accent: series[0], warning: series[1] };
+    const named = { background, ink, muted, rule, surface, alarm, accent, warning, success };
     for (const [name, colour] of Object.entries(named)) style.setProperty(`--${name}`, css(colour));
-    style.colorScheme = this.theme = theme;
-    this.stage = new Stage(this.film, this.camera, run.colourings[colouring], palette);
-    byId("colour", HTMLSelectElement).value = String(colouring);
-    byId("legend", HTMLElement).replaceChildren(...legend(this.stage, theme));
+    style.colorScheme = theme;
+    for (const screen of this.screens) screen.restyle(colouring, this.style);
+    byId("legend", HTMLElement).replaceChildren(...legend(this.screen.stage));
+    showReport(this.screen.film.run, palette, (step) => this.goToStep(step));
     this.timeline.draw(palette);
     this.refresh();
-    return this.stage;
   }
 
-  /** @param {number} frame */
-  jump(frame) {
-    this.position = this.goal = clamp(frame, 0, this.film.last);
+  /** @param {Screen} screen */
+  choose(screen) {
+    this.screen = screen;
+    for (const { tab } of this.screens) {
+      tab.hidden = this.screens.length === 1;
+      tab.ariaPressed = String(tab === screen.tab);
+    }
+    this.source.load(screen.film.run.sources);
+    this.restyle(this.colouring, this.theme);
+  }
+
+  /**
+   * Machines of one shape are seen from one place.
+   * @param {Screen} leader
+   */
+  follow(leader) {
+    for (const { camera } of this.screens) camera.copy(leader.camera);
+    this.schedule();
+  }
+
+  /** @param {number} place */
+  jump(place) {
+    this.position = this.goal = clamp(place, 0, this.last);
     this.isPlaying = false;
+    this.notice = "";
     this.refresh();
+  }
+
+  /**
+   * Goes to the nearest step that has a frame, and says so if that is another.
+   * @param {number} step
+   */
+  goToStep(step) {
+    this.jump(this.nearest(step));
+    if (this.step !== step) this.notice = `Step ${step} is not in this page; this is ${this.step}.`;
+  }
+
+  /** @param {number} step */
+  nearest(step) {
+    const before = lastUpTo(this.steps, step);
+    return this.steps[before + 1] - step < step - this.steps[before] ? before + 1 : before;
   }
 
   /** @param {number} frames */
-  step(frames) {
+  move(frames) {
     const from = this.isPlaying ? Math.ceil(this.position) : this.goal;
     this.jump(from + frames);
     if (Math.abs(frames) === 1 && this.glidesInto(Math.max(from, this.goal))) this.position = from;
   }
 
+  /**
+   * Goes to the frame at which the next or the last change of phase is complete.
+   * @param {number} direction
+   */
+  moveByPhase(direction) {
+    const { film } = this.screen;
+    /** @param {number} place */
+    const phases = (place) =>
+      JSON.stringify(film.contextOf(film.frameAt(this.steps[place])).phases);
+    let next = Math.ceil(this.position) + direction;
+    while (next > 0 && next < this.last && phases(next) === phases(next + 1)) next += direction;
+    this.jump(next);
+  }
+
+  pause() {
+    if (this.isPlaying) this.jump(Math.ceil(this.position));
+  }
+
   togglePlay() {
-    if (this.isPlaying) return this.jump(Math.ceil(this.position));
-    if (this.goal === this.film.last) this.position = 0;
-    this.goal = this.film.last;
+    if (this.isPlaying) return this.pause();
+    this.jump(this.goal === this.last ? 0 : this.goal);
+    this.goal = this.last;
     this.isPlaying = true;
-    this.refresh();
+  }
+
+  get hasPeak() {
+    const { peak } = this.screen.film.run;
+    return peak.packets > 0 && this.steps.includes(peak.step);
   }
 
   showPeak() {
-    const { peak, frames } = this.film.run;
-    if (peak.packets === 0 || !frames.steps.includes(peak.step)) return;
-    this.jump(this.film.frameAt(peak.step));
-    this.selectSite(peak.node);
+    const { step, node } = this.screen.film.run.peak;
+    if (!this.hasPeak) return;
+    this.goToStep(step);
+    this.select({ site: node });
   }
 
-  /** @param {Selection | undefined} selection */
-  select(selection) {
-    this.selection = selection;
-    this.refresh();
-  }
-
-  /** @param {number} site */
-  selectSite(site) {
-    this.select({ site });
-    this.camera.reveal(this.film.x[site], this.film.y[site]);
+  showDifference() {
+    const { step = null, site = null, packet = null } = this.show.comparison ?? {};
+    if (step === null) return;
+    this.goToStep(step);
+    if (site !== null) this.select({ site });
+    if (packet !== null) this.select({ serial: packet });
   }
 
   /**
-   * @param {number} slot
-   * @param {number} serial
+   * @param {Screen} screen
+   * @param {Failure} failure
    */
-  selectPacket(slot, serial) {
-    this.select({ slot, serial, path: this.film.path(slot, serial) });
+  showFailure(screen, { step, node }) {
+    this.choose(screen);
+    this.goToStep(step);
+    this.select(node === null ? undefined : { site: node });
+  }
+
+  /**
+   * @param {Selection | undefined} selection
+   * @returns {boolean} Whether any run has such a thing; if not, nothing is selected.
+   */
+  select(selection) {
+    const exists = this.screens.map((screen) => screen.select(selection)).includes(true);
+    this.selection = exists ? selection : undefined;
+    this.refresh();
+    for (const screen of this.screens) screen.reveal(this.selection);
+    return exists;
   }
 
   /**
    * A second click on a packet reaches the processor under it.
+   * @param {Screen} screen
    * @param {number} x
    * @param {number} y
    */
-  click(x, y) {
-    const { site, slot } = this.stage.pick(x, y);
-    const isSelected = this.selection && "slot" in this.selection && this.selection.slot === slot;
-    if (slot >= 0 && !isSelected) this.selectPacket(slot, this.film.small(SERIAL, slot));
+  click(screen, x, y) {
+    const { site, slot } = screen.stage.pick(x, y);
+    const serial = slot >= 0 ? screen.film.small(SERIAL, slot) : -1;
+    const isSelected = screen === this.screen && screen.journey?.serial === serial;
+    if (screen !== this.screen) this.choose(screen);
+    if (slot >= 0 && !isSelected) this.select({ serial });
     else this.select(site >= 0 ? { site } : undefined);
   }
 
   /**
-   * What is under a point, in a line or two.
-   * @param {number} x
-   * @param {number} y
-   */
-  tip(x, y) {
-    const { film, stage } = this;
-    const { site, slot } = stage.pick(x, y);
-    const { title, values } = stage.colouring;
-    if (slot >= 0) {
-      const at = film.nodeName(film.small(NODE, slot));
-      const value = stage.now.packetIsColoured[slot] ? `\n${title} ${film.text(values, slot)}` : "";
-      return `packet #${film.small(SERIAL, slot)} at ${at}${value}`;
-    }
-    if (site < 0) return "";
-    const name = values.len > 1 ? `mean of ${title}` : title;
-    const value = stage.now.isColoured[site] ? `\n${name} ${brief(stage.now.values[site])}` : "";
-    return film.siteName(site) + value;
-  }
-
-  /**
    * Whether things move smoothly from the frame before to this one.
-   * @param {number} frame
+   * @param {number} place
    */
-  glidesInto(frame) {
-    const { steps } = this.film.run.frames;
-    return this.glides && steps[frame] - steps[frame - 1] === 1;
+  glidesInto(place) {
+    return this.glides && this.steps[place] - this.steps[place - 1] === 1;
   }
 
   refresh() {
@@ -188,42 +264,48 @@ export class Player {
     this.isScheduled = false;
     const seconds = this.drawnAt ? Math.min((time - this.drawnAt) / 1000, 0.25) : 1 / 60;
     const rate = this.isPlaying ? this.rate : STEPPING_RATE;
-    this.position = clamp(
-      this.goal,
-      this.position - rate * seconds,
-      this.position + rate * seconds,
-    );
+    const reach = rate * seconds;
+    this.position = clamp(this.goal, this.position - reach, this.position + reach);
     const hasArrived = this.position === this.goal;
-    if (hasArrived && this.isPlaying) [this.isPlaying, this.described] = [false, -1];
+    if (hasArrived && this.isPlaying) this.jump(this.goal);
     this.drawnAt = hasArrived ? 0 : time;
 
-    const frame = Math.ceil(this.position);
-    const glides = rate <= MAX_GLIDING_RATE && this.glidesInto(frame);
-    const context = this.stage.draw(glides ? this.position : frame);
-    const site = this.selection && "site" in this.selection ? this.selection.site : -1;
-    byId("thinned", HTMLElement).hidden = !drawAccesses(context, this.stage, this.theme, site);
-    if (this.selection) drawSelection(context, this.stage, this.selection);
-    if (frame !== this.described) this.describe(frame);
+    const { step, selection } = this;
+    const place = Math.ceil(this.position);
+    const glides = rate <= MAX_GLIDING_RATE && this.glidesInto(place);
+    const progress = glides ? 1 - (place - this.position) : 1;
+    for (const screen of this.screens) {
+      screen.film.seek(screen.film.frameAt(step));
+      if (step !== this.described && screen.journey) screen.reveal(selection);
+      screen.draw(step, progress, selection, !this.isPlaying || rate <= MAX_ARROW_RATE);
+      screen.explain(step, this.colouring, this.notice);
+    }
+    if (step !== this.described) this.describe(step);
     if (!hasArrived) this.schedule();
   }
 
-  /** @param {number} frame */
-  describe(frame) {
-    const { film, selection } = this;
-    this.described = frame;
-    const scrubber = byId("scrubber", HTMLInputElement);
-    scrubber.value = String(frame);
-    scrubber.ariaValueText = `step ${film.step}`;
-    byId("step", HTMLInputElement).value = String(film.step);
-    byId("phase", HTMLElement).textContent = film.context.phases.join(" / ");
-    const play = byId("play", HTMLButtonElement);
-    play.ariaLabel = this.isPlaying ? "Pause" : "Play";
-    play.classList.toggle("playing", this.isPlaying);
-    this.timeline.showValues(frame);
-    this.source.follow(film.context.verbs);
-    const hint = `Click a processor for its state${film.slots ? ", or a packet for its path" : ""}.`;
-    byId("details", HTMLElement).replaceChildren(
-      ...(selection ? this.inspector.describe(selection) : [element("p", "hint", hint)]),
-    );
+  /** @param {number} step */
+  describe(step) {
+    const { film } = this.screen;
+    const hasEnded = step > film.run.last;
+    this.described = step;
+    this.timeline.showStep(step);
+    byId("phase", HTMLElement).textContent = hasEnded ? "" : film.context.phases.join(" / ");
+    this.source.follow(hasEnded ? [] : film.context.verbs, film.failures);
+    this.inspector.update(this.screen, this.selection);
+    this.dispatchEvent(new Event("change"));
   }
+}
+
+/**
+ * The steps at which every run has a frame, or has ended.
+ * @param {Film[]} films
+ */
+function commonSteps(films) {
+  const longest = films.reduce((a, b) => (b.run.last > a.run.last ? b : a));
+  return longest.run.frames.steps.filter((step) => {
+    return films.every((film) => {
+      return step > film.run.last || film.run.frames.steps[film.frameAt(step)] === step;
+    });
+  });
 }

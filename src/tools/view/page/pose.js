@@ -2,7 +2,7 @@
 
 import { LOAD, NODE, QUEUE, SERIAL } from "./film.js";
 /** @import { Film } from "./film.js" */
-/** @import { Colouring } from "./types.js" */
+/** @import { Colouring, Layer } from "./types.js" */
 
 /**
  * Where the `k`th of `count` things that share a square stands, and its width, as parts of a side.
@@ -32,6 +32,8 @@ export class Pose {
     /** By site: the number that colours it, if `isColoured`. */
     this.values = new Float64Array(film.x.length);
     this.isColoured = new Uint8Array(film.x.length);
+    /** Those that this frame shows. @type {Layer[]} */
+    this.layers = [];
     /** By processor: how many packets stand there. */
     this.counts = new Uint32Array(film.run.machine.size);
     this.placed = new Uint32Array(film.run.machine.size);
@@ -59,7 +61,7 @@ export class Pose {
     const { film, counts, placed, nodes, spots } = this;
     const hasValue = film.run.cast.queues.map(
       ({ tracks }) =>
-        subject.kind === "packets" && (values.track < LOAD || tracks.includes(values.track)),
+        subject === "packets" && (values.track < LOAD || tracks.includes(values.track)),
     );
     counts.fill(0);
     placed.fill(0);
@@ -83,31 +85,42 @@ export class Pose {
   }
 
   /** @param {Colouring} colouring */
-  colourSites({ subject, values: variable }) {
-    const { film, values, isColoured } = this;
-    const processors = this.counts.length;
+  colourSites({ subject, layers }) {
+    const { film, values, isColoured, counts } = this;
     isColoured.fill(0);
-    if (subject.kind === "queues") {
-      values.set(this.counts);
-      isColoured.fill(1, 0, processors);
-    } else if (subject.kind === "links") {
-      const wires = Math.max(1, film.degree);
+    if (subject === "queues") {
+      values.set(counts);
+      isColoured.fill(1, 0, counts.length);
+    } else if (subject === "links") {
       values.fill(0);
-      for (let wire = 0; wire < processors * wires; wire++) {
-        const node = Math.floor(wire / wires);
+      for (let wire = 0; wire < film.run.tracks[LOAD]; wire++) {
+        const node = film.isWired ? film.near[wire] : wire;
         values[node] = Math.max(values[node], film.small(LOAD, wire));
       }
-      isColoured.fill(1, 0, processors);
-    } else if (subject.kind !== "packets" && film.context.live.includes(variable.track)) {
-      const first = subject.kind === "cells" ? subject.site : 0;
+      isColoured.fill(1, 0, counts.length);
+    }
+    const showsPacketsInstead = subject === "packets" && counts.some((count) => count > 0);
+    this.layers = layers.filter((layer) => {
+      const exists = film.context.live.includes(layer.values.track);
+      return exists && !(layer.coloured && showsPacketsInstead);
+    });
+    for (const { site, values: variable, coloured } of this.layers) {
       const { len } = variable;
       const holders = film.run.tracks[variable.track] / len;
       for (let holder = 0; holder < holders; holder++) {
         let total = 0;
         for (let k = 0; k < len; k++) total += film.number(variable, holder * len + k);
-        values[first + holder] = total / len;
+        values[site + holder] = total / len;
       }
-      isColoured.fill(1, first, first + holders);
+      isColoured.fill(Number(coloured), site, site + holders);
     }
+  }
+
+  /** @param {number} site */
+  layerAt(site) {
+    const layer = this.layers.findLast((layer) => layer.site <= site);
+    if (!layer) return undefined;
+    const { len, track } = layer.values;
+    return (site - layer.site) * len < this.film.run.tracks[track] ? layer : undefined;
   }
 }

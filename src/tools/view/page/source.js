@@ -1,7 +1,10 @@
-// The program's text, with the running lines marked.
+// The program's text, with the running lines, the calls that led to them and failures marked.
 
-import { byId, element } from "./dom.js";
-/** @import { Context, Run } from "./types.js" */
+import { byId, element, linkButton, scrollTo } from "./dom.js";
+/** @import { Failure, Lines, Run } from "./types.js" */
+
+/** Of branches that work at once, only this many have their calls spelt out. */
+const MAX_CHAINS = 2;
 
 const KEYWORDS =
   "and break case check const continue copy counter decode drop each else exchange figure fn for " +
@@ -22,26 +25,76 @@ function highlighted(line) {
 }
 
 export class SourceView {
-  /** @param {Run["sources"]} sources */
-  constructor(sources) {
-    this.sources = sources;
+  constructor() {
     this.list = byId("source", HTMLOListElement);
+    this.calls = byId("calls", HTMLElement);
     this.chooser = byId("file", HTMLSelectElement);
-    this.chooser.append(...sources.map(({ name }) => new Option(name)));
-    this.chooser.addEventListener("change", () => this.open(this.chooser.selectedIndex));
-    /** @type {Context["verbs"]} */
-    this.verbs = [];
+    this.chooser.addEventListener("change", () => this.choose(this.chooser.selectedIndex));
+    /** @type {Run["sources"]} */
+    this.sources = [];
+    /** Each line to mark, with its class; the most telling first. @type {[Lines, string][]} */
+    this.marks = [];
+    this.shown = "";
     this.file = -1;
-    this.open(0);
+    /** The file that is shown whenever it has a marked line. */
+    this.preferred = 0;
     new ResizeObserver(() => this.reveal()).observe(this.list);
   }
 
-  /** @param {Context["verbs"]} verbs */
-  follow(verbs) {
-    if (verbs === this.verbs) return;
-    this.verbs = verbs;
-    const isHere = verbs.length === 0 || verbs.some(([file]) => file === this.file);
-    this.open(isHere ? this.file : verbs[0][0]);
+  /** @param {Run["sources"]} sources */
+  load(sources) {
+    if (sources === this.sources) return;
+    this.sources = sources;
+    this.chooser.replaceChildren(...sources.map(({ name }) => new Option(name)));
+    this.marks = [];
+    this.shown = "";
+    this.file = -1;
+    this.choose(0);
+  }
+
+  /**
+   * @param {Lines[][]} chains For each verb at work, the calls that led to it and then the verb.
+   * @param {Failure[]} failures
+   */
+  follow(chains, failures) {
+    const failed = failures.flatMap(({ lines }) => (lines ? [lines] : []));
+    const key = JSON.stringify([chains, failed]);
+    if (key === this.shown) return;
+    this.shown = key;
+    this.marks = failed.map((lines) => [lines, "failed"]);
+    for (const chain of chains) {
+      this.marks.push([chain[chain.length - 1], "running"]);
+      for (const [file, line] of chain.slice(0, -1).reverse()) {
+        this.marks.push([[file, line, line], "calling"]);
+      }
+    }
+    const rows = chains.slice(0, MAX_CHAINS).map((chain) => this.chainRow(chain));
+    if (chains.length > MAX_CHAINS)
+      rows[MAX_CHAINS - 1].append(` and ${chains.length - MAX_CHAINS} more`);
+    this.calls.replaceChildren(...rows);
+
+    const files = this.marks.map(([[file]]) => file);
+    const isMarked = files.length === 0 || files.includes(this.preferred);
+    this.open(failed[0]?.[0] ?? (isMarked ? this.preferred : Math.min(...files)));
+  }
+
+  /** @param {Lines[]} chain */
+  chainRow(chain) {
+    const links = chain.flatMap(([file, line], k) => {
+      const name = file === chain[k - 1]?.[0] ? "" : this.sources[file].name;
+      const link = linkButton(`${name}:${line}`, () => {
+        this.choose(file);
+        scrollTo(this.list, this.list.children[line - 1]);
+      });
+      return k === 0 ? [link] : [" › ", link];
+    });
+    return element("p", "", ...links);
+  }
+
+  /** @param {number} file */
+  choose(file) {
+    this.preferred = file;
+    this.open(file);
   }
 
   /** @param {number} file */
@@ -54,22 +107,18 @@ export class SourceView {
         list.append(element("li", "", ...highlighted(line)));
       }
     }
-    for (const line of list.querySelectorAll(".running")) line.classList.remove("running");
-    for (const [own, first, last] of this.verbs) {
+    for (const line of list.querySelectorAll("li[class]")) line.removeAttribute("class");
+    for (const [[own, first, last], kind] of this.marks) {
       for (let line = first; own === file && line <= last; line++) {
-        list.children[line - 1]?.classList.add("running");
+        list.children[line - 1]?.classList.add(kind);
       }
     }
     this.reveal();
   }
 
   reveal() {
-    const { list } = this;
-    const running = list.querySelector(".running");
-    if (!(running instanceof HTMLElement)) return;
-    const above = running.offsetTop - list.scrollTop;
-    if (above < 0 || above > list.clientHeight - 40) {
-      list.scrollTop = running.offsetTop - list.clientHeight / 3;
-    }
+    const [lines] = this.marks.find(([[file]]) => file === this.file) ?? [];
+    const line = lines && this.list.children[lines[1] - 1];
+    if (line) scrollTo(this.list, line);
   }
 }

@@ -2,16 +2,16 @@
 
 import { PLAIN, css, pack, shading } from "./colour.js";
 import { clamp, font, surface } from "./dom.js";
-import { LOAD, QUEUE, SWAP_MARK } from "./film.js";
+import { LOAD, QUEUE, SWAP } from "./film.js";
 import { LEGIBLE, PixelPainter, SmoothPainter } from "./painter.js";
 import { Pose, spot } from "./pose.js";
 /** @import { Camera } from "./camera.js" */
 /** @import { Film } from "./film.js" */
-/** @import { Colouring, Palette } from "./types.js" */
+/** @import { Colouring, Point, Style } from "./types.js" */
 /** @typedef {SmoothPainter | PixelPainter} Painter */
 
 /** Pixels between neighbours from which links and rounded shapes can be made out. */
-const DETAILED = 14;
+export const DETAILED = 14;
 /** With more packets than this in sight, smooth drawing would stutter. */
 const MAX_SMOOTH = 12000;
 /** The longest array that is drawn word by word; a longer one shows its mean. */
@@ -22,15 +22,16 @@ export class Stage {
    * @param {Film} film
    * @param {Camera} camera
    * @param {Colouring} colouring
-   * @param {Palette} palette
+   * @param {Style} style
    */
-  constructor(film, camera, colouring, palette) {
+  constructor(film, camera, colouring, style) {
     this.film = film;
     this.camera = camera;
     this.layout = film.run.layout;
     this.colouring = colouring;
-    this.palette = palette;
-    this.shade = shading(colouring.scale, palette);
+    this.style = style;
+    this.palette = style.palette;
+    this.shade = shading(colouring.scale, style.palette);
     this.before = new Pose(film);
     this.now = new Pose(film);
     /** How far the picture has come from `before` to `now`. */
@@ -53,18 +54,36 @@ export class Stage {
     return this.camera.top + this.film.y[site] * this.camera.unit;
   }
 
+  /**
+   * @param {number} site
+   * @returns {Point}
+   */
+  centre(site) {
+    return [this.siteX(site), this.siteY(site)];
+  }
+
+  /**
+   * @param {number} wire
+   * @returns {Point}
+   */
+  wireEnd(wire) {
+    const { film, camera } = this;
+    const [x, y] = this.centre(film.near[wire]);
+    return [x + film.wireX[wire] * camera.unit, y + film.wireY[wire] * camera.unit];
+  }
+
   get showsWires() {
-    const least = this.colouring.subject.kind === "links" ? 4 : DETAILED;
-    return this.film.degree > 0 && (!this.layout.tiled || this.camera.unit >= least);
+    const least = this.colouring.subject === "links" ? 4 : DETAILED;
+    return this.film.isWired && (!this.layout.tiled || this.camera.unit >= least);
   }
 
   get showsLoads() {
-    return this.colouring.subject.kind === "links" && this.showsWires;
+    return this.colouring.subject === "links" && this.showsWires;
   }
 
   get showsPackets() {
     const { subject, values } = this.colouring;
-    return values.len === 1 && !["queues", "links"].includes(subject.kind);
+    return values.len === 1 && !["queues", "links"].includes(subject);
   }
 
   /** The width of a site in pixels. */
@@ -93,7 +112,7 @@ export class Stage {
     const backdrop = this.drawBackdrop();
     const isSmooth = this.showsLoads || (camera.unit >= DETAILED && this.inSight() <= MAX_SMOOTH);
     /** @type {Painter} */
-    let painter = new SmoothPainter(context, true);
+    let painter = new SmoothPainter(context);
     if (isSmooth) {
       context.save();
       context.resetTransform();
@@ -144,14 +163,14 @@ export class Stage {
     if (this.showsWires) {
       context.beginPath();
       for (let wire = 0; wire < film.far.length; wire++) this.traceWire(context, wire);
-      context.lineWidth = clamp(unit * 0.045, 0.3, 2);
+      context.lineWidth = clamp(unit * 0.045, 0.4, 1.5);
       context.strokeStyle = css(palette.rule);
       context.stroke();
     }
-    if (unit >= DETAILED) this.drawIdleSites(new SmoothPainter(context, true));
+    if (unit >= DETAILED) this.drawIdleSites(new SmoothPainter(context));
     context.fillStyle = css(palette.muted);
     for (const { at, text, size, anchor } of this.layout.labels) {
-      if (size * unit < LEGIBLE) continue;
+      if (size * unit < LEGIBLE - 1) continue;
       context.font = font(Math.min(size * unit, 13));
       context.textAlign = anchor;
       context.fillText(text, left + at[0] * unit, top + at[1] * unit);
@@ -166,11 +185,11 @@ export class Stage {
   traceWire(path, wire) {
     const { film, camera } = this;
     if (film.far[wire] < 0) return;
-    const node = Math.floor(wire / film.degree);
+    const node = film.near[wire];
     const [x, y] = [this.siteX(node), this.siteY(node)];
     if (this.layout.tiled && !camera.sees(x, y, camera.unit)) return;
     path.moveTo(x, y);
-    path.lineTo(x + film.wireX[wire] * camera.unit, y + film.wireY[wire] * camera.unit);
+    path.lineTo(...this.wireEnd(wire));
   }
 
   /** @param {CanvasRenderingContext2D} context */
@@ -213,16 +232,15 @@ export class Stage {
     const { film, camera, side, before, now, progress } = this;
     const { subject, values: variable } = this.colouring;
     const idle = pack(this.palette.surface);
-    const showsCells = film.run.cast.memories.length > 0 && side > 2 * LEGIBLE;
-    if (subject.kind === "packets" && !showsCells) return;
     const pose = progress < 0.5 ? before : now;
+    if (subject === "packets" && pose.layers.length === 0) return;
     const isMosaic =
       variable.len > 1 && variable.len <= MAX_MOSAIC && side >= 2 * Math.sqrt(variable.len);
 
     /** Where each value on its way comes from. @type {Map<number, number>} */
     const arrivals = new Map();
-    if (progress < 1 && subject.kind === "processors" && !isMosaic) {
-      film.passes(SWAP_MARK, (a, b) => {
+    if (progress < 1 && subject === "sites" && !isMosaic) {
+      film.passes(SWAP, (a, b) => {
         if (now.values[a] === before.values[b] && now.values[b] === before.values[a]) {
           arrivals.set(a, b).set(b, a);
         }
@@ -238,24 +256,24 @@ export class Stage {
     const paint = (x, y, width, site, source) => {
       const value = source.values[site];
       const colour = this.shade(value);
-      if (colour === PLAIN) return;
-      if (this.layout.tiled) painter.square(x, y, width, colour);
-      else painter.disc(x, y, width, colour);
-      const isBare = !this.showsPackets || !source.counts[site];
-      if (isBare && variable.len === 1) painter.number(x, y, width, value, colour);
+      if (source.isColoured[site] && colour === PLAIN) return;
+      if (source.isColoured[site] && this.layout.tiled) painter.square(x, y, width, colour);
+      else if (source.isColoured[site]) painter.disc(x, y, width, colour);
+      const isCovered = this.showsPackets && source.counts[site] > 0;
+      if (isCovered || width * 0.46 < LEGIBLE) return;
+      const layer = source.layerAt(site);
+      if (layer ? layer.values.len === 1 : source.isColoured[site]) {
+        const label = () => film.label(layer?.values.type ?? "int", value);
+        painter.number(x, y, width, label, source.isColoured[site] ? colour : idle);
+      }
     };
 
     for (let site = 0; site < film.x.length; site++) {
       const x = this.siteX(site);
       const y = this.siteY(site);
       if (!camera.sees(x, y, side) || (arrivals.size > 0 && arrivals.has(site))) continue;
-      if (!pose.isColoured[site]) {
-        if (showsCells) painter.number(x, y, side, this.cellValue(site), idle);
-      } else if (isMosaic) {
-        this.drawMosaic(painter, site);
-      } else {
-        paint(x, y, side, site, pose);
-      }
+      if (isMosaic && pose.isColoured[site]) this.drawMosaic(painter, site);
+      else paint(x, y, side, site, pose);
     }
     const squeeze = camera.unit < DETAILED ? 1 : 1 - 0.25 * Math.sin(Math.PI * progress);
     for (const [site, origin] of arrivals) {
@@ -263,18 +281,6 @@ export class Stage {
       this.travel(origin, site);
       paint(this.x, this.y, side * squeeze, site, now);
     }
-  }
-
-  /**
-   * A memory cell's first word, or NaN.
-   * @param {number} site
-   */
-  cellValue(site) {
-    const { film } = this;
-    const memory = film.memoryAt(site);
-    const column = memory?.columns[0];
-    if (!memory || !column || !film.context.live.includes(column.track)) return NaN;
-    return film.number(column, site - memory.site);
   }
 
   /**
@@ -289,17 +295,18 @@ export class Stage {
       spot(k, values.len, place, 0);
       const value = this.film.number(values, node * values.len + k);
       const [x, y] = [this.siteX(node) + place[0] * room, this.siteY(node) + place[1] * room];
-      painter.square(x, y, place[2] * room, this.shade(value));
-      painter.number(x, y, place[2] * room, value, this.shade(value));
+      const label = () => this.film.label(values.type, value);
+      painter.square(x, y, place[2] * room, this.shade(value), false);
+      painter.number(x, y, place[2] * room, label, this.shade(value));
     }
   }
 
   /** @param {Painter} painter */
   drawPackets(painter) {
     const { camera, now, before } = this;
-    const isSubject = this.colouring.subject.kind === "packets";
+    const isSubject = this.colouring.subject === "packets";
     const fills = this.layout.tiled && camera.unit < DETAILED ? 1 : 0.92;
-    const hasNumbers = this.colouring.values.track !== QUEUE;
+    const hasNumbers = this.colouring.values.track !== QUEUE && this.side * 0.4 >= LEGIBLE;
     const plain = pack(this.palette.muted);
     for (let slot = 0; slot < this.film.slots; slot++) {
       if (!this.locate(slot) || !camera.sees(this.x, this.y, this.width)) continue;
@@ -308,7 +315,8 @@ export class Stage {
       const colour = pose.packetIsColoured[slot] ? this.shade(value) : plain;
       painter.disc(this.x, this.y, this.width * (isSubject ? fills : 0.4), colour);
       if (hasNumbers && pose.packetIsColoured[slot]) {
-        painter.number(this.x, this.y, this.width * 0.88, value, colour);
+        const label = () => this.film.label(this.colouring.values.type, value);
+        painter.number(this.x, this.y, this.width * 0.88, label, colour);
       }
     }
   }
@@ -368,7 +376,7 @@ export class Stage {
       const distance = (this.siteX(site) - x) ** 2 + (this.siteY(site) - y) ** 2;
       if (distance < nearest) [nearest, found.site] = [distance, site];
     }
-    const reach = this.colouring.subject.kind === "packets" ? 0.46 : 0.2;
+    const reach = this.colouring.subject === "packets" ? 0.46 : 0.2;
     nearest = Infinity;
     for (let slot = 0; this.showsPackets && slot < this.film.slots; slot++) {
       if (!this.locate(slot)) continue;

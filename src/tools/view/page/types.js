@@ -22,13 +22,17 @@
  * @typedef {object} Colouring
  * @property {string} name
  * @property {string} title
- * @property {{kind: "processors" | "packets" | "queues" | "links"} | {kind: "cells", site: number}} subject
+ * @property {"sites" | "packets" | "queues" | "links"} subject
  * @property {Variable} values
+ * @property {Layer[]} layers
  * @property {Scale} scale
+ * @property {string} numbers Says what the numbers in the picture are.
  */
 
+/** @typedef {{site: number, values: Variable, coloured: boolean}} Layer */
+
 /**
- * @typedef {Record<"background" | "ink" | "muted" | "rule" | "surface", Rgb>
+ * @typedef {Record<"background" | "ink" | "muted" | "rule" | "surface" | "alarm", Rgb>
  *   & Record<"series" | "ramp" | "heat" | "corners", Rgb[]>} Palette
  */
 
@@ -38,6 +42,7 @@
  * @property {number} side
  * @property {boolean} tiled
  * @property {boolean} whole
+ * @property {"number" | "binary" | "coordinates"} notation
  * @property {{at: Point, text: string, size: number, anchor: CanvasTextAlign}[]} labels
  */
 
@@ -49,36 +54,68 @@
  * @property {{name: string, rom: boolean, cells: number, site: number, columns: Variable[]}[]} memories
  */
 
+/** @typedef {[file: number, first: number, last: number]} Lines */
+/** @typedef {{text: string, step: number, node: number | null, lines: Lines | null}} Failure */
+/** @typedef {{name: string, spans: [first: number, last: number][]}} Phase */
+/** @typedef {{queue: number, traffic: number, words: number}} Reading */
+/** @typedef {"light" | "dark"} Theme */
+
 /**
  * @typedef {object} Context
  * @property {string[]} phases
- * @property {[file: number, first: number, last: number][]} verbs
+ * @property {Lines[][]} verbs For each, the calls that led to it and then the verb.
  * @property {number[]} live
  */
 
 /**
  * @typedef {object} Run
+ * @property {string} name
  * @property {{kind: string, dims: number[], size: number, links: string[]}} machine
  * @property {Layout} layout
  * @property {Cast} cast
  * @property {number[]} tracks The words in each track.
  * @property {Context[]} contexts
- * @property {{steps: number[], contexts: number[], queue: number[], traffic: number[]}} frames
+ * @property {{steps: number[], contexts: number[], queue: number[], traffic: number[], words: number[]}} frames
  * @property {{packets: number, node: number, step: number}} peak
- * @property {{name: string, colour: Record<"light" | "dark", Rgb>, dashed: boolean}[]} marks
+ * @property {number} last The run's last step, whether or not it has a frame.
+ * @property {boolean} isBroken Whether that step failed under way.
+ * @property {boolean} isExcerpt
+ * @property {[first: number, last: number, highest: Reading][]} bars
+ * @property {Phase[]} phases
+ * @property {boolean[]} has By mark.
+ * @property {Failure[]} failures
+ * @property {[string, string][]} report
  * @property {Colouring[]} colourings
- * @property {number} colouring
- * @property {Record<"light" | "dark", Palette>} palettes
- * @property {"light" | "dark" | null} theme
- * @property {number | null} fps
  * @property {{name: string, text: string}[]} sources
  */
 
 /**
- * What the reader has picked: a processor or cell, or a packet with its stops.
- * @typedef {{site: number} | {slot: number, serial: number, path: Stop[]}} Selection
+ * @typedef {object} Comparison
+ * @property {string} verdict
+ * @property {number | null} step
+ * @property {number | null} site
+ * @property {number | null} packet
  */
 
-/** @typedef {{frame: number, node: number}} Stop */
+/**
+ * @typedef {object} Show
+ * @property {Run[]} runs
+ * @property {Comparison | null} comparison
+ * @property {{name: string, colour: Record<Theme, Rgb>, dashed: boolean}[]} marks
+ * @property {string} colouring
+ * @property {Record<Theme, Palette>} palettes
+ * @property {Theme | null} theme
+ * @property {number | null} fps
+ */
+
+/**
+ * The colours of one theme.
+ * @typedef {{palette: Palette, marks: {name: string, colour: string, dashed: boolean}[]}} Style
+ */
+
+/**
+ * What the reader has picked: a processor or cell, or a packet.
+ * @typedef {{site: number} | {serial: number}} Selection
+ */
 
 export {};

@@ -1,21 +1,21 @@
 //! Pictures for papers and slides. Each is drawn as a [`picture::Scene`], which every format then spells.
 
+mod arrows;
 mod gif;
+mod legend;
 mod network;
 mod panel;
 mod sheet;
 
+pub use arrows::mark_style;
 pub use network::diagram;
-pub use panel::mark_style;
 
-use super::Options;
-use super::colouring::Colouring;
 use super::film::Film;
 use super::layout::Layout;
-use crate::picture::{self, Pixels, Still};
+use super::{Show, colouring};
+use crate::picture::{self, Pixels, Scene, Still};
 use crate::source::Diagnostic;
-use sheet::{Room, Sheet};
-use std::convert::Infallible;
+use sheet::{Room, Row, Sheet};
 
 /// Shapes in one picture: what editors open with ease, and what fits TeX's memory.
 const MAX_SHAPES: usize = 120_000;
@@ -24,27 +24,18 @@ const MAX_GIF_SHAPES: usize = 20_000;
 const STRIP_WIDTH: u16 = 800;
 const GIF_WIDTH: u16 = 720;
 
-/// Every frame of the film, side by side.
-pub fn strip(
-    film: &Film,
-    colouring: &Colouring,
-    format: Still,
-    options: &Options,
-) -> Result<Vec<u8>, Diagnostic> {
-    let layout = Layout::new(&film.program.topology, &film.cast.memories);
+/// The steps side by side.
+pub fn strip(films: &[Film], steps: &[u64], show: &Show, format: Still) -> Scene {
+    let layouts = layouts(films);
     let room = Room {
-        panels: film.reel.frames.len(),
-        columns: options.columns,
-        width: options.width.unwrap_or(STRIP_WIDTH).into(),
+        steps: steps.len(),
+        columns: show.options.columns,
+        width: show.options.width.unwrap_or(STRIP_WIDTH).into(),
         max_shapes: if format == Still::Tikz { MAX_TIKZ_SHAPES } else { MAX_SHAPES },
+        is_animated: false,
     };
-    let sheet = Sheet::new(film, &layout, colouring, options.palette(), room);
-    let mut draft = sheet.begin();
-    let Ok(()) = film.play(|frame, state| {
-        sheet.add(&mut draft, frame, state);
-        Ok::<_, Infallible>(())
-    });
-    format.encode(&sheet.finish(draft, None))
+    let sheet = Sheet::new(films, rows(films, &layouts, show), show, room);
+    sheet.draw(steps, &mut films.iter().map(Film::projector).collect::<Vec<_>>())
 }
 
 /// For a picture that cannot be drawn more coarsely, as a strip can.
@@ -58,43 +49,49 @@ pub fn refuse_beyond_tex(scene: &picture::Scene, format: Still) -> Result<(), Di
     Err(Diagnostic::new(fact).hint("write it as .pdf or .svg, or choose a smaller size with -p"))
 }
 
-/// The frames of the film, one after another.
-pub fn animate(
-    film: &Film,
-    colouring: &Colouring,
-    options: &Options,
-) -> Result<Vec<u8>, Diagnostic> {
-    let layout = Layout::new(&film.program.topology, &film.cast.memories);
-    let width = options.width.unwrap_or(GIF_WIDTH).into();
-    let room = Room { panels: 1, columns: None, width, max_shapes: MAX_GIF_SHAPES };
-    let sheet = Sheet::new(film, &layout, colouring, options.palette(), room);
-    let (note, last) = (film.sampling(), film.reel.frames.len() - 1);
-    let each_picture =
-        |wanted: &dyn Fn(usize) -> bool,
-         take: &mut dyn FnMut(usize, Pixels) -> Result<(), Diagnostic>| {
-            let mut numbers = 0..;
-            film.play(|frame, state| {
-                let Some(number) = numbers.next().filter(|&number| wanted(number)) else {
-                    return Ok(());
-                };
-                let mut draft = sheet.begin();
-                sheet.add(&mut draft, frame, state);
-                take(number, picture::rasterize(&sheet.finish(draft, note.as_deref()), 1.0)?)
-            })
-        };
+fn layouts(films: &[Film]) -> Vec<Layout> {
+    films.iter().map(|film| Layout::new(&film.program.topology, &film.cast.memories)).collect()
+}
 
-    let mut samples = Vec::new();
-    each_picture(
-        &|number| [0, last / 3, 2 * last / 3, last].contains(&number),
-        &mut |_, pixels| {
-            samples.push(pixels);
-            Ok(())
-        },
-    )?;
+/// Each run in each chosen colouring.
+fn rows<'a>(films: &'a [Film], layouts: &'a [Layout], show: &Show<'a>) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
+    for name in &show.chosen {
+        for (run, film) in films.iter().enumerate() {
+            let colouring = colouring::named(&show.colourings[run], name);
+            rows.push(Row { run, film, layout: &layouts[run], colouring });
+        }
+    }
+    rows
+}
+
+/// The steps one after another.
+pub fn animate(films: &[Film], steps: &[u64], show: &Show) -> Result<Vec<u8>, Diagnostic> {
+    let options = show.options;
+    let layouts = layouts(films);
+    let room = Room {
+        steps: 1,
+        columns: options.columns,
+        width: options.width.unwrap_or(GIF_WIDTH).into(),
+        max_shapes: MAX_GIF_SHAPES,
+        is_animated: true,
+    };
+    let sheet = Sheet::new(films, rows(films, &layouts, show), show, room);
+    let player = || {
+        let sheet = &sheet;
+        let mut projectors: Vec<_> = films.iter().map(Film::projector).collect();
+        move |step| picture::rasterize(&sheet.draw(&[step], &mut projectors), 1.0)
+    };
+
+    let last = steps.len() - 1;
+    let samples = [0, last / 3, 2 * last / 3, last].into_iter().map(|number| steps[number]);
+    let samples: Vec<Pixels> = samples.map(player()).collect::<Result<_, _>>()?;
     let mut animation = gif::Animation::new(&samples, options.palette())?;
     // Unless told, aim at ten seconds.
     let rate = options.fps.map_or((last as f64 / 10.0).clamp(1.5, 16.0), f64::from);
     let delay = (100.0 / rate).round() as u16;
-    each_picture(&|_| true, &mut |number, pixels| animation.add(&pixels, delay, number == last))?;
+    for (number, pixels) in steps.iter().copied().map(player()).enumerate() {
+        animation.add(&pixels?, delay, number == last)?;
+    }
     animation.finish()
 }

@@ -1,10 +1,11 @@
 //! Knuth's diagram of a comparator network: wires run across, and time runs to the right.
 
-use super::sheet::{HEADING, MARGIN, headed};
+use super::sheet::{MARGIN, headed, heading_height};
 use crate::comparators::Network;
 use crate::ir::Program;
-use crate::picture::{Anchor, Caption, Palette, Scene, text_width};
+use crate::picture::{Anchor, Caption, Scene, text_width};
 use crate::source::Diagnostic;
+use crate::tools::view::{Options, film::describe};
 
 /// More cannot be told apart on any page.
 pub const MAX_COMPARATORS: usize = 1 << 15;
@@ -17,8 +18,9 @@ const STEP: f64 = 24.0;
 pub fn diagram(
     program: &Program,
     network: &Network,
-    palette: &Palette,
+    options: &Options,
 ) -> Result<Scene, Diagnostic> {
+    let palette = options.palette();
     let comparators: usize = network.layers.iter().map(Vec::len).sum();
     if comparators.max(network.wires) > MAX_COMPARATORS {
         return Err(Diagnostic::new(format!(
@@ -33,7 +35,8 @@ pub fn diagram(
     network.order.iter().enumerate().for_each(|(row, &wire)| rows[wire as usize] = row);
 
     let left = MARGIN + text_width(&network.wires.to_string(), 11.0) + 6.0;
-    let y = |row: usize| HEADING + 22.0 + row as f64 * ROW;
+    let top = heading_height(1, options);
+    let y = |row: usize| top + 22.0 + row as f64 * ROW;
     let (mut x, mut placed, mut bands) = (left + STEP * 0.75, Vec::new(), Vec::new());
     for layer in &network.layers {
         let mut ends: Vec<_> =
@@ -54,12 +57,13 @@ pub fn diagram(
     }
     let (right, bottom) = (x - STEP / 4.0, y(network.wires) - ROW / 2.0);
 
-    let mut scene = headed(program, [(right + MARGIN).max(440.0), bottom + 40.0], palette);
+    let size = [(right + MARGIN).max(440.0), bottom + 40.0];
+    let mut scene = headed(&program.name, &[describe(program)], size, options);
     for (k, &(x, width)) in bands.iter().enumerate() {
         if k % 2 == 0 {
-            scene.rectangle([x, HEADING - 4.0], [width, bottom - HEADING + 4.0], palette.surface);
+            scene.rectangle([x, top - 4.0], [width, bottom - top + 4.0], palette.surface);
         }
-        let at = [x + width / 2.0, HEADING + 5.0];
+        let at = [x + width / 2.0, top + 5.0];
         scene.text(at, &(k + 1).to_string(), 9.0, Anchor::Center, palette.muted);
     }
     for row in 0..network.wires {

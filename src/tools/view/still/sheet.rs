@@ -1,205 +1,314 @@
 //! Panels side by side, with a heading and a legend.
 
-use super::panel::{Coarsening, Panel, mark_style};
-use crate::ir::{Program, Word};
-use crate::picture::{Anchor, Caption, Palette, Point, Scene, text_width};
-use crate::tools::view::colouring::{Colouring, Scale, brief};
-use crate::tools::view::film::{Film, Frame, Mark, describe};
+use super::legend;
+use super::panel::{Panel, Remarks};
+use crate::picture::{Caption, Colour, Palette, Point, Scene, text_width};
+use crate::tools::view::colouring::Colouring;
+use crate::tools::view::film::{Film, Frame, Projector};
 use crate::tools::view::layout::Layout;
+use crate::tools::view::{Options, Show, heading, longest};
 
 pub const MARGIN: f64 = 16.0;
-/// From the top of a picture to what stands under its heading.
-pub const HEADING: f64 = 44.0;
+pub const TEXT: f64 = 12.0;
+const NOTE: f64 = 10.0;
 const GAP: f64 = 18.0;
+/// The heights of a panel's caption, of a colouring's legend, and of a line of small text.
 const CAPTION: f64 = 22.0;
-const LEGEND: f64 = 52.0;
-const TEXT: f64 = 12.0;
+const LEGEND: f64 = 36.0;
+const LINE: f64 = 15.0;
 /// A tiny machine is not blown up beyond this many pixels between neighbours.
 const MAX_UNIT: f64 = 56.0;
 /// The least width that leaves room for the heading and the legend.
 const MIN_WIDTH: f64 = 440.0;
+/// With several rows, more steps than this go on below.
+const MAX_IN_ROW: usize = 6;
 
 pub struct Sheet<'a> {
-    film: &'a Film,
-    layout: &'a Layout,
-    colouring: &'a Colouring,
+    films: &'a [Film],
+    rows: Vec<Row<'a>>,
+    show: &'a Show<'a>,
     palette: &'static Palette,
+    room: Room,
     columns: usize,
     unit: f64,
-    size: Point,
-    max_shapes: usize,
+    /// The room for one panel, without its caption.
+    cell: Point,
+    width: f64,
+    /// The height of all panels.
+    height: f64,
 }
 
-/// A sheet whose panels are being drawn.
-pub struct Draft {
-    scene: Scene,
-    panels: usize,
-    coarsening: Coarsening,
+/// One run in one colouring. Of several, each has its steps in a row of its own.
+pub struct Row<'a> {
+    pub run: usize,
+    pub film: &'a Film,
+    pub layout: &'a Layout,
+    pub colouring: &'a Colouring,
 }
 
 /// What a sheet is to hold.
 #[derive(Clone, Copy)]
 pub struct Room {
-    pub panels: usize,
+    pub steps: usize,
     pub columns: Option<usize>,
     pub width: f64,
     pub max_shapes: usize,
+    /// Then every picture has the same size, whatever it has to remark.
+    pub is_animated: bool,
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(
-        film: &'a Film,
-        layout: &'a Layout,
-        colouring: &'a Colouring,
-        palette: &'static Palette,
-        Room { panels, columns, width, max_shapes }: Room,
-    ) -> Self {
-        let [wide, high] = layout.size;
+    pub fn new(films: &'a [Film], rows: Vec<Row<'a>>, show: &'a Show<'a>, room: Room) -> Self {
+        let Room { steps, width, .. } = room;
+        let [wide, high] =
+            [0, 1].map(|axis| rows.iter().map(|it| it.layout.size[axis]).fold(0.0, f64::max));
+        // The rows of a single step stand side by side instead.
+        let (across, deep) = if steps == 1 { (rows.len(), 1) } else { (steps, rows.len()) };
         let unit_for = |columns: usize| {
-            let across = (width - 2.0 * MARGIN - (columns - 1) as f64 * GAP) / columns as f64;
-            (across.max(1.0) / wide).min(width * 0.8 / high).min(MAX_UNIT)
+            let room = (width - 2.0 * MARGIN - (columns - 1) as f64 * GAP) / columns as f64;
+            (room.max(1.0) / wide).min(width * 0.8 / high).min(MAX_UNIT)
         };
         let height = |columns: usize| {
-            panels.div_ceil(columns) as f64 * (high * unit_for(columns) + CAPTION + GAP)
+            (across.div_ceil(columns) * deep) as f64 * (high * unit_for(columns) + CAPTION + GAP)
         };
         // Large panels in full rows, on a sheet that is no higher than it is wide.
         let merit = |columns: usize| {
-            let filled = panels as f64 / panels.next_multiple_of(columns) as f64;
+            let filled = across as f64 / across.next_multiple_of(columns) as f64;
             unit_for(columns) * filled * filled
         };
-        let fitting = (1..=panels).filter(|&columns| height(columns) <= width * 0.95);
-        let best = fitting.max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
-        let columns = columns.or(best).unwrap_or(panels).min(panels);
+        let fitting = (1..=across).filter(|&columns| height(columns) <= width * 0.95);
+        let best = if rows.len() > 1 {
+            Some(across.div_ceil(across.div_ceil(MAX_IN_ROW)))
+        } else {
+            fitting.max_by(|&a, &b| merit(a).total_cmp(&merit(b)))
+        };
+        let columns = room.columns.or(best).unwrap_or(across).min(across);
         let unit = unit_for(columns);
         let used = columns as f64 * (wide * unit + GAP) - GAP + 2.0 * MARGIN;
-        let size = [used.max(MIN_WIDTH).round(), (HEADING + height(columns) + LEGEND).round()];
-        let max_shapes = (max_shapes / panels).max(256);
-        Self { film, layout, colouring, palette, columns, unit, size, max_shapes }
-    }
-
-    pub fn begin(&self) -> Draft {
-        let scene = headed(&self.film.program, self.size, self.palette);
-        Draft { scene, panels: 0, coarsening: Coarsening::default() }
-    }
-
-    pub fn add(&self, draft: &mut Draft, frame: &Frame, state: &[Vec<Word>]) {
-        let Self { film, layout, colouring, palette, unit, max_shapes, columns, .. } = *self;
-        let [wide, high] = layout.size.map(|side| side * unit);
-        let pitch = (self.size[0] - 2.0 * MARGIN + GAP) / columns as f64;
-        let left = MARGIN + (draft.panels % columns) as f64 * pitch;
-        let top = HEADING + (draft.panels / columns) as f64 * (high + CAPTION + GAP);
-        let (scene, room) = (&mut draft.scene, pitch - GAP);
-
-        let style = Caption { size: TEXT, bold: false, colour: palette.ink };
-        let used = scene.caption([left, top + 8.0], &format!("step {}", frame.step), style, room);
-        let phases = film.contexts[frame.context].phases.join(" / ");
-        if !phases.is_empty() && room - used > 40.0 {
-            let style = Caption { colour: palette.muted, ..style };
-            scene.caption([left + used + 8.0, top + 8.0], &phases, style, room - used - 8.0);
+        let width = used.max(MIN_WIDTH).round();
+        let cell = [(width - 2.0 * MARGIN + GAP) / columns as f64 - GAP, high * unit];
+        let palette = show.options.palette();
+        Self {
+            films,
+            show,
+            palette,
+            room,
+            columns,
+            unit,
+            cell,
+            width,
+            height: height(columns),
+            rows,
         }
-        let origin = [left + (room - wide) / 2.0, top + CAPTION];
-        let panel =
-            Panel { film, layout, colouring, palette, frame, state, origin, unit, max_shapes };
-        let coarsening = panel.draw(scene);
-        draft.coarsening.block = draft.coarsening.block.max(coarsening.block);
-        draft.coarsening.thinned_marks |= coarsening.thinned_marks;
-        draft.panels += 1;
     }
 
-    /// Adds the legend, and under it `note` and whatever else the reader must know.
-    pub fn finish(&self, Draft { mut scene, coarsening, .. }: Draft, note: Option<&str>) -> Scene {
-        let y = self.size[1] - LEGEND + 8.0;
-        let x = self.scale_legend(&mut scene, y);
-        self.mark_legend(&mut scene, x + 20.0, y);
+    /// There is a projector for each film, and none has passed the first of the steps.
+    pub fn draw(&self, steps: &[u64], projectors: &mut [Projector]) -> Scene {
+        let (mut scene, top) = self.begin();
+        let max_shapes = (self.room.max_shapes / (steps.len() * self.rows.len())).max(256);
+        let mut remarks = Remarks::default();
+        for (number, &step) in steps.iter().enumerate() {
+            for (place, row) in self.rows.iter().enumerate() {
+                let Row { run, film, layout, colouring } = *row;
+                let Some(frame) = projectors[run].advance(step) else { continue };
+                let [column, line] = match steps.len() {
+                    1 => [place % self.columns, place / self.columns],
+                    _ => [number % self.columns, number / self.columns * self.rows.len() + place],
+                };
+                let x = MARGIN + column as f64 * (self.cell[0] + GAP);
+                let y = top + line as f64 * (self.cell[1] + CAPTION + GAP);
+                self.caption(&mut scene, [x, y + 8.0], row, frame, step);
 
-        let mut notes: Vec<String> =
-            self.film.failure().into_iter().chain(note).map(Into::into).collect();
-        notes.extend(coarsening.block.map(|block| match block {
-            1 => "mean colour of each processor's packets".into(),
-            _ => format!("mean colours of {block}×{block} blocks"),
-        }));
-        notes.extend(coarsening.thinned_marks.then(|| "a sample of the accesses".into()));
-        if !notes.is_empty() {
-            let style = Caption { size: 10.0, bold: false, colour: self.palette.muted };
-            let room = self.size[0] - 2.0 * MARGIN;
-            scene.caption([MARGIN, y + 30.0], &notes.join(" · "), style, room);
+                let Self { unit, palette, .. } = *self;
+                let size = layout.size.map(|side| side * unit);
+                let origin = [x + (self.cell[0] - size[0]) / 2.0, y + CAPTION];
+                let state = &projectors[run].state;
+                let panel = Panel {
+                    film,
+                    layout,
+                    colouring,
+                    palette,
+                    frame,
+                    state,
+                    origin,
+                    unit,
+                    max_shapes,
+                };
+                panel.draw(&mut scene, &mut remarks);
+                scene.panels.push([origin, size]);
+            }
         }
+        scene.size[1] = self.explain(&mut scene, top + self.height, &remarks).round();
         scene
     }
 
-    /// Gives the x at which it ends.
-    fn scale_legend(&self, scene: &mut Scene, y: f64) -> f64 {
-        let (scale, palette) = (&self.colouring.scale, self.palette);
-        let colour = |value| scale.colour(value, palette).unwrap_or(palette.surface);
-        let title = Caption { size: TEXT, bold: false, colour: palette.ink };
-        let mut x = MARGIN + scene.caption([MARGIN, y], &self.colouring.title, title, 150.0) + 12.0;
-        let small = Caption { size: 11.0, bold: false, colour: palette.muted };
-        let say =
-            |scene: &mut Scene, x: f64, text: &str| x + scene.caption([x, y], text, small, 220.0);
-        let swatch = |scene: &mut Scene, x: f64, colour, name: &str| {
-            scene.square([x + 5.0, y], 10.0, 2.0, colour);
-            say(scene, x + 14.0, name) + 12.0
+    /// The heading, and the y at which it ends.
+    fn begin(&self) -> (Scene, f64) {
+        let (name, about) = heading(self.films);
+        let room = self.width - 2.0 * MARGIN;
+        let fits = name_width(&name, room) + text_width(&about, TEXT) <= room;
+        let lines = if fits {
+            vec![about]
+        } else {
+            [vec![String::new()], wrap(&about, TEXT, room)].concat()
         };
-        match *scale {
-            Scale::Ramp { .. } | Scale::Heat { .. } => {
-                let (low, high) = scale.ends();
-                let is_whole = self.colouring.values.ty != crate::ir::Type::Float;
-                let stops = if is_whole { (high - low + 1.0).min(40.0) } else { 40.0 };
-                x = say(scene, x, &brief(low)) + 5.0;
-                let width = (stops * 16.0).min(120.0);
-                for k in (0..stops as usize).map(|k| k as f64) {
-                    let value = (low + (high - low) * k / (stops - 1.0).max(1.0)).min(high);
-                    let corner = [x + k * width / stops, y - 5.0];
-                    scene.rectangle(corner, [width / stops, 10.0], colour(value));
-                }
-                x = say(scene, x + width + 5.0, &brief(high));
-                if matches!(scale, Scale::Ramp { clipped: true, .. }) {
-                    x = swatch(scene, x + 12.0, palette.rule, "beyond");
-                }
-            }
-            Scale::Place { rows, columns } => {
-                let [down, across] = [rows, columns].map(|side| side.min(8));
-                let size = [32.0 / across as f64, 32.0 / down as f64];
-                for (r, c) in (0..down).flat_map(|r| (0..across).map(move |c| (r, c))) {
-                    let node =
-                        r * (rows - 1) / (down - 1) * columns + c * (columns - 1) / (across - 1);
-                    let corner = [x + c as f64 * size[0], y - 16.0 + r as f64 * size[1]];
-                    scene.rectangle(corner, size, colour(node as f64));
-                }
-                x = say(scene, x + 40.0, "as a place on the grid");
-            }
-            Scale::Kinds { first, ref names } => {
-                for (name, value) in names.iter().zip(first..) {
-                    if x + text_width(name, small.size) < self.size[0] - MARGIN - 14.0 {
-                        x = swatch(scene, x, colour(value as f64), name);
-                    }
-                }
-            }
-        }
-        x
+        let scene = headed(&name, &lines, [self.width, 0.0], self.show.options);
+        (scene, heading_height(lines.len(), self.show.options))
     }
 
-    fn mark_legend(&self, scene: &mut Scene, mut x: f64, y: f64) {
-        for mark in [Mark::Read, Mark::Write, Mark::Multicast, Mark::Decode] {
-            if self.film.reel.frames.iter().any(|frame| frame.passes(mark).next().is_some()) {
-                let (colour, dashed) = mark_style(mark, self.palette);
-                scene.stroke([[x, y], [x + 18.0, y]], 1.6, dashed, colour);
-                scene.text([x + 22.0, y], mark.name(), 11.0, Anchor::Left, self.palette.muted);
-                x += 32.0 + text_width(mark.name(), 11.0);
+    fn caption(&self, scene: &mut Scene, [x, y]: Point, row: &Row, frame: &Frame, step: u64) {
+        let Palette { ink, muted, alarm, .. } = *self.palette;
+        let mut parts = vec![(format!("step {}", frame.step), ink)];
+        if row.film.is_broken && frame.step == row.film.last {
+            parts.push(("failed".into(), alarm));
+        }
+        if self.films.len() > 1 {
+            parts.push((row.film.name.clone(), ink));
+        }
+        if frame.step < step {
+            parts.push(("ended".into(), muted));
+        }
+        if self.colourings().len() > 1 {
+            parts.push((row.colouring.title.clone(), ink));
+        }
+        parts.push((row.film.contexts[frame.context].phases.join(" / "), muted));
+        let mut used = 0.0;
+        for (text, colour) in parts {
+            let room = self.cell[0] - used;
+            if !text.is_empty() && (used == 0.0 || room > 32.0) {
+                let style = Caption { size: TEXT, bold: false, colour };
+                used += scene.caption([x + used, y], &text, style, room) + 8.0;
             }
         }
+    }
+
+    /// A row for each colouring.
+    fn colourings(&self) -> Vec<&Row<'a>> {
+        let mut rows: Vec<&Row> = Vec::new();
+        for row in &self.rows {
+            if rows.iter().all(|known| known.colouring.name != row.colouring.name) {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
+    /// Adds the legend and the notes from `top` down, and gives the y at which they end.
+    fn explain(&self, scene: &mut Scene, top: f64, remarks: &Remarks) -> f64 {
+        let mut y = top + 8.0 - LEGEND;
+        let mut x = MARGIN;
+        for Row { colouring, film, .. } in self.colourings() {
+            y += LEGEND;
+            x = legend::scale(scene, y, colouring, &film.program.topology, self.palette) + 20.0;
+        }
+        let arrows = legend::arrow_names(&remarks.arrows);
+        let needed: f64 = arrows.iter().map(|(_, name)| legend::arrow_width(name)).sum();
+        let is_beside = !self.room.is_animated && (arrows.is_empty() || x + needed <= self.width);
+        if !is_beside {
+            x = MARGIN;
+            y += LEGEND * 0.8;
+        }
+        legend::arrows(scene, [x, y], &arrows, self.palette);
+
+        y += LINE * if is_beside { 1.9 } else { 1.4 };
+        let room = self.width - 2.0 * MARGIN;
+        let mut say = |line: &str, colour| {
+            if !line.is_empty() {
+                scene.caption([MARGIN, y], line, Caption { size: NOTE, bold: false, colour }, room);
+            }
+            y += LINE;
+        };
+        for (note, colour) in self.standing_notes() {
+            wrap(&note, NOTE, room).iter().for_each(|line| say(line, colour));
+        }
+        let mut lines = wrap(&self.remark(remarks), NOTE, room);
+        if self.room.is_animated {
+            lines.resize(2, String::new());
+        }
+        lines.iter().for_each(|line| say(line, self.palette.muted));
+        y
+    }
+
+    /// What holds whichever steps are drawn.
+    fn standing_notes(&self) -> Vec<(String, Colour)> {
+        let Palette { ink, muted, alarm, .. } = *self.palette;
+        let mut notes = Vec::new();
+        for film in self.films {
+            let owner =
+                if self.films.len() > 1 { format!("{}: ", film.name) } else { String::new() };
+            notes.extend(film.failures.iter().map(|it| (format!("{owner}{}", it.text), alarm)));
+            if film.is_broken && film.reel.has(film.last) {
+                notes.push((format!("{owner}the failed step shows the state before it"), muted));
+            }
+        }
+        notes.extend(self.show.comparison.map(|it| (it.verdict.clone(), ink)));
+        if self.room.is_animated {
+            let film = longest(self.films);
+            notes.extend(
+                [film.excerpt(), film.sampling()].into_iter().flatten().map(|it| (it, muted)),
+            );
+        }
+        notes
+    }
+
+    fn remark(&self, remarks: &Remarks) -> String {
+        let mut parts = Vec::new();
+        if remarks.has_numbers {
+            let numbers = self.colourings().into_iter().map(|row| row.colouring.numbers.as_str());
+            parts.push(format!("numbers: {}", numbers.collect::<Vec<_>>().join(" | ")));
+        }
+        parts.extend(remarks.block.map(|block| match block {
+            1 => "mean colour of each processor's packets".into(),
+            _ => format!("mean colours of {block}×{block} blocks"),
+        }));
+        parts.extend(remarks.thinned_marks.then(|| "a sample of the arrows".into()));
+        parts.join(" · ")
     }
 }
 
-/// An empty scene under the program's name, machine and parameters.
-pub fn headed(program: &Program, size: Point, palette: &Palette) -> Scene {
-    let about = describe(program);
-    let title = format!("{}: {about}", program.name);
+/// Breaks text at spaces into lines that fit `room`.
+fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if text_width(&format!("{line} {word}"), size) <= room => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+fn name_width(name: &str, room: f64) -> f64 {
+    (text_width(name, 15.0) * 1.13).min(room) + 12.0
+}
+
+/// From the top of a picture to what stands under a heading of so many lines.
+pub fn heading_height(lines: usize, options: &Options) -> f64 {
+    if options.untitled { 8.0 } else { 44.0 + (lines - 1) as f64 * (LINE + 2.0) }
+}
+
+/// An empty scene under a name. The first line about it stands beside the name.
+pub fn headed(name: &str, about: &[String], size: Point, options: &Options) -> Scene {
+    let palette = options.palette();
+    let title = format!("{name}: {}", about.join(" ").trim());
     let mut scene = Scene::new(size, palette.background, title);
+    if options.untitled {
+        return scene;
+    }
     let room = size[0] - 2.0 * MARGIN;
-    let name = Caption { size: 15.0, bold: true, colour: palette.ink };
-    let used = scene.caption([MARGIN, 22.0], &program.name, name, room * 0.6) + 12.0;
+    scene.caption(
+        [MARGIN, 22.0],
+        name,
+        Caption { size: 15.0, bold: true, colour: palette.ink },
+        room,
+    );
     let style = Caption { size: TEXT, bold: false, colour: palette.muted };
-    scene.caption([MARGIN + used, 23.0], &about, style, room - used);
+    for (number, line) in about.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
+        let used = if number == 0 { name_width(name, room) } else { 0.0 };
+        let y = 23.0 + number as f64 * (LINE + 2.0);
+        scene.caption([MARGIN + used, y], line, style, room - used);
+    }
     scene
 }
