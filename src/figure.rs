@@ -1,6 +1,6 @@
 //! The numbers that a program's runs give, known by name before any run.
 
-use crate::ir::{Kind, Measure, OpKind, Program, Type, Word};
+use crate::ir::{Measure, OpKind, Program, Type, Word};
 use crate::machine::{Figures, Machine};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,7 +38,7 @@ pub const BOUND: &str = "bound.";
 impl Figure {
     /// Every figure that a run of `program` may have.
     pub fn all_of(program: &Program) -> Vec<Self> {
-        let is_pram = matches!(program.topology.kind, Kind::Pram { .. });
+        let is_pram = program.topology.access().is_some();
         let counts = COUNTS.into_iter().chain(PRAM_COUNTS.into_iter().filter(|_| is_pram));
         let mut figures: Vec<Self> = counts.map(|(_, measure)| Self::Count(measure)).collect();
         if !program.queues.is_empty() {

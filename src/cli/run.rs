@@ -5,18 +5,18 @@ use crate::check::InputShape;
 use crate::data::{self, Format, OutputFile, Sheet};
 use crate::ir::{Output, OutputShape, Program, Rows};
 use crate::machine::{Machine, Settings};
-use crate::session::{self, Error, Exit, NamedPath, Options, Outcome, Script, Seconds, readable};
+use crate::session::{
+    self, Error, Exit, NamedPath, Options, Outcome, Profile, Script, Seconds, readable,
+};
 use crate::source::{Diagnostic, printable};
 use crate::trace::{Filter, Form, Status, Writer};
 use indexmap::IndexMap;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
-
-/// The profile leaves out lines that take less than this share of the time.
-const NOTABLE_SHARE: f64 = 0.005;
 
 /// Run a program and report its figures
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Args {
     /// Trace only some of it: any of steps=A..B,node=V,packet=ID
     #[arg(long, value_name = "FILTER", requires = "trace")]
     trace_only: Option<Filter>,
-    /// Show the time taken by each source line
+    /// Show the time taken by each source line, what ran it, and what kept it from a faster way
     #[arg(long)]
     profile: bool,
 }
@@ -158,17 +158,21 @@ impl Args {
 
     fn report(&self, machine: &Machine, outcome: &Outcome) -> Result<(), Error> {
         let (program, report) = (machine.program(), &outcome.report);
+        let profile = self.profile.then(|| Profile::of(machine));
         if self.json {
-            shared::print(&(serde_json::json!(report).to_string() + "\n"))?;
-        } else {
-            let mut text = format!("{}\n\n", printable(&data::describe_run(program, report.seed)));
-            if outcome.status != Status::Interrupted && !outcome.is_bug() && self.outputs.is_empty()
-            {
-                text += &small_outputs(machine);
+            let mut json = serde_json::json!(report);
+            if let Some(profile) = profile {
+                json["profile"] = serde_json::json!(profile);
             }
-            self.show(&(text + &readable::report(report, &program.topology)))?;
+            return shared::print(&(json.to_string() + "\n"));
         }
-        if self.profile { self.show(&profile(machine)) } else { Ok(()) }
+        let mut text = format!("{}\n\n", printable(&data::describe_run(program, report.seed)));
+        if outcome.status != Status::Interrupted && !outcome.is_bug() && self.outputs.is_empty() {
+            text += &small_outputs(machine);
+        }
+        text += &readable::report(report, &program.topology);
+        text.extend(profile.map(|profile| profile.readable()));
+        self.show(&text)
     }
 }
 
@@ -222,26 +226,4 @@ fn small_outputs(machine: &Machine) -> String {
         Some(readable::output(output, &rows, &program.topology) + "\n")
     });
     drawn.collect()
-}
-
-fn profile(machine: &Machine) -> String {
-    let sources = &machine.program().sources;
-    let mut lines = IndexMap::<_, f64>::new();
-    for (span, seconds) in machine.profile() {
-        *lines.entry((span.file, sources.line(span))).or_default() += seconds;
-    }
-    lines.sort_by(|_, a, _, b| b.total_cmp(a));
-    let total = lines.values().sum::<f64>().max(f64::MIN_POSITIVE);
-    lines.retain(|_, seconds| *seconds >= NOTABLE_SHARE * total);
-    let rows = lines.iter().map(|(&(file, line), seconds)| {
-        let file = sources.file(file);
-        let code = file.text.lines().nth(line - 1).unwrap_or_default().trim();
-        vec![
-            format!("{:8.1} ms", 1e3 * seconds),
-            format!("{:3.0}%", 100.0 * seconds / total),
-            format!("{}:{line}", printable(&file.name)),
-            printable(code).chars().take(80).collect(),
-        ]
-    });
-    format!("\ntime by source line\n{}", readable::aligned(&rows.collect::<Vec<_>>()))
 }

@@ -117,7 +117,7 @@ impl Table {
         }
         let dims = self.dims(plan);
         let &[.., height @ (2..), width @ (2..)] = dims.as_slice() else { return Ok(()) };
-        let is_grid = matches!(topology.kind, ir::Kind::Grid { .. }) && topology.dims.len() > 1;
+        let is_grid = topology.is_grid() && topology.dims.len() > 1;
         if is_grid && topology.dims.last() == Some(&width) {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use super::table::MAX_VALUES;
 use super::{closest, describe_machine, quoted};
-use crate::ir::{Input, InputId, InputTarget, Kind, Program, Rows, ToUsize, Type, Word};
+use crate::ir::{Input, InputId, InputTarget, Program, Rows, ToUsize, Type, Word};
 use crate::machine::random;
 use crate::source::Diagnostic;
 
@@ -96,7 +96,7 @@ impl Pattern {
         }
         let is_machine = size == topology.size();
         let dims = if is_machine { topology.dims.clone() } else { vec![size] };
-        let is_grid = matches!(topology.kind, Kind::Grid { .. }) && dims.len() > 1;
+        let is_grid = topology.is_grid() && dims.len() > 1;
         let layer = |layer: usize| {
             let draw = |drawer: usize, count: u64, bound: usize| {
                 let (stream, count) = (random::INPUTS + id.0, 2 * layer as u64 + count);

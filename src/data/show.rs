@@ -70,11 +70,9 @@ pub fn describe_run(program: &Program, seed: u64) -> String {
 /// One cell per processor, laid out as the machine is; an empty cell shows as a dot. The planes of
 /// a grid with more than two dimensions follow one another with a blank line between.
 pub fn draw_grid(topology: &Topology, cells: &[String]) -> String {
-    match (topology.kind, topology.dims.as_slice()) {
-        (Kind::Grid { .. } | Kind::Butterfly { .. }, &[.., rows, columns]) => {
-            draw(cells, columns, rows)
-        }
-        _ => draw_list(cells),
+    match topology.plane() {
+        Some([rows, columns]) => draw(cells, columns, rows),
+        None => draw_list(cells),
     }
 }
 

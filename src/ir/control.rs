@@ -52,11 +52,7 @@ pub enum OpKind {
     Loop(Block),
     /// Leaves the innermost `For` or `Loop`, never across a `Together`.
     Break,
-    /// Stops the run with an error; the text is uniform.
-    Fail {
-        message: Text,
-        hint: String,
-    },
+
     /// Sets the register to whether `condition` holds anywhere, and counts one barrier.
     Barrier {
         into: RegisterId,

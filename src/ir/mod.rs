@@ -5,20 +5,24 @@
 //! [`Domain`]. Nodes and links are absolute. Names remain only for messages, traces and outputs.
 //! The comments in this folder are the semantics that every executor must give.
 
+mod algebra;
 mod control;
 mod domain;
+mod features;
 mod operators;
 mod rule;
 mod storage;
 mod topology;
 mod visit;
 
+pub use algebra::{Choice, Divider, Simpler, Variable, repeats, slope};
 pub use control::*;
 pub use domain::Domain;
+pub use features::{Feature, Features, Needs};
 pub use operators::{Arithmetic, Binary, Unary};
 pub use rule::*;
 pub use storage::*;
-pub use topology::{Access, Kind, NO_LINK, Ports, Topology};
+pub use topology::{Access, Axis, Kind, Link, Map, NO_LINK, Ports, Topology};
 pub use visit::{Node, Uses};
 
 use crate::source::Sources;
@@ -65,6 +69,7 @@ macro_rules! ids {
         pub struct $name(pub u32);
 
         impl $name {
+            #[allow(dead_code, reason = "some kinds are only compared")]
             pub fn index(self) -> usize {
                 self.0 as usize
             }

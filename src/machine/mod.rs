@@ -1,54 +1,48 @@
 //! The synchronous machine: runs IR, enforces the model and counts.
 //!
 //! Results and figures never depend on the number of threads, on tracing, on where a run is paused,
-//! or on whether fast paths are on. Nothing here does I/O.
+//! or on whether fast paths are on. Nothing here does I/O. Each layer uses only those before it:
+//! [`base`], [`state`], [`rules`], [`verbs`], [`fast`], [`clock`].
 
+mod base;
 mod clock;
-mod controller;
-mod disjoint;
-mod engine;
-mod event;
-mod exchange;
-mod executable;
-mod fault;
-mod figures;
-mod input;
-mod kernel;
-mod ledger;
-mod listing;
-mod memory;
-mod observe;
-mod packets;
-pub mod random;
-mod route;
-mod settings;
-mod simd;
+pub mod fast;
+mod rules;
 mod state;
-mod stencil;
-mod step;
-mod storage;
-mod tasks;
-mod world;
+mod verbs;
 
-pub use event::{Event, Sink};
-pub use executable::Executable;
-pub use fault::{Fault, show};
-pub use figures::{Figures, Phase, QueuePeak};
-pub use observe::{Check, Observations, Print};
-pub use settings::{Control, Settings};
+pub use base::random;
+pub use clock::{Check, Executable, Observations, Position, Print};
+pub use state::event::{Event, Sink};
+pub use state::fault::{Fault, show};
+pub use state::figures::Figures;
+pub use state::packets::Packet;
+pub use state::profile::Cost;
+pub use state::{Control, Settings};
+#[cfg(feature = "internals")]
+pub use {
+    base::disjoint,
+    base::thresholds::shrink_thresholds,
+    clock::ActiveOp,
+    state::figures::{Phase, QueuePeak},
+};
 
 use crate::ir::{
-    FieldId, InputId, MemoryId, OpId, Output, Program, QueueId, Rows, Span, Storage, Word,
+    FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows, Span, Storage, Word,
 };
-use controller::Thread;
-use engine::Engine;
-use fault::{Halt, Outcome};
+use base::thresholds::Threshold;
+use clock::{Engine, Thread};
+use fast::Need;
+use indexmap::IndexMap;
+use state::World;
+use state::fault::{Halt, Outcome};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
 /// From this many processors on, a run is likely to use several threads.
-const LARGE: usize = 1 << 14;
+const LARGE: Threshold = Threshold::new(1 << 14, 8);
 
 /// One run of a program. A clone is a checkpoint, which shares memory until either side changes.
 #[derive(Clone)]
@@ -69,43 +63,13 @@ pub enum Stop {
     Interrupted,
 }
 
-/// A packet in a queue.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Packet {
-    pub serial: u32,
-    pub id: Word,
-    pub src: u32,
-    pub values: Vec<Word>,
-}
-
-/// Where a paused run stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Position {
-    /// The verbs that will take part in the next step.
-    pub verbs: Vec<Span>,
-    /// Every op that has begun and not ended, in all branches, each before those inside it.
-    pub ops: Vec<ActiveOp>,
-    /// The open phases, outermost first.
-    pub phases: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ActiveOp {
-    pub id: OpId,
-    pub span: Span,
-    /// Its name, if it is a phase.
-    pub phase: Option<String>,
-    /// The steps that were complete when it began.
-    pub since: u64,
-}
-
 impl Machine {
     /// `inputs` go by [`InputId`], and must fit the program: rows for every pattern, the right
     /// number of rows and columns, and nodes in range.
     pub fn new(executable: Arc<Executable>, inputs: Vec<Option<Rows>>, settings: Settings) -> Self {
         let controller = Thread::program(executable.program.body.clone());
-        let mut engine = Engine::new(world::World::new(executable, settings));
-        engine.world.make_room();
+        let world = World::new(executable.program.clone(), settings);
+        let mut engine = Engine::new(executable, world);
         engine.inputs = inputs.into_iter().map(|rows| rows.map(Arc::new)).collect();
         Self { engine, controller, halted: None, elapsed: Duration::ZERO }
     }
@@ -113,34 +77,30 @@ impl Machine {
     /// Goes on with a program that begins as this one does, and has more statements after.
     pub fn extend(&mut self, executable: Arc<Executable>) {
         self.controller.extend(executable.program.body.clone());
-        self.engine.world.executable = executable;
-        self.engine.world.make_room();
-    }
-
-    /// Gives the rows of an input that has not been loaded yet.
-    pub fn set_input(&mut self, input: InputId, rows: Rows) {
-        let inputs = &mut self.engine.inputs;
-        inputs.resize(inputs.len().max(input.index() + 1), None);
-        inputs[input.index()] = Some(Arc::new(rows));
+        self.engine.adopt(executable);
     }
 
     /// Runs until `until` steps are complete and the next is about to start, or to the end.
     pub fn advance(&mut self, until: u64, sink: Option<&mut dyn Sink>) -> Result<Stop, Fault> {
         if self.halted.is_none() {
             let start = Instant::now();
-            self.engine.world.events = sink.is_some().then(Vec::new);
+            self.engine.stepper.world.events = sink.is_some().then(Vec::new);
+            if self.settings().profile {
+                self.engine.world_mut().profile.start();
+            }
             let mut sink = sink;
             // Within the pool, handing work to another thread costs a microsecond instead of ten.
-            let stop = match sink.is_none() && self.program().topology.size() >= LARGE {
+            let stop = match sink.is_none() && self.program().topology.size() >= LARGE.get() {
                 true => rayon::scope(|_| self.run(until, &mut None)),
                 false => self.run(until, &mut sink),
             };
             if stop.is_err() {
                 // What was put off had been done before the halt, and belongs in its figures.
-                self.engine.pay_owed_steps();
+                self.engine.ask_back(Need::Aftermath);
             }
             self.hand_over_events(&mut sink);
-            self.engine.world.events = None;
+            self.engine.stepper.world.events = None;
+            self.engine.world_mut().profile.stop();
             self.elapsed += start.elapsed();
             match stop {
                 Ok(stop) => return Ok(stop),
@@ -156,7 +116,7 @@ impl Machine {
     fn run(&mut self, until: u64, sink: &mut Option<&mut dyn Sink>) -> Outcome<Stop> {
         let stop = loop {
             let finished = self.controller.run(&mut self.engine)?;
-            let world = &mut self.engine.world;
+            let world = self.engine.world_mut();
             world.announce();
             world.settings.control.steps.store(world.state.now, Ordering::Relaxed);
             if finished {
@@ -164,42 +124,42 @@ impl Machine {
             } else if world.state.now >= until {
                 break Stop::Paused;
             } else if world.settings.is_interrupted() {
-                self.engine.catch_up();
+                self.engine.ask_back(Need::Everything);
                 return Err(Halt::Interrupted);
             }
             self.hand_over_events(sink);
             self.engine.advance(&mut self.controller, until)?;
             self.controller.skip_rounds(&mut self.engine, until);
         };
-        self.engine.catch_up();
+        self.engine.ask_back(Need::Everything);
         Ok(stop)
     }
 
     fn hand_over_events(&mut self, sink: &mut Option<&mut dyn Sink>) {
-        if let (Some(events), Some(sink)) = (&mut self.engine.world.events, sink) {
+        if let (Some(events), Some(sink)) = (&mut self.engine.stepper.world.events, sink) {
             events.drain(..).for_each(|(t, event)| sink.event(t, &event));
         }
     }
 
     pub fn executable(&self) -> &Arc<Executable> {
-        &self.engine.world.executable
+        &self.engine.executable
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.engine.world.settings
+        &self.engine.stepper.world.settings
     }
 
     pub fn program(&self) -> &Program {
-        self.engine.world.program()
+        self.engine.stepper.world.program()
     }
 
     /// The steps completed.
     pub fn now(&self) -> u64 {
-        self.engine.world.state.now
+        self.engine.stepper.world.state.now
     }
 
     pub fn figures(&self) -> Figures {
-        self.engine.world.tally.figures(self.now())
+        self.engine.stepper.world.tally.figures(self.now())
     }
 
     pub fn observations(&self) -> &Observations {
@@ -211,16 +171,13 @@ impl Machine {
         self.elapsed.saturating_sub(self.engine.untimed).as_secs_f64()
     }
 
-    /// Seconds by statement, longest first, if [`Settings::profile`] is on.
-    pub fn profile(&self) -> Vec<(Span, f64)> {
-        let mut times: Vec<_> =
-            self.engine.profile.iter().map(|(&span, time)| (span, time.as_secs_f64())).collect();
-        times.sort_by(|a, b| b.1.total_cmp(&a.1));
-        times
+    /// By statement, if [`Settings::profile`] is on.
+    pub fn profile(&self) -> &IndexMap<Span, Cost> {
+        &self.engine.world().profile.costs
     }
 
     pub fn position(&self) -> Position {
-        let phases = self.engine.world.tally.open_phases().map(String::from).collect();
+        let phases = self.engine.stepper.world.tally.open_phases().map(String::from).collect();
         let mut position = Position { phases, ..Position::default() };
         self.controller.locate(&mut position);
         position
@@ -228,21 +185,21 @@ impl Machine {
 
     /// The halt, if it came in the middle of a route: then packets are in no queue, or in the wrong one.
     fn torn_by(&self) -> Option<&Halt> {
-        self.halted.as_ref().filter(|_| self.engine.router.is_routing())
+        self.halted.as_ref().filter(|_| self.engine.stepper.router.is_routing())
     }
 
     /// Evaluates an output on the state as it is. Fails if the run has halted within a route.
     pub fn output(&self, output: &Output) -> Result<Rows, Fault> {
-        let mut engine = Engine::new(self.engine.world.clone());
-        engine.world.stepping = false;
+        let mut engine = Engine::new(self.executable().clone(), self.engine.world().clone());
+        engine.stepper.world.stepping = false;
         // An interrupted run can still be looked at.
-        if engine.world.settings.is_interrupted() {
-            engine.world.settings.control = Arc::default();
+        if engine.stepper.world.settings.is_interrupted() {
+            engine.stepper.world.settings.control = Arc::default();
         }
         let rows = self.torn_by().map_or(Ok(()), |halt| Err(halt.clone()));
         let rows = rows
             .and_then(|()| Thread::aside(&output.prepare, &mut engine))
-            .and_then(|()| engine.world.list(&output.rows));
+            .and_then(|()| engine.stepper.world.list(&output.rows));
         rows.map_err(|halt| match halt {
             Halt::Fault(fault) => *fault,
             Halt::Interrupted => Fault {
@@ -260,7 +217,7 @@ impl Machine {
 
     /// Roughly what a checkpoint would hold, if it shared nothing.
     pub fn bytes(&self) -> usize {
-        let state = &self.engine.world.state;
+        let state = &self.engine.stepper.world.state;
         let cells = state.memories.iter().map(|cells| cells.words.len());
         let words: usize = state.fields.iter().map(|field| field.len()).chain(cells).sum();
         let packets = state.packets.handles() * (state.packets.columns.len() + 4);
@@ -268,18 +225,22 @@ impl Machine {
             * size_of::<Word>()
     }
 
+    pub fn register(&self, register: RegisterId) -> Word {
+        self.engine.world().state.registers[register.index()]
+    }
+
     pub fn is_declared(&self, storage: Storage) -> bool {
-        self.engine.world.is_declared(storage)
+        self.engine.stepper.world.is_declared(storage)
     }
 
     /// By processor, then index; empty while the field is not declared.
     pub fn field(&self, field: FieldId) -> &[Word] {
-        &self.engine.world.state.fields[field.index()]
+        &self.engine.stepper.world.state.fields[field.index()]
     }
 
     /// By cell, then column.
     pub fn memory(&self, memory: MemoryId) -> &[Word] {
-        &self.engine.world.state.memories[memory.index()].words
+        &self.engine.stepper.world.state.memories[memory.index()].words
     }
 
     /// Empty if the run has halted within a route.
@@ -287,8 +248,10 @@ impl Machine {
         if self.torn_by().is_some() {
             return Vec::new();
         }
-        let (packets, words) =
-            (&self.engine.world.state.packets, self.program().queues[queue.index()].columns.len());
+        let (packets, words) = (
+            &self.engine.stepper.world.state.packets,
+            self.program().queues[queue.index()].columns.len(),
+        );
         packets.iter(queue, node).map(|packet| packets.describe(packet, words)).collect()
     }
 }

@@ -10,6 +10,7 @@ mod inputs;
 mod interrupt;
 mod library;
 mod outcome;
+mod profile;
 pub mod readable;
 mod report;
 mod script;
@@ -23,7 +24,11 @@ pub use inputs::{InputFile, choose, read_inputs};
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub use library::{Program, Run, Value};
 pub use outcome::{Outcome, failure, finish, text_trace};
+
 pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, RunStatus, Seconds};
+
+pub use profile::Profile;
+
 pub use script::{Script, import};
 
 use crate::machine::{Machine, Settings};

@@ -1,6 +1,6 @@
 //! The figures of a run, under the names that scripts rely on.
 
-use crate::ir::{Kind, Parameter, Type};
+use crate::ir::{Parameter, Type};
 use crate::machine::Machine;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -119,7 +119,7 @@ impl Report {
             max_memory: counted.max_memory,
             barriers: counted.barriers,
             random_draws: counted.random_draws,
-            pram: matches!(program.topology.kind, Kind::Pram { .. }).then_some(PramFigures {
+            pram: program.topology.access().is_some().then_some(PramFigures {
                 work: counted.work,
                 multicasts: counted.multicasts,
                 decodes: counted.decodes,

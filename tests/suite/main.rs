@@ -11,6 +11,7 @@ mod hunt;
 mod hypercube;
 mod language;
 mod library;
+mod machine;
 mod model;
 mod multicast;
 mod naive;

@@ -21,8 +21,9 @@ fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
 }
 
-/// Compares the machine with the evaluator on `cases` programs that `write` writes.
-fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
+/// Compares the machine with the evaluator on `cases` programs that `write` writes. They must
+/// reach these executors.
+fn agree(write: fn(&mut Author), scale: Scale, cases: u32, executors: &[&str]) {
     let mut runner = TestRunner::new(Config {
         cases: cases * setting("MESH_SOAK", 1),
         rng_seed: RngSeed::Fixed(setting("MESH_SOAK_SEED", 0).into()),
@@ -60,13 +61,15 @@ fn agree(write: fn(&mut Author), scale: Scale, cases: u32) {
     let (finished, all) =
         (endings.get(&Ending::Finished).unwrap_or(&0), endings.values().sum::<usize>());
     assert!(3 * finished >= all, "too few programs run to their end to test much");
+    let ran = compare::EXECUTORS.take();
+    assert!(executors.iter().all(|executor| ran.contains(executor)), "only {ran:?} ran");
 }
 
 macro_rules! generated {
-    ($($name:ident: $write:ident, $scale:ident, $cases:literal;)*) => {$(
+    ($($name:ident: $write:ident, $scale:ident, $cases:literal $(, $executor:literal)*;)*) => {$(
         #[test]
         fn $name() {
-            agree(generate::$write, Scale::$scale, $cases);
+            agree(generate::$write, Scale::$scale, $cases, &[$($executor),*]);
         }
     )*};
 }
@@ -74,21 +77,22 @@ macro_rules! generated {
 generated! {
     rules: rules, Small, 100;
     queues: queues, Small, 100;
-    stencils: stencils, Small, 120;
-    stencils_medium: stencils, Medium, 12;
+    stencils: stencils, Small, 120, "stencil";
+    stencils_medium: stencils, Medium, 12, "stencil";
+    stencils_wide: stencils, Wide, 12, "stencil";
     stencils_large: stencils, Large, 2;
-    exchanges: exchanges, Small, 150;
+    exchanges: exchanges, Small, 150, "deferred exchanges", "stencil";
     exchanges_medium: exchanges, Medium, 6;
     exchanges_large: exchanges, Large, 1;
-    routes: routes, Small, 200;
+    routes: routes, Small, 200, "belts";
     routes_medium: routes, Medium, 8;
-    plain_routes: plain_routes, Small, 100;
+    plain_routes: plain_routes, Small, 100, "whole route";
     plain_routes_medium: plain_routes, Medium, 5;
     plain_routes_large: plain_routes, Large, 1;
-    together: together, Small, 150;
+    together: together, Small, 150, "belts", "deferred exchanges";
     together_medium: together, Medium, 4;
     sequences: sequences, Small, 60;
-    prams: prams, Small, 80;
+    prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;
 }
 
@@ -122,6 +126,8 @@ fn large_special_cases() {
         route(13, "id % 64 * 128 + id / 64", "-left"),
         route(13, "if id % 32 == 1 { 5 } else { id }", "p.src % 7"),
         route(11, "0", "left"),
+        // One task that is longer than a task usually is.
+        "machine mesh(100, 100); var x = id; step { x = (x + 1)@east ?? 0 }".into(),
         // Tiles that do not divide the mesh.
         sort(35, 67),
         // Enough processors for plain passes over them to be shared among threads.

@@ -1,6 +1,7 @@
 //! One typed word: known now, or an IR expression for it. The constructors fold constants.
 
 use crate::ir::{Binary, Expr, NO_LINK, Node, Operand, Piece, Span, Stmt, Type, Unary, Word};
+use crate::ir::{Choice, Simpler};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -131,26 +132,13 @@ impl Scalar {
     }
 
     pub fn binary(self, op: Binary, other: Self, ty: Type, span: Span) -> Self {
-        use Binary::*;
-        let logical = self.ty() == Type::Bool;
         // An operand that may fail is never dropped.
         let harmless = || self.is_harmless() && other.is_harmless();
-        let simplified = match (self.word(), op, other.word()) {
-            (Some(a), _, Some(b)) => op.apply(a, b).ok().map(|word| Self::Const(ty, word)),
-            (_, Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (_, Mul | Div, Some(1)) => {
-                Some(self.clone())
-            }
-            (Some(0), Add | Or | Xor, _) | (Some(1), Mul, _) => Some(other.clone()),
-            (_, Mul | And, Some(0)) | (Some(0), Mul | And, _) | (_, Rem, Some(1)) if harmless() => {
-                Some(Self::int(0))
-            }
-            (_, And | Eq, Some(1)) | (_, Ne, Some(0)) if logical => Some(self.clone()),
-            (Some(1), And | Eq, _) | (Some(0), Ne, _) if logical => Some(other.clone()),
-            (_, Or, Some(1)) | (Some(1), Or, _) if logical && harmless() => Some(Self::TRUE),
-            _ => None,
-        };
-        if let Some(simplified) = simplified {
-            return simplified.typed(ty);
+        match op.simplify(self.word(), other.word(), self.ty() == Type::Bool) {
+            Some(Simpler::Const(word)) if harmless() => return Self::Const(ty, word),
+            Some(Simpler::First) => return self.typed(ty),
+            Some(Simpler::Second) => return other.typed(ty),
+            Some(Simpler::Const(_)) | None => {}
         }
         let size = self.size().saturating_add(other.size()).saturating_add(1);
         Self::Term(ty, size, Arc::new(Expr::Binary(op, self.operand(), other.operand(), span)))
@@ -159,13 +147,14 @@ impl Scalar {
     /// Evaluates only the branch that `self` picks.
     pub fn select(self, then: Self, otherwise: Self) -> Self {
         let ty = if then.ty() == otherwise.ty() { then.ty() } else { Type::Int };
-        match (self.word(), then.word(), otherwise.word()) {
-            (Some(0), ..) => otherwise.typed(ty),
-            (Some(_), ..) => then.typed(ty),
-            (_, Some(a), Some(b)) if a == b && self.is_harmless() => then.typed(ty),
-            (_, Some(1), Some(0)) => self.typed(ty),
-            (_, Some(0), Some(1)) => (!self).typed(ty),
-            _ => {
+        let are_same =
+            then.word().is_some() && then.word() == otherwise.word() && self.is_harmless();
+        match Choice::simplify([self.word(), then.word(), otherwise.word()], are_same) {
+            Some(Choice::Then) => then.typed(ty),
+            Some(Choice::Otherwise) => otherwise.typed(ty),
+            Some(Choice::Condition) => self.typed(ty),
+            Some(Choice::NotCondition) => (!self).typed(ty),
+            None => {
                 let size = self.size().saturating_add(then.size()).saturating_add(otherwise.size());
                 let choice = Expr::If(self.operand(), then.operand(), otherwise.operand());
                 Self::Term(ty, size.saturating_add(1), Arc::new(choice))

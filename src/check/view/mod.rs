@@ -66,7 +66,7 @@ enum Cut {
 
 impl View {
     pub fn whole(machine: &Topology) -> Self {
-        let wrap = matches!(machine.kind, Kind::Grid { wrap: true, .. });
+        let wrap = machine.wraps();
         let axis = |(line, &side)| Axis { line, side, cuts: Vec::new(), wrap };
         Self {
             machine: Rc::new(machine.clone()),
@@ -341,7 +341,7 @@ impl View {
 
     /// The link, or `none` where it would leave the part. The machine may still lack it.
     pub fn confine(&self, link: Scalar) -> Scalar {
-        let wraps = matches!(self.machine.kind, Kind::Grid { wrap: true, .. });
+        let wraps = self.machine.wraps();
         if self.is_everything() && !self.is_path() && self.axes.iter().all(|a| a.wrap == wraps) {
             return link;
         }
@@ -415,7 +415,7 @@ impl View {
     pub fn legs(&self, first: &[usize]) -> Vec<Leg> {
         let lines = self.machine.dims.len();
         let cube = self.machine.kind == Kind::Hypercube;
-        if !cube && !matches!(self.machine.kind, Kind::Grid { .. }) {
+        if !cube && !self.machine.is_grid() {
             return Vec::new();
         }
         let named = first.iter().map(|&k| if cube { self.axes.len() - 1 - k } else { k });

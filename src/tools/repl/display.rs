@@ -2,8 +2,8 @@
 
 use crate::data;
 use crate::ir::{
-    Column, FieldId, Kind, MemoryId, Output, OutputShape, QueueId, Role, Rows, Storage, Topology,
-    Type, Word,
+    Column, FieldId, MemoryId, Output, OutputShape, QueueId, Role, Rows, Storage, Topology, Type,
+    Word,
 };
 use crate::machine::{self, Machine, Print};
 use crate::session::readable;
@@ -243,9 +243,7 @@ fn list(cells: impl ExactSizeIterator<Item = String>) -> String {
 
 /// The north-west corner of the machine, if not all of it fits.
 fn grid(topology: &Topology, cell: impl Fn(u32) -> String) -> String {
-    let (Kind::Grid { .. } | Kind::Butterfly { .. }, [.., rows, columns]) =
-        (topology.kind, &topology.dims[..])
-    else {
+    let Some([rows, columns]) = &topology.plane() else {
         return list((0..topology.size() as u32).map(cell));
     };
     let planes = topology.size() / (rows * columns);

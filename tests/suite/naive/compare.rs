@@ -2,12 +2,17 @@
 
 use super::evaluator::{self, Results, Run, State};
 use meshlang::ir::{FieldId, MemoryId, QueueId, Role, Rows, Storage};
-use meshlang::machine::{Event, Fault, Machine, Settings, Sink, Stop};
+use meshlang::machine::{
+    Event, Executable, Fault, Machine, Settings, Sink, Stop, shrink_thresholds,
+};
 use meshlang::session::{Compiled, Script};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
 /// Far more than any generated program means to take.
 const MAX_STEPS: u64 = 20_000;
@@ -25,20 +30,31 @@ struct Way {
     traced: bool,
     paused: bool,
     threads: usize,
+    /// Every threshold is this many times its least, or else has its real value.
+    shrunken: Option<usize>,
 }
 
-const WAYS: [Way; 6] = [
-    Way { fast_paths: false, traced: true, paused: false, threads: 1 },
-    Way { fast_paths: false, traced: false, paused: true, threads: 2 },
-    Way { fast_paths: true, traced: false, paused: false, threads: 1 },
-    Way { fast_paths: true, traced: false, paused: false, threads: 2 },
-    Way { fast_paths: true, traced: false, paused: true, threads: 1 },
-    Way { fast_paths: true, traced: true, paused: true, threads: 2 },
+const WAYS: [Way; 8] = [
+    Way { fast_paths: false, traced: true, paused: false, threads: 1, shrunken: None },
+    Way { fast_paths: false, traced: false, paused: true, threads: 2, shrunken: Some(1) },
+    Way { fast_paths: true, traced: false, paused: false, threads: 2, shrunken: None },
+    Way { fast_paths: true, traced: false, paused: false, threads: 1, shrunken: Some(1) },
+    Way { fast_paths: true, traced: false, paused: false, threads: 3, shrunken: Some(2) },
+    Way { fast_paths: true, traced: false, paused: true, threads: 2, shrunken: Some(7) },
+    Way { fast_paths: true, traced: false, paused: true, threads: 1, shrunken: None },
+    Way { fast_paths: true, traced: true, paused: true, threads: 3, shrunken: Some(3) },
 ];
 
-static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
-    [1, 2].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
-});
+thread_local! {
+    /// By way. Each test has its own, so that none waits for another.
+    static POOLS: [ThreadPool; WAYS.len()] = WAYS.map(|way| {
+        let shrink = move |_| way.shrunken.and_then(NonZeroUsize::new).map_or((), shrink_thresholds);
+        ThreadPoolBuilder::new().num_threads(way.threads).start_handler(shrink).build().unwrap()
+    });
+
+    /// The executors that have run anything for this test.
+    pub static EXECUTORS: RefCell<BTreeSet<&'static str>> = RefCell::default();
+}
 
 pub fn generated(source: &str, pauses: &[u64]) -> Result<Ending, String> {
     let compiled =
@@ -67,21 +83,28 @@ pub fn compare(
 ) -> Result<Ending, String> {
     let expected = evaluator::evaluate(compiled.program(), inputs, seed, max_steps, pauses);
     let mut first_fault = None;
-    for way in WAYS {
+    // Runs share what they compile, but that depends on the thresholds.
+    let fresh = || Arc::new(Executable::new(compiled.program().clone()));
+    for (number, way) in WAYS.into_iter().enumerate() {
+        let executable =
+            if way.shrunken.is_some() { fresh() } else { compiled.executable().clone() };
         let settings = Settings {
             seed,
             fast_paths: way.fast_paths,
+            profile: true,
             max_steps: Some(max_steps),
             ..Settings::default()
         };
-        let machine = compiled.machine(inputs.to_vec(), settings);
+        let mut machine = Machine::new(executable, inputs.to_vec(), settings);
         let pauses = if way.paused { pauses } else { &[] };
-        let run =
-            || POOLS[way.threads - 1].install(|| follow(machine, way.traced, pauses, &expected));
+        let follow = || follow(&mut machine, way.traced, pauses, &expected);
+        let run = || POOLS.with(|pools| pools[number].install(follow));
         let context = |problem| format!("{way:?}, pauses {pauses:?}: {problem}");
         let fault = catch_unwind(AssertUnwindSafe(run))
             .unwrap_or_else(|_| Err("the machine panics".into()))
             .map_err(context)?;
+        let ways = machine.profile().values().flat_map(|cost| &cost.ways);
+        EXECUTORS.with_borrow_mut(|ran| ran.extend(ways.map(|way| way.executor)));
         same("the plain machine's error", &*first_fault.get_or_insert(fault.clone()), &fault)
             .map_err(context)?;
     }
@@ -121,7 +144,7 @@ impl Sink for Listener<'_> {
 
 /// Runs the machine, and returns its fault if that is as expected.
 fn follow(
-    mut machine: Machine,
+    machine: &mut Machine,
     traced: bool,
     pauses: &[u64],
     expected: &Run,
@@ -137,15 +160,15 @@ fn follow(
         let wanted = expected.states.get(pause).ok_or_else(|| {
             format!("at step {until} the evaluator has ended with {:?}", expected.ending)
         })?;
-        same_state(wanted, &machine)?;
+        same_state(wanted, machine)?;
         if pause % 2 == 1 {
-            machine = machine.clone();
+            *machine = machine.clone();
         }
     }
     match (&expected.ending, &stop) {
         (Ok(wanted), Ok(_)) => {
-            same_state(expected.states.last().unwrap(), &machine)?;
-            same("the results", wanted, &results(&machine))?;
+            same_state(expected.states.last().unwrap(), machine)?;
+            same("the results", wanted, &results(machine))?;
         }
         (Err(failure), Err(fault))
             if fault.step == failure.step

@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
             ),
             (StateKind::Shared | StateKind::Rom, ..) => {
                 self.whole(span)?;
-                if !matches!(self.program.topology.kind, ir::Kind::Pram { .. }) {
+                if self.program.topology.access().is_none() {
                     let message =
                         format!("a {} has no shared memory", self.program.topology.name());
                     return error(

@@ -7,7 +7,7 @@ impl<'a> Checker<'a> {
     pub fn route(&mut self, route: &'a ast::Route, span: Span) -> Res<()> {
         self.controller_only(keyword(span, "route"), "`route`")?;
         self.whole(span)?;
-        if let ir::Kind::Pram { .. } = self.program.topology.kind {
+        if self.program.topology.access().is_some() {
             let hint = "a PRAM's processors meet in `shared` memory";
             return error(keyword(span, "route"), "a PRAM has no links to route over", hint);
         }

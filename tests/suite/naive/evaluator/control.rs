@@ -155,7 +155,7 @@ impl<'p> World<'p> {
             OpKind::Set(register, value) => {
                 self.registers[register.index()] = self.uniform(value)?
             }
-            OpKind::Fail { .. } => return Err(self.failure("the program says so")),
+
             OpKind::Barrier { into, domain, condition } => {
                 self.figures.barriers += 1;
                 self.registers[into.index()] =

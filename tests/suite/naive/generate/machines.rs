@@ -80,6 +80,9 @@ fn commas(items: impl IntoIterator<Item: ToString>) -> String {
 
 impl Author<'_> {
     fn sides(&mut self) -> Vec<usize> {
+        if self.scale == Scale::Wide {
+            return vec![self.between(1, 5), self.pick(&[129, 256, 257, 300])];
+        }
         let dimensions = self.pick(&[2, 2, 2, 2, 2, 2, 1, 1, 3, 3, 4]);
         let sides: &[usize] = match (self.scale, dimensions) {
             (Scale::Small, 1) => &[1, 2, 3, 5, 8, 9, 16, 17, 33, 70],
@@ -90,7 +93,7 @@ impl Author<'_> {
             (Scale::Small, _) => &[1, 2, 3, 4, 5],
             (Scale::Medium, 1) => &[64, 65, 127, 130, 257],
             (Scale::Medium, 2) => &[3, 16, 17, 31, 32, 33, 48, 64, 65, 70],
-            (Scale::Medium, _) => &[2, 7, 8, 9, 16, 17],
+            (Scale::Medium | Scale::Wide, _) => &[2, 7, 8, 9, 16, 17],
             (Scale::Large, 1) => &[16_384, 17_001],
             (Scale::Large, 2) => &[128, 129, 136],
             (Scale::Large, _) => &[26, 27, 32],
@@ -111,7 +114,7 @@ impl Author<'_> {
     pub fn hypercube(&mut self, options: &str) -> Part {
         let d = match self.scale {
             Scale::Small => self.between(1, 5),
-            Scale::Medium => self.between(6, 12),
+            Scale::Medium | Scale::Wide => self.between(6, 12),
             Scale::Large => 14,
         };
         let ports = if self.scale == Scale::Large {

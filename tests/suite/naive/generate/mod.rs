@@ -28,6 +28,9 @@ pub enum Scale {
     Small,
     /// A side of up to 70, which is more than a word of bits or a tile.
     Medium,
+    /// A few rows that are longer than a tile of the narrowest lanes. The vector registers fix the
+    /// size of tiles, so no threshold shrinks them.
+    Wide,
     /// Enough processors for the machine to use threads.
     Large,
 }

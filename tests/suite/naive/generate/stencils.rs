@@ -40,7 +40,7 @@ pub fn stencils(author: &mut Author) {
 fn repeat(author: &mut Author, part: &Part) {
     let rounds = match author.scale {
         Scale::Small => author.pick(&[5, 1, 4, 7, 9, 16, 33, 70]),
-        Scale::Medium => author.pick(&[5, 9, 12, 33, 70]),
+        Scale::Medium | Scale::Wide => author.pick(&[5, 9, 12, 33, 70]),
         Scale::Large => author.pick(&[5, 9, 14]),
     };
     let mut own = Vocabulary::of(&["a", "a", "b", "int(on)"]);

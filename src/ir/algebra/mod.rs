@@ -1,0 +1,9 @@
+//! What can be known about expressions without running them.
+
+mod divider;
+mod shift;
+mod simplify;
+
+pub use divider::Divider;
+pub use shift::{Variable, repeats, slope};
+pub use simplify::{Choice, Simpler};

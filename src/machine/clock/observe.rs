@@ -1,0 +1,190 @@
+//! Observers: checks, figures, prints and listings. They see everything and change nothing.
+
+use super::Engine;
+use crate::ir::{Arithmetic, Column, Domain, Measure, Op, OpKind, Piece};
+use crate::ir::{Reduction, Rows, Span, Text, Type, Word};
+use crate::machine::rules::{Batch, Kernel};
+use crate::machine::state::World;
+use crate::machine::state::fault::{Cause, Outcome, show};
+use indexmap::IndexMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observations {
+    /// The latest value of each figure.
+    pub figures: IndexMap<String, (Word, Type)>,
+    /// One for each `check` and message, however often it ran; it fails if it ever did.
+    pub checks: Vec<Check>,
+    pub prints: Vec<Print>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub message: String,
+    pub ok: bool,
+    pub span: Span,
+    /// The steps complete when it first failed, or else when it first ran.
+    pub step: u64,
+    /// The first processor where it does not hold, if it depends on the processor.
+    pub node: Option<u32>,
+    /// For a check such as `steps <= E`, the figure and the value of E.
+    pub bound: Option<(Measure, f64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Print {
+    pub step: u64,
+    pub text: String,
+    /// A row for each processor.
+    pub grid: Option<(Rows, Vec<Column>)>,
+}
+
+impl Engine {
+    pub fn observe(&mut self, op: &Op) -> Outcome {
+        let world = &self.stepper.world;
+        let kernel = |value| self.executable.kernels.get(&op.id, || Kernel::new(&[], [value]));
+        let (register, value) = match &op.kind {
+            OpKind::Reduce { into, reduction, domain, value } => {
+                (into, world.reduce(op.span, *reduction, domain, &kernel(value))?)
+            }
+            OpKind::Measure(into, measure) => {
+                (into, world.tally.figures(world.state.now).measure(measure) as Word)
+            }
+            OpKind::Sorted(into, sorted) => (into, world.is_sorted(sorted)?.into()),
+            OpKind::Check { domain, condition, message, bound } => {
+                let (ok, node) = match domain {
+                    None => (self.uniform(condition)? != 0, None),
+                    Some(domain) => {
+                        let node = world.first_where(&kernel(condition), domain, false)?;
+                        (node.is_none(), node)
+                    }
+                };
+                let bound = match bound {
+                    Some((measure, limit, ty)) => {
+                        let limit = self.uniform(limit)?;
+                        Some((
+                            measure.clone(),
+                            if *ty == Type::Float {
+                                f64::from_bits(limit as u64)
+                            } else {
+                                limit as f64
+                            },
+                        ))
+                    }
+                    None => None,
+                };
+                let (message, step) = (self.text(message)?, world.state.now);
+                self.observations.record(Check { message, ok, span: op.span, step, node, bound });
+                return Ok(());
+            }
+            OpKind::Figure { name, value, ty } => {
+                let value = self.uniform(value)?;
+                self.observations.figures.insert(name.clone(), (value, *ty));
+                return Ok(());
+            }
+            OpKind::Print { text, grid } => {
+                let grid = grid
+                    .as_ref()
+                    .map(|(listing, columns)| Ok((world.list(listing)?, columns.clone())))
+                    .transpose()?;
+                let print = Print { step: world.state.now, text: self.text(text)?, grid };
+                self.observations.prints.push(print);
+                return Ok(());
+            }
+            _ => unreachable!("the controller runs the other ops"),
+        };
+        self.world_mut().state.registers[register.index()] = value;
+        Ok(())
+    }
+
+    pub(super) fn text(&self, text: &Text) -> Outcome<String> {
+        let piece = |piece: &Piece| match piece {
+            Piece::Literal(text) => Ok(text.clone()),
+            Piece::Value(value, ty) => {
+                Ok(show(&self.executable.program, self.uniform(value)?, *ty))
+            }
+        };
+        text.iter().map(piece).collect()
+    }
+}
+
+impl Observations {
+    fn record(&mut self, check: Check) {
+        // A check in a loop was most likely the last to run.
+        let same =
+            |earlier: &&mut Check| earlier.span == check.span && earlier.message == check.message;
+        match self.checks.iter_mut().rev().take(256).find(same) {
+            Some(earlier) if earlier.ok && !check.ok => *earlier = check,
+            Some(_) => {}
+            None => self.checks.push(check),
+        }
+    }
+}
+
+impl World {
+    /// The lowest processor of `domain` where the kernel's output is as wanted.
+    pub fn first_where(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        wanted: bool,
+    ) -> Outcome<Option<u32>> {
+        let found = self.try_fold(
+            kernel,
+            domain,
+            || None,
+            |found, batch| {
+                let position = || {
+                    batch.output(kernel, 0).iter().position(|&holds| holds == Word::from(wanted))
+                };
+                *found = found.or_else(|| position().map(|lane| batch.nodes()[lane] as u32));
+            },
+        )?;
+        Ok(found.into_iter().flatten().next())
+    }
+
+    fn reduce(
+        &self,
+        span: Span,
+        reduction: Reduction,
+        domain: &Domain,
+        kernel: &Kernel,
+    ) -> Outcome<Word> {
+        let fail = |error| self.controller_fault(span, &Cause::Arithmetic(error));
+        let extreme = |start: Word, pick: fn(Word, Word) -> Word| {
+            let visit = |best: &mut Word, batch: &Batch| {
+                *best = batch.output(kernel, 0).iter().copied().fold(*best, pick)
+            };
+            Ok(self
+                .try_fold(kernel, domain, || start, visit)?
+                .into_iter()
+                .reduce(pick)
+                .unwrap_or(0))
+        };
+        match reduction {
+            Reduction::Highest => extreme(Word::MIN, Word::max),
+            Reduction::Lowest => extreme(Word::MAX, Word::min),
+            Reduction::Total => {
+                let visit = |sum: &mut i128, batch: &Batch| {
+                    *sum +=
+                        batch.output(kernel, 0).iter().map(|&word| i128::from(word)).sum::<i128>()
+                };
+                let total: i128 = self.try_fold(kernel, domain, || 0, visit)?.into_iter().sum();
+                total.try_into().map_err(|_| fail(Arithmetic::Overflow))
+            }
+            Reduction::FloatTotal => {
+                let parts = self.try_fold(kernel, domain, Vec::new, |words, batch| {
+                    words.extend_from_slice(batch.output(kernel, 0))
+                })?;
+                let total = parts
+                    .iter()
+                    .flatten()
+                    .fold(0.0, |sum, &word| sum + f64::from_bits(word as u64));
+                if total.is_finite() {
+                    Ok(total.to_bits() as Word)
+                } else {
+                    Err(fail(Arithmetic::NotFinite))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Belts: routes in which a packet that goes straight on costs nothing.
+//!
+//! The router still runs the itineraries. Belts only give out the links and move the packets, which
+//! meanwhile are in no queue's list.
+
+mod loads;
+mod presence;
+mod seats;
+mod step;
+
+use super::executor::{Executor, Need, require};
+use crate::ir::{Domain, Feature, Features, QueueId, Uses};
+use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::profile::Refusal;
+use crate::machine::verbs::Stepper;
+use seats::{Seat, Seats};
+
+/// With fewer messages than one to this many processors, seats cost more to set up than they save.
+const SPARSEST: Threshold = Threshold::new(256, 8);
+
+#[derive(Clone, Default)]
+pub struct Belts {
+    mode: Mode,
+    /// The queues whose loose packets are counted.
+    counting: Vec<QueueId>,
+    seats: Seats,
+    /// During a step: the messages that have reserved seats.
+    boarding: Vec<(u32, Seat)>,
+    /// Whether other code looks at the packets under way during this step.
+    is_watched: bool,
+    /// Whether any packet may be out of its list.
+    has_loose: bool,
+    crowding: loads::Crowding,
+    presence: presence::Presence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Mode {
+    /// Every packet is in its list.
+    #[default]
+    Plain,
+    /// Packets are loose, but counted where they are, since routes read the lengths of their queues.
+    Counted,
+    /// Packets are loose or riding.
+    Belts,
+}
+
+impl Executor for Belts {
+    const NAME: &str = "belts";
+
+    const SUPPORTS: Features = {
+        use Feature::*;
+        Features::of(&[
+            Grid,
+            Hypercube,
+            Butterfly,
+            Loop,
+            Store,
+            Tick,
+            Random,
+            Across,
+            ReadPacket,
+            ReadQueue,
+            EditPacket,
+            ChangeQueue,
+            Bundles,
+            Toward,
+            Hop,
+            Wait,
+            Copy,
+        ])
+    };
+
+    fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
+        match need {
+            Need::Everything => self.list_packets(stepper),
+            Need::Messages => self.land_riders(&mut stepper.router, &mut stepper.world),
+            Need::Code { domain, uses } => self.show_to(stepper, domain, uses),
+            // The figures are always exact.
+            Need::Aftermath | Need::Storage(_) | Need::Loads | Need::Words(_) => {}
+        }
+    }
+}
+
+impl Belts {
+    pub fn is_carrying(&self) -> bool {
+        !self.seats.is_empty()
+    }
+
+    /// Decides whether this step is taken on the belts.
+    pub fn begin_step(&mut self, stepper: &mut Stepper) -> Result<(), Refusal> {
+        let suits = self.suits(stepper);
+        self.is_watched = false;
+        if suits.is_err() {
+            self.stop(stepper);
+            return suits;
+        }
+        let Stepper { router, world, .. } = stepper;
+        if let Some(map) = &router.map {
+            self.seats.prepare(&world.program.topology, map);
+        }
+        let changing = &router.changing;
+        let counting: Vec<_> = changing.counted.intersection(&changing.carried).copied().collect();
+        let mode = if counting.is_empty() { Mode::Belts } else { Mode::Counted };
+        self.switch_to(stepper, mode, counting);
+        Ok(())
+    }
+
+    pub fn stop(&mut self, stepper: &mut Stepper) {
+        self.switch_to(stepper, Mode::Plain, Vec::new());
+    }
+
+    fn suits(&self, Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {
+        for route in router.routes.under_way() {
+            Self::admit(world, &route.plan.needs)?;
+        }
+        let topology = &world.program.topology;
+        let changing = &router.changing;
+        require(router.travellers.followers.is_empty(), Feature::Bundles.reason())?;
+        require(!self.is_watched, "another branch looks at the queue that it travels in")?;
+        let is_walked = !changing.visited.is_disjoint(&changing.carried);
+        require(!is_walked, "an itinerary walks the queue that it travels in")?;
+        // Stepping reports it.
+        require(
+            changing.link_words as usize <= topology.words,
+            "it may put too many words on a link",
+        )?;
+        let messages = || router.routes.under_way().map(|route| route.under_way).sum::<usize>();
+        let pays = self.mode != Mode::Plain || messages() * SPARSEST.get() >= topology.size();
+        require(pays, "it has few packets for so many processors")
+    }
+
+    fn switch_to(&mut self, stepper: &mut Stepper, mode: Mode, counting: Vec<QueueId>) {
+        if mode == self.mode && counting == self.counting {
+            return;
+        }
+        self.list_packets(stepper);
+        let packets = stepper.world.state.packets_mut();
+        packets.keep_stamps();
+        self.counting.iter().for_each(|&queue| packets.count_loose(queue, false));
+        counting.iter().for_each(|&queue| packets.count_loose(queue, true));
+        self.crowding.forget();
+        self.mode = mode;
+        self.counting = counting;
+    }
+
+    /// Code with these uses is about to run on `domain`.
+    fn show_to(&mut self, stepper: &mut Stepper, domain: &Domain, uses: &Uses) {
+        let is_stepping = stepper.world.stepping;
+        // A deferred exchange changes loads without reporting them.
+        if uses.rearranges_packets && is_stepping && self.mode == Mode::Belts {
+            domain.runs().iter().for_each(|run| self.crowding.doubt(run));
+        }
+        if stepper.router.changing.is_seen_by(uses) && !self.is_clear_of(stepper, domain) {
+            self.is_watched |= is_stepping;
+            self.list_packets(stepper);
+        }
+    }
+
+    /// Puts every packet back in its queue's list.
+    fn list_packets(&mut self, Stepper { router, world, .. }: &mut Stepper) {
+        if std::mem::take(&mut self.has_loose) {
+            self.land_riders(router, world);
+            world.state.packets_mut().list_all_again(router.messages());
+        }
+    }
+}

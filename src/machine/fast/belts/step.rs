@@ -1,0 +1,257 @@
+//! A step on the belts: the fast way to give out links that carry one packet each.
+//!
+//! It has the outcome of stepping, but spends time only on messages that set out, turn,
+//! arrive or wait. Priorities are compared only at contested seats, so it assumes nothing of them.
+
+use super::seats::{Ride, Seat};
+use super::{Belts, Mode};
+use crate::ir::Link;
+use crate::ir::Map;
+use crate::machine::base::tasks::warm;
+use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::World;
+use crate::machine::state::fault::Outcome;
+use crate::machine::state::packets::{Packets, Stamp};
+use crate::machine::verbs::ledger::{Cargo, Ledger};
+use crate::machine::verbs::route::Router;
+use crate::machine::verbs::route::link_queues;
+use crate::machine::verbs::route::plan::Motion;
+
+/// How many messages' worth of memory is warmed at a time.
+const WARMED: Threshold = Threshold::new(128, 2);
+
+impl Belts {
+    /// Leaves in each seat the best of those who want it.
+    pub fn contest_seats(&mut self, router: &mut Router, world: &mut World) -> Outcome {
+        let Some(map) = &router.map.clone() else { return Ok(()) };
+        let (now, mut asking) = (world.state.now, std::mem::take(&mut router.asking));
+        let mut rivals = Vec::new();
+        let mut wanted = Vec::with_capacity(WARMED.get());
+        for packets in asking.chunks(WARMED.get()) {
+            let links = packets.iter().map(|&packet| (packet, router.travellers.link(packet)));
+            wanted.extend(links.map(|(packet, link)| (packet, link, self.seats.seat(link, now))));
+            warm(wanted.iter().map(|&(.., seat)| self.seats.holder(seat).unwrap_or(u32::MAX)));
+            for (packet, link, seat) in wanted.drain(..) {
+                match self.seats.holder(seat) {
+                    None => self.reserve(seat, packet),
+                    Some(holder) => rivals.push((packet, holder, link, seat)),
+                }
+            }
+        }
+        asking.clear();
+        router.asking = asking;
+        let held = router
+            .link_queues
+            .keys()
+            .map(|&link| (self.seats.holder(self.seats.seat(link, now)), link));
+        let held: Vec<(Option<u32>, Link)> = held.collect();
+        let holders = held.iter().map(|&(holder, _)| holder.unwrap_or(0));
+        warm(
+            holders
+                .chain(rivals.iter().map(|&(_, holder, ..)| holder))
+                .map(|holder| router.travellers[holder].node),
+        );
+        for &(holder, link) in &held {
+            holder.into_iter().for_each(|holder| Self::challenge(router, holder, link, map));
+        }
+        for &(packet, holder, link, _) in &rivals {
+            router.need_rank(packet);
+            Self::challenge(router, holder, link, map);
+        }
+        router.rank(world)?;
+
+        let packets = world.state.packets_mut();
+        for (index, (holder, link)) in held.into_iter().enumerate() {
+            let (gate, priorities) =
+                (&mut router.link_queues[index], &router.travellers.priorities);
+            let best = gate.waiters()[0];
+            if holder.is_none_or(|holder| best.beats(&router.travellers.bid(holder), priorities)) {
+                gate.pop(priorities);
+                let seat = self.seats.seat(link, now);
+                match self.unseat(router, packets, now, map, link) {
+                    Some(loser) if router.travellers.may_queue(loser) => {
+                        router.link_queues[index]
+                            .push(router.travellers.bid(loser), &router.travellers.priorities);
+                    }
+                    loser => loser.into_iter().for_each(|loser| router.ask_again(loser)),
+                }
+                self.reserve(seat, best.packet);
+            }
+        }
+        for (packet, _, link, seat) in rivals {
+            let (bid, travellers) = (router.travellers.bid(packet), &router.travellers);
+            if self
+                .seats
+                .holder(seat)
+                .is_some_and(|holder| travellers.bid(holder).beats(&bid, &travellers.priorities))
+            {
+                router.turn_away(packet);
+            } else {
+                self.unseat(router, packets, now, map, link)
+                    .into_iter()
+                    .for_each(|loser| router.turn_away(loser));
+                self.reserve(seat, packet);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn reserve(&mut self, seat: Seat, packet: u32) {
+        self.seats.reserve(seat, packet);
+        self.boarding.push((packet, seat));
+    }
+
+    /// Has the holder of the seat at `link` ranked as it stands there.
+    #[inline]
+    fn challenge(router: &mut Router, holder: u32, link: Link, map: &Map) {
+        if router.travellers[holder].node != link.from {
+            router.travellers.reach(holder, link.from, map);
+        }
+        router.need_rank(holder);
+    }
+
+    /// Turns the holder, if any, out of the seat at `link`, and returns it.
+    #[inline]
+    fn unseat(
+        &mut self,
+        router: &mut Router,
+        packets: &mut Packets,
+        now: u64,
+        map: &Map,
+        link: Link,
+    ) -> Option<u32> {
+        let seat = self.seats.seat(link, now);
+        let holder = self.seats.holder(seat)?;
+        let was_riding = self.seats.is_riding(seat);
+        self.seats.vacate(seat, was_riding);
+        if was_riding {
+            self.crowding.note(link.from, packets.put(holder, link.from, Stamp::crossing(now)));
+        }
+        if router.travellers[holder].node != link.from {
+            router.travellers.reach(holder, link.from, map);
+        }
+        Some(holder)
+    }
+
+    /// The holders of seats cross their links, but for those that the ledger has taken.
+    pub fn ride(&mut self, router: &mut Router, world: &mut World, ledger: &Ledger) -> Outcome {
+        let Some(map) = &router.map.clone() else { return Ok(()) };
+        self.has_loose = true;
+        self.yield_to_claims(router, world, map, ledger)?;
+        link_queues::close_empty(&mut router.link_queues);
+        let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
+        let straight = self.mode == Mode::Belts && map.topology.is_grid();
+        for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
+            if index % WARMED.get() == 0 {
+                let next = self.boarding[index..].iter().take(WARMED.get());
+                warm(next.map(|&(packet, _)| {
+                    packets.node(packet) ^ packets.load(router.travellers[packet].node).packets
+                }));
+            }
+            if self.seats.holder(seat) != Some(packet) {
+                continue;
+            }
+            let (link, stage) =
+                (router.travellers.link(packet), &router.travellers.site(packet).at);
+            words = words.max(stage.words);
+            packets.lift(packet);
+            self.crowding.note(link.from, packets.load(link.from));
+            match stage.motion {
+                Motion::Toward(_) => match router.travellers[packet].left.min(if straight {
+                    map.room(link)
+                } else {
+                    1
+                }) {
+                    ..=1 => self.seats.hop(Ride { packet, to: map.across(link), seat }),
+                    hops => self.seats.board(packet, link, seat, hops, now),
+                },
+                _ => self.seats.hop(Ride { packet, to: router.travellers[packet].target, seat }),
+            }
+        }
+        self.boarding.clear();
+        world.tally.figures.hops += self.seats.crossing() as u64;
+        world.tally.note_link_words(words as usize);
+
+        let (rides, unremarkable) = (self.seats.alight(now + 1), world.tally.unremarkable_load());
+        let packets = world.state.packets_mut();
+        for (index, &Ride { packet, to, .. }) in rides.iter().enumerate() {
+            if index % WARMED.get() == 0 {
+                let next = rides[index..].iter().take(WARMED.get());
+                warm(next.map(|ride| {
+                    router.travellers[ride.packet].node
+                        ^ packets.node(ride.packet)
+                        ^ packets.load(ride.to).packets
+                }));
+            }
+            let load = packets.put(packet, to, Stamp::crossing(now + 1));
+            self.crowding.note(to, load);
+            if load.max(unremarkable) != unremarkable {
+                packets.grown.push(to);
+            }
+
+            match router.travellers.reach(packet, to, map) {
+                true => router.arrived.push(packet),
+                false => router.asking.push(packet),
+            }
+        }
+        self.seats.recycle(rides);
+        Ok(())
+    }
+
+    fn yield_to_claims(
+        &mut self,
+        router: &mut Router,
+        world: &mut World,
+        map: &Map,
+        ledger: &Ledger,
+    ) -> Outcome {
+        let (program, mut overfull) = (world.program.clone(), Vec::new());
+        let topology = &program.topology;
+        for claim in ledger.claims() {
+            let number = if claim.cargo == Cargo::Offer {
+                topology.back(claim.to, claim.link)
+            } else {
+                claim.link
+            };
+            let Ok(link) = u32::try_from(number).map(|number| Link { from: claim.from, number })
+            else {
+                continue;
+            };
+            let seat = self.seats.seat(link, world.state.now);
+            let Some(holder) = self.seats.holder(seat) else { continue };
+            let (usage, stage) =
+                (ledger.usage(topology, link.from, number), &router.travellers.site(holder).at);
+            match (stage.words + usage.words) as usize {
+                _ if usage.packets > 0 => {
+                    let now = world.state.now;
+                    self.unseat(router, world.state.packets_mut(), now, map, link);
+                    router.turn_away(holder);
+                }
+                words if words <= topology.words => world.tally.note_link_words(words),
+                words => overfull.push((
+                    link.from,
+                    router.travellers[holder].serial,
+                    claim.to,
+                    words,
+                    stage.span,
+                )),
+            }
+        }
+        overfull.into_iter().min().map_or(Ok(()), |(from, _, to, words, span)| {
+            world.note_link_words(span, from, to, words)
+        })
+    }
+
+    /// Between steps: sets every rider down where it is.
+    pub fn land_riders(&mut self, router: &mut Router, world: &mut World) {
+        let Some(map) = router.map.as_ref().filter(|_| self.mode == Mode::Belts) else { return };
+        let (now, packets) = (world.state.now, world.state.packets_mut());
+        for Ride { packet, to, .. } in self.seats.stop(now) {
+            self.crowding.note(to, packets.put(packet, to, Stamp::crossing(now)));
+
+            router.travellers.reach(packet, to, map);
+            router.asking.push(packet);
+        }
+    }
+}

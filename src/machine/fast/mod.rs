@@ -1,0 +1,258 @@
+//! The fast executors, and the one place that chooses among them.
+//!
+//! Each gives the state and figures that stepping would, and leaves to stepping whatever might fail.
+//! The clock offers its work to [`Executors`], and does by stepping what is declined.
+
+mod belts;
+mod deferred;
+mod executor;
+pub mod stencil;
+mod whole_route;
+
+pub use executor::Need;
+pub use stencil::Stretch;
+
+use crate::ir::{Domain, Exchange, Op, OpKind, RegisterId, Span, Storage};
+use crate::machine::state::World;
+use crate::machine::state::fault::Outcome;
+use crate::machine::state::profile::Refusal;
+use crate::machine::verbs::exchange::Exchanging;
+use crate::machine::verbs::route::RouteId;
+use crate::machine::verbs::{Stepper, Verb, Waiting};
+use belts::Belts;
+use deferred::Deferred;
+use executor::Executor;
+use std::ops::Range;
+use std::sync::Arc;
+use stencil::Stencils;
+use whole_route::WholeRoute;
+
+/// What the executors compile for a program. Its runs share it.
+#[derive(Default)]
+pub struct SharedCode {
+    stencils: Arc<stencil::CompiledLoops>,
+}
+
+#[derive(Clone, Default)]
+pub struct Executors {
+    stencils: Stencils,
+    deferred: Deferred,
+    whole_route: WholeRoute,
+    belts: Belts,
+}
+
+impl Executors {
+    pub fn use_code(&mut self, code: &SharedCode) {
+        self.stencils.compiled = code.stencils.clone();
+    }
+
+    /// Makes exact what is needed, whoever holds it or has put it off.
+    pub fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
+        self.stencils.give_back(stepper, need);
+        self.deferred.give_back(stepper, need);
+        self.whole_route.give_back(stepper, need);
+        self.belts.give_back(stepper, need);
+    }
+
+    /// Whether an executor has declared the storage in its own way.
+    pub fn declare(&mut self, stepper: &mut Stepper, storage: Storage) -> bool {
+        self.stencils.declare(&mut stepper.world, storage)
+    }
+
+    /// Runs an `each` or a barrier, and returns whether the barrier's condition holds anywhere.
+    pub fn run_at_once(&mut self, stepper: &mut Stepper, op: &Op) -> Option<bool> {
+        let holds = self.stencils.run(stepper, op, 0);
+        // Outside a loop that was tried, there is no faster way to be kept from.
+        if let (Err(refusal), true) = (holds, self.stencils.has_tried(op)) {
+            stepper.world.profile.refused(op.span, refusal);
+        }
+        let holds = holds.ok()?;
+        stepper.world.profile.ran(op.span, Stencils::NAME, 1);
+        Some(holds)
+    }
+
+    /// Whether an executor has taken over a route that has just been enrolled.
+    pub fn start_route(&mut self, stepper: &mut Stepper, route: RouteId) -> bool {
+        let span = stepper.router.routes[route.0].plan.span;
+        let started = self.whole_route.start(stepper, route);
+        note_refusal(&mut stepper.world, span, started) == Some(true)
+    }
+
+    pub fn route_finished(&mut self, stepper: &mut Stepper) {
+        if !stepper.router.is_routing() {
+            self.belts.stop(stepper);
+        }
+    }
+
+    /// How many rounds a loop round this verb must have to go, to be worth showing to
+    /// [`Self::take_steps`].
+    pub fn fewest_rounds(world: &World, verb: &Verb) -> Option<u64> {
+        Stencils::fewest_rounds(world, verb)
+    }
+
+    /// Takes between 1 and `most` whole steps, or returns false. `within` is the loop round a verb
+    /// that is outside any `together`.
+    pub fn take_steps(
+        &mut self,
+        stepper: &mut Stepper,
+        verbs: &mut Waiting,
+        within: Option<&Stretch>,
+        most: u64,
+    ) -> bool {
+        if stepper.router.is_routing() {
+            // Routed packets may be about to enter where exchanges are owed.
+            let (whole_route, belts) = (&self.whole_route, &mut self.belts);
+            self.deferred.pay_unless(stepper, |stepper, domain| {
+                !whole_route.is_holding() && belts.is_clear_of(stepper, domain)
+            });
+            return self.take_whole_route(stepper, verbs, most);
+        }
+        let is_alone = verbs.len() == 1;
+        for (op, verb) in verbs.iter_mut().filter(|(op, verb)| is_for_stencils(op, verb)) {
+            let taken = match within.filter(|_| is_alone) {
+                Some(within) => self.step_on_stencil(stepper, op, verb, within),
+                // The last rounds of a loop stay where the others ran.
+                None if is_alone && self.stencils.serves(op) => {
+                    self.stencils.step(stepper, op, verb)
+                }
+                None => Err(stencil::NOT_IN_A_LOOP),
+            };
+            if note_refusal(&mut stepper.world, op.span, taken).is_some() {
+                stepper.world.profile.ran(op.span, Stencils::NAME, 1);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn take_whole_route(&mut self, stepper: &mut Stepper, verbs: &Waiting, most: u64) -> bool {
+        let Some(span) = self.whole_route.candidate(stepper) else { return false };
+        let steps = self.whole_route.run(stepper, verbs.len() == 1, most);
+        let Some(steps) = note_refusal(&mut stepper.world, span, steps) else { return false };
+        stepper.world.profile.ran(span, WholeRoute::NAME, steps);
+        true
+    }
+
+    fn step_on_stencil(
+        &mut self,
+        stepper: &mut Stepper,
+        op: &Op,
+        verb: &mut Verb,
+        within: &Stretch,
+    ) -> Result<(), Refusal> {
+        let needs = match &*verb {
+            Verb::Step { plan, .. } => &plan.needs,
+            Verb::Exchange(exchanging) => &exchanging.plan.needs,
+            Verb::Route(_) => return Err(stencil::NOT_IN_A_LOOP),
+        };
+        Stencils::admit(&stepper.world, needs)?;
+        if self.stencils.wants(op, within) {
+            self.give_back(stepper, Need::Everything);
+            self.stencils.open(stepper, within);
+        }
+        self.stencils.step(stepper, op, verb)
+    }
+
+    /// Whether an executor has counted the exchange's next step, and will do it later. `is_shared`
+    /// says that another verb of the step runs on its processors.
+    pub fn defer(
+        &mut self,
+        stepper: &mut Stepper,
+        (op, exchange): (&Op, &Exchange),
+        exchanging: &mut Exchanging,
+        is_shared: bool,
+    ) -> Outcome<bool> {
+        let plan = exchanging.plan.clone();
+        let mut deferred = Deferred::admit(&stepper.world, &plan.needs);
+        if deferred.is_ok() && (is_shared || !self.is_clear_of(stepper, &exchange.domain)) {
+            deferred = Err(deferred::SHARED);
+        }
+        if deferred.is_ok() {
+            let need = Need::Code { domain: &exchange.domain, uses: &plan.uses };
+            self.stencils.give_back(stepper, need);
+            self.belts.give_back(stepper, need);
+            deferred = self.deferred.owe(stepper, op, exchange, exchanging)?;
+        }
+        let profile = &mut stepper.world.profile;
+        match deferred {
+            Ok(()) => profile.ran(op.span, Deferred::NAME, 1),
+            // For the others, the stencil's reason is the one that helps.
+            Err(refusal) if plan.only_reorders => profile.refused(op.span, refusal),
+            Err(_) => {}
+        }
+        Ok(deferred.is_ok())
+    }
+
+    /// A loop over `counter` has just ended a round that has one exchange. Takes as many of the
+    /// `rounds` to come as it can, and returns how many. The loop has taken `steps.start` steps, and
+    /// may take `steps.end`.
+    pub fn repeat_exchange(
+        &mut self,
+        world: &mut World,
+        (exchange, exchanging): (&Exchange, &Exchanging),
+        counter: RegisterId,
+        steps: Range<u64>,
+        rounds: u64,
+    ) -> u64 {
+        self.deferred.repeat(world, exchange, exchanging, counter, steps, rounds)
+    }
+
+    /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
+    /// and [`Self::cross_links`].
+    pub fn takes_links(&mut self, stepper: &mut Stepper) -> bool {
+        let taken = self.belts.begin_step(stepper);
+        let Stepper { world, router, .. } = stepper;
+        for route in router.routes.under_way().filter(|route| route.under_way > 0) {
+            if note_refusal(world, route.plan.span, taken).is_some() {
+                world.profile.ran(route.plan.span, Belts::NAME, 1);
+            }
+        }
+        taken.is_ok()
+    }
+
+    /// On the state before the step.
+    pub fn contest_links(&mut self, stepper: &mut Stepper) -> Outcome {
+        self.belts.contest_seats(&mut stepper.router, &mut stepper.world)
+    }
+
+    /// Once the other verbs have made their claims.
+    pub fn cross_links(&mut self, stepper: &mut Stepper) -> Outcome {
+        self.belts.ride(&mut stepper.router, &mut stepper.world, &stepper.ledger)
+    }
+
+    /// Whether an executor is moving messages that are in none of the router's lists.
+    pub fn is_carrying(&self) -> bool {
+        self.belts.is_carrying()
+    }
+
+    /// Whether no message stands in `domain`, or can after the coming step.
+    pub fn is_clear_of(&mut self, stepper: &Stepper, domain: &Domain) -> bool {
+        !self.whole_route.is_holding() && self.belts.is_clear_of(stepper, domain)
+    }
+
+    /// [`World::measure_loads`], with the packets that executors hold.
+    pub fn measure_grown_loads(&mut self, stepper: &mut Stepper, span: Span) -> Outcome {
+        self.belts.measure_loads(&stepper.router, &mut stepper.world, span)
+    }
+
+    /// The same, also where nothing has grown but the packets that executors hold have moved, or
+    /// must meet a lower record.
+    pub fn measure_all_loads(&mut self, stepper: &mut Stepper, span: Span) -> Outcome {
+        self.belts.find_crowds(&stepper.router, &mut stepper.world);
+        self.measure_grown_loads(stepper, span)
+    }
+}
+
+/// Whether a stencil is the fastest way for this verb. Idling needs none, and an exchange that only
+/// reorders its items is better deferred.
+fn is_for_stencils(op: &Op, verb: &Verb) -> bool {
+    match (&op.kind, verb) {
+        (OpKind::Step(step), _) => !step.rule.body.is_empty(),
+        (_, Verb::Exchange(exchanging)) => !exchanging.plan.only_reorders,
+        _ => false,
+    }
+}
+
+fn note_refusal<T>(world: &mut World, span: Span, result: Result<T, Refusal>) -> Option<T> {
+    result.inspect_err(|&refusal| world.profile.refused(span, refusal)).ok()
+}

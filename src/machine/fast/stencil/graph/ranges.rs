@@ -1,0 +1,277 @@
+//! The range of every value in a graph, which decides how narrow its lanes can be.
+
+use super::{Graph, Id, Node};
+use crate::ir::{Binary, Topology, Word};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub least: Word,
+    pub most: Word,
+}
+
+impl Range {
+    pub const ANY: Self = Self { least: Word::MIN, most: Word::MAX };
+    pub const BOOL: Self = Self { least: 0, most: 1 };
+
+    pub fn of(word: Word) -> Self {
+        Self { least: word, most: word }
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self { least: self.least.min(other.least), most: self.most.max(other.most) }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.join(other) == self
+    }
+
+    /// The width of the narrowest signed lane that holds it.
+    pub fn lane_bits(self) -> u32 {
+        let fits = |&bits: &u32| self.least >> (bits - 1) >= -1 && self.most >> (bits - 1) <= 0;
+        [8, 16, 32].into_iter().find(fits).unwrap_or(64)
+    }
+
+    /// Room for values up to `2^bits` in size.
+    fn widened(self, bits: u32) -> Self {
+        self.join(Self {
+            least: if self.least < 0 { -1 << bits } else { 0 },
+            most: (1 << bits) - 1,
+        })
+    }
+}
+
+/// What is known, or assumed and then checked, about the leaves of a graph.
+#[derive(Clone)]
+pub struct Assumptions {
+    pub sources: Vec<Range>,
+    /// For positional nodes and scalars.
+    pub leaves: FxHashMap<Id, Range>,
+}
+
+/// Ranges by node, under some assumptions.
+pub struct Ranges {
+    pub assumed: Assumptions,
+    pub nodes: Vec<Range>,
+    /// By node: whether it may be an infinite ghost, which its range leaves out.
+    pub infinite: Vec<bool>,
+    /// The lanes that every needed node fits.
+    pub lane_bits: u32,
+}
+
+/// A ghost at the end of the range of ints acts as infinity, so a narrow lane's own end will do for
+/// it, provided that a `min` or `max` removes it before anything else sees it.
+#[derive(Clone, Copy, Default)]
+struct Infinity {
+    /// `Min` for plus infinity and `Max` for minus; `None` if the value is finite.
+    removed_by: Option<Binary>,
+    /// The value is infinite only where all these links are absent.
+    links: u64,
+}
+
+impl Ranges {
+    /// Looks for ranges that the stages keep. Values that may grow get as much room as the lanes
+    /// that they need anyway can give; the caller has to check them.
+    pub fn find(
+        graph: &Graph,
+        topology: &Topology,
+        needed: &[bool],
+        measured: Assumptions,
+    ) -> Self {
+        let under = |assumed| Self::under(graph, topology, needed, assumed);
+        let mut ranges = under(measured.clone());
+        for _ in 0..16 {
+            let sources = ranges.after_stores(graph);
+            if sources == ranges.assumed.sources {
+                break;
+            }
+            ranges = under(Assumptions { sources, ..ranges.assumed });
+        }
+        let scalars: Vec<Id> = measured
+            .leaves
+            .keys()
+            .copied()
+            .filter(|&id| matches!(graph.nodes[id], Node::Scalar(_)))
+            .collect();
+        let stored = ranges.after_stores(graph);
+        if scalars.is_empty() && stored == ranges.assumed.sources && ranges.lane_bits < 64 {
+            return ranges;
+        }
+        let grows: Vec<bool> = stored
+            .iter()
+            .zip(&ranges.assumed.sources)
+            .map(|(stored, assumed)| stored != assumed || stored.lane_bits() == 64)
+            .collect();
+        let with_room = |bits: u32| {
+            let mut assumed = measured.clone();
+            for (source, range) in assumed.sources.iter_mut().enumerate() {
+                let sinks = stored[source].least < 0 && stored[source] != Range::ANY;
+                *range = if grows[source] {
+                    range.join(Range::of(-Word::from(sinks))).widened(bits)
+                } else {
+                    stored[source]
+                };
+            }
+            scalars
+                .iter()
+                .for_each(|id| _ = assumed.leaves.insert(*id, measured.leaves[id].widened(bits)));
+            under(assumed)
+        };
+        let growing = measured
+            .sources
+            .iter()
+            .zip(&grows)
+            .filter(|(_, grows)| **grows)
+            .map(|(range, _)| range);
+        let size = growing
+            .chain(scalars.iter().map(|id| &measured.leaves[id]))
+            .map(|range| range.least.unsigned_abs().max(range.most.unsigned_abs()))
+            .max();
+        let least_bits = (66 - size.unwrap_or(0).leading_zeros()).clamp(5, 62);
+        let narrowest = with_room(least_bits);
+        let lane_bits = narrowest.lane_bits;
+        if lane_bits == 64 {
+            return Self::unchecked(graph, under, ranges.assumed, &scalars);
+        }
+        (least_bits + 1..lane_bits)
+            .map(with_room)
+            .take_while(|wider| wider.lane_bits == lane_bits)
+            .last()
+            .unwrap_or(narrowest)
+    }
+
+    /// On the widest lanes there is nothing to outgrow, so whatever may grow is taken to be anything.
+    fn unchecked(
+        graph: &Graph,
+        under: impl Fn(Assumptions) -> Self,
+        mut assumed: Assumptions,
+        scalars: &[Id],
+    ) -> Self {
+        assumed.leaves.extend(scalars.iter().map(|&id| (id, Range::ANY)));
+        loop {
+            let ranges = under(assumed.clone());
+            let stored = ranges.after_stores(graph);
+            if stored == assumed.sources {
+                return ranges;
+            }
+            for (assumed, stored) in assumed.sources.iter_mut().zip(stored) {
+                *assumed = if *assumed == stored { stored } else { Range::ANY };
+            }
+        }
+    }
+
+    fn after_stores(&self, graph: &Graph) -> Vec<Range> {
+        let mut sources = self.assumed.sources.clone();
+        for (&source, &value) in graph.stages.iter().flat_map(|stage| &stage.stores) {
+            sources[source] = sources[source].join(self.nodes[value]);
+        }
+        sources
+    }
+
+    fn under(graph: &Graph, topology: &Topology, needed: &[bool], assumed: Assumptions) -> Self {
+        let (mut nodes, mut infinities) = (Vec::<Range>::new(), Vec::<Infinity>::new());
+        let mut lane_bits =
+            assumed.sources.iter().map(|range| range.lane_bits()).max().unwrap_or(8);
+        for (id, &node) in graph.nodes.iter().enumerate() {
+            let mut infinity = Infinity::default();
+            let mut range = match node {
+                _ if assumed.leaves.contains_key(&id) => assumed.leaves[&id],
+                Node::Const(word) => Range::of(word),
+                Node::Present(_) => Range::BOOL,
+                Node::Load { source, link: Some(link) } => match graph.sources[source] {
+                    Some(ghost @ (Word::MIN | Word::MAX)) if link < 64 => {
+                        infinity = Infinity {
+                            removed_by: Some(if ghost > 0 { Binary::Min } else { Binary::Max }),
+                            links: 1 << link,
+                        };
+                        assumed.sources[source]
+                    }
+                    None if topology.wraps() => assumed.sources[source],
+                    ghost => assumed.sources[source].join(Range::of(ghost.unwrap_or(0))),
+                },
+                Node::Load { source, .. } | Node::Gather { source, .. } => assumed.sources[source],
+                Node::Binary(Binary::FloatEq | Binary::FloatLt | Binary::FloatLe, ..) => {
+                    lane_bits = if needed[id] { 64 } else { lane_bits };
+                    Range::BOOL
+                }
+                Node::Draw(.., bound) => Range { least: 0, most: nodes[bound].most.max(1) - 1 },
+                Node::Select(_, a, b) => nodes[a].join(nodes[b]),
+                Node::Binary(op, a, b) => binary(op, nodes[a], nodes[b]).unwrap_or(Range::ANY),
+                _ => Range::ANY,
+            };
+            let infinite: Vec<Infinity> = node
+                .operands()
+                .map(|operand| infinities[operand])
+                .filter(|operand| operand.removed_by.is_some())
+                .collect();
+            match node {
+                _ if infinite.is_empty() => {}
+                Node::Binary(op, a, b)
+                    if infinite.iter().all(|operand| operand.removed_by == Some(op)) =>
+                {
+                    // Where one side is infinite the other is the result, whatever its size.
+                    let side = |own: Id, other: Id| {
+                        if infinities[other].removed_by.is_some() { nodes[own] } else { range }
+                    };
+                    range = side(a, b).join(side(b, a));
+                    let links = infinite.iter().fold(0, |links, operand| links | operand.links);
+                    let one_is_there = |axis: usize| {
+                        axis < 32 && links >> (2 * axis) & 3 == 3 && topology.dims[axis] > 1
+                    };
+                    if infinite.len() == 2 && !(0..topology.dims.len()).any(one_is_there) {
+                        infinity = Infinity { removed_by: Some(op), links };
+                    }
+                }
+                _ => range = Range::ANY,
+            }
+            let mut stored = graph.stages.iter().flat_map(|stage| stage.stores.values());
+            if infinity.removed_by.is_some() && stored.any(|&value| value == id) {
+                range = Range::ANY;
+            }
+            if needed[id] {
+                lane_bits = lane_bits.max(range.lane_bits());
+            }
+            nodes.push(range);
+            infinities.push(infinity);
+        }
+        let infinite = infinities.iter().map(|it| it.removed_by.is_some()).collect();
+        Self { assumed, nodes, infinite, lane_bits }
+    }
+}
+
+/// `None` for what narrow lanes cannot do, and for whatever might fail.
+fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
+    let corners = || {
+        let results = [(a.least, b.least), (a.least, b.most), (a.most, b.least), (a.most, b.most)]
+            .map(|(x, y)| op.apply(x, y).ok().map(Range::of));
+        results.into_iter().reduce(|all, one| Some(all?.join(one?)))?
+    };
+    let constant = (b.least == b.most).then_some(b.least);
+    let truth =
+        |always: bool, never: bool| Some(Range { least: always.into(), most: (!never).into() });
+    let divides =
+        constant.is_some_and(|divisor| divisor > 0 && (a.least >= 0 || divisor.count_ones() == 1));
+    match op {
+        Binary::Add | Binary::Sub | Binary::Mul | Binary::Min | Binary::Max => corners(),
+        Binary::Shl | Binary::Shr if constant.is_some_and(|bits| (0..63).contains(&bits)) => {
+            corners()
+        }
+        Binary::Div if divides => corners(),
+        Binary::Rem if divides => Some(Range { least: 0, most: b.most - 1 }),
+        Binary::And if a.least >= 0 && b.least >= 0 => {
+            Some(Range { least: 0, most: a.most.min(b.most) })
+        }
+        Binary::And if a.least >= 0 || b.least >= 0 => {
+            Some(Range { least: 0, most: if a.least >= 0 { a.most } else { b.most } })
+        }
+        Binary::And | Binary::Or | Binary::Xor => {
+            let both = a.join(b);
+            let size = Word::MAX >> (both.most.max(!both.least).max(0).leading_zeros() - 1);
+            Some(Range { least: if both.least < 0 { !size } else { 0 }, most: size })
+        }
+        Binary::Eq | Binary::Ne => truth(false, false),
+        Binary::Lt => truth(a.most < b.least, a.least >= b.most),
+        Binary::Le => truth(a.most <= b.least, a.least > b.most),
+        _ => None,
+    }
+}

@@ -1,0 +1,205 @@
+//! Runs an instruction as one pass over a tile, on any processor.
+
+use super::memory::Memory;
+use crate::ir::{Binary, Word};
+use crate::machine::base::random;
+use crate::machine::fast::stencil::code::Action;
+use crate::machine::fast::stencil::code::program::{Address, FAILING, Instruction};
+use crate::machine::fast::stencil::code::tables::{is_canonical, lookup};
+use crate::machine::fast::stencil::layout::geometry::Geometry;
+use crate::machine::fast::stencil::layout::lane::{Lane, TILE_ROWS};
+use crate::machine::rules::arithmetic::{self, Side};
+use fearless_simd::{Level, f64x8, prelude::*};
+
+/// Computes each vector of an instruction's result from those of its operands, which get the given names.
+macro_rules! each_vector {
+    ($memory:ident, $simd:ident, $instruction:ident, |$($name:ident),*| $value:expr) => {
+        for row in 0..TILE_ROWS {
+            // SAFETY: a result is never one of its own operands.
+            let out = unsafe { &mut *$memory.lanes($instruction.result, row) };
+            let mut operands = $instruction.operands.iter();
+            $(let $name = $memory.row(*operands.next().expect("an operand"), row);)*
+            for at in (0..T::PER_ROW).step_by(T::PER_VECTOR) {
+                $(let $name = T::Vector::<S>::from_slice($simd, &$name[at..][..T::PER_VECTOR]);)*
+                $value.bitcast::<T::Vector<S>>().store_slice(&mut out[at..][..T::PER_VECTOR]);
+            }
+        }
+    };
+}
+
+/// One tile's view of the memory that programs address.
+pub struct TileMemory<'a, T> {
+    geometry: &'a Geometry,
+    bases: &'a [*mut T],
+    start: usize,
+    /// The seed and the stream that processors draw from.
+    random: (u64, u32),
+}
+
+impl<'a, T: Lane> TileMemory<'a, T> {
+    /// # Safety
+    /// The memory is alive, and was checked for the code that will run. No other thread may use its
+    /// temps, or this tile of the next states, and none may write the rest.
+    #[inline(always)]
+    pub unsafe fn new(memory: &'a Memory<'a, T>, start: usize, random: (u64, u32)) -> Self {
+        assert!(memory.starts.contains(&start));
+        Self { geometry: memory.geometry, bases: &memory.bases, start, random }
+    }
+
+    /// The table of memory, and the bytes from the start of a plane to this tile.
+    pub fn arguments(&self) -> (*const *mut u8, usize) {
+        (self.bases.as_ptr().cast(), self.start * size_of::<T>())
+    }
+
+    #[inline(always)]
+    fn lanes(&self, address: Address, row: usize) -> *mut [T] {
+        let start = if address.moves() { self.start as isize } else { 0 };
+        let offset = start + address.offset(self.geometry, row);
+        // SAFETY: in bounds, as `Memory::new` has checked.
+        let first = unsafe { self.bases[address.base()].offset(offset) };
+        std::ptr::slice_from_raw_parts_mut(first, T::PER_ROW)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, address: Address, row: usize) -> &[T] {
+        // SAFETY: only `execute` writes, which needs `&mut self`.
+        unsafe { &*self.lanes(address, row) }
+    }
+
+    /// Returns whether the stage fails.
+    #[inline(always)]
+    pub fn execute<S: Simd>(&mut self, simd: S, instruction: &Instruction) -> bool {
+        let Instruction { action, ref operands, result } = *instruction;
+
+        macro_rules! map {
+            ($($function:tt)*) => { each_vector!(self, simd, instruction, $($function)*) };
+        }
+        let splat = |word| T::Vector::<S>::splat(simd, T::wrap(word));
+        let (is_wide, float) = (size_of::<T>() == 8, T::Vector::<S>::bitcast::<f64x8<S>>);
+        let (no, yes) = (splat(0), splat(if T::IS_BITS { -1 } else { 1 }));
+        // Each table gets a loop of its own, whose body is one instruction where the processor has it.
+        macro_rules! tables {
+            ($table:ident: $($high:literal)*) => {{$(tables!($table, $high: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);)*}};
+            ($table:ident, $high:literal: $($low:literal)*) => {$(
+                if const { T::IS_BITS && is_canonical($high << 4 | $low) } {
+                    if $table == $high << 4 | $low {
+                        self.gate::<S, { $high << 4 | $low }>(simd, instruction);
+                    }
+                }
+            )*};
+        }
+        match action {
+            Action::Copy => map!(|a| a),
+            Action::Table(table) => tables!(table: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15),
+            _ if T::IS_BITS => unreachable!("bit planes have only gates"),
+            Action::Plain(Binary::Add) => map!(|a, b| a + b),
+            Action::Plain(Binary::Sub) => map!(|a, b| a - b),
+            Action::Plain(Binary::Mul) => map!(|a, b| a * b),
+            Action::Plain(Binary::Min) => map!(|a, b| a.min(b)),
+            Action::Plain(Binary::Max) => map!(|a, b| a.max(b)),
+            Action::Plain(Binary::And) => map!(|a, b| a & b),
+            Action::Plain(Binary::Or) => map!(|a, b| a | b),
+            Action::Plain(Binary::Xor) => map!(|a, b| a ^ b),
+            Action::Plain(Binary::Eq) => map!(|a, b| a.simd_eq(b).select(yes, no)),
+            Action::Plain(Binary::Ne) => map!(|a, b| a.simd_eq(b).select(no, yes)),
+            Action::Plain(Binary::Lt) => map!(|a, b| a.simd_lt(b).select(yes, no)),
+            Action::Plain(Binary::Le) => map!(|a, b| a.simd_le(b).select(yes, no)),
+            Action::Select => map!(|holds, a, b| holds.simd_eq(no).select(b, a)),
+            Action::Reduce => map!(|a, b| a.simd_lt(b).select(a, a - b)),
+            Action::By(op @ (Binary::Shl | Binary::Shr), bits) => {
+                let bits = (bits as u32).min(8 * size_of::<T>() as u32 - 1);
+                if op == Binary::Shl { map!(|a| a << bits) } else { map!(|a| a >> bits) }
+            }
+            Action::Plain(Binary::FloatAdd) if is_wide => map!(|a, b| float(a) + float(b)),
+            Action::Plain(Binary::FloatSub) if is_wide => map!(|a, b| float(a) - float(b)),
+            Action::Plain(Binary::FloatMul) if is_wide => map!(|a, b| float(a) * float(b)),
+            Action::Gather(plane) => {
+                let (first, len) = (self.bases[Address::Plane(plane, 0).base()], self.geometry.len);
+                // SAFETY: the whole of a plane, which nothing writes.
+                let lanes =
+                    unsafe { &std::slice::from_raw_parts(first, len)[self.geometry.origin..] };
+                assert_eq!(self.geometry.pitch, T::PER_ROW, "a PRAM is a line");
+                let whole = |address| {
+                    std::ptr::slice_from_raw_parts_mut(self.lanes(address, 0).cast(), T::PER_TILE)
+                };
+                // SAFETY: on a line the rows of a tile lie end to end; otherwise as in `map`.
+                unsafe { gather(&mut *whole(result), lanes, &*whole(operands[0])) };
+            }
+            _ => {
+                if self.on_words(instruction) {
+                    return true;
+                }
+            }
+        }
+        let mut symptoms = no;
+        for row in (0..TILE_ROWS).filter(|_| result == FAILING) {
+            for lanes in self.row(result, row).chunks_exact(T::PER_VECTOR) {
+                symptoms |= T::Vector::<S>::from_slice(simd, lanes);
+            }
+        }
+        symptoms.simd_ne(no).any_true()
+    }
+
+    /// On bit planes: the function of three operands that has this truth table.
+    #[inline(always)]
+    fn gate<S: Simd, const TABLE: u8>(&mut self, simd: S, instruction: &Instruction) {
+        let bools = [0, -1].map(|word| T::Vector::<S>::splat(simd, T::wrap(word)));
+        each_vector!(self, simd, instruction, |a, b, c| lookup(TABLE, [a, b, c], bools));
+    }
+
+    /// What the interpreter has routines for, which take whole words. Returns whether it fails.
+    #[inline(always)]
+    fn on_words(&mut self, Instruction { action, operands, result }: &Instruction) -> bool {
+        const WORDS: usize = <Word as Lane>::PER_TILE;
+        let (level, mut failed) = (Level::new(), false);
+        let [mut a, mut b, mut c, mut out] = [[0; WORDS]; 4];
+        // The same few lanes of each row at a time.
+        for first in (0..T::PER_ROW).step_by(WORDS / TILE_ROWS) {
+            for (words, &address) in [&mut a, &mut b, &mut c].into_iter().zip(operands) {
+                for (row, words) in words.chunks_mut(WORDS / TILE_ROWS).enumerate() {
+                    let lanes = &self.row(address, row)[first..][..words.len()];
+                    words.iter_mut().zip(lanes).for_each(|(word, lane)| *word = lane.word());
+                }
+            }
+            match *action {
+                Action::Draw => {
+                    let (seed, stream) = self.random;
+                    random::draw_all(seed, stream, &mut out, [&a, &b, &c])
+                }
+                Action::CheckedUnary(op) => {
+                    failed |= arithmetic::unary(level, op, &mut out, &a)
+                        && (0..WORDS).any(|at| b[at] != 0 && op.flagged(a[at]).1)
+                }
+                Action::By(op, by) => {
+                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Uniform(by))
+                }
+                Action::Plain(op) => {
+                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Lanes(&b))
+                }
+                Action::Checked(op) => {
+                    let is_uniform = matches!(operands[1], Address::Uniform(_));
+                    let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(&b) };
+                    failed |= arithmetic::binary(level, op, &mut out, &a, side)
+                        && (0..WORDS).any(|at| c[at] != 0 && op.flagged(a[at], b[at]).1)
+                }
+                _ => unreachable!("the rest have loops of their own"),
+            }
+            for (row, words) in out.chunks(WORDS / TILE_ROWS).enumerate() {
+                // SAFETY: no operand is borrowed any more.
+                let lanes = unsafe { &mut *self.lanes(*result, row) };
+                lanes[first..]
+                    .iter_mut()
+                    .zip(words)
+                    .for_each(|(lane, &word)| *lane = T::wrap(word));
+            }
+        }
+        failed
+    }
+}
+
+/// Plain loads keep more cache misses in flight than a vector gather does.
+#[inline(never)]
+fn gather<T: Lane>(out: &mut [T], lanes: &[T], indices: &[T]) {
+    let Some(last) = lanes.len().checked_sub(1) else { return };
+    out.iter_mut().zip(indices).for_each(|(out, at)| *out = lanes[last.min(at.word() as usize)]);
+}

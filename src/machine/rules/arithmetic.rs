@@ -1,0 +1,169 @@
+//! Operators over whole columns, in the widest vectors that the processor has.
+
+use crate::ir::{Binary, Divider, Topology, Unary, Word};
+use crate::machine::base::simd::vectorised;
+use crate::machine::base::tasks::{LONG, each_task};
+use fearless_simd::Level;
+
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    Uniform(Word),
+    Lanes(&'a [Word]),
+}
+
+/// Returns whether any lane's result is invalid.
+pub fn binary(level: Level, op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+    vectorised!(level, _simd => binary_loops(op, out, a, b))
+}
+
+/// Returns whether any lane's result is invalid.
+pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
+    macro_rules! specialise {
+        ($($name:ident)*) => {
+            match op {
+                $(Unary::$name => map(out, a, |a| Unary::$name.flagged(a)),)*
+                _ => map(out, a, |a| op.flagged(a)),
+            }
+        };
+    }
+    vectorised!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
+}
+
+pub fn select(
+    level: Level,
+    out: &mut [Word],
+    condition: &[Word],
+    then: &[Word],
+    otherwise: &[Word],
+) {
+    vectorised!(level, _simd => {
+        for (((out, &condition), &then), &otherwise) in out.iter_mut().zip(condition).zip(then).zip(otherwise) {
+            *out = if condition != 0 { then } else { otherwise };
+        }
+    })
+}
+
+/// The words at these indices. An index that is outside gives nonsense.
+pub fn gather<T: Copy + Into<Word>>(level: Level, out: &mut [Word], words: &[T], indices: &[Word]) {
+    let (Some(last), Some(&first)) = (words.len().checked_sub(1), indices.first()) else { return };
+    let indices = &indices[..out.len()];
+    vectorised!(level, _simd => {
+        let gaps = indices.iter().zip(0..).fold(0, |gaps, (index, at)| gaps | index.wrapping_sub(at) ^ first);
+        match words.get(first as usize..).filter(|run| gaps == 0 && run.len() >= out.len()) {
+            Some(run) => out.iter_mut().zip(run).for_each(|(out, &word)| *out = word.into()),
+            None => for (out, &index) in out.iter_mut().zip(indices) {
+                *out = words[last.min(index as usize)].into();
+            },
+        }
+    })
+}
+
+/// Whether a word is below zero where the guard, if there is one, holds.
+pub fn any_negative(level: Level, words: &[Word], guard: Option<&[Word]>) -> bool {
+    vectorised!(level, _simd => match guard {
+        Some(guard) => words.iter().zip(guard).fold(0, |all, (word, on)| all | word & on.wrapping_neg()),
+        None => words.iter().fold(0, |all, word| all | word),
+    }) < 0
+}
+
+/// Whether every word is in `0..limit`.
+pub fn all_below(level: Level, words: &[Word], limit: usize) -> bool {
+    vectorised!(level, _simd => words.iter().fold(0, |most, &word| (word as u64).max(most)) < limit as u64)
+}
+
+/// The least and the greatest word.
+pub fn bounds(words: &[Word]) -> (Word, Word) {
+    let join = |a: (Word, Word), b: (Word, Word)| (a.0.min(b.0), a.1.max(b.1));
+    if words.len() > LONG.get() {
+        let pieces = each_task(words.chunks(LONG.get()).collect(), bounds);
+        return pieces.into_iter().fold((Word::MAX, Word::MIN), join);
+    }
+    vectorised!(Level::new(), _simd => words.iter().fold((Word::MAX, Word::MIN), |so_far, &word| join(so_far, (word, word))))
+}
+
+pub fn sum(level: Level, words: &[Word]) -> Word {
+    vectorised!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
+}
+
+/// The node over each link, or −1. Nodes outside the machine give nonsense.
+pub fn neighbours(
+    level: Level,
+    topology: &Topology,
+    out: &mut [Word],
+    nodes: &[Word],
+    links: &[Word],
+) {
+    vectorised!(level, _simd => topology.neighbours(out, nodes, links))
+}
+
+#[inline(always)]
+fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+    const SMALL: Word = 1 << 31;
+    match (op, b) {
+        (Binary::Div, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+            return map(out, a, |a| (a >> b.trailing_zeros(), false));
+        }
+        (Binary::Rem, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+            return map(out, a, |a| (a & (b - 1), false));
+        }
+        // These try 32 bits first, and fall through if any lane needs more.
+        (Binary::Div | Binary::Rem, Side::Uniform(b @ 1..SMALL)) => {
+            let (divider, large) = (Divider::new(b as usize), |a: Word| a as u64 >= SMALL as u64);
+            let failed = match op {
+                Binary::Div => map(out, a, |a| (divider.quotient(a as u32).into(), large(a))),
+                _ => map(out, a, |a| (divider.remainder(a as u32).into(), large(a))),
+            };
+            if !failed {
+                return false;
+            }
+        }
+        (Binary::Mul, _) => {
+            let narrow = |word: Word| Word::from(word as i32);
+            if !zip(out, a, b, |a, b| (narrow(a) * narrow(b), (narrow(a) != a) | (narrow(b) != b)))
+            {
+                return false;
+            }
+        }
+        _ => {}
+    }
+    macro_rules! specialise {
+        ($($name:ident)*) => {
+            match op {
+                $(Binary::$name => zip(out, a, b, #[inline(always)] |a, b| Binary::$name.flagged(a, b)),)*
+            }
+        };
+    }
+    specialise!(Add Sub Mul Div Rem Min Max And Or Xor Shl Shr Eq Ne Lt Le
+        FloatAdd FloatSub FloatMul FloatDiv FloatMin FloatMax FloatEq FloatLt FloatLe)
+}
+
+#[inline(always)]
+fn map(out: &mut [Word], a: &[Word], op: impl Fn(Word) -> (Word, bool)) -> bool {
+    let mut invalid = 0;
+    for (out, &a) in out.iter_mut().zip(a) {
+        let (value, flag) = op(a);
+        (*out, invalid) = (value, invalid | Word::from(flag));
+    }
+    invalid != 0
+}
+
+#[inline(always)]
+fn zip(out: &mut [Word], a: &[Word], b: Side, op: impl Fn(Word, Word) -> (Word, bool)) -> bool {
+    let b = match b {
+        Side::Uniform(b) => {
+            return map(
+                out,
+                a,
+                #[inline(always)]
+                |a| op(a, b),
+            );
+        }
+        Side::Lanes(b) => b,
+    };
+    let mut invalid = 0;
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        let (value, flag) = op(a, b);
+        (*out, invalid) = (value, invalid | Word::from(flag));
+    }
+    invalid != 0
+}

@@ -1,0 +1,252 @@
+//! Runs kernels over whole domains, on several threads where that is safe and worth it.
+
+use super::batch::Batch;
+use super::code::Kernel;
+use super::column::{BATCH, LANES};
+use super::env::{Effects, Env, Offer, Offers, Reach};
+use crate::ir::{Domain, Expr, FieldId, Place, Word};
+use crate::machine::base::tasks::each_task;
+use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::World;
+use crate::machine::state::fault::{Cause, Halt, Outcome};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The processor numbers that one task covers. Tasks never depend on the number of threads.
+const TASK: Threshold = Threshold::new(16 * LANES, 3);
+
+/// How many columns are kept from step to step for offers.
+const SPARE_COLUMNS: Threshold = Threshold::new(16, 1);
+
+/// The ranges of processor numbers that the tasks for `domain` cover. Only the last may be shorter
+/// than the others.
+fn tasks(domain: &Domain) -> Vec<Range<u32>> {
+    let (Some(first), Some(last)) = (domain.runs().first(), domain.runs().last()) else {
+        return Vec::new();
+    };
+    let length = TASK.get();
+    if domain.len() < 4 * length {
+        return std::iter::once(first.start..last.end).collect();
+    }
+    (first.start..last.end)
+        .step_by(length)
+        .map(|start| start..last.end.min(start + length as u32))
+        .collect()
+}
+
+/// Runs the processors of `domain` that lie in `task`, a batch at a time, showing each to `visit`.
+fn run_task(
+    kernel: &Kernel,
+    domain: &Domain,
+    task: &Range<u32>,
+    env: &mut Env,
+    mut visit: impl FnMut(&Batch),
+) {
+    let runs = &domain.runs()[domain.runs().partition_point(|run| run.end <= task.start)..];
+    let runs = runs.iter().take_while(|run| run.start < task.end);
+    Batch::with(|batch| {
+        let mut run_batch = |batch: &mut Batch| {
+            // After a failure that is final, higher processors cannot change what is reported.
+            let last = env.effects.failures.last();
+            if !last.is_some_and(|failure| {
+                matches!(
+                    failure.cause,
+                    Cause::Interrupted | Cause::Endless(_) | Cause::TooManyPackets
+                )
+            }) {
+                batch.run(kernel, env);
+                visit(batch);
+            }
+        };
+        let lanes = BATCH.get();
+        let mut scattered: Vec<u32> = Vec::new();
+        for run in runs {
+            let mut run = run.start.max(task.start)..run.end.min(task.end);
+            while !run.is_empty() {
+                let piece = run.start..run.end.min(run.start + (lanes - scattered.len()) as u32);
+                run.start = piece.end;
+                if scattered.is_empty() && (piece.len() > lanes / 4 || domain.runs().len() == 1) {
+                    batch.begin_run(kernel, piece);
+                    run_batch(batch);
+                    continue;
+                }
+                scattered.extend(piece);
+                if scattered.len() == lanes {
+                    batch.begin(kernel, scattered.drain(..));
+                    run_batch(batch);
+                }
+            }
+        }
+        if !scattered.is_empty() {
+            batch.begin(kernel, scattered.into_iter());
+            run_batch(batch);
+        }
+    });
+}
+
+impl Kernel {
+    /// What [`World::offers`] takes.
+    pub fn for_offers(offers: &[Expr]) -> Vec<(Expr, Self)> {
+        offers.iter().map(|offer| (offer.clone(), Self::new(&[], [offer]))).collect()
+    }
+}
+
+impl World {
+    /// Runs a rule at every processor of `domain`. The caller settles `effects`.
+    pub fn run_rule(
+        &mut self,
+        kernel: &Kernel,
+        domain: &Domain,
+        offers: &Offers,
+        effects: &mut Effects,
+    ) {
+        let (tasks, uses) = (tasks(domain), &kernel.uses);
+        if tasks.len() <= 1
+            || uses.rearranges_packets
+            || uses.edits_packets
+            || rayon::current_num_threads() == 1
+        {
+            return self.run_rule_serially(kernel, domain, offers, effects);
+        }
+        let size = self.program().topology.size();
+        let names =
+            uses.fields_written.iter().copied().map(Some).chain(uses.random.then_some(None));
+        let take = |name: Option<FieldId>| match name {
+            Some(field) => (name, self.state.replace_field(field, Arc::default())),
+            None if self.state.draws.is_empty() => (name, Arc::new(vec![0; size])),
+            None => (name, std::mem::take(&mut self.state.draws)),
+        };
+        let mut taken: Vec<_> = names.map(take).collect();
+        let mut shares: Vec<Vec<_>> = tasks.iter().map(|_| Vec::new()).collect();
+        for (name, words) in &mut taken {
+            let width = if name.is_some() { words.len() / size } else { 1 };
+            let slices = Arc::make_mut(words)[tasks[0].start as usize * width..]
+                .chunks_mut((tasks[0].len() * width).max(1));
+            shares.iter_mut().zip(slices).for_each(|(share, slice)| share.push((*name, slice)));
+        }
+        let run = |(task, owned): (&Range<u32>, Vec<_>)| {
+            let mut own = effects.fresh();
+            let reach = Reach::Part { state: &self.state, first: task.start as usize, owned };
+            let mut env = Env { reach, ..self.read_only_env(offers, &mut own) };
+            run_task(kernel, domain, task, &mut env, |_| {});
+            own
+        };
+        let results: Vec<Effects> = each_task(tasks.iter().zip(shares).collect(), run);
+        results.into_iter().for_each(|later| effects.absorb(later));
+        for (name, words) in taken {
+            match name {
+                Some(field) => _ = self.state.replace_field(field, words),
+                None => self.state.draws = words,
+            }
+        }
+    }
+
+    pub fn run_rule_serially(
+        &mut self,
+        kernel: &Kernel,
+        domain: &Domain,
+        offers: &Offers,
+        effects: &mut Effects,
+    ) {
+        let mut env = self.env(offers, effects);
+        tasks(domain).iter().for_each(|task| run_task(kernel, domain, task, &mut env, |_| {}));
+    }
+
+    /// Evaluates a kernel that changes nothing. Each task folds its batches into a value made by
+    /// `start`; the values come back in order of processor.
+    pub fn fold<T: Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &Batch) + Sync,
+    ) -> (Vec<T>, Effects) {
+        let run = |task: Range<u32>| {
+            let (mut value, mut effects) = (start(), Effects::default());
+            let mut env = self.read_only_env(Offers::NONE, &mut effects);
+            run_task(kernel, domain, &task, &mut env, |batch| visit(&mut value, batch));
+            (value, effects)
+        };
+        let results = each_task(tasks(domain), run);
+        let mut effects = Effects::default();
+        let values = results.into_iter().map(|(value, later)| {
+            effects.absorb(later);
+            value
+        });
+        (values.collect(), effects)
+    }
+
+    /// [`Self::fold`], failing if any processor does.
+    pub fn try_fold<T: Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &Batch) + Sync,
+    ) -> Outcome<Vec<T>> {
+        let (values, effects) = self.fold(kernel, domain, start, visit);
+        self.check(&effects).map(|()| values)
+    }
+
+    /// Evaluates a kernel that changes nothing. Its first output goes to `column`, by processor.
+    fn evaluate(&self, kernel: &Kernel, domain: &Domain, column: &mut [Word]) -> Effects {
+        let run = |(task, words): (&Range<u32>, &mut [Word])| {
+            let mut effects = Effects::default();
+            run_task(
+                kernel,
+                domain,
+                task,
+                &mut self.read_only_env(Offers::NONE, &mut effects),
+                |batch| {
+                    for (&node, &word) in batch.nodes().iter().zip(batch.output(kernel, 0)) {
+                        words[node as usize - task.start as usize] = word;
+                    }
+                },
+            );
+            effects
+        };
+        let (tasks, mut effects) = (tasks(domain), Effects::default());
+        let column = &mut column[tasks.first().map_or(0, |task| task.start as usize)..];
+        let share = tasks.first().map_or(1, Range::len);
+        let results = each_task(tasks.iter().zip(column.chunks_mut(share)).collect(), run);
+        results.into_iter().for_each(|later| effects.absorb(later));
+        effects
+    }
+
+    /// What the processors of `domain` show their neighbours, from the state as it is.
+    pub fn offers(&mut self, offers: &[(Expr, Kernel)], domain: &Domain) -> Outcome<Offers> {
+        let size = self.program().topology.size();
+        let evaluate = |(offer, kernel): &(Expr, Kernel)| {
+            // Sharing a field makes the rule copy all of it before writing: too much for a region.
+            if let Expr::Field(Place { field, index: None, .. }) = offer
+                && domain.len() > size / 4
+            {
+                let values = self.state.fields[field.index()].clone();
+                return Ok(Offer {
+                    domain: domain.clone(),
+                    values,
+                    failures: Vec::new(),
+                    failed: Vec::new(),
+                });
+            }
+            let idle = self.offer_columns.iter().position(|column| Arc::strong_count(column) == 1);
+            let mut values = idle.map_or_else(
+                || Arc::new(vec![0; size]),
+                |idle| self.offer_columns.swap_remove(idle),
+            );
+            let mut failures =
+                self.evaluate(kernel, domain, &mut Arc::make_mut(&mut values)[..]).failures;
+            if self.offer_columns.len() < SPARE_COLUMNS.get() {
+                self.offer_columns.push(values.clone());
+            }
+            if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
+                return Err(Halt::Interrupted);
+            }
+            failures.sort_by_key(|failure| failure.node);
+            let mut failed = vec![false; if failures.is_empty() { 0 } else { size }];
+            failures.iter().for_each(|failure| failed[failure.node as usize] = true);
+            Ok(Offer { domain: domain.clone(), values, failures, failed })
+        };
+        offers.iter().map(evaluate).collect::<Outcome<_>>().map(Offers)
+    }
+}

@@ -1,0 +1,186 @@
+//! What a kernel may touch, and the record of what it did.
+
+use crate::ir::{Domain, FieldId, MemoryId, Program, Span, Word};
+use crate::machine::state::Settings;
+use crate::machine::state::State;
+use crate::machine::state::event::Event;
+use crate::machine::state::fault::Failure;
+use crate::machine::state::packets::Packets;
+use std::sync::Arc;
+
+pub struct Env<'a> {
+    pub program: &'a Program,
+    pub settings: &'a Settings,
+    pub stream: u32,
+    pub reach: Reach<'a>,
+    pub offers: &'a Offers,
+    pub effects: &'a mut Effects,
+}
+
+pub enum Reach<'a> {
+    Whole(&'a mut State),
+    /// One thread's share: it may change only `owned`, whose slices start at processor `first`.
+    /// The slice without a field is that of the draw counts.
+    Part {
+        state: &'a State,
+        first: usize,
+        owned: Vec<(Option<FieldId>, &'a mut [Word])>,
+    },
+}
+
+impl Reach<'_> {
+    #[inline]
+    pub fn state(&self) -> &State {
+        match self {
+            Self::Whole(state) => state,
+            Self::Part { state, .. } => state,
+        }
+    }
+
+    /// A field's words, and the processor that they start at.
+    pub(super) fn field(&self, field: FieldId) -> (&[Word], usize) {
+        if let Self::Part { first, owned, .. } = self
+            && let Some((_, words)) = owned.iter().find(|(name, _)| *name == Some(field))
+        {
+            return (words, *first);
+        }
+        (&self.state().fields[field.index()], 0)
+    }
+
+    /// A field's words or else the draw counts, and the processor that they start at.
+    pub(super) fn words_mut(
+        &mut self,
+        field: Option<FieldId>,
+        size: usize,
+    ) -> (&mut [Word], usize) {
+        match (self, field) {
+            (Self::Whole(state), Some(field)) => (state.field_mut(field), 0),
+            (Self::Whole(state), None) => (state.draws_mut(size), 0),
+            (Self::Part { first, owned, .. }, _) => {
+                let owned = owned.iter_mut().find(|(name, _)| *name == field);
+                (owned.expect("a thread owns what its kernel writes").1, *first)
+            }
+        }
+    }
+
+    pub(super) fn packets_mut(&mut self) -> &mut Packets {
+        match self {
+            Self::Whole(state) => state.packets_mut(),
+            Self::Part { .. } => unreachable!("kernels that change packets run on one thread"),
+        }
+    }
+}
+
+/// What every processor shows its neighbours in one step. Empty in a route's first step.
+#[derive(Clone, Debug, Default)]
+pub struct Offers(pub(super) Vec<Offer>);
+
+#[derive(Clone, Debug)]
+pub(super) struct Offer {
+    pub domain: Domain,
+    /// By processor; nonsense outside the domain.
+    pub values: Arc<Vec<Word>>,
+    /// In order of processor.
+    pub failures: Vec<Failure>,
+    /// By processor; empty if none failed.
+    pub failed: Vec<bool>,
+}
+
+impl Offers {
+    pub const NONE: &'static Self = &Self(Vec::new());
+
+    /// Whether every processor shows the same as in `other`.
+    pub fn same_as(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Offer, &Offer)| {
+            a.failed == b.failed
+                && a.domain.nodes().all(|node| a.values[node as usize] == b.values[node as usize])
+        };
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(same)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub tracing: bool,
+    pub tracing_fields: bool,
+    /// Whether to fill `link_reads`.
+    pub noting_links: bool,
+    /// Whether to fill `cell_reads`.
+    pub noting_cells: bool,
+
+    pub failures: Vec<Failure>,
+    /// Each with its processor, or in an itinerary its packet's serial. Packets are still handles.
+    pub events: Vec<(u32, Event)>,
+    pub sends: Vec<Sent>,
+    pub link_reads: Vec<LinkRead>,
+    pub cell_reads: Vec<CellRead>,
+    pub cell_writes: Vec<CellWrite>,
+    /// The terms of the multicasts among `cell_writes`, by processor.
+    pub multicasts: Vec<(u32, Vec<Word>)>,
+    /// A listing's rows, end to end: the processor, the index, then the values.
+    pub rows: Vec<Word>,
+    pub work: u64,
+    pub random_draws: u64,
+    pub decodes: u64,
+    pub rom_reads: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sent {
+    pub packet: u32,
+    pub link: Word,
+    pub to: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LinkRead {
+    pub reader: u32,
+    pub link: u32,
+    pub offer: u32,
+    pub from: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CellRead {
+    pub node: u32,
+    pub memory: MemoryId,
+    pub cell: u32,
+    pub span: Span,
+}
+
+/// The writes that one instruction made to one column.
+#[derive(Clone, Debug)]
+pub struct CellWrite {
+    pub memory: MemoryId,
+    pub column: usize,
+    pub span: Span,
+    /// The processor, the cell and the word.
+    pub words: Vec<(u32, u32, Word)>,
+    /// Whether each processor is known to write the cell of its own number.
+    pub is_own: bool,
+}
+
+impl Effects {
+    /// An empty record that notes the same things.
+    pub fn fresh(&self) -> Self {
+        let Self { tracing, tracing_fields, noting_links, noting_cells, .. } = *self;
+        Self { tracing, tracing_fields, noting_links, noting_cells, ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, mut later: Self) {
+        self.failures.append(&mut later.failures);
+        self.events.append(&mut later.events);
+        self.sends.append(&mut later.sends);
+        self.link_reads.append(&mut later.link_reads);
+        self.cell_reads.append(&mut later.cell_reads);
+        self.cell_writes.append(&mut later.cell_writes);
+        self.multicasts.append(&mut later.multicasts);
+        self.rows.append(&mut later.rows);
+        self.work += later.work;
+        self.random_draws += later.random_draws;
+        self.decodes += later.decodes;
+        self.rom_reads += later.rom_reads;
+    }
+}

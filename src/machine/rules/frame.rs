@@ -1,0 +1,231 @@
+//! One instruction, over the lanes that run it.
+
+use super::arithmetic::{self, Side};
+use super::code::{Code, List, Temp};
+use super::column::{Column, LANES, Shape};
+use super::env::{Env, LinkRead};
+use crate::ir::{Piece, Span, Word};
+use crate::machine::state::fault::{Cause, show};
+use crate::machine::state::packets::Packets;
+use fearless_simd::Level;
+
+/// One instruction's view of the batch. Its lanes are positions in `active`.
+pub struct Frame<'a> {
+    pub level: Level,
+    pub lanes: usize,
+    pub span: Span,
+    pub out: &'a mut Column,
+    pub guard: Option<&'a Column>,
+    pub guilty: &'a mut Vec<(usize, Cause)>,
+    pub lists: Lists<'a>,
+    pub operands: Operands<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    pub temps: &'a [Column],
+    pub args: &'a [Temp],
+    pub active: &'a [u16],
+    pub nodes: &'a Column,
+    pub travellers: Option<&'a Column>,
+}
+
+pub struct Lists<'a> {
+    pub lists: &'a mut [Vec<Word>],
+    pub active: &'a [u16],
+}
+
+impl<'a> Operands<'a> {
+    #[inline]
+    pub fn get(self, arg: usize) -> &'a Column {
+        &self.temps[self.args[arg] as usize]
+    }
+
+    #[inline]
+    pub fn slice(self, arg: usize) -> &'a [Word] {
+        &self.get(arg).words[..self.active.len()]
+    }
+
+    /// One lane's arguments.
+    pub fn row(self, lane: usize) -> impl Iterator<Item = Word> + use<'a> {
+        (0..self.args.len()).map(move |arg| self.get(arg).at(lane))
+    }
+
+    pub fn node(self, lane: usize) -> u32 {
+        self.nodes.at(self.active[lane] as usize) as u32
+    }
+
+    pub fn traveller(self, lane: usize) -> Option<u32> {
+        self.travellers.map(|travellers| travellers.at(self.active[lane] as usize) as u32)
+    }
+
+    /// What orders the lane's events among those of other lanes.
+    pub fn rank(self, lane: usize, packets: &Packets) -> u32 {
+        self.traveller(lane)
+            .map_or_else(|| self.node(lane), |packet| packets.serial[packet as usize])
+    }
+}
+
+impl Lists<'_> {
+    #[inline]
+    pub fn get(&mut self, list: List, lane: usize) -> &mut Vec<Word> {
+        &mut self.lists[list as usize * LANES + self.active[lane] as usize]
+    }
+}
+
+impl Frame<'_> {
+    #[inline]
+    pub fn is_on(&self, lane: usize) -> bool {
+        self.guard.is_none_or(|guard| guard.at(lane) != 0)
+    }
+
+    /// Gives each lane its result, or fails it if the guard lets it.
+    #[inline]
+    pub fn try_each(&mut self, mut result: impl FnMut(usize) -> Result<Word, Cause>) {
+        self.out.shape = Shape::Varying;
+        for lane in 0..self.lanes {
+            self.out.words[lane] = match self.is_on(lane).then(|| result(lane)) {
+                Some(Ok(word)) => word,
+                Some(Err(cause)) => {
+                    self.guilty.push((lane, cause));
+                    0
+                }
+                None => 0,
+            };
+        }
+    }
+
+    pub fn execute(&mut self, code: &Code, env: &mut Env) {
+        let (level, lanes, operands) = (self.level, self.lanes, self.operands);
+        let (arg, slice) = (|index| operands.get(index), |index| operands.slice(index));
+        let program = env.program;
+        match code {
+            Code::Unary(op) => {
+                if arithmetic::unary(level, *op, self.out.varying(lanes), slice(0)) {
+                    self.try_each(|lane| op.apply(arg(0).at(lane)).map_err(Cause::Arithmetic));
+                }
+            }
+            Code::Binary(op) => {
+                let b = arg(1).uniform().map_or_else(|| Side::Lanes(slice(1)), Side::Uniform);
+                if arithmetic::binary(level, *op, self.out.varying(lanes), slice(0), b) {
+                    self.try_each(|lane| {
+                        op.apply(arg(0).at(lane), arg(1).at(lane)).map_err(Cause::Arithmetic)
+                    });
+                }
+            }
+            Code::Select => {
+                arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
+            }
+            Code::Neighbour => arithmetic::neighbours(
+                level,
+                &program.topology,
+                self.out.varying(lanes),
+                slice(0),
+                slice(1),
+            ),
+            Code::Table(table) => {
+                let table = &program.tables[table.index()];
+                self.try_each(|lane| {
+                    let index = arg(0).at(lane);
+                    table
+                        .get(index as usize)
+                        .copied()
+                        .ok_or(Cause::TableIndex { len: table.len(), index })
+                });
+            }
+            Code::RequireNode => {
+                let size = program.topology.size();
+                if arg(0).uniform().is_none() && arithmetic::all_below(level, slice(0), size) {
+                    return self.out.copy_from(arg(0), lanes);
+                }
+                self.try_each(|lane| match arg(0).at(lane) {
+                    node if (node as usize) < size => Ok(node),
+                    node => Err(Cause::NotANode(node)),
+                });
+            }
+            Code::RequireLink => self.try_each(|lane| match arg(0).at(lane) {
+                -1 => Err(Cause::AbsentLink(arg(1).at(lane))),
+                node => Ok(node),
+            }),
+            Code::Fail(_)
+                if self
+                    .guard
+                    .is_some_and(|guard| arithmetic::sum(level, &guard.words[..lanes]) == 0) => {}
+            Code::Fail(stated) => self.try_each(|lane| {
+                let mut values = operands.row(lane);
+                let pieces = stated.0.iter().map(|piece| match piece {
+                    Piece::Literal(text) => text.clone(),
+                    Piece::Value(_, ty) => show(program, values.next().unwrap_or(0), *ty),
+                });
+                Err(Cause::Stated { message: pieces.collect(), hint: stated.1.clone() })
+            }),
+            Code::Offer(offer) => self.read_offer(*offer, env),
+            Code::Random => self.draw(env),
+            Code::Field(code) => self.field(*code, env),
+            Code::Queue(code) => self.queue(*code, env),
+            Code::Shared(code) => self.shared(*code, env),
+            Code::Append(list) => {
+                (0..lanes).for_each(|lane| self.lists.get(*list, lane).extend(operands.row(lane)))
+            }
+            Code::Listed(list) => self.out.fill_with(lanes, |lane| {
+                self.lists.get(*list, lane).get(arg(0).at(lane) as usize).copied().unwrap_or(-1)
+            }),
+            Code::Emit => {
+                for lane in 0..lanes {
+                    env.effects.rows.push(operands.node(lane).into());
+                    env.effects.rows.extend(operands.row(lane));
+                }
+            }
+            Code::Const(_)
+            | Code::Register(_)
+            | Code::Now
+            | Code::HasOffers
+            | Code::Get(_)
+            | Code::Put(_) => {}
+        }
+    }
+
+    fn read_offer(&mut self, index: usize, env: &mut Env) {
+        let (from, reader, link) =
+            (self.operands.get(0), self.operands.get(1), self.operands.get(2));
+        let Some(offer) = env.offers.0.get(index) else {
+            let message = "a neighbour's value is absent in a route's first step".to_string();
+            return self.try_each(|_| {
+                Err(Cause::Stated {
+                    message: message.clone(),
+                    hint: "give `@` a default with `??`".into(),
+                })
+            });
+        };
+        let (values, lanes) = (&offer.values[..], self.lanes);
+        if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
+            let (from, out) = (&from.words[..lanes], self.out.varying(lanes));
+            arithmetic::gather(self.level, out, values, from);
+            let guard = self.guard.filter(|guard| guard.uniform().is_none());
+            if !arithmetic::any_negative(self.level, from, guard.map(|guard| &guard.words[..])) {
+                return;
+            }
+        }
+        let span = self.span;
+        self.try_each(|lane| {
+            let from =
+                u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
+            if offer.failed.get(from as usize) == Some(&true) {
+                let failure =
+                    &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
+                return Err(Cause::Neighbour(Box::new(failure.clone())));
+            }
+            if env.effects.noting_links {
+                let (reader, link) = (reader.at(lane) as u32, link.at(lane) as u32);
+                env.effects.link_reads.push(LinkRead {
+                    reader,
+                    link,
+                    offer: index as u32,
+                    from,
+                    span,
+                });
+            }
+            Ok(values[from as usize])
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! Instructions on a processor's own words: its fields, its counters and its count of draws.
+
+use super::arithmetic;
+use super::code::FieldCode;
+use super::column::{LANES, Shape};
+use super::env::Env;
+use super::frame::Frame;
+use crate::ir::{Binary, FieldId, Role, Word};
+use crate::machine::base::random;
+use crate::machine::state::event::Event;
+use crate::machine::state::fault::Cause;
+
+impl Frame<'_> {
+    pub(super) fn field(&mut self, code: FieldCode, env: &mut Env) {
+        match code {
+            FieldCode::Load(field) => self.load(field, env),
+            FieldCode::Store(field) => self.store(field, env),
+            FieldCode::Tick(field, modulus) => {
+                let tick = |old: Word, by: Word| {
+                    let sum = Binary::Add.apply(old, by);
+                    modulus
+                        .map_or(sum, |modulus| Binary::Rem.apply(sum?, modulus))
+                        .map_err(Cause::Arithmetic)
+                };
+                let event = |node, index, _, value| Some(Event::Tick { node, field, index, value });
+                self.update(field, env, tick, event);
+            }
+        }
+    }
+
+    fn load(&mut self, field: FieldId, env: &Env) {
+        let (words, first) = env.reach.field(field);
+        let (nodes, indices) = (self.operands.slice(0), self.operands.slice(1));
+        // A guarded lane may stand at no processor at all.
+        let word = |at: usize| words.get(at).copied().unwrap_or(0);
+        let offset = |node: Word| (node as usize).wrapping_sub(first);
+        match env.program.fields[field.index()].len {
+            None if self.operands.get(0).shape == Shape::Ramp && !words.is_empty() => {
+                self.out
+                    .varying(self.lanes)
+                    .copy_from_slice(&words[offset(nodes[0])..][..self.lanes]);
+            }
+            None => self
+                .out
+                .varying(self.lanes)
+                .iter_mut()
+                .zip(nodes)
+                .for_each(|(out, &node)| *out = word(offset(node))),
+            Some(len) => self.try_each(|lane| match indices[lane] {
+                index if (index as usize) < len => {
+                    Ok(word(offset(nodes[lane]) * len + index as usize))
+                }
+                index => Err(Cause::ArrayIndex(field, index)),
+            }),
+        }
+    }
+
+    fn store(&mut self, field: FieldId, env: &mut Env) {
+        let traced = env.effects.tracing_fields;
+        if traced
+            || env.program.fields[field.index()].len.is_some()
+            || self.operands.get(0).shape != Shape::Ramp
+        {
+            let event = |node, index, old, value| {
+                (old != value).then_some(Event::Set { node, field, index, value })
+            };
+            return self.update(field, env, |_, value| Ok(value), event);
+        }
+        let (words, first) = env.reach.words_mut(Some(field), 0);
+        let words = &mut words[self.operands.slice(0)[0] as usize - first..][..self.lanes];
+        let mut values = self.operands.slice(2);
+        if let Some(guard) = self.guard {
+            arithmetic::select(
+                self.level,
+                self.out.varying(self.lanes),
+                &guard.words,
+                values,
+                words,
+            );
+            values = &self.out.words[..self.lanes];
+        }
+        words.copy_from_slice(values);
+    }
+
+    /// Replaces one word per lane by `change` of its old value and the third argument.
+    #[inline]
+    fn update(
+        &mut self,
+        field: FieldId,
+        env: &mut Env,
+        change: impl Fn(Word, Word) -> Result<Word, Cause>,
+        event: impl Fn(u32, usize, Word, Word) -> Option<Event>,
+    ) {
+        let (declared, operands) = (&env.program.fields[field.index()], self.operands);
+        let (len, traced) =
+            (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
+        let (nodes, indices, values) = (operands.slice(0), operands.slice(1), operands.slice(2));
+        let (words, first) = env.reach.words_mut(Some(field), 0);
+        let mut events = Vec::new();
+        self.try_each(|lane| {
+            let (node, index) = (nodes[lane] as usize, indices[lane] as usize);
+            if index >= len {
+                return Err(Cause::ArrayIndex(field, indices[lane]));
+            }
+            let word = &mut words[(node - first) * len + index];
+            let value = change(*word, values[lane])?;
+            if traced {
+                events.extend(event(node as u32, index, *word, value).map(|event| (lane, event)));
+            }
+            *word = value;
+            Ok(value)
+        });
+        let packets = &env.reach.state().packets;
+        env.effects
+            .events
+            .extend(events.into_iter().map(|(lane, event)| (operands.rank(lane, packets), event)));
+    }
+
+    pub(super) fn draw(&mut self, env: &mut Env) {
+        let (operands, seed, lanes) = (self.operands, env.settings.seed, self.lanes);
+        let (mut drawers, mut counts, mut stream) = ([0; LANES], [0; LANES], env.stream);
+        let slots = drawers[..lanes].iter_mut().zip(&mut counts).enumerate();
+        if operands.traveller(0).is_some() {
+            let packets = env.reach.packets_mut();
+            stream = random::PACKETS;
+            for (lane, (drawer, count)) in slots {
+                let packet = operands.traveller(lane).unwrap_or_default();
+                (*drawer, *count) =
+                    (packets.serial_of(packet).into(), packets.count_draw(packet).into());
+            }
+        } else {
+            let (draws, first) = env.reach.words_mut(None, env.program.topology.size());
+            for (lane, (drawer, count)) in slots {
+                let drawn = &mut draws[operands.node(lane) as usize - first];
+                (*drawer, *count, *drawn) = (operands.node(lane).into(), *drawn, *drawn + 1);
+            }
+        }
+        let bounds = operands.slice(1);
+        env.effects.random_draws += lanes as u64;
+        random::draw_all(seed, stream, self.out.varying(lanes), [&drawers, &counts, bounds]);
+        if arithmetic::bounds(bounds).0 < 1 {
+            let empty = bounds.iter().enumerate().filter(|(_, bound)| **bound < 1);
+            self.guilty.extend(empty.map(|(lane, &bound)| (lane, Cause::RandomBound(bound))));
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What a traced run reports as it goes.
+
+use super::packets::{Packet, Packets};
+use crate::ir::{FieldId, MemoryId, Program, QueueId, Span, Storage, Word};
+
+/// Receives a run's events in order of `t`, the steps completed once the event has happened.
+pub trait Sink {
+    fn event(&mut self, t: u64, event: &Event);
+}
+
+/// Packets are named by serial. Within one rule, events come in order of processor; when packets
+/// run on in a route, in order of the running packet's serial. Storage that is `Role::Hidden` or
+/// `Role::Initial` has no events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A step begins, with the source of each verb that takes part in it.
+    Step {
+        verbs: Vec<Span>,
+    },
+    /// Storage comes into being, zero or empty.
+    Declare(Storage),
+    Release(Storage),
+    Phase {
+        name: String,
+        open: bool,
+    },
+
+    /// An input, made or copied packet appears.
+    Place {
+        packet: u32,
+        node: u32,
+        queue: QueueId,
+        id: Word,
+        values: Vec<Word>,
+    },
+    /// A step's hops come together, in order of serial.
+    Hop {
+        packet: u32,
+        from: u32,
+        to: u32,
+    },
+    /// A routed packet lost its link to another in this step. These follow the hops, in order of serial.
+    Wait {
+        packet: u32,
+        node: u32,
+        behind: u32,
+    },
+    Move {
+        packet: u32,
+        node: u32,
+        queue: QueueId,
+    },
+    Edit {
+        packet: u32,
+        node: u32,
+        queue: QueueId,
+        column: usize,
+        value: Word,
+    },
+    Drop {
+        packet: u32,
+        node: u32,
+    },
+
+    /// A word changed; `index` is 0 unless the field is an array. Before the first step, changes
+    /// are held back: instead every word of every field is then given once, zeros included.
+    Set {
+        node: u32,
+        field: FieldId,
+        index: usize,
+        value: Word,
+    },
+    Tick {
+        node: u32,
+        field: FieldId,
+        index: usize,
+        value: Word,
+    },
+    /// Neighbours traded these words: `a` is the low end. In order of the lower-numbered end.
+    Swap {
+        a: u32,
+        b: u32,
+        name: std::sync::Arc<str>,
+        words: std::sync::Arc<[(FieldId, usize)]>,
+    },
+
+    /// A cell's first value.
+    Cell {
+        memory: MemoryId,
+        cell: usize,
+        values: Vec<Word>,
+    },
+    Read {
+        node: u32,
+        memory: MemoryId,
+        cell: usize,
+    },
+    /// `values` is the whole cell once the step's writes have landed.
+    Write {
+        node: u32,
+        memory: MemoryId,
+        cell: usize,
+        values: Vec<Word>,
+    },
+    Multicast {
+        node: u32,
+        memory: MemoryId,
+        cell: usize,
+        value: Word,
+        terms: usize,
+    },
+    Decode {
+        node: u32,
+        memory: MemoryId,
+        cell: usize,
+        value: Word,
+    },
+}
+
+impl Event {
+    /// The appearance of a packet, still named by its handle.
+    pub fn placing(program: &Program, packets: &Packets, packet: u32) -> Self {
+        let queue = packets.queue(packet).expect("a new packet is in a queue");
+        let Packet { id, values, .. } =
+            packets.describe(packet, program.queues[queue.index()].columns.len());
+        Self::Place { packet, node: packets.node(packet), queue, id, values }
+    }
+
+    /// Names the event's packet by its serial instead of its handle.
+    pub fn with_serial(mut self, packets: &Packets) -> Self {
+        if let Self::Place { packet, .. }
+        | Self::Move { packet, .. }
+        | Self::Edit { packet, .. }
+        | Self::Drop { packet, .. } = &mut self
+        {
+            *packet = packets.serial[*packet as usize];
+        }
+        self
+    }
+}

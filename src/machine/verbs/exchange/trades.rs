@@ -1,0 +1,311 @@
+//! One step of an exchange, taken plainly.
+
+use super::evaluate::as_words;
+use super::pairing::{Pair, Pairing};
+use super::plan::{ExchangePlan, Subject};
+use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
+use crate::machine::base::disjoint::Disjoint;
+use crate::machine::base::tasks::{LONG, convert, each_task};
+use crate::machine::rules::Effects;
+use crate::machine::state::World;
+use crate::machine::state::event::Event;
+use crate::machine::state::fault::{Cause, Halt, Outcome};
+use crate::machine::verbs::crossing::Crossing;
+use crate::machine::verbs::ledger::{Cargo, Claim, Ledger};
+use std::sync::Arc;
+
+/// A free slot, where a packet's handle would be.
+const FREE: Word = -1;
+
+/// What one step of an exchange is going to do.
+pub struct Trades<'a> {
+    op: &'a Op,
+    exchange: &'a Exchange,
+    plan: Arc<ExchangePlan>,
+    pairing: Arc<Pairing>,
+    slots: usize,
+    is_first: bool,
+    /// Whether anything can tell in which order the pairs are taken.
+    is_ordered: bool,
+    /// The field and index of each word of an item; empty for packets.
+    words: Arc<[(FieldId, usize)]>,
+    /// By word of the low item and then of the high one, and by pair: the items after `meet`.
+    items: Vec<Vec<Word>>,
+    /// By pair.
+    trades: Vec<bool>,
+}
+
+impl<'a> Trades<'a> {
+    pub fn decide(
+        world: &mut World,
+        op: &'a Op,
+        exchange: &'a Exchange,
+        plan: Arc<ExchangePlan>,
+        pairing: Arc<Pairing>,
+        slots: usize,
+        is_first: bool,
+    ) -> Outcome<Self> {
+        let mut step = Self {
+            op,
+            exchange,
+            plan,
+            pairing,
+            slots,
+            is_first,
+            is_ordered: world.is_tracing() || matches!(exchange.items, Items::Packets { .. }),
+            words: Arc::new([]),
+            items: Vec::new(),
+            trades: Vec::new(),
+        };
+        match Subject::of(world, &step.plan, exchange, slots)? {
+            Subject::Words(words) => {
+                step.words = words;
+                step.items = step.gather_words(world);
+            }
+            Subject::Queue { queue, .. } => {
+                if is_first {
+                    step.tidy(world)?;
+                }
+                step.items = step.gather_packets(world, queue)?;
+            }
+        }
+        step.compare(world)?;
+        Ok(step)
+    }
+
+    pub fn span(&self) -> Span {
+        self.op.span
+    }
+
+    pub fn domain(&self) -> &Domain {
+        &self.exchange.domain
+    }
+
+    pub fn uses(&self) -> &Uses {
+        &self.plan.uses
+    }
+
+    fn pairs(&self) -> &[Pair] {
+        self.pairing.pairs(self.is_ordered)
+    }
+
+    fn gather_words(&self, world: &World) -> Vec<Vec<Word>> {
+        let column = |high: bool, (field, index): (FieldId, usize)| {
+            let (words, len) = (
+                &world.state.fields[field.index()][index..],
+                world.program().fields[field.index()].len.unwrap_or(1),
+            );
+            let mut column = vec![0; self.pairs().len()];
+            convert(&mut column, self.pairs(), |it| {
+                words[if high { it.high } else { it.low } as usize * len]
+            });
+            column
+        };
+        [false, true]
+            .into_iter()
+            .flat_map(|high| self.words.iter().map(move |&word| column(high, word)))
+            .collect()
+    }
+
+    /// The low ends' largest packets and the high ends' smallest.
+    fn gather_packets(&self, world: &World, queue: QueueId) -> Outcome<Vec<Vec<Word>>> {
+        let (packets, mut items) = (&world.state.packets, vec![Vec::new(); 2]);
+        for &Pair { low, high, .. } in self.pairs() {
+            for node in [low.min(high), low.max(high)] {
+                if packets.count(queue, node) > self.slots {
+                    return Err(self.overfull(world, queue, node));
+                }
+                if let Some(packet) =
+                    packets.iter(queue, node).find(|&packet| packets.routed[packet as usize])
+                {
+                    let (message, hint) = Cause::Routed { serial: packets.serial[packet as usize] }
+                        .explain(world.program());
+                    return Err(world.fault(
+                        self.span(),
+                        Some(node),
+                        format!("{message}, at {}", world.program().topology.describe(node)),
+                        hint,
+                    ));
+                }
+            }
+            let full =
+                packets.first(queue, low).filter(|_| packets.count(queue, low) == self.slots);
+            items[0].push(full.map_or(FREE, |first| packets.previous(first).into()));
+            items[1].push(packets.first(queue, high).map_or(FREE, Word::from));
+        }
+        Ok(items)
+    }
+
+    fn overfull(&self, world: &World, queue: QueueId, node: u32) -> Halt {
+        let (program, count) = (world.program(), world.state.packets.count(queue, node));
+        let name = &program.queues[queue.index()].name;
+        let message = format!(
+            "`{name}` holds {count} packets at {}, more than `slots: {}`",
+            program.topology.describe(node),
+            self.slots
+        );
+        world.fault(
+            self.span(),
+            Some(node),
+            message,
+            "raise `slots`, or spread the packets out first",
+        )
+    }
+
+    fn compare(&mut self, world: &mut World) -> Outcome {
+        let Self { exchange, plan, pairing, items, .. } = self;
+        let pairs = pairing.pairs(self.is_ordered);
+        if let Items::Places { .. } = exchange.items {
+            self.trades = plan.compare(world, exchange, pairs, items)?;
+            return Ok(());
+        }
+        let replays = matches!(exchange.order, Order::Swap(_));
+        let trades = |pair: usize| if replays { pairs[pair].swap } else { items[1][pair] != FREE };
+        self.trades = (0..pairs.len()).map(trades).collect();
+        let is_full = |&pair: &usize| items[0][pair] != FREE && items[1][pair] != FREE;
+        let full: Vec<usize> = (0..pairs.len()).filter(is_full).collect();
+        let mut held = [0, 1].map(|end| full.iter().map(|&pair| items[end][pair]).collect());
+        let pairs: Vec<Pair> = full.iter().map(|&pair| pairs[pair]).collect();
+        for (pair, trades) in
+            full.into_iter().zip(plan.compare(world, exchange, &pairs, &mut held)?)
+        {
+            self.trades[pair] = trades;
+        }
+        Ok(())
+    }
+
+    /// Counts the words on each link. The ledger is needed only if other verbs share the step.
+    pub fn claim(&self, world: &mut World, ledger: Option<&mut Ledger>) -> Outcome {
+        let (span, words) = (self.span(), self.plan.words);
+        let Some(ledger) = ledger else {
+            let first = self.pairing.tile.first().map(|&pair| self.pairing.by_node(pair));
+            return first.map_or(Ok(()), |it| world.note_link_words(span, it.low, it.high, words));
+        };
+        for pair @ &Pair { low, high, .. } in self.pairing.pairs(true) {
+            let (link, cargo) = (pair.link(&world.program().topology), Cargo::Exchange { words });
+            let back = world.program().topology.back(low, link);
+            ledger.claim(world, Claim { from: low, to: high, link, cargo, span })?;
+            ledger.claim(world, Claim { from: high, to: low, link: back, cargo, span })?;
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
+        let pairs = || self.pairs().iter().zip(&self.trades).enumerate();
+        if let Some(field) = self.exchange.traded {
+            let traded = world.state.field_mut(field);
+            for run in self.domain().runs().iter().filter(|_| self.is_first) {
+                traded[run.start as usize..run.end as usize].fill(0);
+            }
+            for (_, (pair, &trades)) in pairs() {
+                traded[pair.low as usize] |= Word::from(trades);
+                traded[pair.high as usize] |= Word::from(trades);
+            }
+        }
+        if let Items::Packets { .. } = self.exchange.items {
+            for (index, (pair, _)) in pairs().filter(|(_, (_, trades))| **trades) {
+                let moves = [(self.items[0][index], pair.high), (self.items[1][index], pair.low)];
+                crossings.extend(
+                    moves
+                        .into_iter()
+                        .filter(|&(packet, _)| packet != FREE)
+                        .map(|(packet, to)| Crossing { packet: packet as u32, to }),
+                );
+            }
+            return Ok(());
+        }
+        if world.is_tracing() {
+            self.trace(world);
+        }
+        for (word, &(field, at)) in self.words.iter().enumerate() {
+            let len = world.program().fields[field.index()].len.unwrap_or(1);
+            let words = Disjoint::new(&mut world.state.field_mut(field)[at..]);
+            let [lows, highs] =
+                [word, self.words.len() + word].map(|word| self.items[word].chunks(LONG.get()));
+            let pieces = self
+                .pairs()
+                .chunks(LONG.get())
+                .zip(self.trades.chunks(LONG.get()))
+                .zip(lows.zip(highs));
+            each_task(pieces.collect(), |((pairs, trades), (lows, highs))| {
+                for ((pair, &trades), (&low, &high)) in
+                    pairs.iter().zip(trades).zip(lows.iter().zip(highs))
+                {
+                    let (low, high) =
+                        std::hint::select_unpredictable(trades, (high, low), (low, high));
+                    for (node, value) in [(pair.low, low), (pair.high, high)] {
+                        // SAFETY: no processor is in two pairs.
+                        unsafe { words.part(node as usize * len, 1)[0] = value };
+                    }
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn trace(&self, world: &mut World) {
+        let Items::Places { name, .. } = &self.exchange.items else { return };
+        let (name, program): (Arc<str>, _) = (name.as_str().into(), world.program.clone());
+        let fields = &program.fields;
+        if self.words.iter().any(|(field, _)| fields[field.index()].role != Role::State) {
+            return;
+        }
+        for (pair, (&Pair { low, high, .. }, &trades)) in
+            self.pairs().iter().zip(&self.trades).enumerate()
+        {
+            if trades {
+                world.trace(|| Event::Swap {
+                    a: low,
+                    b: high,
+                    name: name.clone(),
+                    words: self.words.clone(),
+                });
+            } else if self.exchange.meet.is_some() {
+                let places = [low, high]
+                    .into_iter()
+                    .flat_map(|node| self.words.iter().map(move |&word| (node, word)));
+                for ((node, (field, index)), column) in places.zip(&self.items) {
+                    let (len, value) = (fields[field.index()].len.unwrap_or(1), column[pair]);
+                    if world.state.fields[field.index()][node as usize * len + index] != value {
+                        world.trace(|| Event::Set { node, field, index, value });
+                    }
+                }
+            }
+        }
+    }
+
+    /// Puts the queue at each paired processor in order of key, then serial.
+    pub fn tidy(&self, world: &mut World) -> Outcome {
+        let (Items::Packets { queue, .. }, 2..) = (&self.exchange.items, self.slots) else {
+            return Ok(());
+        };
+        let packets = &world.state.packets;
+        let nodes = self.pairs().iter().flat_map(|pair| [pair.low, pair.high]);
+        let nodes: Vec<u32> = nodes.filter(|&node| packets.count(*queue, node) > 1).collect();
+        let handles: Vec<u32> = nodes.iter().flat_map(|&node| packets.iter(*queue, node)).collect();
+        let mut effects = Effects::default();
+        let keys = self.plan.keys(
+            world,
+            handles.len(),
+            |_, rows| as_words(&handles[rows]),
+            |row| packets.node(handles[row]),
+            &mut effects,
+        );
+        world.check(&effects)?;
+        let (packets, mut start, mut order) = (world.state.packets_mut(), 0, Vec::new());
+        for node in nodes {
+            order.clear();
+            order.extend(start..start + packets.count(*queue, node) as u32);
+            start += order.len() as u32;
+            let rank = |row: u32| {
+                keys.iter()
+                    .map(move |key| key[row as usize])
+                    .chain([packets.serial[handles[row as usize] as usize].into()])
+            };
+            order.sort_unstable_by(|&a, &b| rank(a).cmp(rank(b)));
+            order.iter_mut().for_each(|row| *row = handles[*row as usize]);
+            packets.reorder(*queue, node, &order);
+        }
+        Ok(())
+    }
+}

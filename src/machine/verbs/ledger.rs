@@ -1,0 +1,178 @@
+//! What the verbs of one step put on each link, checked against the machine's limits.
+
+use crate::ir::{Ports, Span, Topology, Word};
+use crate::machine::state::World;
+use crate::machine::state::fault::Outcome;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub words: u32,
+    /// A sent packet or an exchange each count as one.
+    pub packets: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cargo {
+    /// One word that the far end reads with `@`.
+    Offer,
+    /// A packet of this many words, named by its serial.
+    Packet { words: usize, serial: u32 },
+    /// One end of an exchange of items of this many words.
+    Exchange { words: usize },
+}
+
+/// One use of a directed link.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim {
+    pub from: u32,
+    pub to: u32,
+    /// As `from` numbers it; for `Cargo::Offer`, as the reader does.
+    pub link: Word,
+    pub cargo: Cargo,
+    pub span: Span,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    claims: Vec<Claim>,
+    /// By wire.
+    usage: Vec<Usage>,
+    /// By processor: one more than the index of the claim that took its port or its weak action.
+    sending: Vec<u32>,
+    receiving: Vec<u32>,
+}
+
+impl Clone for Ledger {
+    /// A ledger is empty between steps, so a checkpoint needs none of it.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Ledger {
+    pub fn claims(&self) -> &[Claim] {
+        &self.claims
+    }
+
+    #[inline]
+    pub fn usage(&self, topology: &Topology, from: u32, link: Word) -> Usage {
+        self.usage.get(topology.wire(from, link)).copied().unwrap_or_default()
+    }
+
+    /// Whether a one-port node has sent, or a weak node has acted, in this step.
+    #[inline]
+    pub fn is_sending(&self, node: u32) -> bool {
+        self.sending.get(node as usize).is_some_and(|&claim| claim > 0)
+    }
+
+    #[inline]
+    pub fn is_receiving(&self, node: u32) -> bool {
+        self.receiving.get(node as usize).is_some_and(|&claim| claim > 0)
+    }
+
+    pub fn clear(&mut self, topology: &Topology) {
+        for claim in self.claims.drain(..) {
+            self.usage[claim.wire(topology)] = Usage::default();
+            for node in [claim.from, claim.to] {
+                (self.sending[node as usize], self.receiving[node as usize]) = (0, 0);
+            }
+        }
+    }
+
+    pub fn claim(&mut self, world: &mut World, claim: Claim) -> Outcome {
+        let topology = &world.program.topology;
+        if self.usage.is_empty() {
+            let size = topology.size();
+            self.usage = vec![Usage::default(); topology.wires()];
+            (self.sending, self.receiving) = (vec![0; size], vec![0; size]);
+        }
+        self.claims.push(claim);
+        self.take_ports(world, claim)?;
+        let usage = &mut self.usage[claim.wire(topology)];
+        let (words, packets) = match claim.cargo {
+            Cargo::Offer => (1, 0),
+            Cargo::Packet { words, .. } | Cargo::Exchange { words } => (words as u32, 1),
+        };
+        *usage = Usage { words: usage.words + words, packets: usage.packets + packets };
+        let (usage, capacity) = (*usage, topology.capacity());
+        if usage.packets as usize > capacity {
+            let same_link = |other: &&Claim| {
+                other.cargo != Cargo::Offer && other.wire(topology) == claim.wire(topology)
+            };
+            let first = self.claims.iter().find(same_link).unwrap_or(&claim);
+            let message = format!(
+                "{} and {} both claim the link from {} to {}",
+                first.cargo.describe(),
+                claim.cargo.describe(),
+                topology.describe(claim.from),
+                topology.describe(claim.to)
+            );
+            let hint = match capacity {
+                1 => "a link carries one packet per step; `route` lets packets take turns".into(),
+                _ => format!(
+                    "a link carries {capacity} packets per step; `route` lets packets take turns"
+                ),
+            };
+            return Err(world.fault(claim.span, Some(claim.from), message, hint));
+        }
+        // The parallel wires of a dilated link each carry a packet of their own.
+        let words = if capacity > 1 && packets > 0 { words } else { usage.words };
+        world.note_link_words(claim.span, claim.from, claim.to, words as usize)
+    }
+
+    fn take_ports(&mut self, world: &World, claim: Claim) -> Outcome {
+        let topology = &world.program.topology;
+        let (claims, number) = (&self.claims, self.claims.len() as u32);
+        let take = |taken: &mut u32, node: u32, does: &str, hint: &str| {
+            let Some(earlier) = taken.checked_sub(1).map(|index| &claims[index as usize]) else {
+                *taken = number;
+                return Ok(());
+            };
+            let same_link =
+                earlier.wire(topology) == claim.wire(topology) && earlier.to == claim.to;
+            if same_link && (topology.ports == Ports::One || earlier.cargo == claim.cargo) {
+                return Ok(());
+            }
+            let other = |claim: &Claim| if claim.from == node { claim.to } else { claim.from };
+            let message = format!(
+                "{} {does} processors {} and {} in one step",
+                topology.describe(node),
+                other(earlier),
+                other(&claim)
+            );
+            Err(world.fault(claim.span, Some(node), message, hint))
+        };
+        match topology.ports {
+            Ports::All => Ok(()),
+            Ports::One => {
+                let hint = "this machine allows one send and one receive per step: use two steps";
+                take(&mut self.sending[claim.from as usize], claim.from, "sends to", hint)?;
+                take(&mut self.receiving[claim.to as usize], claim.to, "receives from", hint)
+            }
+            Ports::Weak => {
+                let node = if claim.cargo == Cargo::Offer { claim.to } else { claim.from };
+                let hint = "a weak node makes one decision per step: use two steps";
+                take(&mut self.sending[node as usize], node, "makes decisions for", hint)
+            }
+        }
+    }
+}
+
+impl Claim {
+    fn wire(&self, topology: &Topology) -> usize {
+        match self.cargo {
+            Cargo::Offer => topology.wire_to(self.to, self.link, self.from),
+            _ => topology.wire(self.from, self.link),
+        }
+    }
+}
+
+impl Cargo {
+    fn describe(self) -> String {
+        match self {
+            Self::Offer => "an `@`".into(),
+            Self::Packet { serial, .. } => format!("packet {serial}"),
+            Self::Exchange { .. } => "an exchange".into(),
+        }
+    }
+}

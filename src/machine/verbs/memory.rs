@@ -1,0 +1,239 @@
+//! The end of a PRAM step: checks the access rule, and lets the writes land.
+
+use crate::ir::{Access, MemoryId, Span};
+use crate::machine::rules::Effects;
+use crate::machine::state::World;
+use crate::machine::state::event::Event;
+use crate::machine::state::fault::{Cause, Halt, Outcome};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+#[derive(Debug, Default)]
+pub struct Arbiter {
+    /// By memory and cell: the pass that last touched it, and the processor that won it then.
+    owners: Vec<Vec<(u32, u32)>>,
+    pass: u32,
+}
+
+impl Clone for Arbiter {
+    /// Nothing in an arbiter outlasts a step.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Touch {
+    node: u32,
+    memory: MemoryId,
+    cell: u32,
+    span: Span,
+}
+
+fn reads(effects: &Effects) -> impl Iterator<Item = Touch> + Clone {
+    effects.cell_reads.iter().map(|read| Touch {
+        node: read.node,
+        memory: read.memory,
+        cell: read.cell,
+        span: read.span,
+    })
+}
+
+fn writes(effects: &Effects) -> impl Iterator<Item = Touch> + Clone {
+    effects.cell_writes.iter().flat_map(|write| {
+        write.words.iter().map(|&(node, cell, _)| Touch {
+            node,
+            memory: write.memory,
+            cell,
+            span: write.span,
+        })
+    })
+}
+
+/// In order of processor, each access once.
+fn distinct(touches: impl Iterator<Item = Touch>) -> Vec<Touch> {
+    let mut touches: Vec<_> = touches.collect();
+    touches.sort_unstable();
+    touches.dedup_by_key(|touch| (touch.node, touch.memory, touch.cell));
+    touches
+}
+
+impl Arbiter {
+    /// `crowded` says that several rules took part, so that a processor may have acted in two.
+    pub fn commit(&mut self, world: &mut World, effects: &mut Effects, crowded: bool) -> Outcome {
+        let Some(access) = world.program().topology.access() else { return Ok(()) };
+        world.tally.figures.work +=
+            if crowded { count_work(world, effects)? } else { effects.work };
+        world.tally.figures.multicasts += effects.multicasts.len() as u64;
+        let shared_reads =
+            || reads(effects).filter(|read| !world.program().memories[read.memory.index()].rom);
+        if access == Access::Erew && self.award(world, shared_reads(), false) {
+            return Err(conflict(
+                world,
+                shared_reads(),
+                "read",
+                "EREW",
+                "let them take turns, or use `access: crew`",
+            ));
+        }
+        let contested = !effects.cell_writes.iter().all(|write| write.is_own)
+            && self.award(world, writes(effects), access == Access::Arbitrary);
+        if contested && matches!(access, Access::Erew | Access::Crew) {
+            let rule = if access == Access::Erew { "EREW" } else { "CREW" };
+            return Err(conflict(
+                world,
+                writes(effects),
+                "write",
+                rule,
+                "let them take turns, or use `access: common`, `arbitrary` or `priority`",
+            ));
+        }
+        if contested && access == Access::Common {
+            check_common(world, effects)?;
+        }
+        // Under `common` the writers agree, but may each write other columns.
+        let wins = |memory: MemoryId, node, cell: u32| {
+            !contested
+                || access == Access::Common
+                || self.owners[memory.index()][cell as usize].1 == node
+        };
+        let multicasts: FxHashMap<_, _> =
+            std::mem::take(&mut effects.multicasts).into_iter().collect();
+        for write in &effects.cell_writes {
+            let width = world.program().memories[write.memory.index()].columns.len();
+            let cells = Arc::make_mut(&mut world.state.memories[write.memory.index()]);
+            let keeps_terms = !multicasts.is_empty() || !cells.terms.is_empty();
+            for &(node, cell, word) in
+                write.words.iter().filter(|&&(node, cell, _)| wins(write.memory, node, cell))
+            {
+                cells.words[cell as usize * width + write.column] = word;
+                if keeps_terms {
+                    cells.terms.remove(&cell);
+                    cells.terms.extend(multicasts.get(&node).map(|terms| (cell, terms.clone())));
+                }
+            }
+        }
+        if world.is_tracing() {
+            for Touch { node, memory, cell, .. } in distinct(reads(effects)) {
+                world.trace(|| Event::Read { node, memory, cell: cell as usize });
+            }
+            for Touch { node, memory, cell, .. } in distinct(writes(effects)) {
+                let (width, cell) =
+                    (world.program().memories[memory.index()].columns.len(), cell as usize);
+                let values =
+                    world.state.memories[memory.index()].words[cell * width..][..width].to_vec();
+                world.trace(|| match multicasts.get(&node) {
+                    Some(terms) => Event::Multicast {
+                        node,
+                        memory,
+                        cell,
+                        value: values[0],
+                        terms: terms.len(),
+                    },
+                    None => Event::Write { node, memory, cell, values },
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each cell to its lowest or highest processor, and returns whether any had two.
+    fn award(
+        &mut self,
+        world: &World,
+        touches: impl Iterator<Item = Touch>,
+        highest: bool,
+    ) -> bool {
+        self.pass = self.pass.checked_add(1).unwrap_or_else(|| {
+            self.owners.clear();
+            1
+        });
+        let memories = &world.program().memories;
+        self.owners.resize(memories.len(), Vec::new());
+        let mut contested = false;
+        touches.for_each(|Touch { node, memory, cell, .. }| {
+            let owners = &mut self.owners[memory.index()];
+            if owners.is_empty() {
+                owners.resize(memories[memory.index()].cells, (0, 0));
+            }
+            let (pass, owner) = &mut owners[cell as usize];
+            let taken = std::mem::replace(pass, self.pass) == self.pass;
+            contested |= taken && *owner != node;
+            if !taken || (node > *owner) == highest {
+                *owner = node;
+            }
+        });
+        contested
+    }
+}
+
+/// Names the lowest processor that touches a cell which a lower one touches too.
+fn conflict(
+    world: &World,
+    touches: impl Iterator<Item = Touch>,
+    verb: &str,
+    rule: &str,
+    hint: &str,
+) -> Halt {
+    let mut first = FxHashMap::default();
+    let clash = distinct(touches)
+        .into_iter()
+        .find_map(|touch| Some((first.insert((touch.memory, touch.cell), touch.node)?, touch)));
+    let (earlier, Touch { node, memory, cell, span }) =
+        clash.expect("the arbiter found a contested cell");
+    let name = &world.program().memories[memory.index()].name;
+    let message = format!(
+        "processors {earlier} and {node} both {verb} `{name}[{cell}]`, which {rule} forbids"
+    );
+    world.fault(span, Some(earlier), message, hint)
+}
+
+fn check_common(world: &World, effects: &Effects) -> Outcome {
+    let mut words = Vec::new();
+    for write in &effects.cell_writes {
+        words.extend(write.words.iter().map(|&(node, cell, word)| {
+            ((write.memory, cell, write.column), node, word, write.span)
+        }));
+    }
+    // A processor's last write to a word is the one that counts.
+    words.reverse();
+    words.sort_by_key(|&(place, node, ..)| (place, node));
+    words.dedup_by_key(|&mut (place, node, ..)| (place, node));
+    let Some(pair) = words.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].2 != pair[1].2)
+    else {
+        return Ok(());
+    };
+    let (((memory, cell, _), first, ..), (_, second, _, span)) = (pair[0], pair[1]);
+    let name = &world.program().memories[memory.index()].name;
+    let message = format!(
+        "processors {first} and {second} write different values to `{name}[{cell}]`, which common CRCW forbids"
+    );
+    Err(world.fault(
+        span,
+        Some(first),
+        message,
+        "write the same value, or use `access: arbitrary` or `priority`",
+    ))
+}
+
+/// The processors that read or wrote, none of which may have done either twice.
+fn count_work(world: &World, effects: &Effects) -> Outcome<u64> {
+    let mut nodes = Vec::new();
+    for (touches, writing) in [(distinct(reads(effects)), false), (distinct(writes(effects)), true)]
+    {
+        if let Some(pair) = touches.windows(2).find(|pair| pair[0].node == pair[1].node) {
+            let (message, hint) = Cause::SecondAccess { writing }.explain(world.program());
+            let node = pair[1].node;
+            return Err(world.fault(
+                pair[1].span,
+                Some(node),
+                format!("{message}, at processor {node}"),
+                hint,
+            ));
+        }
+        nodes.extend(touches.iter().map(|touch| touch.node));
+    }
+    nodes.sort_unstable();
+    nodes.dedup();
+    Ok(nodes.len() as u64)
+}

@@ -1,0 +1,111 @@
+//! Evaluating what messages ask for: the links of hops, and priorities.
+
+use super::Router;
+use super::plan::Motion;
+use super::rank::Rank;
+use super::traveller::{Ranked, Traveller};
+use crate::ir::Word;
+use crate::machine::rules::{Batch, Effects, Offers};
+use crate::machine::state::World;
+use crate::machine::state::fault::Outcome;
+
+impl Router {
+    /// Chooses the link of every `hop`, and takes note of the offers for the next step.
+    pub fn choose_hops(&mut self, world: &mut World) -> Outcome {
+        let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
+        if !self.hopping.is_empty() {
+            let mut effects = world.effects();
+            self.hopping.drain(|site, packets| {
+                let site = travellers.sites[site].clone();
+                let Motion::Hop(kernel) = &site.at.motion else { return };
+                Batch::with(|batch| {
+                    travellers.load(batch, kernel, &site, packets);
+                    batch.run(kernel, &mut world.env(&routes[site.route].offers, &mut effects));
+                    for ((&packet, &link), &far) in
+                        packets.iter().zip(batch.output(kernel, 0)).zip(batch.output(kernel, 1))
+                    {
+                        let traveller = &mut travellers[packet];
+                        traveller.set_link(link as u32);
+                        traveller.target = far as u32;
+                        traveller.left = 1;
+                    }
+                });
+                asking.extend(packets);
+            });
+            world.settle(&mut effects)?;
+        }
+        for position in 0..self.routes.running.len() {
+            let index = self.routes.running[position];
+            let route = &mut self.routes[index];
+            if route.is_offering() {
+                route.offers = world.offers(&route.plan.offers, &route.plan.route.domain)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sees to it that the traveller has a rank once [`Self::rank`] has been called.
+    #[inline]
+    pub fn need_rank(&mut self, packet: u32) {
+        let Traveller { ranked: Ranked::No, site, left, .. } = self.travellers[packet] else {
+            return;
+        };
+        let by_left = Rank::of([left.into()].into_iter());
+        if self.travellers.sites[site as usize].at.priority.is_left && by_left.is_exact() {
+            self.travellers[packet].rank = by_left;
+        } else {
+            self.scratch.unranked.push(site, packet);
+        }
+        self.travellers[packet].ranked = Ranked::Here;
+    }
+
+    pub fn rank(&mut self, world: &World) -> Outcome {
+        let (travellers, mut effects) = (&mut self.travellers, Effects::default());
+        self.scratch.unranked.drain(|site, packets| {
+            let site = travellers.sites[site].clone();
+            let (priority, farthest) = (&site.at.priority, Word::from(site.plan.map.diameter));
+            let (kernel, slopes) =
+                (&priority.kernel, priority.slopes.as_ref().filter(|_| site.rank_holds));
+            Batch::with(|batch| {
+                travellers.load(batch, kernel, &site, packets);
+                batch.set(
+                    kernel,
+                    priority.left,
+                    packets.iter().map(|&packet| travellers[packet].left.into()),
+                );
+                batch.run(kernel, &mut world.read_only_env(Offers::NONE, &mut effects));
+                let columns: Vec<&[Word]> =
+                    (0..priority.parts).map(|part| batch.output(kernel, part)).collect();
+                for (lane, &packet) in packets.iter().enumerate() {
+                    let (parts, traveller) =
+                        (columns.iter().map(|column| column[lane]), &mut travellers[packet]);
+                    let at = |left: Word, slopes: &[Word]| {
+                        let more = left - Word::from(traveller.left);
+                        Rank::of(
+                            parts
+                                .clone()
+                                .zip(slopes)
+                                .map(|(part, slope)| part.saturating_add(slope * more)),
+                        )
+                    };
+                    if let Some((last, first)) =
+                        slopes.map(|slopes| (at(0, slopes), at(farthest, slopes)))
+                        && last.is_exact()
+                        && first.is_exact()
+                    {
+                        (traveller.rank, traveller.ranked) = (last, Ranked::Throughout);
+                        continue;
+                    }
+                    traveller.rank = Rank::of(parts.clone());
+                    if !traveller.rank.is_exact() {
+                        let row = travellers.priorities.row_mut(packet, priority.parts);
+                        row.iter_mut()
+                            .zip(parts.chain(std::iter::repeat(0)))
+                            .for_each(|(word, part)| *word = part);
+                    }
+                }
+            });
+        });
+        world.check(&effects)
+    }
+}

@@ -1,0 +1,160 @@
+//! What may change while a message waits, and so what has to be evaluated again.
+//!
+//! A link, priority or condition that no running route can affect is evaluated once. If another
+//! branch then changes something that it reads, everything of the kind is reconsidered.
+
+use super::Router;
+use super::plan::Motion;
+use super::traveller::Ranked;
+use crate::ir::{FieldId, QueueId, RegisterId, Uses, Word};
+use crate::machine::state::World;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Covers every route since the router was last idle.
+#[derive(Clone, Debug, Default)]
+pub struct Changing {
+    /// Whether it matters in which order the messages at one processor run on.
+    pub is_ordered: bool,
+    pub fields: BTreeSet<FieldId>,
+    /// Whether a message's columns may be changed by another.
+    pub columns: bool,
+    /// The queues in which messages travel.
+    pub carried: BTreeSet<QueueId>,
+    /// The queues whose lengths the running routes read, and those of which they read more.
+    pub counted: BTreeSet<QueueId>,
+    pub visited: BTreeSet<QueueId>,
+    /// The most words of a message on a link, and of a packet at a processor.
+    pub link_words: u32,
+    pub packet_words: u32,
+    /// Whether the link of a `hop` depends on something that another branch can change.
+    pub may_rechoose: bool,
+    /// Read by links, priorities and conditions; the registers with the values last seen.
+    relied_fields: BTreeSet<FieldId>,
+    relied_registers: BTreeMap<RegisterId, Word>,
+    /// Whether what was evaluated once may be out of date.
+    is_stale: bool,
+}
+
+impl Changing {
+    /// Whether an expression keeps its value at a processor, `now` aside.
+    fn spares(&self, uses: &Uses) -> bool {
+        let unsteady = uses.random || uses.across || self.columns || !uses.queues_read.is_empty();
+        !unsteady && uses.fields_read.is_disjoint(&self.fields)
+    }
+
+    /// Whether code with these uses may change something that was evaluated once.
+    pub fn is_upset_by(&self, uses: &Uses) -> bool {
+        (uses.edits_packets && self.is_seen_by(uses))
+            || !uses.fields_written.is_disjoint(&self.relied_fields)
+    }
+
+    /// Whether code with these uses can see the packets under way.
+    pub fn is_seen_by(&self, uses: &Uses) -> bool {
+        !uses.queues_read.is_disjoint(&self.carried)
+    }
+
+    pub fn upset(&mut self) {
+        self.is_stale = true;
+    }
+}
+
+impl Router {
+    /// Classifies the stops of a route that starts, and of the others if it changes their prospects.
+    pub fn take_account_of(&mut self, world: &World, started: usize) {
+        let (changing, plan) = (&mut self.changing, &self.routes[started].plan);
+        let before = (changing.fields.len(), changing.columns);
+        changing.is_ordered |= plan.is_ordered();
+        changing.fields.extend(&plan.uses.fields_written);
+        changing.columns |= plan.edits_others();
+        changing.carried.insert(plan.route.queue);
+        changing.counted.extend(&plan.counted);
+        changing.visited.extend(&plan.visited);
+        changing.link_words =
+            plan.stops.iter().map(|stage| stage.words).fold(changing.link_words, u32::max);
+        changing.packet_words = changing.packet_words.max(plan.columns);
+        for uses in
+            plan.stops.iter().flat_map(|stage| [&stage.way_uses, &stage.priority.kernel.uses])
+        {
+            changing.relied_fields.extend(&uses.fields_read);
+            for &register in &uses.registers {
+                changing
+                    .relied_registers
+                    .entry(register)
+                    .or_insert(world.state.registers[register.index()]);
+            }
+        }
+        let mut hops = plan.stops.iter().filter(|stage| matches!(stage.motion, Motion::Hop(_)));
+        changing.may_rechoose |= hops
+            .any(|hop| !hop.way_uses.fields_read.is_empty() || !hop.way_uses.registers.is_empty());
+        let grown = before != (changing.fields.len(), changing.columns);
+        for &index in if grown { &self.routes.running } else { std::slice::from_ref(&started) } {
+            let route = &self.routes[index];
+            for site in &mut self.travellers.sites[route.first_site..][..route.plan.stops.len()] {
+                let (stage, ranking) = (&site.at, &site.at.priority.kernel.uses);
+                let timeless = !stage.way_uses.now || matches!(stage.motion, Motion::Wait { .. });
+                let way_holds = match stage.motion {
+                    Motion::Toward(_) => true,
+                    _ => timeless && changing.spares(&stage.way_uses),
+                };
+                let rank_holds = !ranking.now && changing.spares(ranking);
+                changing.is_stale |= index != started
+                    && (way_holds, rank_holds) != (site.way_holds, site.rank_holds);
+                (site.way_holds, site.rank_holds) = (way_holds, rank_holds);
+            }
+        }
+    }
+
+    /// A route has finished: the queues that only it read are free to go fast again.
+    pub fn stop_watching(&mut self) {
+        let plans = || self.routes.under_way().map(|route| &route.plan);
+        self.changing.counted = plans().flat_map(|plan| &plan.counted).copied().collect();
+        self.changing.visited = plans().flat_map(|plan| &plan.visited).copied().collect();
+        if self.routes.running.is_empty() {
+            self.changing = Changing::default();
+        }
+    }
+
+    /// Whether what was evaluated once may be out of date.
+    pub fn is_stale(&mut self, world: &World) -> bool {
+        let changing = &mut self.changing;
+        for (register, seen) in &mut changing.relied_registers {
+            let value = world.state.registers[register.index()];
+            changing.is_stale |= std::mem::replace(seen, value) != value;
+        }
+        changing.is_stale
+    }
+
+    /// Forgets all that was evaluated once. Conditions are tested after step `step`. No executor may
+    /// hold a message.
+    pub fn reconsider(&mut self, world: &World, step: u64) {
+        // The rules of this step have yet to make their changes.
+        self.changing.is_stale = world.stepping;
+        self.bring_alarms_forward(step);
+        let mut waiters = std::mem::take(&mut self.asking);
+        self.link_queues
+            .drain(..)
+            .for_each(|(_, queue)| waiters.extend(queue.waiters().iter().map(|bid| bid.packet)));
+        waiters.into_iter().for_each(|packet| self.ask_again(packet));
+        for packet in
+            self.debts.messages().chain(self.crossing.iter().map(|crossing| crossing.packet))
+        {
+            self.travellers[packet].ranked = Ranked::No;
+        }
+    }
+
+    /// Has a message choose its link and be ranked afresh in the next step.
+    #[inline]
+    pub fn ask_again(&mut self, packet: u32) {
+        self.travellers[packet].ranked = Ranked::No;
+        self.ask(packet);
+    }
+
+    /// Has a message ask for a link in the next step.
+    #[inline]
+    pub fn ask(&mut self, packet: u32) {
+        match self.travellers.site(packet).at.motion {
+            Motion::Hop(_) => self.hopping.push(self.travellers[packet].site, packet),
+            _ => self.asking.push(packet),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! A route, compiled: its kernels, and what is known about each place where a message can stop.
+
+use super::rank::Slope;
+use super::stuck;
+use crate::ir::Map;
+use crate::ir::{
+    Binary, Expr, Leg, LocalId, Node, Program, QueueId, Route, Span, Stmt, Travel, Uses, Way, Word,
+};
+use crate::ir::{Needs, Op, OpId, Variable, slope};
+use crate::machine::rules::{Kernel, Stop, Uniform};
+use std::sync::Arc;
+
+pub struct RoutePlan {
+    pub op: OpId,
+    pub needs: Needs,
+    pub route: Route,
+    pub span: Span,
+    pub map: Arc<Map>,
+    pub itinerary: Kernel,
+    /// One for each of the itinerary's stops.
+    pub stops: Vec<Arc<StopPlan>>,
+    pub lasting: Option<Uniform>,
+    pub bundle_size: Option<Uniform>,
+    pub offers: Vec<(Expr, Kernel)>,
+    /// Gives the filter.
+    pub filter: Option<Kernel>,
+    /// Gives the keys of bundles.
+    pub keys: Option<Kernel>,
+    /// What the itinerary and the offers touch.
+    pub uses: Uses,
+    /// The queues whose lengths they read once packets have set out, and those of which they read more.
+    pub counted: Vec<QueueId>,
+    pub visited: Vec<QueueId>,
+    /// Whether, once packets have set out, their code draws nothing and looks at no queue or neighbour.
+    pub is_foreseeable: bool,
+    /// The words in a packet.
+    pub columns: u32,
+    /// All that its start may touch.
+    pub starting: Uses,
+}
+
+pub struct StopPlan {
+    pub span: Span,
+    pub motion: Motion,
+    /// The words on a link that a message crosses from here.
+    pub words: u32,
+    pub priority: Priority,
+    /// What the link of a `hop` or the condition of a `wait` reads.
+    pub way_uses: Uses,
+    /// Whether a message that stops here is in a loop without an exit.
+    pub endless: bool,
+}
+
+pub enum Motion {
+    /// The start of a `copy` block, where nothing stays.
+    Copy,
+    Toward(Vec<Leg>),
+    /// Gives the link and its far end.
+    Hop(Kernel),
+    Wait {
+        condition: Kernel,
+        timers: Option<Box<Timers>>,
+    },
+}
+
+pub struct Priority {
+    pub kernel: Kernel,
+    pub left: LocalId,
+    pub parts: usize,
+    pub is_left: bool,
+    /// Present if each part is a multiple of `left`, plus something that is the same at every
+    /// processor. Such a priority is evaluated once for a whole `toward`.
+    pub slopes: Option<Vec<Word>>,
+    pub slope: Slope,
+}
+
+/// The comparisons through which alone a condition depends on `now`. As long as none of them
+/// changes, a waiting message can sleep.
+pub struct Timers {
+    /// Gives both sides of each comparison.
+    pub sides: Kernel,
+    /// By how much the left side gains on the right in each step.
+    pub gains: Vec<Word>,
+}
+
+impl RoutePlan {
+    pub fn new(program: &Program, op: &Op, route: &Route) -> Self {
+        let span = op.span;
+        let itinerary = Kernel::itinerary(route);
+        let mut handles = vec![route.packet];
+        let code = route.body.iter().map(Node::Stmt).chain(route.offers.iter().map(Node::Expr));
+        for node in code.clone() {
+            node.walk(&mut |node| {
+                if let Node::Stmt(Stmt::Copy { packet, .. }) = node {
+                    handles.push(*packet);
+                }
+            });
+        }
+        let (mut counted, mut visited) = (Vec::new(), Vec::new());
+        for node in code_under_way(route) {
+            node.walk(&mut |node| match node {
+                Node::Expr(Expr::Count(queue)) => counted.push(*queue),
+                Node::Stmt(Stmt::ForPackets { queue, .. }) | Node::Expr(Expr::Nth(queue, ..)) => {
+                    visited.push(*queue)
+                }
+                _ => {}
+            });
+        }
+        let under_way = Uses::of(code_under_way(route));
+        let columns = program.queues[route.queue.index()].columns.len();
+        let endless = stuck::endless_travels(&route.body);
+        let stage = |stop| Arc::new(StopPlan::new(stop, span, &handles, columns, &endless));
+        let keys: Vec<&Expr> = route.bundles.iter().flat_map(|bundles| &bundles.keys).collect();
+        let mut starting = Uses::of_route(route);
+        starting.queues_read.insert(route.queue);
+        Self {
+            op: op.id,
+            needs: Needs::of(op),
+            lasting: route.lasting.as_ref().map(Uniform::new),
+            bundle_size: route.bundles.as_ref().map(|bundles| Uniform::new(&bundles.size)),
+            offers: Kernel::for_offers(&route.offers),
+            route: route.clone(),
+            span,
+            map: Arc::new(Map::new(&program.topology)),
+            stops: itinerary.stops.iter().map(stage).collect(),
+            filter: route
+                .filter
+                .as_ref()
+                .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
+            keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
+            uses: Uses::of(code),
+            is_foreseeable: !under_way.random
+                && !under_way.across
+                && under_way.queues_read.is_empty(),
+            counted,
+            visited,
+            columns: columns as u32,
+            starting,
+            itinerary,
+        }
+    }
+
+    /// Whether it matters in which order the messages at one processor run on.
+    pub fn is_ordered(&self) -> bool {
+        let uses = &self.uses;
+        !uses.fields_written.is_empty() || uses.rearranges_packets || self.edits_others()
+    }
+
+    /// Whether the itinerary may change the columns of packets other than its own.
+    pub fn edits_others(&self) -> bool {
+        self.uses.edits_packets && !self.uses.queues_read.is_empty()
+    }
+}
+
+impl StopPlan {
+    fn new(
+        stop: &Stop,
+        route: Span,
+        handles: &[LocalId],
+        columns: usize,
+        endless: &[&Travel],
+    ) -> Self {
+        let travel = stop.travel.as_ref();
+        let span = travel.map_or(route, |travel| travel.span);
+        let kernel = |outputs: &[&Expr]| Kernel::for_traveller(handles, None, outputs);
+        let (motion, way) = match travel.map(|travel| &travel.way) {
+            None => (Motion::Copy, None),
+            Some(Way::Toward { axes, .. }) => (Motion::Toward(axes.clone()), None),
+            Some(Way::Hop { link }) => {
+                (Motion::Hop(Kernel::for_traveller(handles, Some((link, span)), &[])), Some(link))
+            }
+            Some(Way::Wait { condition }) => {
+                let (mut sides, mut gains) = (Vec::new(), Vec::new());
+                let timers = find_timers(condition, &mut sides, &mut gains)
+                    .map(|()| Box::new(Timers { sides: kernel(&sides), gains }));
+                (Motion::Wait { condition: kernel(&[condition]), timers }, Some(condition))
+            }
+        };
+        let parts: Vec<&Expr> = travel.iter().flat_map(|travel| &travel.priority).collect();
+        let left = travel.map_or(handles[0], |travel| travel.left);
+        let priority = kernel(&parts);
+        let uses = &priority.uses;
+        let placed =
+            uses.here || uses.now || !uses.fields_read.is_empty() || !uses.queues_read.is_empty();
+        let slopes =
+            parts.iter().map(|part| slope(part, Variable::Local(left))).collect::<Option<Vec<_>>>();
+        let slopes =
+            slopes.filter(|slopes| !placed && slopes.iter().skip(3).all(|&slope| slope == 0));
+        Self {
+            span,
+            words: (columns + stop.live.len() + usize::from(matches!(motion, Motion::Toward(_))))
+                as u32,
+            motion,
+            priority: Priority {
+                kernel: priority,
+                left,
+                parts: parts.len(),
+                is_left: parts == [&Expr::Local(left)],
+                slope: Slope::of(slopes.as_deref().unwrap_or_default()),
+                slopes,
+            },
+            way_uses: Uses::of_exprs(way),
+            endless: travel.is_some_and(|travel| endless.contains(&travel)),
+        }
+    }
+}
+
+/// The code that may run after the route's start, when all packets are still in their places.
+fn code_under_way(route: &Route) -> Vec<Node<'_>> {
+    let travels = |it| Node::Stmt(it).any(|node| matches!(node, Node::Stmt(Stmt::Travel(_))));
+    let rest = &route.body[route.body.iter().position(travels).unwrap_or(route.body.len())..];
+    let (priority, rest) = match rest {
+        [Stmt::Travel(Travel { way: Way::Toward { .. }, priority, .. }), rest @ ..] => {
+            (&priority[..], rest)
+        }
+        _ => (&[][..], rest),
+    };
+    priority
+        .iter()
+        .chain(&route.offers)
+        .map(Node::Expr)
+        .chain(rest.iter().map(Node::Stmt))
+        .collect()
+}
+
+fn find_timers<'a>(expr: &'a Expr, sides: &mut Vec<&'a Expr>, gains: &mut Vec<Word>) -> Option<()> {
+    if !Node::Expr(expr).any(|node| matches!(node, Node::Expr(Expr::Now))) {
+        return Some(());
+    }
+    if let Expr::Binary(Binary::Lt | Binary::Le | Binary::Eq | Binary::Ne, a, b, _) = expr
+        && let Some((rise, other)) = slope(a, Variable::Now).zip(slope(b, Variable::Now))
+    {
+        sides.extend([&**a, &**b]);
+        gains.push(rise - other);
+        return Some(());
+    }
+    let operands = match expr {
+        Expr::Unary(_, a, _) => vec![a],
+        Expr::Binary(_, a, b, _) => vec![a, b],
+        Expr::If(a, b, c) => vec![a, b, c],
+        _ => return None,
+    };
+    operands.into_iter().try_for_each(|operand| find_timers(operand, sides, gains))
+}

@@ -1,0 +1,243 @@
+//! Running itineraries from one travel to the next.
+//!
+//! Messages at one processor must run one after the other, but those at different processors
+//! cannot affect each other. So the first at every processor run together, then the second, and so on.
+
+use super::Router;
+use super::plan::Motion;
+use super::traveller::{BySite, Ranked, Traveller};
+use crate::ir::{Ports, Word};
+use crate::machine::base::tasks::warm;
+use crate::machine::rules::{BATCH, Batch, Copied, Effects, LANES, Offers};
+use crate::machine::state::World;
+use crate::machine::state::fault::{Failure, Outcome};
+
+/// What the messages that run on at one time have done so far.
+struct Done {
+    effects: Effects,
+    /// With their routes.
+    copies: Vec<(usize, Copied)>,
+}
+
+impl Router {
+    /// Runs on `packets`, and then their copies; from the top, if `starting` names their route.
+    pub fn run(
+        &mut self,
+        world: &mut World,
+        packets: &mut Vec<u32>,
+        mut starting: Option<usize>,
+    ) -> Outcome {
+        let mut done = Done { effects: world.effects(), copies: Vec::new() };
+        while !packets.is_empty() {
+            let later =
+                if self.changing.is_ordered { self.take_turns(world, packets) } else { Vec::new() };
+            self.run_together(world, packets, starting, &mut done);
+            for turn in later.chunk_by(|a, b| a.0 == b.0) {
+                packets.clear();
+                packets.extend(turn.iter().map(|&(_, packet)| packet));
+                self.run_together(world, packets, starting, &mut done);
+            }
+            world.settle(&mut done.effects)?;
+            packets.clear();
+            packets.extend(
+                done.copies.drain(..).map(|(route, copy)| self.admit_copy(world, route, copy)),
+            );
+            starting = None;
+        }
+        self.put_to_sleep(world);
+        Ok(())
+    }
+
+    /// Leaves in `packets` those that are alone at their processors, and returns the others in
+    /// order, each with its turn.
+    fn take_turns(&mut self, world: &World, packets: &mut Vec<u32>) -> Vec<(u32, u32)> {
+        let (travellers, marks) = (&self.travellers, &mut self.scratch.marks);
+        marks.resize(world.state.packets.loads.len().div_ceil(64), [0; 2]);
+        let nodes: Vec<u32> = packets.iter().map(|&packet| travellers[packet].node).collect();
+        for &node in &nodes {
+            let ([once, twice], bit) = (&mut marks[node as usize / 64], 1 << (node % 64));
+            *twice |= *once & bit;
+            *once |= bit;
+        }
+        let (mut crowded, mut at) = (Vec::new(), nodes.iter());
+        packets.retain(|&packet| {
+            let node =
+                at.next().filter(|&node| marks[*node as usize / 64][1] >> (node % 64) & 1 == 1);
+            crowded.extend(node.map(|&node| {
+                (u64::from(node) << 32 | u64::from(travellers[packet].serial), packet)
+            }));
+            node.is_none()
+        });
+        nodes.iter().for_each(|&node| marks[node as usize / 64] = [0; 2]);
+        crowded.sort_unstable();
+        let crowds = crowded.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32);
+        let mut turns: Vec<_> =
+            crowds.flat_map(|crowd| (0..).zip(crowd.iter().map(|&(_, packet)| packet))).collect();
+        turns.sort_by_key(|&(turn, _)| turn);
+        turns
+    }
+
+    /// Runs messages that cannot affect each other.
+    fn run_together(
+        &mut self,
+        world: &mut World,
+        packets: &[u32],
+        starting: Option<usize>,
+        done: &mut Done,
+    ) {
+        let [mut ready, mut again] = std::mem::take(&mut self.scratch.ready);
+        Batch::with(|batch| {
+            if let Some(route) = starting {
+                let plan = self.routes[route].plan.clone();
+                for packets in packets.chunks(BATCH.get()) {
+                    batch.begin(
+                        &plan.itinerary,
+                        packets.iter().map(|&packet| self.travellers[packet].node),
+                    );
+                    batch.set(
+                        &plan.itinerary,
+                        plan.route.packet,
+                        packets.iter().map(|&packet| packet.into()),
+                    );
+                    batch.run(&plan.itinerary, &mut world.env(Offers::NONE, &mut done.effects));
+                    self.note_stops(world, route, batch, packets, done, &mut ready);
+                }
+            } else {
+                packets.iter().for_each(|&packet| ready.push(self.travellers[packet].site, packet));
+            }
+            // A `toward` for the processor where the message stands takes no time.
+            let mut rounds = 0;
+            while !ready.is_empty() {
+                rounds += 1;
+                let overdue = world.settings.overdue(rounds);
+                ready.drain(|site, packets| {
+                    let site = self.travellers.sites[site].clone();
+                    if let Some(cause) = overdue.clone() {
+                        let (node, packet) = (self.travellers[packets[0]].node, Some(packets[0]));
+                        return done.effects.failures.push(Failure {
+                            node,
+                            packet,
+                            span: site.at.span,
+                            cause,
+                        });
+                    }
+                    self.travellers.load(batch, &site.plan.itinerary, &site, packets);
+                    batch.resume(
+                        &site.plan.itinerary,
+                        site.stop,
+                        &mut world.env(Offers::NONE, &mut done.effects),
+                    );
+                    self.note_stops(world, site.route, batch, packets, done, &mut again);
+                });
+                std::mem::swap(&mut ready, &mut again);
+            }
+        });
+        self.scratch.ready = [ready, again];
+    }
+
+    /// Sends each lane of a batch that has run to wherever it is dealt with next.
+    fn note_stops(
+        &mut self,
+        world: &mut World,
+        route: usize,
+        batch: &mut Batch,
+        packets: &[u32],
+        done: &mut Done,
+        again: &mut BySite,
+    ) {
+        done.copies.extend(batch.copies.drain(..).map(|copy| (route, copy)));
+        let (plan, first_site) = (self.routes[route].plan.clone(), self.routes[route].first_site);
+        let (kernel, mut ended) = (&plan.itinerary, [true; LANES]);
+        for lanes in batch.stopped.chunk_by(|a, b| a.1 == b.1) {
+            let stop = lanes[0].1 as usize;
+            let (stage, live, site) =
+                (&plan.stops[stop], &kernel.stops[stop].live, (first_site + stop) as u32);
+            for (index, &local) in live.iter().enumerate() {
+                let value = batch.locals(kernel, local);
+                for &(lane, _) in lanes {
+                    self.travellers.locals.row_mut(packets[lane as usize], live.len())[index] =
+                        value(lane as usize);
+                }
+            }
+            self.routes[route].is_doomed |= stage.endless;
+            if !plan.uses.queues_written.is_empty() {
+                let queues = lanes
+                    .iter()
+                    .filter_map(|&(lane, _)| world.state.packets.queue(packets[lane as usize]));
+                self.changing.carried.extend(queues.filter(|&queue| queue != plan.route.queue));
+            }
+            let targets: &[Word] = batch.output(kernel, 0);
+            for &(lane, _) in lanes {
+                let packet = packets[lane as usize];
+                let traveller = &mut self.travellers[packet];
+                (traveller.site, traveller.ranked, ended[lane as usize]) =
+                    (site, Ranked::No, false);
+                match stage.motion {
+                    Motion::Toward(_) => {
+                        let node = traveller.node;
+                        traveller.target = targets[lane as usize] as u32;
+                        match self.travellers.reach(packet, node, &plan.map) {
+                            true => again.push(site, packet),
+                            false => self.asking.push(packet),
+                        }
+                    }
+                    Motion::Hop(_) => self.hopping.push(site, packet),
+                    Motion::Wait { .. } | Motion::Copy => self.scratch.drowsy.push(site, packet),
+                }
+            }
+        }
+        if batch.stopped.len() < packets.len() {
+            self.end(
+                world,
+                route,
+                packets.iter().zip(ended).filter(|&(_, ended)| ended).map(|(&packet, _)| packet),
+            );
+        }
+    }
+
+    fn end(&mut self, world: &mut World, route: usize, ended: impl Iterator<Item = u32> + Clone) {
+        let weak = world.program().topology.ports == Ports::Weak;
+        let packets = world.state.packets_mut();
+        let queue = self.routes[route].plan.route.queue;
+        warm(ended.clone().map(|packet| packets.count(queue, self.travellers[packet].node) as u32));
+        for packet in ended {
+            if weak {
+                self.debts.end(
+                    route,
+                    packet,
+                    &self.travellers[packet],
+                    self.travellers.size(packet),
+                );
+            }
+            packets.routed[packet as usize] = false;
+            packets.list_again(packet);
+            if !self.travellers.followers.is_empty() {
+                let followers = self.travellers.followers.remove(&packet).into_iter().flatten();
+                followers.for_each(|follower| packets.routed[follower as usize] = false);
+            }
+            self.routes[route].under_way -= 1;
+        }
+    }
+
+    fn admit_copy(
+        &mut self,
+        world: &mut World,
+        route: usize,
+        Copied { packet, stop, locals }: Copied,
+    ) -> u32 {
+        let weak = world.program().topology.ports == Ports::Weak;
+        let packets = world.state.packets_mut();
+        packets.routed[packet as usize] = true;
+        let (serial, node) = (packets.serial[packet as usize], packets.node(packet));
+        let site = (self.routes[route].first_site + stop) as u32;
+        self.travellers.make_room(packets.handles());
+        self.travellers[packet] = Traveller::new(serial, node, site);
+        self.travellers.locals.row_mut(packet, locals.len())[..locals.len()]
+            .copy_from_slice(&locals);
+        self.routes[route].under_way += 1;
+        if weak {
+            self.debts.set_out(route, packet, &self.travellers[packet], 1);
+        }
+        packet
+    }
+}

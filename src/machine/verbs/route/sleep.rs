@@ -1,0 +1,90 @@
+//! Messages at a `wait`. Only those whose condition may change at any step are tested at every step.
+
+use super::Router;
+use super::plan::Motion;
+use crate::ir::Word;
+use crate::machine::rules::{Batch, Effects, Offers};
+use crate::machine::state::World;
+use std::collections::BTreeMap;
+
+/// No run lasts this long: a message that would wake later never does, unless something changes.
+pub const NEVER: u64 = 1 << 60;
+
+#[derive(Clone, Default)]
+pub struct Sleepers {
+    /// By the step after which they are tested again.
+    pub by_alarm: BTreeMap<u64, Vec<u32>>,
+    /// Changes whenever one comes or goes.
+    pub version: u64,
+}
+
+impl Sleepers {
+    pub fn messages(&self) -> impl Iterator<Item = u32> + '_ {
+        self.by_alarm.values().flatten().copied()
+    }
+
+    pub fn clear(&mut self) {
+        self.by_alarm.clear();
+        self.version += 1;
+    }
+}
+
+impl Router {
+    /// Sets the alarms of the messages that have just stopped at a `wait`.
+    pub fn put_to_sleep(&mut self, world: &World) {
+        if !self.scratch.drowsy.is_empty() {
+            self.sleepers.version += 1;
+        }
+        let (travellers, sleepers, now) =
+            (&self.travellers, &mut self.sleepers.by_alarm, world.state.now);
+        self.scratch.drowsy.drain(|site, packets| {
+            let site = &travellers.sites[site];
+            let timers = match &site.at.motion {
+                Motion::Wait { timers: Some(timers), .. } if site.way_holds => timers,
+                _ => return sleepers.entry(now + 1).or_default().extend(packets),
+            };
+            Batch::with(|batch| {
+                let mut effects = Effects::default();
+                travellers.load(batch, &timers.sides, site, packets);
+                batch.run(&timers.sides, &mut world.read_only_env(Offers::NONE, &mut effects));
+                // The condition itself may have guarded against the failure.
+                if !effects.failures.is_empty() {
+                    return sleepers.entry(now + 1).or_default().extend(packets);
+                }
+                for (lane, &packet) in packets.iter().enumerate() {
+                    let side = |index| batch.output(&timers.sides, index)[lane];
+                    let steps = (0..)
+                        .zip(&timers.gains)
+                        .map(|(k, &gain)| steps_unchanged(side(2 * k), side(2 * k + 1), gain));
+                    let alarm =
+                        steps.min().map_or(NEVER, |steps| now.saturating_add(steps).min(NEVER));
+                    sleepers.entry(alarm).or_default().push(packet);
+                }
+            });
+        });
+    }
+
+    /// Adds the messages whose conditions are due for a test to those that run on.
+    pub fn wake(&mut self, now: u64) {
+        while let Some(due) = self.sleepers.by_alarm.first_entry().filter(|due| *due.key() <= now) {
+            self.arrived.append(&mut due.remove());
+            self.sleepers.version += 1;
+        }
+    }
+
+    /// Has every condition tested after step `step`.
+    pub fn bring_alarms_forward(&mut self, step: u64) {
+        let all: Vec<u32> =
+            std::mem::take(&mut self.sleepers.by_alarm).into_values().flatten().collect();
+        self.sleepers.by_alarm.extend((!all.is_empty()).then_some((step, all)));
+    }
+}
+
+/// After how many steps `a` and `b` first compare otherwise than now, if `a` gains `gain` in each.
+fn steps_unchanged(a: Word, b: Word, gain: Word) -> u64 {
+    match (a.cmp(&b), gain.cmp(&0)) {
+        (_, gaining) if gaining.is_eq() => NEVER,
+        (order, gaining) if order == gaining => NEVER,
+        _ => a.abs_diff(b).div_ceil(gain.unsigned_abs()).max(1),
+    }
+}

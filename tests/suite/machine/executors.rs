@@ -1,0 +1,92 @@
+//! What runs each kind of program, as `--profile` tells. A fast path that always refused would give
+//! the right results too, so these show that each really runs.
+
+use crate::support::Folder;
+use serde_json::Value;
+
+const PACKETS: &str = "record Packet { dest: node }\ninput queue q: Packet = pattern(\"random\")";
+const KEYS: &str = "input var x: int = pattern(\"random\")";
+
+/// The profile of a program, by line.
+fn profile(machine: &str, state: &str, code: &str) -> Vec<Value> {
+    let source = format!("use \"std/line\"\nmachine {machine}\n{state}\n{code}\n");
+    let report = Folder::new().write("it.mesh", source).report("it.mesh --profile");
+    report["profile"].as_array().unwrap().clone()
+}
+
+/// The profile's first line whose code holds `text`.
+#[track_caller]
+fn line<'a>(profile: &'a [Value], text: &str) -> &'a Value {
+    let is_it = |line: &&Value| {
+        line["code"].as_str().unwrap().contains(text) && !line["executor"].is_null()
+    };
+    profile.iter().find(is_it).unwrap_or_else(|| panic!("no `{text}` in {profile:#?}"))
+}
+
+#[track_caller]
+fn runs_as(machine: &str, state: &str, code: &str, verb: &str, way: (&str, Option<&str>)) {
+    let profile = profile(machine, state, code);
+    let line = line(&profile, verb);
+    assert_eq!((line["executor"].as_str().unwrap(), line["reason"].as_str()), way, "{code}");
+}
+
+#[test]
+fn routes() {
+    let route = |machine, body: &str, way| {
+        runs_as(machine, PACKETS, &format!("route p in q {{ {body} }}"), "route", way)
+    };
+    route("mesh(16, 16)", "toward p.dest", ("whole route", None));
+    route("hypercube(8)", "toward p.dest", ("whole route", None));
+    route("torus(9, 9)", "wait while now < p.dest % 5; toward p.dest", ("whole route", None));
+    route("mesh(16, 16)", "toward p.dest; p.dest = 0", ("belts", Some("it changes a packet")));
+    route("mesh(16, 16)", "toward 0; toward p.dest", ("belts", Some("it travels more than once")));
+    route(
+        "hypercube(4, ports: one)",
+        "toward p.dest",
+        ("stepping", Some("the machine has one port")),
+    );
+}
+
+#[test]
+fn steps() {
+    let rule = "repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}";
+    runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));
+    let jump = "shared m[64]: int\nrepeat 9 {\nstep { m[id] = m[x] }\n}";
+    runs_as("pram(64, access: crew)", KEYS, jump, "step", ("stencil", None));
+    runs_as(
+        "pram(64)",
+        KEYS,
+        jump,
+        "step",
+        ("stepping", Some("its reads must be checked against EREW")),
+    );
+    let alone = Some("it is not in a long enough loop, outside any `together`");
+    runs_as("mesh(16, 16)", KEYS, "step { x += 1 }", "step", ("stepping", alone));
+}
+
+#[test]
+fn exchanges() {
+    runs_as("mesh(64)", KEYS, "sort_line(x)", "exchange", ("deferred exchanges", None));
+    let meeting = "for t in 0..64 {
+        exchange(x, link: pair_link(t), low: leads_pair(t), meet: (lo, hi) => { hi += 1 })
+    }";
+    runs_as("mesh(1024)", KEYS, meeting, "exchange", ("stencil", None));
+}
+
+#[test]
+fn a_refusal_names_the_line_to_blame() {
+    let code = "var seen = 0\nroute p in q {\ntoward p.dest\nseen += 1\n}";
+    let profile = profile("mesh(8, 8)", PACKETS, code);
+    let route = line(&profile, "route");
+    assert_eq!(route["line"], 6);
+    assert_eq!(route["reason"], "it changes a variable");
+    assert_eq!(route["reason_at"], "it.mesh:8");
+}
+
+#[test]
+fn the_readable_profile_gives_the_executor_and_the_reason() {
+    crate::support::mesh("run adaptive -p n=32 --profile")
+        .exits(0)
+        .prints("belts")
+        .prints("no faster, because");
+}
