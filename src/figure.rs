@@ -67,6 +67,11 @@ impl Figure {
         figures
     }
 
+    /// Whether it is one of the machine's counts over the whole run.
+    pub fn is_total(&self) -> bool {
+        self.rank() == 0
+    }
+
     /// Orders figures by kind, the most used first.
     pub fn rank(&self) -> u8 {
         match self {

@@ -1,3 +1,4 @@
+use meshlang::cli::count_memory;
 use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::Write;
@@ -5,6 +6,7 @@ use std::process::ExitCode;
 
 /// mimalloc, which asks for huge pages: large runs otherwise spend much of their time in page
 /// faults. When memory runs out it ends the process with an explanation, where Rust would abort.
+/// It also keeps the memory limit of `mesh grade`.
 struct Allocator;
 
 #[global_allocator]
@@ -29,18 +31,22 @@ fn granted(block: *mut u8) -> *mut u8 {
 // SAFETY: every call goes to mimalloc unchanged, and returns its result or not at all.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count_memory(layout.size() as isize);
         granted(unsafe { MiMalloc.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count_memory(layout.size() as isize);
         granted(unsafe { MiMalloc.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        count_memory(size as isize - layout.size() as isize);
         granted(unsafe { MiMalloc.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        count_memory(-(layout.size() as isize));
         unsafe { MiMalloc.dealloc(block, layout) }
     }
 }

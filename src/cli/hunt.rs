@@ -62,6 +62,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
         all: args.all,
         maximize: args.maximize.clone(),
         budget: args.budget,
+        shrinking_budget: None,
         pattern: options.pattern.clone(),
         seed: options.seed,
         max_steps: options.max_steps,

@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod fmt;
+mod grade;
 mod hunt;
 mod import;
 mod list;
@@ -17,6 +18,8 @@ mod sweep;
 mod test;
 mod verify;
 mod view;
+
+pub use crate::tools::grade::limits::count_memory;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -35,6 +38,7 @@ enum Command {
     Sweep(sweep::Args),
     Verify(verify::Args),
     Hunt(hunt::Args),
+    Grade(grade::Args),
     Import(import::Args),
     Fmt(fmt::Args),
     Lsp(lsp::Args),
@@ -53,6 +57,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(args) => sweep::main(args),
         Command::Verify(args) => verify::main(args),
         Command::Hunt(args) => hunt::main(args),
+        Command::Grade(args) => grade::main(args),
         Command::Import(args) => import::main(args),
         Command::Fmt(args) => fmt::main(args),
         Command::Lsp(args) => lsp::main(args),

@@ -52,10 +52,10 @@ impl Script {
         self.path.as_deref()
     }
 
-    /// This program as a task, with the answer in that file.
-    pub fn with_answer(&self, answer: &Path) -> Result<Self, Error> {
+    /// This program as a task, with the answer in that file. `loader` finds what that imports.
+    pub fn with_answer(&self, answer: &Path, loader: check::Loader) -> Result<Self, Error> {
         let file = SourceFile { name: data::input_name(answer), text: read_source(answer)? };
-        Ok(Self { parsed: self.parsed.with_answer(file, &mut import)?, path: self.path.clone() })
+        Ok(Self { parsed: self.parsed.with_answer(file, loader)?, path: self.path.clone() })
     }
 
     /// The user's files that it was read from, imports included.

@@ -2,6 +2,7 @@
 
 pub(crate) mod completion;
 pub mod format;
+pub(crate) mod grade;
 pub(crate) mod hunt;
 pub(crate) mod lsp;
 pub(crate) mod repl;

@@ -31,7 +31,9 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn try_program(folder: &Folder, info: &str, text: &str) {
-    let name = info.split_once("file=").map_or("example.mesh", |(_, name)| name);
+    let name = info
+        .split_once("file=")
+        .map_or("example.mesh", |(_, name)| name.trim_end_matches(" wrong"));
     folder.write(name, format!("{text}\n"));
     if info.ends_with("wrong") {
         assert!(matches!(folder.mesh(&format!("run {name}")).code, 1 | 2), "this runs:\n{text}");

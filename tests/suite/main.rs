@@ -7,6 +7,7 @@ mod data;
 mod docs;
 mod editors;
 mod errors;
+mod grade;
 mod hunt;
 mod hypercube;
 mod language;

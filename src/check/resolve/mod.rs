@@ -1,5 +1,6 @@
 //! Which declaration each name means. This sees all code, also what is never called or taken.
 
+mod answer;
 mod imports;
 mod overrides;
 mod words;
@@ -88,6 +89,8 @@ struct Resolver<'a> {
     deferred: bool,
     /// The modules that have been read.
     read: FxHashSet<FileId>,
+    /// What a task passes to its `open` functions.
+    handed: FxHashSet<Span>,
     result: Resolution,
 }
 
@@ -104,6 +107,7 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
         position: Span::default(),
         deferred: false,
         read: FxHashSet::from_iter([MAIN]),
+        handed: FxHashSet::default(),
         result: Resolution::default(),
     };
     resolver.library(PRELUDE);
@@ -120,6 +124,7 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
     if let Some(answer) = modules.answer {
         resolver.tops[answer.0 as usize].imports.push(&imports::TASK);
         resolver.library(answer);
+        resolver.confine_answer();
     }
     let used = resolver.result.meanings.values().filter_map(|meaning| meaning.declaration());
     resolver.result.used = used.collect();
@@ -532,6 +537,7 @@ impl<'a> Resolver<'a> {
                 let names_input =
                     matches!(meaning, Some(Meaning::Builtin(Builtin::RowsOf | Builtin::ShapeOf)));
                 self.exprs(args.iter().skip(names_input.into()).map(|arg| &arg.value));
+                self.note_handed(name.span, args);
             }
             Tuple(items) | Array(items) => self.exprs(items),
             List(generator) | Generator(generator) => self.scoped(|this| {

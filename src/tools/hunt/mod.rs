@@ -43,6 +43,7 @@ pub struct Request {
     pub all: bool,
     pub maximize: Option<String>,
     pub budget: Option<u64>,
+    pub shrinking_budget: Option<u64>,
     pub pattern: Option<String>,
     pub seed: u64,
     pub max_steps: Option<u64>,
@@ -142,8 +143,8 @@ pub fn hunt(
         let is_endless =
             best.trial.failure.is_some() && Some(best.trial.steps) >= arena.settings.max_steps;
         if !is_endless {
-            finding.shrinking_runs =
-                shrink::shrink(&arena, goal.as_ref(), &mut best, affordable / 8);
+            let budget = request.shrinking_budget.unwrap_or(affordable / 8);
+            finding.shrinking_runs = shrink::shrink(&arena, goal.as_ref(), &mut best, budget);
         }
         if best.trial.failure.is_some() {
             // An interrupt has ended the search; it must not hide what the search found.

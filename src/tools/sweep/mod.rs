@@ -19,7 +19,7 @@ pub use plan::{Plan, Request, Shard};
 pub use plot::plot;
 pub use series::{Quantity, View};
 pub use store::Store;
-pub use table::Table;
+pub use table::{Table, csv_lines, text_cell};
 pub use term::Terms;
 pub use values::values;
 

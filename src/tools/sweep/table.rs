@@ -258,13 +258,15 @@ pub fn csv_lines<'a>(rows: impl IntoIterator<Item = &'a StringRecord>) -> Vec<u8
 
 /// Users' text as a cell: on one line, and never a formula to a spreadsheet.
 pub fn text_cell(text: &str) -> Cow<'_, str> {
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
-    match (is_formula, text.contains(char::is_control)) {
-        (false, false) => text.into(),
-        _ => {
-            format!("{}{}", if is_formula { "'" } else { "" }, text.replace(char::is_control, " "))
-                .into()
-        }
+    let is_formula = |part: &str| {
+        let start =
+            part.trim_start_matches(|c: char| c.is_whitespace() || c.is_control() || c == '"');
+        start.starts_with(['=', '+', '-', '@']) && !part.parse().is_ok_and(f64::is_finite)
+    };
+    // Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
+    if !text.split(';').any(is_formula) && !text.contains(char::is_control) {
+        return text.into();
     }
+    let parts = text.split(';').map(|it| if is_formula(it) { format!("'{it}") } else { it.into() });
+    parts.collect::<Vec<_>>().join(";").replace(char::is_control, " ").into()
 }

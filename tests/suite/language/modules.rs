@@ -176,7 +176,7 @@ fn marked(answer: &str) -> Result<Report, String> {
     folder.write("task.mesh", TASK).write("answer.mesh", answer);
     let run = || {
         let script = Script::from_file(&folder.path("task.mesh"))?
-            .with_answer(&folder.path("answer.mesh"))?;
+            .with_answer(&folder.path("answer.mesh"), &mut session::import)?;
         assert_eq!(script.cases().len(), 1);
         session::finish(&mut session::start(&script, &Options::default())?, None).into_result()
     };
@@ -198,7 +198,7 @@ fn an_answer_fills_in_what_is_open() {
 #[test]
 fn an_answer_cannot_weaken_its_task() {
     for (answer, says) in [
-        ("fn sorted(x) { true }\nconst steps = 0", "sorted in time"),
+        ("fn sorted(x) { true }\nconst steps = 0\noverride proc solve(x) {}", "sorted in time"),
         ("override fn is_done(key) { true }", "`is_done` is not open"),
         ("override fn abs(x) { 0 }", "`abs` is not open"),
         ("override proc solve(x) { limit = 99 }", "`limit` is a variable of"),

@@ -1,5 +1,6 @@
 //! The top level, and declarations other than state.
 
+mod answer;
 mod machine;
 pub mod parameters;
 mod state;

@@ -203,6 +203,7 @@ impl<'a> Checker<'a> {
         if self.mode.calls >= MAX_CALL_DEPTH {
             return self.too_deep(call.span);
         }
+        self.keep_answer_in_place(function, call.span)?;
         let (outer, errors) = (self.mode, self.findings.errors.count());
         let env = self.names.switch_to(function.env.clone());
         self.mode.caller = self.shown(call.span);

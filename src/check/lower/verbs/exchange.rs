@@ -147,6 +147,7 @@ impl<'a> Checker<'a> {
         if let Some(variable) = path.variable.as_ref().filter(|variable| variable.kind == Kind::Let)
             && variable.value().shape().is_some()
         {
+            self.may_assign(variable, expr.span)?;
             self.house(variable, true, &Value::Never, expr.span)?;
         }
         self.follow(&path, expr.span)
