@@ -182,7 +182,7 @@ impl<'a> Viewer<'a> {
             match (steps, comparison) {
                 (Steps::Range(range), _) if *range.start() > last => {
                     return Err(Diagnostic::new(format!("there is no step {}", range.start()))
-                        .hint(format!("this run's steps are 0 to {last}; `last` names the last")));
+                        .hint(format!("the steps are 0 to {last}; `last` names the last")));
                 }
                 (Steps::Difference, Some(Comparison { step: None, verdict, .. })) => {
                     return Err(Diagnostic::new(verdict).hint("name other steps than `difference`"));

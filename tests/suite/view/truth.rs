@@ -80,7 +80,9 @@ fn the_heading_names_the_input_and_an_excerpt() {
     let folder = Folder::new();
     folder.write("keys.txt", "4 3 2 1");
     folder.mesh("run greedy -p n=4 --trace run.jsonl").exits(0);
+    folder.mesh("run shearsort -p n=4 --trace part.jsonl --trace-only steps=0..=5").exits(0);
     for (arguments, text) in [
+        ("part.jsonl", ">excerpt: steps 0 to 5 of 20<"),
         ("greedy -p n=4", "n = 4 · pattern random · seed 0<"),
         ("greedy -p n=4 --pattern bitrev", "n = 4 · pattern bitrev · seed 0<"),
         ("shearsort --input keys.txt", "n = 2 · input keys.txt · seed 0<"),

@@ -152,14 +152,14 @@ pub fn compare(one: &Film, other: &Film) -> Comparison {
         };
         Some((changes.filter(differs).min()?, a, b))
     });
-    let shorter = one.last.min(other.last);
+    let shorter = one.length.min(other.length);
     match partings.min_by_key(|&(step, ..)| step) {
         Some((step, a, b)) => locate(step, [(one, a), (other, b)]),
         None if until < shorter => verdict(
             format!("the runs agree up to step {until}; later steps are not compared"),
             None,
         ),
-        None if one.last != other.last => {
+        None if one.length != other.length => {
             let text = format!("the runs agree until one ends, after step {shorter}");
             verdict(text, Some(shorter + 1))
         }

@@ -53,7 +53,9 @@ pub struct Film {
     pub about: String,
     pub report: serde_json::Value,
     pub failures: Vec<Failure>,
+    /// The last step that was recorded, and the last of the run: a trace may stop early.
     pub last: u64,
+    pub length: u64,
     /// Whether the last step failed under way. Its frame then has the state before it.
     pub is_broken: bool,
     pub cast: Cast,
@@ -207,7 +209,7 @@ impl Film {
 
     /// Says so if only a part of the run was asked for.
     pub fn excerpt(&self) -> Option<String> {
-        let Self { reel, last, .. } = self;
+        let Self { reel, length: last, .. } = self;
         let first = reel.frames.first()?.step;
         let end = reel.frames.last()?.step;
         let asked =

@@ -115,7 +115,9 @@ impl<'p> Recorder<'p> {
     pub fn finish(mut self, origin: &[String], seed: u64, end: End) -> Result<Film, Diagnostic> {
         self.check()?;
         self.measure_queues();
-        let is_broken = end.report["steps"].as_u64().is_some_and(|steps| steps < self.step);
+        let completed = end.report["steps"].as_u64().unwrap_or(self.step);
+        let is_broken = completed < self.step;
+        let length = completed.max(self.step);
         if is_broken {
             self.undo_step();
         }
@@ -123,12 +125,13 @@ impl<'p> Recorder<'p> {
         self.reel.drop_unwanted();
         let about = [&[describe(self.program)], origin, &[format!("seed {seed}")]].concat();
         Ok(Film {
-            failures: self.failures(&end),
+            failures: self.failures(&end, length),
             program: self.program.clone(),
             name: self.program.name.clone(),
             about: about.join(" · "),
             report: end.report,
             last: self.step,
+            length,
             is_broken,
             cast: self.casting.cast,
             contexts: self.contexts.into_iter().collect(),
@@ -140,11 +143,11 @@ impl<'p> Recorder<'p> {
         })
     }
 
-    fn failures(&mut self, end: &End) -> Vec<Failure> {
+    fn failures(&mut self, end: &End, length: u64) -> Vec<Failure> {
         let Program { sources, topology, .. } = self.program;
         let mut failures = Vec::new();
         for failure in &end.failures {
-            let step = failure.step.min(self.step);
+            let step = failure.step;
             let node = failure.node.filter(|&node| (node as usize) < topology.size());
             let span = failure.place.and_then(|place| place.span(sources));
             let mut parts = Vec::new();
@@ -160,7 +163,7 @@ impl<'p> Recorder<'p> {
         }
         if failures.is_empty() && end.status != Status::Finished {
             let text = end.error.clone().unwrap_or_else(|| "the run was interrupted".into());
-            failures.push(Failure { text, step: self.step, node: None, lines: None });
+            failures.push(Failure { text, step: length, node: None, lines: None });
         }
         failures
     }

@@ -10,7 +10,7 @@ const RUNNING_TIME = 30;
 /** @param {Player} player */
 export function connectFields(player) {
   const { runs } = player.show;
-  const last = Math.max(...runs.map((run) => run.last));
+  const last = Math.max(...runs.map((run) => run.length));
   const { scrubber } = player.timeline;
   scrubber.addEventListener("input", () => player.jump(player.nearest(scrubber.valueAsNumber)));
   byId("steps", HTMLElement).textContent = `of ${last}`;

@@ -157,6 +157,7 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
             "words": frames.iter().map(|frame| frame.reading.words).collect::<Value>(),
         },
         "last": film.last,
+        "length": film.length,
         "isBroken": film.is_broken,
         "isExcerpt": film.excerpt().is_some(),
         "bars": film.course.bars,

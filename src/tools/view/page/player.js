@@ -184,8 +184,8 @@ export class Player extends EventTarget {
   }
 
   get hasPeak() {
-    const { peak } = this.screen.film.run;
-    return peak.packets > 0 && this.steps.includes(peak.step);
+    const { peak, last, length } = this.screen.film.run;
+    return peak.packets > 0 && last === length && this.steps.includes(peak.step);
   }
 
   showPeak() {

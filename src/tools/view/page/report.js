@@ -10,7 +10,7 @@ import { phaseColour } from "./phases.js";
  * @param {(step: number) => void} goToStep
  */
 export function showReport(run, palette, goToStep) {
-  const steps = run.last - Number(run.isBroken);
+  const steps = run.length - Number(run.isBroken);
   const whole = run.isExcerpt ? "the whole run: " : "";
   byId("summary", HTMLElement).textContent = whole + counted(steps, "step");
   const phases = run.phases.map(({ name, spans }, phase) => {

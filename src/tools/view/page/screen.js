@@ -108,10 +108,11 @@ export class Screen {
    */
   explain(step, colouring, notice) {
     const { film, stage } = this;
+    const ending = film.run.last < film.run.length ? "Its trace stops" : "Ended";
     const notes = [
       notice,
       film.isBroken && `Step ${film.step} failed. This is the state before it.`,
-      !film.isBroken && step > film.run.last && `Ended at step ${film.run.last}.`,
+      !film.isBroken && step > film.run.last && `${ending} at step ${film.run.last}.`,
       stage.colouring.name !== colouring && `Coloured by ${stage.colouring.title}.`,
       this.isThinned && "A sample of the arrows; select a cell or processor for its own.",
     ];

@@ -77,8 +77,9 @@
  * @property {Context[]} contexts
  * @property {{steps: number[], contexts: number[], queue: number[], traffic: number[], words: number[]}} frames
  * @property {{packets: number, node: number, step: number}} peak
- * @property {number} last The run's last step, whether or not it has a frame.
- * @property {boolean} isBroken Whether that step failed under way.
+ * @property {number} last The last step that was recorded, whether or not it has a frame.
+ * @property {number} length The run's last step: a trace may stop early.
+ * @property {boolean} isBroken Whether the last step failed under way.
  * @property {boolean} isExcerpt
  * @property {[first: number, last: number, highest: Reading][]} bars
  * @property {Phase[]} phases
