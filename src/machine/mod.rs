@@ -13,7 +13,7 @@ mod verbs;
 
 pub use base::random;
 pub use clock::{Check, Executable, Observations, Position, Print};
-pub use state::event::{Event, Sink};
+pub use state::event::{Doing, Event, Sink};
 pub use state::fault::{Fault, show};
 pub use state::figures::Figures;
 pub use state::packets::Packet;

@@ -6,7 +6,7 @@ use super::header::{Header, Names};
 use super::{End, Filter};
 use crate::data::write_word;
 use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Word};
-use crate::machine::Event;
+use crate::machine::{Doing, Event};
 use rustc_hash::FxHashMap;
 
 pub struct Jsonl<'p> {
@@ -192,14 +192,25 @@ impl Line<'_> {
         self.raw("]")
     }
 
-    fn verbs(&mut self, verbs: &[Span], lines: &mut FxHashMap<Span, usize>) -> &mut Self {
+    fn verbs(&mut self, verbs: &[Doing], lines: &mut FxHashMap<Span, usize>) -> &mut Self {
         self.key("verbs").raw("[");
-        for (i, &span) in verbs.iter().enumerate() {
-            let line = *lines.entry(span).or_insert_with(|| self.program.sources.line(span));
-            self.raw(if i == 0 { "{\"file\":" } else { ",{\"file\":" });
-            self.raw(itoa::Buffer::new().format(span.file.0)).int("line", line);
-            self.int("start", span.start).int("end", span.end).raw("}");
+        for (i, verb) in verbs.iter().enumerate() {
+            self.raw(if i == 0 { "{" } else { ",{" }).place(verb.span, lines);
+            if verb.idles {
+                self.key("idles").raw("true");
+            }
+            for (k, &call) in verb.callers.iter().enumerate() {
+                self.raw(if k == 0 { ",\"callers\":[{" } else { "},{" }).place(call, lines);
+            }
+            self.raw(if verb.callers.is_empty() { "}" } else { "}]}" });
         }
         self.raw("]")
+    }
+
+    /// The keys of a [`Place`](super::Place), as the first of an object.
+    fn place(&mut self, span: Span, lines: &mut FxHashMap<Span, usize>) -> &mut Self {
+        let line = *lines.entry(span).or_insert_with(|| self.program.sources.line(span));
+        self.raw("\"file\":").raw(itoa::Buffer::new().format(span.file.0)).int("line", line);
+        self.int("start", span.start).int("end", span.end)
     }
 }

@@ -3,7 +3,7 @@
 use super::header::Header;
 use super::{End, FORMAT, Filter, Place};
 use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Type, Word};
-use crate::machine::{Event, Sink};
+use crate::machine::{Doing, Event, Sink};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -140,7 +140,17 @@ struct Record<'a> {
     value: Option<Value>,
     fields: Option<Map<String, Value>>,
     words: Option<Vec<(String, usize)>>,
-    verbs: Option<Vec<Place>>,
+    verbs: Option<Vec<Verb>>,
+}
+
+#[derive(Deserialize)]
+struct Verb {
+    #[serde(flatten)]
+    place: Place,
+    #[serde(default)]
+    callers: Vec<Place>,
+    #[serde(default)]
+    idles: bool,
 }
 
 struct Decoder<'p> {
@@ -173,7 +183,7 @@ impl<'p> Decoder<'p> {
         Ok(Some(match &*it.ev {
             "step" => {
                 let verbs = need(it.verbs.as_ref(), "verbs")?.iter();
-                Event::Step { verbs: verbs.map(|verb| self.span(verb)).collect::<Decoded<_>>()? }
+                Event::Step { verbs: verbs.map(|verb| self.doing(verb)).collect::<Decoded<_>>()? }
             }
             "declare" => Event::Declare(self.storage(&it)?),
             "release" => Event::Release(self.storage(&it)?),
@@ -260,6 +270,11 @@ impl<'p> Decoder<'p> {
             (_, Some(memory)) => Storage::Memory(MemoryId(find(&self.memories, memory)?)),
             _ => Storage::Queue(self.queue(record)?.0),
         })
+    }
+
+    fn doing(&self, verb: &Verb) -> Decoded<Doing> {
+        let callers = verb.callers.iter().map(|call| self.span(call)).collect::<Decoded<_>>()?;
+        Ok(Doing { span: self.span(&verb.place)?, callers, idles: verb.idles })
     }
 
     fn span(&self, place: &Place) -> Decoded<Span> {

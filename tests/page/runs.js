@@ -92,6 +92,16 @@ test("the running line and the phase follow the step", async (t) => {
   assert.equal(await text(page, "#phase"), "\\input{x} 5% $a_b^c$ & #1 ~ λ 字 {{film}}");
 });
 
+test("the source shows the working branch, from its call in the user's file", async (t) => {
+  const page = await open(t, "branches.mesh", { hash: "#step=2" });
+  assert.equal(await value(page, "file"), "branches.mesh");
+  assert.deepEqual(await texts(page, ".calling"), ["  sort_block(key)"]);
+  assert.ok(await isInSight(page, ".calling"));
+  assert.doesNotMatch(await text(page, "#calls"), /clock/);
+  await click(page, "#calls button:last-of-type");
+  assert.match(await text(page, ".running"), /exchange/);
+});
+
 test("a failed step shows the state before it, and who clashed", async (t) => {
   const events = trace("forest_roots -p n=8 -p access=erew");
   const [{ step, node, place }] = events.at(-1).failures;

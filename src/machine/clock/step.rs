@@ -8,7 +8,7 @@ use super::{Engine, Thread};
 use crate::ir::{Domain, Op, OpId, OpKind, Ports, Route, Span};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::Effects;
-use crate::machine::state::event::Event;
+use crate::machine::state::event::{Doing, Event};
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::crossing::Crossing;
@@ -125,7 +125,10 @@ impl Engine {
     fn step(&mut self, verbs: &mut Waiting, first: Span) -> Outcome {
         let world = self.world_mut();
         world.stepping = true;
-        world.trace(|| Event::Step { verbs: verbs.iter().map(|(op, _)| op.span).collect() });
+        if world.is_tracing() {
+            let verbs = verbs.iter().map(|(op, _)| Doing::of(world.program(), op)).collect();
+            world.trace(|| Event::Step { verbs });
+        }
 
         let domains: Vec<_> = verbs.iter().filter_map(|(op, _)| working_domain(op)).collect();
         let mut rules = Vec::new();

@@ -1,7 +1,7 @@
 //! What a traced run reports as it goes.
 
 use super::packets::{Packet, Packets};
-use crate::ir::{FieldId, MemoryId, Program, QueueId, Span, Storage, Word};
+use crate::ir::{FieldId, MemoryId, Op, OpKind, Program, QueueId, Span, Storage, Word};
 
 /// Receives a run's events in order of `t`, the steps completed once the event has happened.
 pub trait Sink {
@@ -13,9 +13,9 @@ pub trait Sink {
 /// `Role::Initial` has no events.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// A step begins, with the source of each verb that takes part in it.
+    /// A step begins, with each verb that takes part in it.
     Step {
-        verbs: Vec<Span>,
+        verbs: Vec<Doing>,
     },
     /// Storage comes into being, zero or empty.
     Declare(Storage),
@@ -115,6 +115,23 @@ pub enum Event {
         cell: usize,
         value: Word,
     },
+}
+
+/// A verb that takes part in a step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Doing {
+    pub span: Span,
+    /// The calls that led to it, outermost first.
+    pub callers: Vec<Span>,
+    /// Whether it only lets the step pass.
+    pub idles: bool,
+}
+
+impl Doing {
+    pub fn of(program: &Program, op: &Op) -> Self {
+        let idles = matches!(&op.kind, OpKind::Step(step) if step.rule.body.is_empty());
+        Self { span: op.span, callers: program.callers(op.id).to_vec(), idles }
+    }
 }
 
 impl Event {

@@ -123,7 +123,15 @@ fn released_traces_are_still_read() {
 fn events_are_still_written_as_released() {
     let events = |text: &str| -> Vec<Value> {
         let lines = text.lines().skip(1).map(|line| line.parse::<Value>().unwrap());
-        lines.filter(|event| event["ev"] != "end").collect()
+        // A format may gain kinds of event, and keys.
+        let later = ["end", "across", "clash"];
+        let mut events: Vec<_> =
+            lines.filter(|it| later.iter().all(|kind| it["ev"] != *kind)).collect();
+        for verb in events.iter_mut().filter_map(|it| it.get_mut("verbs")?.as_array_mut()).flatten()
+        {
+            verb.as_object_mut().unwrap().retain(|key, _| key != "callers" && key != "idles");
+        }
+        events
     };
     for (program, released) in [ON_A_MESH, ON_A_PRAM].into_iter().zip(RELEASED) {
         let folder = Folder::new();

@@ -114,6 +114,18 @@ fn a_scale_spans_the_whole_run() {
 }
 
 #[test]
+fn the_working_branch_is_named_from_the_users_file_in_a_trace_too() {
+    let folder = folder();
+    folder.mesh("run branches.mesh --trace run.jsonl").exits(0);
+    for source in ["branches.mesh", "run.jsonl"] {
+        let run = run_of(&draw_text(&folder, &format!("{source} --step 2"), "html"));
+        let [chain] = &run["contexts"][0]["verbs"].as_array().unwrap()[..] else { panic!("{run}") };
+        assert_eq!(chain[0], serde_json::json!([0, 12, 12]));
+        assert!(chain.as_array().unwrap().len() > 1);
+    }
+}
+
+#[test]
 fn cells_show_the_chosen_field() {
     let svg = draw_text(&Folder::new(), "list_rank -p n=4 --step last --colour rank", "svg");
     let shown = numbers(&svg, 8);

@@ -1,8 +1,8 @@
 //! What the controller is doing in a step, and what a reader is told of a run.
 
-use crate::data::show_dims;
-use crate::data::show_parameter;
+use crate::data::{show_dims, show_parameter};
 use crate::ir::{Access, Kind, Ports, Program, Span};
+use crate::machine::Doing;
 use crate::source::Sources;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -39,14 +39,12 @@ impl<'p> Liner<'p> {
     }
 
     /// A branch that only lets time pass is left out, unless all do.
-    pub fn verbs(&mut self, verbs: &[Span]) -> Vec<Vec<Lines>> {
-        let sources = self.sources;
-        let idles =
-            |span| sources.text(span).chars().filter(|it| !it.is_whitespace()).eq("step{}".chars());
-        let all_idle = verbs.iter().all(|&span| idles(span));
-        let mut chains = Vec::new();
-        for &span in verbs.iter().filter(|&&span| all_idle || !idles(span)) {
-            chains.push(vec![self.lines(span)]);
+    pub fn verbs(&mut self, verbs: &[Doing]) -> Vec<Vec<Lines>> {
+        let all_idle = verbs.iter().all(|verb| verb.idles);
+        let mut chains: Vec<Vec<Lines>> = Vec::new();
+        for verb in verbs.iter().filter(|verb| all_idle || !verb.idles) {
+            let spans = verb.callers.iter().chain([&verb.span]);
+            chains.push(spans.map(|&span| self.lines(span)).collect());
         }
         chains.sort_unstable();
         chains.dedup();

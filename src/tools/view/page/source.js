@@ -68,20 +68,24 @@ export class SourceView {
         this.marks.push([[file, line, line], "calling"]);
       }
     }
-    const rows = chains.slice(0, MAX_CHAINS).map((chain) => this.chainRow(chain));
-    if (chains.length > MAX_CHAINS)
-      rows[MAX_CHAINS - 1].append(` and ${chains.length - MAX_CHAINS} more`);
-    this.calls.replaceChildren(...rows);
+    const all = chains.map((chain) => this.chainRow(chain));
+    const rows = [...new Map(all.map((row) => [row.textContent, row])).values()];
+    if (rows.length > MAX_CHAINS) rows[MAX_CHAINS - 1].append(` +${rows.length - MAX_CHAINS}`);
+    this.calls.replaceChildren(...rows.slice(0, MAX_CHAINS));
 
     const files = this.marks.map(([[file]]) => file);
     const isMarked = files.length === 0 || files.includes(this.preferred);
     this.open(failed[0]?.[0] ?? (isMarked ? this.preferred : Math.min(...files)));
   }
 
-  /** @param {Lines[]} chain */
+  /**
+   * The last call in the user's own file, and the verb that it led to.
+   * @param {Lines[]} chain
+   */
   chainRow(chain) {
-    const links = chain.flatMap(([file, line], k) => {
-      const name = file === chain[k - 1]?.[0] ? "" : this.sources[file].name;
+    const call = chain.findLast(([file]) => file === 0) ?? chain[0];
+    const links = [...new Set([call, chain[chain.length - 1]])].flatMap(([file, line], k) => {
+      const { name } = this.sources[file];
       const link = linkButton(`${name}:${line}`, () => {
         this.choose(file);
         scrollTo(this.list, this.list.children[line - 1]);

@@ -114,17 +114,17 @@ async fn execute<'p>(
             })
             .await?;
         }
-        OpKind::Step(step) => take_part(world, Verb::Step(op.span, step)).await,
+        OpKind::Step(step) => take_part(world, Verb::Step(op, step)).await,
         OpKind::Exchange(exchange) => {
             let exchanging = world.borrow_mut().start_exchange(exchange)?;
             for taken in 0..exchanging.slots {
-                take_part(world, Verb::Exchange(op.span, exchanging.clone(), taken)).await;
+                take_part(world, Verb::Exchange(op, exchanging.clone(), taken)).await;
             }
         }
         OpKind::Route(route) => {
             let number = world.borrow_mut().start_route(route)?;
             while !world.borrow_mut().finish_route(number)? {
-                take_part(world, Verb::Route(op.span, number)).await;
+                take_part(world, Verb::Route(op, number)).await;
             }
         }
         _ => world.borrow_mut().at_once(op, declared)?,

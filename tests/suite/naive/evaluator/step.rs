@@ -4,16 +4,16 @@ use super::Failure;
 use super::exchange::Exchanging;
 use super::rule::Scope;
 use super::world::World;
-use meshlang::ir::{Span, Step, Word};
-use meshlang::machine::Event;
+use meshlang::ir::{Op, Step, Word};
+use meshlang::machine::{Doing, Event};
 
 #[derive(Clone)]
 pub enum Verb<'p> {
-    Step(Span, &'p Step),
+    Step(&'p Op, &'p Step),
     /// With the steps that it has taken.
-    Exchange(Span, Exchanging<'p>, usize),
+    Exchange(&'p Op, Exchanging<'p>, usize),
     /// With its place in [`World::routes`].
-    Route(Span, usize),
+    Route(&'p Op, usize),
 }
 
 type Fields = Vec<Vec<Word>>;
@@ -38,9 +38,10 @@ impl<'p> World<'p> {
     }
 
     fn act(&mut self, verbs: &[Verb<'p>]) -> Result<(), Failure> {
-        let span =
-            |(Verb::Step(span, _) | Verb::Exchange(span, ..) | Verb::Route(span, _)): &Verb| *span;
-        self.trace(Event::Step { verbs: verbs.iter().map(span).collect() });
+        let doing = |(Verb::Step(op, _) | Verb::Exchange(op, ..) | Verb::Route(op, _)): &Verb| {
+            Doing::of(self.program, op)
+        };
+        self.trace(Event::Step { verbs: verbs.iter().map(doing).collect() });
 
         // Everything that looks at the state before the step.
         let requests = self.choose_links().map_err(|reason| self.failure(reason))?;
