@@ -2,7 +2,7 @@
 
 use super::map::{Axis, Link};
 use super::{Kind, NO_LINK, Topology};
-use crate::ir::Word;
+use crate::ir::{ToUsize, Word};
 
 /// Row and column offsets of links 4 to 7.
 const DIAGONALS: [[isize; 2]; 4] = [[1, 1], [-1, -1], [1, -1], [-1, 1]];
@@ -154,8 +154,8 @@ impl Topology {
         match self.kind {
             // With one port, a processor uses one of its many links at a time.
             Kind::Complete => from as usize,
-            Kind::Butterfly { .. } => from as usize * 4 + link as usize,
-            _ => from as usize * self.links() + link as usize,
+            Kind::Butterfly { .. } => from as usize * 4 + link.to_usize(),
+            _ => from as usize * self.links() + link.to_usize(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Operators over whole columns, in the widest vectors that the processor has.
 
-use crate::ir::{Binary, Divider, Topology, Unary, Word};
+use crate::ir::{Binary, Divider, ToUsize, Topology, Unary, Word};
 use crate::machine::base::simd::vectorised;
 use crate::machine::base::tasks::{LONG, each_task};
 use fearless_simd::Level;
@@ -49,10 +49,10 @@ pub fn gather<T: Copy + Into<Word>>(level: Level, out: &mut [Word], words: &[T],
     let indices = &indices[..out.len()];
     vectorised!(level, _simd => {
         let gaps = indices.iter().zip(0..).fold(0, |gaps, (index, at)| gaps | index.wrapping_sub(at) ^ first);
-        match words.get(first as usize..).filter(|run| gaps == 0 && run.len() >= out.len()) {
+        match words.get(first.to_usize()..).filter(|run| gaps == 0 && run.len() >= out.len()) {
             Some(run) => out.iter_mut().zip(run).for_each(|(out, &word)| *out = word.into()),
             None => for (out, &index) in out.iter_mut().zip(indices) {
-                *out = words[last.min(index as usize)].into();
+                *out = words[last.min(index.to_usize())].into();
             },
         }
     })
@@ -108,7 +108,7 @@ fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
         }
         // These try 32 bits first, and fall through if any lane needs more.
         (Binary::Div | Binary::Rem, Side::Uniform(b @ 1..SMALL)) => {
-            let (divider, large) = (Divider::new(b as usize), |a: Word| a as u64 >= SMALL as u64);
+            let (divider, large) = (Divider::new(b.to_usize()), |a: Word| a as u64 >= SMALL as u64);
             let failed = match op {
                 Binary::Div => map(out, a, |a| (divider.quotient(a as u32).into(), large(a))),
                 _ => map(out, a, |a| (divider.remainder(a as u32).into(), large(a))),

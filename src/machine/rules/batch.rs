@@ -5,7 +5,7 @@ use super::code::*;
 use super::column::{Column, LANES, Shape};
 use super::env::Env;
 use super::frame::{Frame, Lists, Operands};
-use crate::ir::{LocalId, Span, Word};
+use crate::ir::{LocalId, Span, ToUsize, Word};
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, Failure};
 use fearless_simd::Level;
@@ -205,8 +205,8 @@ impl Batch {
     fn branch(&mut self, condition: Temp, then: usize, otherwise: usize) {
         let (condition, lanes) = (&self.temps[condition as usize], self.active.len());
         let taken = match condition.uniform() {
-            Some(holds) => holds as usize * lanes,
-            None => arithmetic::sum(self.level, &condition.words[..lanes]) as usize,
+            Some(holds) => holds.to_usize() * lanes,
+            None => arithmetic::sum(self.level, &condition.words[..lanes]).to_usize(),
         };
         if taken == 0 || taken == lanes {
             return self.send_on(if taken == 0 { otherwise } else { then });
@@ -278,7 +278,7 @@ impl Batch {
             Code::Binary(op) => uniform(0).zip(uniform(1)).and_then(|(a, b)| op.apply(a, b).ok()),
             Code::Select => uniform(0).and_then(|holds| uniform(if holds != 0 { 1 } else { 2 })),
             Code::Table(table) => uniform(0)
-                .and_then(|index| env.program.tables[table.index()].get(index as usize).copied()),
+                .and_then(|index| env.program.tables[table.index()].get(index.to_usize()).copied()),
             Code::Put(var) => return self.put(*var, args[0]),
             _ => None,
         };

@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::code::Kernel;
 use super::column::{BATCH, LANES};
 use super::env::{Effects, Env, Offer, Offers, Reach};
-use crate::ir::{Domain, Expr, FieldId, Place, Word};
+use crate::ir::{Domain, Expr, FieldId, Place, ToUsize, Word};
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
@@ -199,7 +199,7 @@ impl World {
                 &mut self.read_only_env(Offers::NONE, &mut effects),
                 |batch| {
                     for (&node, &word) in batch.nodes().iter().zip(batch.output(kernel, 0)) {
-                        words[node as usize - task.start as usize] = word;
+                        words[node.to_usize() - task.start as usize] = word;
                     }
                 },
             );

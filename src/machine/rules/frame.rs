@@ -4,7 +4,7 @@ use super::arithmetic::{self, Side};
 use super::code::{Code, List, Temp};
 use super::column::{Column, LANES, Shape};
 use super::env::{Env, LinkRead};
-use crate::ir::{Piece, Span, Word};
+use crate::ir::{Piece, Span, ToUsize, Word};
 use crate::machine::state::fault::{Cause, show};
 use crate::machine::state::packets::Packets;
 use fearless_simd::Level;
@@ -128,7 +128,7 @@ impl Frame<'_> {
                 self.try_each(|lane| {
                     let index = arg(0).at(lane);
                     table
-                        .get(index as usize)
+                        .get(index.to_usize())
                         .copied()
                         .ok_or(Cause::TableIndex { len: table.len(), index })
                 });
@@ -139,7 +139,7 @@ impl Frame<'_> {
                     return self.out.copy_from(arg(0), lanes);
                 }
                 self.try_each(|lane| match arg(0).at(lane) {
-                    node if (node as usize) < size => Ok(node),
+                    node if node.to_usize() < size => Ok(node),
                     node => Err(Cause::NotANode(node)),
                 });
             }
@@ -168,7 +168,7 @@ impl Frame<'_> {
                 (0..lanes).for_each(|lane| self.lists.get(*list, lane).extend(operands.row(lane)))
             }
             Code::Listed(list) => self.out.fill_with(lanes, |lane| {
-                self.lists.get(*list, lane).get(arg(0).at(lane) as usize).copied().unwrap_or(-1)
+                self.lists.get(*list, lane).get(arg(0).at(lane).to_usize()).copied().unwrap_or(-1)
             }),
             Code::Emit => {
                 for lane in 0..lanes {

@@ -1,7 +1,7 @@
 //! Tables made from the state: outputs, printed grids, and the test that `sorted` makes.
 
 use super::Kernel;
-use crate::ir::{Expr, Listing, Node, Rows, Sorted, Stmt, Word};
+use crate::ir::{Expr, Listing, Node, Rows, Sorted, Stmt, ToUsize, Word};
 use crate::machine::base::counting::Grouped;
 use crate::machine::base::tasks::sort;
 use crate::machine::state::World;
@@ -99,10 +99,10 @@ pub fn order_by(indices: Vec<Word>) -> Option<Vec<u32>> {
         return None;
     }
     // Indices are nearly always small, and then they can be counted instead of compared.
-    if indices.iter().all(|&index| (index as usize) < 4 * indices.len()) {
-        let keys = indices.iter().max().map_or(0, |&most| most as usize + 1);
+    if indices.iter().all(|&index| index.to_usize() < 4 * indices.len()) {
+        let keys = indices.iter().max().map_or(0, |&most| most.to_usize() + 1);
         let mut order = Grouped::default();
-        order.sort(keys, indices.iter().map(|&index| index as usize).zip(0..));
+        order.sort(keys, indices.iter().map(|&index| index.to_usize()).zip(0..));
         return Some(order.into_items());
     }
     let mut order: Vec<(Word, u32)> = indices.into_iter().zip(0..).collect();

@@ -4,7 +4,7 @@ use super::arithmetic;
 use super::code::{List, QueueCode};
 use super::env::{Env, Sent};
 use super::frame::Frame;
-use crate::ir::{QueueId, Slot, Word};
+use crate::ir::{QueueId, Slot, ToUsize, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
@@ -74,7 +74,7 @@ impl Frame<'_> {
         let packets = self.operands.get(0);
         match packets.uniform() {
             Some(packet) => {
-                self.out.set_uniform(column.get(packet as usize).map_or(0, |&it| it.into()))
+                self.out.set_uniform(column.get(packet.to_usize()).map_or(0, |&it| it.into()))
             }
             None => {
                 arithmetic::gather(self.level, self.out.varying(self.lanes), column, &packets.words)
@@ -87,7 +87,7 @@ impl Frame<'_> {
         for lane in 0..self.lanes {
             let (node, index) =
                 (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane));
-            let (count, position) = (packets.count(queue, node), index as usize);
+            let (count, position) = (packets.count(queue, node), index.to_usize());
             let Some(first) = packets.first(queue, node).filter(|_| position < count) else {
                 self.guilty.push((lane, Cause::QueueIndex { queue, count, index }));
                 continue;

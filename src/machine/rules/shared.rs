@@ -4,7 +4,7 @@ use super::arithmetic;
 use super::code::{SharedCode, TERMS};
 use super::env::{CellRead, CellWrite, Env};
 use super::frame::Frame;
-use crate::ir::{MemoryId, Word};
+use crate::ir::{MemoryId, ToUsize, Word};
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
 
@@ -24,11 +24,11 @@ impl Frame<'_> {
                 if all_within(words.len() / width) {
                     let cells = self.out.varying(lanes).iter_mut().zip(operands.slice(0));
                     return cells
-                        .for_each(|(out, &cell)| *out = words[cell as usize * width + column]);
+                        .for_each(|(out, &cell)| *out = words[cell.to_usize() * width + column]);
                 }
                 self.try_each(|lane| match arg(0).at(lane) {
-                    cell if (cell as usize) < words.len() / width => {
-                        Ok(words[cell as usize * width + column])
+                    cell if cell.to_usize() < words.len() / width => {
+                        Ok(words[cell.to_usize() * width + column])
                     }
                     cell => Err(Cause::CellIndex(memory, cell)),
                 });
@@ -41,7 +41,7 @@ impl Frame<'_> {
                     return cells.for_each(|(out, &cell)| *out = tag | cell);
                 }
                 self.try_each(|lane| match (arg(0).at(lane), arg(1).at(lane)) {
-                    (cell, _) if cell as usize >= cells => Err(Cause::CellIndex(memory, cell)),
+                    (cell, _) if cell.to_usize() >= cells => Err(Cause::CellIndex(memory, cell)),
                     (cell, earlier) if earlier != 0 && earlier != tag | cell => {
                         Err(Cause::SecondAccess { writing })
                     }
@@ -94,7 +94,7 @@ impl Frame<'_> {
         self.out.varying(self.lanes);
         for lane in 0..self.lanes {
             let (node, cell) =
-                (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane) as usize);
+                (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane).to_usize());
             // A plain write is a multicast of one term.
             let terms =
                 cells.terms.get(&(cell as u32)).map_or(&cells.words[cell..=cell], Vec::as_slice);

@@ -5,7 +5,7 @@ use super::code::FieldCode;
 use super::column::{LANES, Shape};
 use super::env::Env;
 use super::frame::Frame;
-use crate::ir::{Binary, FieldId, Role, Word};
+use crate::ir::{Binary, FieldId, Role, ToUsize, Word};
 use crate::machine::base::random;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
@@ -33,7 +33,7 @@ impl Frame<'_> {
         let (nodes, indices) = (self.operands.slice(0), self.operands.slice(1));
         // A guarded lane may stand at no processor at all.
         let word = |at: usize| words.get(at).copied().unwrap_or(0);
-        let offset = |node: Word| (node as usize).wrapping_sub(first);
+        let offset = |node: Word| node.to_usize().wrapping_sub(first);
         match env.program.fields[field.index()].len {
             None if self.operands.get(0).shape == Shape::Ramp && !words.is_empty() => {
                 self.out
@@ -47,8 +47,8 @@ impl Frame<'_> {
                 .zip(nodes)
                 .for_each(|(out, &node)| *out = word(offset(node))),
             Some(len) => self.try_each(|lane| match indices[lane] {
-                index if (index as usize) < len => {
-                    Ok(word(offset(nodes[lane]) * len + index as usize))
+                index if index.to_usize() < len => {
+                    Ok(word(offset(nodes[lane]) * len + index.to_usize()))
                 }
                 index => Err(Cause::ArrayIndex(field, index)),
             }),
@@ -67,7 +67,7 @@ impl Frame<'_> {
             return self.update(field, env, |_, value| Ok(value), event);
         }
         let (words, first) = env.reach.words_mut(Some(field), 0);
-        let words = &mut words[self.operands.slice(0)[0] as usize - first..][..self.lanes];
+        let words = &mut words[self.operands.slice(0)[0].to_usize() - first..][..self.lanes];
         let mut values = self.operands.slice(2);
         if let Some(guard) = self.guard {
             arithmetic::select(
@@ -98,7 +98,7 @@ impl Frame<'_> {
         let (words, first) = env.reach.words_mut(Some(field), 0);
         let mut events = Vec::new();
         self.try_each(|lane| {
-            let (node, index) = (nodes[lane] as usize, indices[lane] as usize);
+            let (node, index) = (nodes[lane].to_usize(), indices[lane].to_usize());
             if index >= len {
                 return Err(Cause::ArrayIndex(field, indices[lane]));
             }

@@ -6,7 +6,7 @@
 //! machines the stride is zero, and every ride is one hop long.
 
 use crate::ir::Map;
-use crate::ir::{Link, Topology};
+use crate::ir::{Link, ToUsize, Topology};
 use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 
@@ -121,10 +121,16 @@ impl Seats {
     pub fn board(&mut self, packet: u32, link: Link, seat: Seat, hops: u32, now: u64) {
         let hops = hops.min(LONGEST_RIDE.get() as u32);
         let to = link.from.wrapping_add(self.strides[link.number as usize].wrapping_mul(hops));
-        let last = (now as usize + hops as usize) & (self.wheel.len() - 1);
+        let last = self.slot(now + u64::from(hops));
         self.wheel[last].push(Ride { packet, to, seat });
         self.taken[seat.0 / 64] |= 1 << (seat.0 % 64);
         self.riders += 1;
+    }
+
+    /// The place on the wheel, whose length is a power of two, of the rides that end with `step`.
+    #[inline]
+    fn slot(&self, step: u64) -> usize {
+        (step & (self.wheel.len() as u64 - 1)).to_usize()
     }
 
     /// Frees the seats of the rides that end with step `step`, and returns those rides.
@@ -132,7 +138,7 @@ impl Seats {
         let mut rides = std::mem::take(&mut self.hops);
         rides.iter().for_each(|ride| self.vacate(ride.seat, false));
         if !self.wheel.is_empty() {
-            let slot = step as usize & (self.wheel.len() - 1);
+            let slot = self.slot(step);
             let due = std::mem::take(&mut self.wheel[slot]);
             warm(due.iter().map(|ride| self.seats[ride.seat.0]));
             rides.extend(due.into_iter().filter(|ride| self.leave(ride)));
@@ -150,7 +156,7 @@ impl Seats {
     pub fn stop(&mut self, now: u64) -> Vec<Ride> {
         let mut rides = Vec::with_capacity(self.riders);
         for slot in 0..self.wheel.len() {
-            let hops = slot.wrapping_sub(now as usize) & (self.wheel.len() - 1);
+            let hops = self.slot((slot as u64).wrapping_sub(now));
             for ride in std::mem::take(&mut self.wheel[slot]) {
                 let stride = self.strides[ride.seat.0 >> self.bits];
                 rides.extend(self.leave(&ride).then(|| Ride {

@@ -4,7 +4,7 @@ use super::items::{Items, load_with};
 use super::odd_even::{self, Rounds};
 use super::packed::{LineSet, Packed, TAG};
 use super::{one_step, sort};
-use crate::ir::{Domain, Exchange, Span, Uses, Word};
+use crate::ir::{Domain, Exchange, Span, ToUsize, Uses, Word};
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
@@ -137,7 +137,7 @@ impl Backlog {
     /// Whether at least three whole exchanges are owed along lines, the last with this pairing.
     pub fn alternates_with(&self, pairing: &Arc<Pairing>) -> bool {
         let exchanges = self.owed / self.subject.slots() as u64;
-        exchanges >= 3 && Arc::ptr_eq(&self.pairings[(exchanges as usize - 1) % 2], pairing)
+        exchanges >= 3 && Arc::ptr_eq(&self.pairings[((exchanges - 1) % 2).to_usize()], pairing)
     }
 
     /// Owes more steps, in which the two pairings go on alternating.
@@ -156,7 +156,7 @@ impl Backlog {
         {
             return self.run(&lines, owed);
         }
-        for pairing in pairings.iter().cycle().take(owed.div_ceil(slots) as usize) {
+        for pairing in pairings.iter().cycle().take(owed.div_ceil(slots).to_usize()) {
             self.run(&Lines::of(pairing), owed.min(slots));
             owed = owed.saturating_sub(slots);
         }

@@ -4,6 +4,7 @@
 //! So every comparison is one loop over two slices.
 
 use super::packed::{LineSet, Packed};
+use crate::ir::ToUsize;
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::base::simd::vectorised;
 use fearless_simd::Level;
@@ -79,7 +80,7 @@ fn steps<T: Packed>(
         let (count, taken, before) = (count * lanes, left.min(slots as u64), hops);
         // Step k faces the low end's k-th largest with the high end's k-th smallest: what came over
         // in earlier steps can never go back.
-        for step in 0..taken as usize {
+        for step in 0..taken.to_usize() {
             hops += trade(
                 &mut lows[(slots - 1 - step) * plane..][..count],
                 &mut highs[step * plane..][..count],

@@ -12,7 +12,7 @@ pub use cache::{Pairings, SharedPairings};
 pub use plan::{ExchangePlan, Subject, pair_rule, swap_local};
 pub use trades::Trades;
 
-use crate::ir::{Exchange, Op};
+use crate::ir::{Exchange, Op, ToUsize};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use pairing::Pairing;
@@ -40,7 +40,7 @@ impl Exchanging {
                 "an exchange needs at least one slot",
             ));
         }
-        Ok(Self { plan, slots: slots as usize, taken: 0, pairing: None })
+        Ok(Self { plan, slots: slots.to_usize(), taken: 0, pairing: None })
     }
 
     pub fn is_done(&self) -> bool {

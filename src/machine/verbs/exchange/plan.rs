@@ -3,7 +3,7 @@
 use super::cache::{Key, Pairings, SharedPairings};
 use super::pairing::Pairing;
 use crate::ir::{
-    Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpId, Order, Place, QueueId,
+    Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpId, Order, Place, QueueId, ToUsize,
 };
 use crate::ir::{Needs, Program, Variable, repeats};
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
@@ -61,7 +61,7 @@ impl Subject {
     ) -> Outcome<Self> {
         let locate = |(place, index): &(Place, Uniform)| {
             let index = index.value(world)?;
-            match index as usize {
+            match index.to_usize() {
                 index if index < world.program().fields[place.field.index()].len.unwrap_or(1) => {
                     Ok((place.field, index))
                 }

@@ -4,7 +4,7 @@ use super::plan::RoutePlan;
 use super::sleep::NEVER;
 use super::traveller::Traveller;
 use super::{RouteId, Router};
-use crate::ir::{Domain, Ports, Uses, Word};
+use crate::ir::{Domain, Ports, ToUsize, Uses, Word};
 use crate::machine::rules::{BATCH, Batch, Effects, Kernel, Offers, Uniform};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Failure, Outcome};
@@ -83,7 +83,7 @@ impl Router {
         let packets = world.state.packets_mut();
         leaders.iter().for_each(|&packet| packets.routed[packet as usize] = true);
         if let Some((keys, size)) = plan.keys.as_ref().zip(clauses.bundle_size) {
-            leaders = self.bundle(world, &plan, keys, size as usize, &leaders)?;
+            leaders = self.bundle(world, &plan, keys, size.to_usize(), &leaders)?;
         }
         self.routes[index].under_way = leaders.len();
 

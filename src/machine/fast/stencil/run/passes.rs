@@ -1,7 +1,7 @@
 //! Runs an instruction as one pass over a tile, on any processor.
 
 use super::memory::Memory;
-use crate::ir::{Binary, Word};
+use crate::ir::{Binary, ToUsize, Word};
 use crate::machine::base::random;
 use crate::machine::fast::stencil::code::Action;
 use crate::machine::fast::stencil::code::program::{Address, FAILING, Instruction};
@@ -201,5 +201,5 @@ impl<'a, T: Lane> TileMemory<'a, T> {
 #[inline(never)]
 fn gather<T: Lane>(out: &mut [T], lanes: &[T], indices: &[T]) {
     let Some(last) = lanes.len().checked_sub(1) else { return };
-    out.iter_mut().zip(indices).for_each(|(out, at)| *out = lanes[last.min(at.word() as usize)]);
+    out.iter_mut().zip(indices).for_each(|(out, at)| *out = lanes[last.min(at.word().to_usize())]);
 }

@@ -1,7 +1,7 @@
 //! An exchange, as a rule that every processor runs.
 
 use super::{Builder, Built, UNSUPPORTED, Variable};
-use crate::ir::{Binary, Exchange, Items, Order};
+use crate::ir::{Binary, Exchange, Items, Order, ToUsize};
 use crate::machine::fast::stencil::graph::{Node, Source};
 use crate::machine::state::profile::refuse;
 use crate::machine::verbs::exchange::{pair_rule, swap_local};
@@ -21,7 +21,7 @@ impl Builder<'_> {
         for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
             let own = self.variable(Variable::Source(source));
             let other = self.for_each_link(link, &|this, link| {
-                let link = Some(link as usize).filter(|&link| link < links);
+                let link = Some(link.to_usize()).filter(|&link| link < links);
                 Ok(this.node(Node::Load { source, link }))
             })?;
             self.values.insert(Variable::Local(lo), self.graph.select(is_low, own, other));

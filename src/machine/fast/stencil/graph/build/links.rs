@@ -1,7 +1,7 @@
 //! Reading over links.
 
 use super::{Builder, Built};
-use crate::ir::{Binary, Expr, NO_LINK, Word};
+use crate::ir::{Binary, Expr, NO_LINK, ToUsize, Word};
 use crate::machine::fast::stencil::graph::{Id, Node};
 
 impl Builder<'_> {
@@ -15,13 +15,13 @@ impl Builder<'_> {
         if self.graph.value(present) != Some(0)
             && (self.guard == present || self.graph.value(self.guard) == Some(1))
         {
-            self.reads.insert((link as usize, offer));
+            self.reads.insert((link.to_usize(), offer));
         }
         let is_sure = self.guard == present;
         let condition = if is_sure { self.graph.constant(1) } else { present };
         self.branch(condition, [true, false], |this, is_present| match (is_present, otherwise) {
             (true, _) => {
-                let outer = this.over.replace(link as usize);
+                let outer = this.over.replace(link.to_usize());
                 let value = this.expr(&this.offers[offer]);
                 this.over = outer;
                 value
@@ -55,7 +55,7 @@ impl Builder<'_> {
         first: Word,
         with: &dyn Fn(&mut Self, Word) -> Built<Id>,
     ) -> Built<Id> {
-        if first as usize == self.world.program().topology.links() {
+        if first.to_usize() == self.world.program().topology.links() {
             return with(self, NO_LINK);
         }
         let candidate = self.graph.constant(first);
@@ -68,11 +68,11 @@ impl Builder<'_> {
 
     pub(super) fn has_link(&mut self, link: Word) -> Id {
         let topology = &self.world.program().topology;
-        if link as usize >= topology.links() || topology.wraps() {
-            return self.graph.constant(((link as usize) < topology.links()).into());
+        if link.to_usize() >= topology.links() || topology.wraps() {
+            return self.graph.constant((link.to_usize() < topology.links()).into());
         }
         if self.over.is_none() {
-            return self.node(Node::Present(link as usize));
+            return self.node(Node::Present(link.to_usize()));
         }
         let (here, zero) = (self.here(), self.graph.constant(0));
         let neighbour = self.node(Node::Neighbour(here, link));

@@ -6,7 +6,7 @@ mod links;
 use super::{Counts, Graph, Id, Node, Source, Stage};
 use crate::ir::{
     Access, Binary, Domain, Expr, LocalId, MemoryId, Op, OpKind, Place, RegisterId, Stmt, Storage,
-    Unary, Word,
+    ToUsize, Unary, Word,
 };
 use crate::machine::fast::executor::require;
 use crate::machine::state::World;
@@ -371,7 +371,7 @@ impl Builder<'_> {
             None => Some(0),
         };
         let len = self.world.program().fields[place.field.index()].len.unwrap_or(1);
-        let Some(index) = index.map(|index| index as usize).filter(|&index| index < len) else {
+        let Some(index) = index.map(|index| index.to_usize()).filter(|&index| index < len) else {
             let reason = "it indexes an array by a value that changes";
             return Err(Refusal { reason, span: Some(place.span) });
         };
