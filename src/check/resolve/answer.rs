@@ -40,7 +40,9 @@ impl Resolver<'_> {
             while let Some((declaration, can_assign)) = pending.pop() {
                 let Some(&whole) = statements.get(&declaration) else { continue };
                 let Declaration { name, keyword, .. } = &self.result.declarations[&declaration];
-                let is_bundled = self.file_name(declaration).starts_with("std/");
+                // The library's own bookkeeping is open to every program that uses it.
+                let is_bundled =
+                    *keyword == "let" && self.file_name(declaration).starts_with("std/");
                 match *keyword {
                     _ if is_bundled || !seen.insert((declaration, can_assign)) => {}
                     "record" | "param" | "const" => {}
