@@ -232,7 +232,10 @@ impl Answer {
         let named = layered.enumerate().filter(|(number, _)| idle.binary_search(number).is_ok());
         if !idle.is_empty() {
             let verb = if idle.len() == 1 { "trades" } else { "trade" };
-            self.text += &format!("{} never {verb}:\n", counted(idle.len(), "comparator"));
+            // Some files count their wires from 1.
+            let base =
+                if matches!(subject, Subject::File(_)) { " (wires count from 0)" } else { "" };
+            self.text += &format!("{} never {verb}{base}:\n", counted(idle.len(), "comparator"));
         }
         let mut entries = Vec::new();
         for (number, (layer, Comparator { low, high })) in named.take(most) {
