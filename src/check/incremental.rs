@@ -6,9 +6,9 @@
 use super::lower::{Checker, Probed, Purpose};
 use super::modules::on_own_stack;
 use super::rename::with_distinct_names;
-use super::resolve::resolve;
+use super::resolve::{declared_names, resolve};
 use super::{Arguments, Loader, Rejection, Script};
-use crate::ir::{OpId, Output, Program};
+use crate::ir::{Block, OpId, Output, Program};
 use crate::source::Diagnostic;
 use crate::source::SourceFile;
 use crate::syntax::ast::{Stmt, StmtKind};
@@ -58,28 +58,17 @@ impl Incremental {
         entry: SourceFile,
         paused: Option<OpId>,
     ) -> Result<Option<Answer>, Rejection> {
-        let mut imports = false;
-        let longer = self.script.continued(entry, &mut |_, _| {
-            imports = true;
-            Err(String::new())
-        });
-        if imports {
+        let Some(longer) = self.with(entry)? else { return Ok(None) };
+        let [Stmt { kind: StmtKind::Expr(expr), .. }] = last_entry(&longer) else {
             return Ok(None);
-        }
-        let longer = longer?;
-        let modules = &*longer.modules;
-        let entry = modules.roots.last().map_or(&[][..], |&file| &modules.unit(file).module.stmts);
-        let [Stmt { kind: StmtKind::Expr(expr), .. }] = entry else { return Ok(None) };
+        };
         let statements = self.script.modules.statements();
         let answer = on_own_stack(|| {
             let resolution = OnceCell::new();
-            let mut checker = Checker::run(self.script.job(
-                &statements,
-                &self.arguments,
-                Purpose::Session { paused },
-            ));
-            let resolution = resolution.get_or_init(|| resolve(modules, &checker.paused_names()));
-            let probed = checker.probe(expr, &modules.sources, resolution);
+            let mut checker = self.checked(&statements, paused);
+            let resolution =
+                resolution.get_or_init(|| resolve(&longer.modules, &checker.paused_names()));
+            let probed = checker.probe(expr, longer.sources(), resolution);
             if let Some(Probed::Acts) = probed {
                 return Ok(None);
             }
@@ -94,6 +83,57 @@ impl Incremental {
         });
         answer.unwrap_or_else(|error| Err(vec![error])).map_err(|errors| rejection(&longer, errors))
     }
+
+    /// Statements among the names that a paused verb sees, and the current program with the scratch
+    /// space that they need. Gives nothing if `entry` declares something.
+    pub fn what_if(
+        &self,
+        entry: SourceFile,
+        paused: OpId,
+    ) -> Result<Option<(Program, Block)>, Rejection> {
+        let Some(longer) = self.with(entry)? else { return Ok(None) };
+        let entry = last_entry(&longer);
+        let declares = |stmt: &Stmt| {
+            use StmtKind::{Case, Fn, Machine, Output, Proc, Use};
+            !declared_names(stmt).is_empty()
+                || matches!(
+                    stmt.kind,
+                    Use(..) | Fn(_) | Proc(_) | Machine(_) | Output { .. } | Case { .. }
+                )
+        };
+        if entry.is_empty() || entry.iter().any(declares) {
+            return Ok(None);
+        }
+        let statements = self.script.modules.statements();
+        let built = on_own_stack(|| {
+            let resolution = OnceCell::new();
+            let mut checker = self.checked(&statements, Some(paused));
+            let resolution =
+                resolution.get_or_init(|| resolve(&longer.modules, &checker.paused_names()));
+            let ops = checker.what_if(entry, longer.sources(), resolution);
+            Ok(Some((checker.finish(self.script.name())?, ops.unwrap_or_default().into())))
+        });
+        built.unwrap_or_else(|error| Err(vec![error])).map_err(|errors| rejection(&longer, errors))
+    }
+
+    /// The script with the entry parsed, unless that imports a file.
+    fn with(&self, entry: SourceFile) -> Result<Option<Script>, Rejection> {
+        let mut imports = false;
+        let longer = self.script.continued(entry, &mut |_, _| {
+            imports = true;
+            Err(String::new())
+        });
+        if imports { Ok(None) } else { longer.map(Some) }
+    }
+
+    fn checked<'a>(&'a self, statements: &'a [&'a Stmt], paused: Option<OpId>) -> Checker<'a> {
+        Checker::run(self.script.job(statements, &self.arguments, Purpose::Session { paused }))
+    }
+}
+
+fn last_entry(script: &Script) -> &[Stmt] {
+    let modules = &script.modules;
+    modules.roots.last().map_or(&[], |&file| &modules.unit(file).module.stmts)
 }
 
 fn compile(script: &Script, arguments: &Arguments) -> Result<Program, Rejection> {

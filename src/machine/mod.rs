@@ -28,7 +28,8 @@ pub use {
 };
 
 use crate::ir::{
-    FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows, Span, Storage, Word,
+    Block, FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows, Span, Storage,
+    Word,
 };
 use base::thresholds::Threshold;
 use clock::{Engine, Thread};
@@ -52,6 +53,18 @@ pub struct Machine {
     /// Set once the run cannot go on.
     halted: Option<Halt>,
     elapsed: Duration,
+    what_ifs: Vec<WhatIf>,
+    /// How many of them have run.
+    what_ifs_done: usize,
+}
+
+/// Code from outside the program, which takes no step and runs when `step` steps are complete.
+#[derive(Clone)]
+pub struct WhatIf {
+    pub step: u64,
+    /// The program, with the scratch space that `block` needs.
+    pub executable: Arc<Executable>,
+    pub block: Block,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,13 +84,43 @@ impl Machine {
         let world = World::new(executable.program.clone(), settings);
         let mut engine = Engine::new(executable, world);
         engine.inputs = inputs.into_iter().map(|rows| rows.map(Arc::new)).collect();
-        Self { engine, controller, halted: None, elapsed: Duration::ZERO }
+        Self {
+            engine,
+            controller,
+            halted: None,
+            elapsed: Duration::ZERO,
+            what_ifs: Vec::new(),
+            what_ifs_done: 0,
+        }
     }
 
     /// Goes on with a program that begins as this one does, and has more statements after.
     pub fn extend(&mut self, executable: Arc<Executable>) {
         self.controller.extend(executable.program.body.clone());
         self.engine.adopt(executable);
+    }
+
+    /// All that the run is to have, in order of step, starting with those that it has had.
+    pub fn set_what_ifs(&mut self, what_ifs: Vec<WhatIf>) {
+        self.what_ifs = what_ifs;
+    }
+
+    /// Runs the what-ifs that are due, and gives the step of the next.
+    fn run_what_ifs(&mut self) -> Outcome<u64> {
+        while let Some(what_if) = self.what_ifs.get(self.what_ifs_done) {
+            if what_if.step > self.now() {
+                return Ok(what_if.step);
+            }
+            self.engine.ask_back(Need::Everything);
+            let own = self.engine.executable.clone();
+            self.engine.adopt(what_if.executable.clone());
+            Thread::aside(&what_if.block, &mut self.engine)?;
+            self.engine.ask_back(Need::Everything);
+            self.engine.world_mut().announce();
+            self.engine.adopt(own);
+            self.what_ifs_done += 1;
+        }
+        Ok(u64::MAX)
     }
 
     /// Runs until `until` steps are complete and the next is about to start, or to the end.
@@ -116,6 +159,7 @@ impl Machine {
     fn run(&mut self, until: u64, sink: &mut Option<&mut dyn Sink>) -> Outcome<Stop> {
         let stop = loop {
             let finished = self.controller.run(&mut self.engine)?;
+            let next_pause = until.min(self.run_what_ifs()?);
             let world = self.engine.world_mut();
             world.announce();
             world.settings.control.steps.store(world.state.now, Ordering::Relaxed);
@@ -128,8 +172,8 @@ impl Machine {
                 return Err(Halt::Interrupted);
             }
             self.hand_over_events(sink);
-            self.engine.advance(&mut self.controller, until)?;
-            self.controller.skip_rounds(&mut self.engine, until);
+            self.engine.advance(&mut self.controller, next_pause)?;
+            self.controller.skip_rounds(&mut self.engine, next_pause);
         };
         self.engine.ask_back(Need::Everything);
         Ok(stop)

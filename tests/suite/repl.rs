@@ -245,7 +245,7 @@ fn mistaken_commands_say_how_to_go_on() {
         ":node 4 0",
         ":packet 16",
         ":show sort_line(key)",
-        "each { key = 0 }",
+        "var other = key",
         ":view x.doc",
         ":save no/x.mesh",
         ":help exchnage",
@@ -283,4 +283,81 @@ fn where_follows_the_calls_out_to_the_main_file() {
     let chain = "  next  lib.mesh:3  step {}\n  in    lib.mesh:2  repeat 9 {\n  from  lib.mesh:7  inner()\n  \
         from  p.mesh:4    outer()\n  in    p.mesh:3    phase \"all\" {\n";
     assert!(ran.stdout.ends_with(chain), "{}", ran.stdout);
+}
+
+const SHIFTING: &str = "machine mesh(4)\nvar x = id\nlet gain = 1\n\
+    for t in 0..300 { step { x = (x@next ?? 0) + gain } }\nfigure last = x@at(node_of(0))";
+
+#[test]
+fn a_what_if_changes_the_run_from_its_step_on() {
+    let folder = Folder::new();
+    folder.write("p.mesh", SHIFTING);
+    let last = |entries: &str| {
+        let entries = format!("{entries}\n:run\nx@at(node_of(0))\n");
+        let ran = folder.mesh_with_stdin("repl p.mesh", &entries).exits(0);
+        ran.stdout.lines().last().unwrap().to_string()
+    };
+    assert_eq!(last(""), "4");
+    assert_eq!(last(":step 298\nx = 1000 * t + id"), "298004");
+    assert_eq!(last(":step 298\nx = 10\n:step\neach { x *= 2 }\n:run\n:back"), "23");
+    assert_eq!(last(":step 298\nx = 10\n:step\nx = 50\n:back"), "12");
+    assert_eq!(last(":step 298\nx = 10\n:run\n:back 3"), "4");
+    assert_eq!(last(":step 298\nx = 10\n:reset"), "4");
+    assert_eq!(last(":step 298\nx = 10\n:run\ninput var y: int\n:view run.svg"), "12");
+}
+
+#[test]
+fn a_what_if_that_fails_or_cannot_run_leaves_nothing() {
+    let folder = Folder::new();
+    folder.write("p.mesh", SHIFTING);
+    for (entry, status, cause) in [
+        ("gain = 2", 2, "`gain` cannot change"),
+        ("x = 7; step {}", 2, "cannot take a step"),
+        ("if true { var y = 7; x = y }", 2, "cannot declare state"),
+        ("var y = 7", 2, "the run is paused"),
+        ("x = 7; x = 1 / (id - 2)", 1, "division by zero"),
+        ("x = 7; check x == 8", 1, "a check failed"),
+    ] {
+        let entries = format!(":step 299\n{entry}\n:run\n:report\n");
+        let ran = folder.mesh_with_stdin("repl p.mesh", &entries).exits(status).says(cause);
+        assert!(
+            ran.stdout.lines().any(|line| line.split_whitespace().eq(["last", "4"])),
+            "{}",
+            ran.stdout
+        );
+        assert!(!ran.stdout.contains("what-if"));
+    }
+}
+
+#[test]
+fn a_what_if_acts_as_another_branch_would() {
+    let setting = "machine mesh(12, 12)\nrecord P { dest: node }\ninput queue q: P = pattern(\"random\")\n\
+        var x = (id * 37) % 101\nvar open = true\n";
+    let digest = "(steps, hops, max_queue, total(x * id), total(sum(p.id * id for p in q)))";
+    for (verb, change) in [
+        ("repeat 40 { step { x = (x + (x@east ?? 1)) % 7 } }", "x += 100000 * row"),
+        (
+            "for t in 0..12 { let f = (col + t) % 2 == 0; exchange(x, link: if f { east } else { west }, low: f) }",
+            "x = -x",
+        ),
+        (
+            "route p in q { toward p.dest; toward p.dest }",
+            "each { for p in q { p.dest = node_of(p.id % 5) } }",
+        ),
+        ("route p in q { toward p.dest }", "each { push(q, P(dest: here)) }"),
+        ("route p in q { wait while open and now < 50; toward p.dest }", "open = false"),
+    ] {
+        let folder = Folder::new();
+        folder.write("alone.mesh", format!("{setting}{verb}"));
+        let beside = format!("together {{ {verb} }} and {{ repeat 5 {{ step {{}} }}; {change} }}");
+        folder.write("both.mesh", format!("{setting}{beside}"));
+        let end = |program: &str, entries: &str| {
+            let entries = format!("{entries}:run\n:back 2\n:run\n{digest}\n");
+            let ran = folder.mesh_with_stdin(&format!("repl {program}"), &entries).exits(0);
+            ran.stdout.lines().last().unwrap().to_string()
+        };
+        let changed = end("alone.mesh", &format!(":step 5\n{change}\n"));
+        assert_eq!(changed, end("both.mesh", ""), "{verb}");
+        assert_ne!(changed, end("alone.mesh", ""), "{verb}");
+    }
 }

@@ -22,8 +22,13 @@ impl Session {
 
     pub fn back(&mut self, count: u64, out: &mut String) -> Result<(), Error> {
         let before = self.machine().clone();
-        let stop = self.timeline.go_to(before.now().saturating_sub(count));
-        self.arrive(&before, stop, "", out)
+        let target = before.now().saturating_sub(count);
+        let stop = self.timeline.go_to(target);
+        let headline = match self.timeline.forget_after(target) {
+            0 => String::new(),
+            count => format!("took back {}\n", data::counted(count, "what-if")),
+        };
+        self.arrive(&before, stop, &headline, out)
     }
 
     /// Goes on to the end, a breakpoint, or the first later step at which `until` holds.

@@ -117,7 +117,10 @@ pub fn report(timeline: &Timeline) -> String {
     // Time spent on replays and checkpoints says nothing about the program.
     let report = Report { seconds: None, ..Report::of(machine) };
     let state = if timeline.is_finished() { "" } else { ", so far" };
-    let heading = printable(&data::describe_run(machine.program(), report.seed));
+    let mut heading = printable(&data::describe_run(machine.program(), report.seed));
+    if timeline.what_ifs() > 0 {
+        heading += &format!(", changed by {}", data::counted(timeline.what_ifs(), "what-if"));
+    }
     format!("{heading}{state}\n{}", readable::report(&report, &machine.program().topology))
 }
 

@@ -15,6 +15,7 @@ mod save;
 mod state;
 mod terminal;
 mod timeline;
+mod what_if;
 
 use crate::check::{self, Script};
 use crate::data;

@@ -24,6 +24,7 @@ pub fn save(session: &Session, path: &Path) -> Result<String, Error> {
         return Ok(printable(&text));
     }
     data::write_file(path, text.as_bytes())?;
+    let caveat = if session.timeline.what_ifs() > 0 { ", but for its what-ifs" } else { "" };
     let options = &session.options;
     let mut command = vec![format!("mesh run {}", path.display())];
     command.extend(unwritten.iter().map(|(name, value)| format!("-p {name}={value}")));
@@ -33,7 +34,7 @@ pub fn save(session: &Session, path: &Path) -> Result<String, Error> {
     }));
     command.extend(options.pattern.iter().map(|pattern| format!("--pattern {pattern}")));
     command.extend((options.seed != 0).then(|| format!("--seed {}", options.seed)));
-    Ok(printable(&format!("saved; `{}` repeats this run\n", command.join(" "))))
+    Ok(printable(&format!("saved; `{}` repeats this run{caveat}\n", command.join(" "))))
 }
 
 /// `part` with the session's parameters as its defaults, and imports that hold from `folder`.

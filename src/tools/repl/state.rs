@@ -6,7 +6,7 @@ use super::timeline::{Setback, Timeline};
 use super::{display, inspect};
 use crate::check::{Answer, Arguments, Incremental};
 use crate::data;
-use crate::ir::{Program, Rows};
+use crate::ir::{OpId, Program, Rows};
 use crate::machine::{Check, Control, Executable, Machine, Settings};
 use crate::session::{self, Error, Exit, Options, Script};
 use crate::source::{Diagnostic, FileId, SourceFile, printable};
@@ -180,16 +180,19 @@ impl Session {
             *out += &value;
             return Ok(());
         }
+        if self.try_what_if(copy(), out)? {
+            return Ok(());
+        }
         let mut checker = self.checker.clone();
         let program = checker.feed(copy(), &mut session::import)?;
         let before = self.machine();
         let target = if self.timeline.is_finished() { u64::MAX } else { self.timeline.now() };
         if !self.timeline.is_finished() && program.body.len() > before.program().body.len() {
             let fact = format!(
-                "an entry goes at the program's end, but the run is paused at step {target}"
+                "a declaration goes at the program's end, but the run is paused at step {target}"
             );
             return Err(Diagnostic::new(fact)
-                .hint("`:run` to the end first; expressions and `:show` work at any step")
+                .hint("`:run` to the end first; statements and expressions work at any step")
                 .into());
         }
         let (mut timeline, inputs) = self.extended(program)?;
@@ -220,14 +223,18 @@ impl Session {
             session::with_patterns(&program, Vec::clone(&self.inputs), None, self.options.seed)?;
         let settings = Settings { control: self.control.clone(), ..self.options.settings() };
         let machine = Machine::new(Arc::new(Executable::new(program)), inputs.clone(), settings);
-        Ok((Timeline::new(machine), Arc::new(inputs)))
+        Ok((self.timeline.anew(machine), Arc::new(inputs)))
+    }
+
+    /// The first of them, if the run is paused.
+    pub fn waiting_verb(&self) -> Option<OpId> {
+        let position = self.machine().position();
+        position.ops.iter().find(|op| position.verbs.contains(&op.span)).map(|op| op.id)
     }
 
     /// An expression's value, among the names that the waiting verb sees if the run is paused.
     pub fn show(&self, code: SourceFile) -> Result<Option<String>, Error> {
-        let position = self.machine().position();
-        let verb = position.ops.iter().find(|op| position.verbs.contains(&op.span));
-        Ok(match self.checker.evaluate(code, verb.map(|op| op.id))? {
+        Ok(match self.checker.evaluate(code, self.waiting_verb())? {
             None => None,
             Some(Answer::Constant(text)) => Some(format!("{}\n", printable(&text))),
             Some(Answer::Rows { program, output, uniform }) => {
@@ -274,7 +281,7 @@ pub fn failures(before: &Machine, after: &Machine) -> Result<(), Error> {
 }
 
 /// What an entry did: its machine, steps, state, figures and checks.
-fn effects(before: &Machine, after: &Machine) -> String {
+pub fn effects(before: &Machine, after: &Machine) -> String {
     let mut text = String::new();
     if before.program().topology != after.program().topology {
         text += &format!("{}\n", data::describe_machine(&after.program().topology));

@@ -3,7 +3,7 @@
 //! Checkpoints are laid by the clock on the wall, so the way back from any step is short whatever a
 //! step costs. Past a memory budget they are thinned, least near the present.
 
-use crate::machine::{Executable, Fault, Machine, Stop};
+use crate::machine::{Executable, Fault, Machine, Stop, WhatIf};
 use crate::session::{self, Error};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -26,6 +26,8 @@ pub struct Timeline {
     origin: Rc<Machine>,
     /// In order of step.
     checkpoints: Vec<Rc<Machine>>,
+    /// In order of step. Every replay has them too.
+    what_ifs: Vec<WhatIf>,
 }
 
 /// Why a run stopped short. The timeline then stands at an earlier, sound step.
@@ -46,6 +48,7 @@ impl Timeline {
             machine,
             is_finished: false,
             checkpoints: Vec::new(),
+            what_ifs: Vec::new(),
         }
     }
 
@@ -69,6 +72,35 @@ impl Timeline {
     /// Goes on with a longer program.
     pub fn extend(&mut self, executable: Arc<Executable>) {
         self.machine.extend(executable);
+    }
+
+    /// The same run from the start, on a machine with other inputs.
+    pub fn anew(&self, mut machine: Machine) -> Self {
+        machine.set_what_ifs(self.what_ifs.clone());
+        Self { what_ifs: self.what_ifs.clone(), ..Self::new(machine) }
+    }
+
+    pub fn what_ifs(&self) -> usize {
+        self.what_ifs.len()
+    }
+
+    /// Changes the run from the present step on. The next move runs `what_if` first.
+    pub fn add(&mut self, what_if: WhatIf) {
+        self.forget_after(what_if.step);
+        self.checkpoints.retain(|checkpoint| checkpoint.now() <= what_if.step);
+        self.what_ifs.push(what_if);
+        self.machine.set_what_ifs(self.what_ifs.clone());
+    }
+
+    /// Takes back the what-ifs of later steps, which the machine has not come to, and counts them.
+    pub fn forget_after(&mut self, step: u64) -> usize {
+        let kept = self.what_ifs.partition_point(|what_if| what_if.step <= step);
+        let forgotten = self.what_ifs.split_off(kept);
+        if let Some(first) = forgotten.first() {
+            self.checkpoints.retain(|checkpoint| checkpoint.now() < first.step);
+            self.machine.set_what_ifs(self.what_ifs.clone());
+        }
+        forgotten.len()
     }
 
     /// Goes forward or back to `target`, or to the end of the program if that comes first.
@@ -139,6 +171,7 @@ impl Timeline {
     fn revive(&self, checkpoint: &Machine) -> Machine {
         let mut machine = checkpoint.clone();
         machine.extend(self.machine.executable().clone());
+        machine.set_what_ifs(self.what_ifs.clone());
         machine
     }
 

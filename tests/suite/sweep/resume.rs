@@ -123,7 +123,7 @@ fn a_table_saved_by_pandas_or_r_is_taken_up() {
     let whole = folder.read("out.csv");
     let pandas: fn(&str) -> String = |cell| match (cell, cell.parse::<f64>()) {
         ("true", _) => "True".into(),
-        (_, Ok(number)) if number == 1e-5 => "1e-05".into(),
+        (_, Ok(1e-5)) => "1e-05".into(),
         (_, Ok(number)) => format!("{number:?}"),
         _ => cell.into(),
     };

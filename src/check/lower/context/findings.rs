@@ -15,6 +15,8 @@ pub struct Findings<'a> {
     /// Each variable's type and whether it is local, by the span of its name.
     pub descriptions: FxHashMap<Span, String>,
     pub paused: Option<Paused<'a>>,
+    /// In a what-if, the variables below this are the paused program's.
+    pub variables_at_pause: u32,
 }
 
 /// What the verb sees at which a session is paused.

@@ -32,6 +32,45 @@ impl<'a> Checker<'a> {
         sources: &'a Sources,
         resolution: &'a Resolution,
     ) -> Option<Probed> {
+        self.at_pause(expr.span, sources, resolution, |this| this.probed(expr))
+    }
+
+    /// Builds statements that run at the pause, and leave nothing declared.
+    pub fn what_if(
+        &mut self,
+        stmts: &'a [ast::Stmt],
+        sources: &'a Sources,
+        resolution: &'a Resolution,
+    ) -> Option<Vec<Op>> {
+        let span = stmts.first()?.span;
+        self.findings.variables_at_pause = self.names.serials();
+        self.at_pause(span, sources, resolution, |this| {
+            let (body, result) = this.collect(|this| {
+                this.scope(span, None, |this| this.statements(stmts, Want::NOTHING))
+            });
+            result.map(|_| body.ops)
+        })
+    }
+
+    /// The program has been compiled with its `let`s' values in their place.
+    pub fn keep_paused_lets(&self, variable: &Variable<'a>, span: Span) -> Res<()> {
+        if variable.serial >= self.findings.variables_at_pause {
+            return Ok(());
+        }
+        error(
+            span,
+            format!("`{}` cannot change while the run is paused", self.source(variable.span)),
+            "only a `var`, a queue or a counter can; set a parameter with `:load`",
+        )
+    }
+
+    fn at_pause<T>(
+        &mut self,
+        span: Span,
+        sources: &'a Sources,
+        resolution: &'a Resolution,
+        build: impl Fn(&mut Self) -> Res<T>,
+    ) -> Option<T> {
         self.job = Job { sources, resolution, ..self.job };
         self.lessons.settle_loops();
         if let Some(paused) = self.findings.paused.take() {
@@ -40,14 +79,14 @@ impl<'a> Checker<'a> {
         }
         let start = self.checkpoint();
         loop {
-            match self.probed(expr) {
-                Ok(probed) => return Some(probed),
+            match build(self) {
+                Ok(built) => return Some(built),
                 Err(Stop::Redo(_)) => self.roll_back(start),
                 Err(Stop::Error(error) | Stop::Fatal(error)) => self.findings.errors.record(*error),
-                Err(Stop::Restart) => self.findings.errors.record(Diagnostic::at(
-                    expr.span,
-                    "the first value of a proc's state was not kept",
-                )),
+                Err(Stop::Restart) => self
+                    .findings
+                    .errors
+                    .record(Diagnostic::at(span, "the first value of a proc's state was not kept")),
                 Err(_) => return None,
             }
             if self.findings.errors.count() > 0 {

@@ -175,6 +175,7 @@ impl<'a> Checker<'a> {
 
     pub fn may_assign(&mut self, variable: &Variable<'a>, span: Span) -> Res<()> {
         self.keep_answer_from_assigning(variable, span)?;
+        self.keep_paused_lets(variable, span)?;
         if variable.serial >= self.mode.first_assignable {
             return Ok(());
         }

@@ -16,7 +16,7 @@ impl<'a> Checker<'a> {
         self.scope(block.span, None, |this| this.statements(&block.stmts, want))
     }
 
-    fn statements(&mut self, stmts: &'a [ast::Stmt], want: Want) -> Res<Value<'a>> {
+    pub fn statements(&mut self, stmts: &'a [ast::Stmt], want: Want) -> Res<Value<'a>> {
         let (mut value, mut failed) = (Value::Unit, false);
         for (i, stmt) in stmts.iter().enumerate() {
             let rest = &stmts[i + 1..];
