@@ -111,7 +111,8 @@ pub struct Rule {
     pub body: Vec<Stmt>,
 }
 
-/// One step. A rule sees its own writes at once, and its neighbours' offers from before the step.
+/// One step. A rule sees its own writes at once, and all else as it was before the step.
+/// [`model`](super::model) says what it may send, and what its `@`s put on the links.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub rule: Rule,
@@ -148,6 +149,14 @@ impl Exchange {
     pub fn at_ends(&self) -> Vec<&Expr> {
         let swap = if let Order::Swap(condition) = &self.order { Some(condition) } else { None };
         [&self.link, &self.low].into_iter().chain(swap).collect()
+    }
+
+    /// What is evaluated on a pair's items to order them.
+    pub fn compared(&self) -> &[Expr] {
+        match &self.order {
+            Order::Compare(order) => std::slice::from_ref(order),
+            _ => self.keys(),
+        }
     }
 
     /// Empty unless the order is by key.
@@ -195,7 +204,7 @@ pub struct Route {
     /// As in [`Step`], but evaluated one step before they are read.
     pub offers: Vec<Expr>,
     /// The itinerary. `Drop` of its own packet ends it. The words that cross a link are the
-    /// packet's columns, the locals live across that travel (handles aside), and one for a target.
+    /// packet's own, the locals live across that travel (handles aside), and one for a target.
     pub body: Vec<Stmt>,
 }
 

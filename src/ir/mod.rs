@@ -9,6 +9,7 @@ mod algebra;
 mod control;
 mod domain;
 mod features;
+pub mod model;
 mod operators;
 mod rule;
 mod storage;
@@ -91,6 +92,13 @@ ids! {
     OpId,
 }
 
+impl LocalId {
+    /// One that no program uses, for rules that are put together afterwards.
+    pub fn scratch(number: usize) -> Self {
+        Self(u32::MAX - number as u32)
+    }
+}
+
 /// A parameter's value, as reports and listings show it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(untagged)]
@@ -118,6 +126,8 @@ pub struct Program {
     /// Evaluated on the final state.
     pub outputs: Vec<Output>,
     pub body: Block,
+    /// See [`Self::packet_words`].
+    pub tags: model::Tags,
     /// See [`Self::callers`].
     pub calls: rustc_hash::FxHashMap<OpId, Arc<[Span]>>,
 }

@@ -39,7 +39,7 @@ pub enum Expr {
     HasLink(Operand),
     /// The value that the neighbour over `link` gave to entry `offer` of the verb's `offers`. If the
     /// link is absent (or, in a `hop`, during the route's first step), `otherwise`; without one
-    /// that fails. Each distinct offer read over a link is one word on it, except in a `hop`.
+    /// that fails. Each distinct offer that might be read over a link is one word on it.
     Across {
         offer: usize,
         link: Operand,
@@ -216,7 +216,7 @@ pub enum Way {
     Toward { target: Expr, axes: Vec<Leg> },
     /// Evaluated before every step until the packet wins its link. An absent link fails.
     Hop { link: Expr },
-    /// Stays while the condition holds: tested now, and when packets run on after each step.
+    /// Stays while the condition holds: tested now, and again after each step.
     Wait { condition: Expr },
 }
 

@@ -127,7 +127,9 @@ impl Machine {
     pub fn advance(&mut self, until: u64, sink: Option<&mut dyn Sink>) -> Result<Stop, Fault> {
         if self.halted.is_none() {
             let start = Instant::now();
-            self.engine.stepper.world.events = sink.is_some().then(Vec::new);
+            self.engine.world_mut().events = sink.is_some().then(Vec::new);
+            self.engine.world_mut().tracing_words =
+                sink.as_ref().is_some_and(|sink| sink.hears_words());
             if self.settings().profile {
                 self.engine.world_mut().profile.start();
             }

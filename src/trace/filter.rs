@@ -37,7 +37,7 @@ impl Filter {
     fn concerns(&self, event: &Event) -> bool {
         let (nodes, packet) = match *event {
             Event::Hop { packet, from, to } => ([from, to], Some(packet)),
-            Event::Swap { a, b, .. } => ([a, b], None),
+            Event::Swap { a, b, .. } | Event::Across { from: a, to: b, .. } => ([a, b], None),
             Event::Place { packet, node, .. }
             | Event::Wait { packet, node, .. }
             | Event::Move { packet, node, .. }
@@ -46,6 +46,7 @@ impl Filter {
             Event::Set { node, .. }
             | Event::Tick { node, .. }
             | Event::Read { node, .. }
+            | Event::Clash { node, .. }
             | Event::Write { node, .. }
             | Event::Multicast { node, .. }
             | Event::Decode { node, .. } => ([node; 2], None),

@@ -28,11 +28,15 @@ impl<'p> Jsonl<'p> {
     }
 
     pub fn event(&mut self, t: u64, event: &Event, out: &mut Vec<u8>) {
+        if let Event::Across { .. } | Event::Clash { .. } = event {
+            return;
+        }
         out.extend_from_slice(b"{\"t\":");
         out.extend_from_slice(itoa::Buffer::new().format(t).as_bytes());
         let mut line = Line { out, program: self.program, names: &self.names };
         match *event {
             Event::Step { ref verbs } => line.kind("step").verbs(verbs, &mut self.lines),
+            Event::Across { .. } | Event::Clash { .. } => return,
             Event::Declare(storage) => line.kind("declare").storage(storage),
             Event::Release(storage) => line.kind("release").storage(storage),
             Event::Phase { ref name, open } => {

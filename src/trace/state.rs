@@ -110,8 +110,12 @@ impl State {
                     *word = value;
                 }
             }
-            Event::Step { .. } | Event::Wait { .. } | Event::Read { .. } | Event::Decode { .. } => {
-            }
+            Event::Across { .. }
+            | Event::Clash { .. }
+            | Event::Step { .. }
+            | Event::Wait { .. }
+            | Event::Read { .. }
+            | Event::Decode { .. } => {}
         }
     }
 

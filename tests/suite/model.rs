@@ -206,3 +206,136 @@ fn a_program_at_each_limit_runs() {
         "machine torus(4, words: 3)\nvar x: [int; 3]\nstep { x[0] = sum(x[k]@next for k in 0..3) }";
     assert_eq!(run_source(full_link, &[]).unwrap().figures().max_words, 3);
 }
+
+/// Each test runs a program of `model/` that would gain something for free, and expects its refusal.
+macro_rules! cheats {
+    ($($name:ident: $exit:literal, $message:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let source = include_str!(concat!("model/", stringify!($name), ".mesh"));
+            Folder::new().write("cheat.mesh", source).mesh("run cheat.mesh").exits($exit).says($message);
+        }
+    )*};
+}
+
+cheats! {
+    common_fields: 1, "write different values";
+    edit_routed_packet: 1, "packet 0 leaves processor 1 with a change";
+    edit_then_send: 1, "packet 0 leaves processor 1 with a change";
+    free_prefix: 2, "no processor can know the `id`s";
+    hop_reads_everyone: 2, "`@` in a `hop` needs a machine with all ports";
+    one_port_by_if: 1, "receives from processors 1 and 2";
+    queue_limit_in_rule: 1, "holds 100 packets";
+    remote_lookup: 1, "2 words cross the link";
+}
+
+fn figures(source: &str) -> meshlang::machine::Figures {
+    run_source(source, &[]).unwrap_or_else(|error| panic!("{error}")).figures()
+}
+
+#[test]
+fn a_wait_ends_as_soon_whichever_way_the_packets_go() {
+    for eastward in ["true", "false"] {
+        let machine =
+            run_source(include_str!("model/mirror_timing.mesh"), &[("eastward", eastward)]);
+        assert_eq!(machine.unwrap().now(), 15);
+    }
+    // Each packet lets the one before it go.
+    let chain = "machine mesh(1)
+        record P { k: int }
+        queue q: P = [P(k: k) for k in 0..5]
+        var turn = 4
+        route p in q { wait while turn != p.k; turn -= 1 }";
+    assert_eq!(figures(chain).steps, 0);
+}
+
+#[test]
+fn seeds_refute_a_program_that_counts_on_the_winner_of_an_arbitrary_write() {
+    let folder = Folder::new();
+    folder.write("last.mesh", include_str!("model/arbitrary_is_fixed.mesh"));
+    folder.mesh("sweep last.mesh --seeds 3").exits(1);
+    folder.mesh("hunt last.mesh --budget 20").exits(1);
+    folder.write("winner.mesh", "machine pram(4, access: arbitrary); shared c[1]: int; step { c[0] = id }; figure winner = c[0]");
+    let winner =
+        |seed| folder.report(&format!("winner.mesh --seed {seed}"))["figures"]["winner"].as_u64();
+    assert_eq!((0..20).map(winner).collect::<std::collections::BTreeSet<_>>().len(), 4);
+}
+
+#[test]
+fn what_might_be_read_counts_as_sent() {
+    let words = |code: &str| {
+        let state =
+            "machine mesh(4, 4); record P { dest: node }; input queue q: P = pattern(\"random\")";
+        figures(&format!("{state}; var x = id; var y = 0; {code}")).max_words
+    };
+    assert_eq!(words("step { y = if x > 99 { x@east } else { y@east ?? 0 } }"), 2);
+    // The neighbour knows where this processor is.
+    assert_eq!(words("step { y = if id % 2 == 0 { x@east } else { y@east ?? 0 } }"), 1);
+    assert_eq!(
+        words("step { y = (x@east ?? 0) + (y@(if x > 99 { east } else { west }) ?? 0) }"),
+        2
+    );
+    assert_eq!(
+        words("route p in q where row == 1 { hop if (x@north ?? 0) > 0 { north } else { south } }"),
+        2
+    );
+}
+
+#[test]
+fn tags_count_as_words_where_they_must_travel() {
+    let words = |code: &str| {
+        let state =
+            "machine mesh(4, 4); record P { dest: node }; input queue q: P = pattern(\"random\")";
+        figures(&format!("{state}; queue r: P; var x = 0; {code}")).max_words
+    };
+    assert_eq!(words("route p in q { toward p.dest }; check all(p.id >= 0 for p in q)"), 2);
+    assert_eq!(words("route p in q { if p.id % 2 == 0 { toward p.dest } }"), 2);
+    assert_eq!(words("route p in q { toward p.dest; toward p.src }"), 3);
+    assert_eq!(
+        words("route p in q { toward p.dest; move p to r }; each { x = r[0].id + r[0].src }"),
+        4
+    );
+    assert_eq!(
+        words(
+            "exchange(q, link: if col % 2 == 0 { east } else { west }, low: col % 2 == 0, by: p => p.id, slots: 1)"
+        ),
+        2
+    );
+}
+
+#[test]
+fn a_step_may_send_and_receive_at_once() {
+    let line = "machine torus(4); record P { v: int, go: bool }; var x = id; queue r: P
+        queue q: P = [P(v: 1, go: true), P(v: 2, go: false)]";
+    for rule in [
+        "x = x@prev; send q[0] to next",
+        "push(q, P(v: x@prev)); send q[0] to next",
+        "for p in q { if p.go { p.v += x; send p to next } else { p.go = x@prev > 0 } }",
+        "for p in q { if p.go { send p to next } else if x@prev > 1 { drop p } }",
+        "if x@prev > 0 { push(r, P()) }; send q[0] to next",
+    ] {
+        assert_eq!(figures(&format!("{line}; step {{ {rule} }}")).hops, 4, "{rule}");
+    }
+}
+
+#[test]
+fn branches_see_the_queues_as_they_were() {
+    let source = "machine mesh(2); record P { v: int }; queue q: P = P(v: 1); var seen = 0
+        together { step { q[0].v = 5; push(q, P(v: 7)) } } and { step { seen = sum(p.v for p in q); push(q, P(v: 9)) } }
+        check seen == 1 and count(q) == 3 and (q[0].v, q[1].v, q[2].v) == (5, 7, 9)";
+    assert_eq!(figures(source).max_queue, 3);
+}
+
+#[test]
+fn copies_that_vanish_at_once_have_stood_in_the_queue() {
+    let source =
+        "machine mesh(1); queue q: int = 1; route p in q { repeat 9 { copy c { drop c } } }";
+    assert_eq!(figures(source).max_queue, 10);
+}
+
+#[test]
+fn the_clock_cannot_overflow() {
+    let source = "machine mesh(4); queue q: node = 0
+        repeat 3 { route p in q lasting 9223372036854775807 { toward p } }";
+    Folder::new().write("long.mesh", source).mesh("run long.mesh").exits(1).says("past 2^60 steps");
+}

@@ -6,6 +6,7 @@
 mod compare;
 mod evaluator;
 mod generate;
+mod light_cone;
 
 use crate::programs::first_case;
 use compare::{Ending, compare};
@@ -91,6 +92,7 @@ generated! {
     plain_routes_large: plain_routes, Large, 1;
     together: together, Small, 150, "belts", "deferred exchanges";
     together_medium: together, Medium, 4;
+    cheats: cheats, Small, 150;
     sequences: sequences, Small, 60;
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;

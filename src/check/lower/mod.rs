@@ -126,12 +126,14 @@ impl<'a> Checker<'a> {
             return Err(errors);
         }
         self.storage.hand_over(&mut self.program);
-        Ok(ir::Program {
+        let mut program = ir::Program {
             name: name.into(),
             sources: self.job.sources.clone(),
             body: self.blocks.into_program_body().into(),
             ..self.program
-        })
+        };
+        ir::model::enforce(&mut program).map_err(|error| vec![error])?;
+        Ok(program)
     }
 
     fn source(&self, span: Span) -> &'a str {

@@ -54,7 +54,7 @@ pub enum Access {
     Erew,
     Crew,
     Common,
-    /// The highest-numbered writer wins, which exposes a program that counts on priority.
+    /// The winner is drawn from the seed, so that other seeds refute a program that counts on it.
     Arbitrary,
     /// The lowest-numbered writer wins.
     Priority,

@@ -11,6 +11,9 @@ pub const PACKETS: u32 = 1;
 /// Input k is made from stream `INPUTS + k`, so replaying it from a file changes no later draw.
 pub const INPUTS: u32 = 2;
 
+/// The stream that decides whose write wins on an arbitrary PRAM; the count is the step.
+pub const WRITERS: u32 = u32::MAX;
+
 /// Draw number `count` of `drawer`, uniform on `0..bound` to within `bound / 2^128`.
 #[inline]
 pub fn draw(seed: u64, stream: u32, drawer: u32, count: u64, bound: Word) -> Word {

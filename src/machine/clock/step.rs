@@ -5,7 +5,7 @@
 //! packets run on.
 
 use super::{Engine, Thread};
-use crate::ir::{Domain, Op, OpId, OpKind, Ports, Route, Span};
+use crate::ir::{Domain, Exchange, Items, Op, OpId, OpKind, Ports, Route, Span};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
@@ -13,8 +13,9 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Trades};
+use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
 use crate::machine::verbs::route::{Progress, RouteId};
-use crate::machine::verbs::step::{self, Overlap, Ready};
+use crate::machine::verbs::step::{self, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 
 /// Who gives out the links to routed packets in a step.
@@ -160,6 +161,7 @@ impl Engine {
             }
         }
         rules.iter().for_each(|rule| self.prepare(rule.domain(), rule.uses()));
+        self.check_meetings(&rules, &exchanges)?;
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), &domains);
 
         // Everything that reads the state before the step.
@@ -179,13 +181,16 @@ impl Engine {
         let mut effects = self.act(&rules, &trades, is_crowded, &mut crossings)?;
         self.give_out_links(routing, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
-        world.cross(first, &mut crossings)?;
+        world.cross(first, &mut crossings, &mut effects.held)?;
         trades.iter().try_for_each(|trades| trades.tidy(world))?;
         arbiter.commit(world, &mut effects, is_crowded)?;
         ledger.clear(&world.program().topology);
         self.executors.measure_all_loads(&mut self.stepper, first)?;
 
         let world = self.world_mut();
+        if !world.state.packets.is_settled() {
+            world.state.packets_mut().recycle();
+        }
         world.stepping = false;
         world.state.now += 1;
         self.run_on()
@@ -203,11 +208,10 @@ impl Engine {
         let mut overlap = Overlap::new(world, rules, trades);
         let mut effects = Effects::default();
         let every_read = is_crowded || world.program().topology.ports != Ports::All;
-        for rule in rules {
+        for (index, rule) in rules.iter().enumerate() {
             world.profile.turn_to(rule.span());
             world.profile.ran(rule.span(), STEPPING, 1);
-            let run = |world: &mut _| rule.run(world, every_read);
-            effects.absorb(overlap.run(world, rule.span(), rule.domain(), rule.uses(), run)?);
+            effects.absorb(overlap.run_rule(world, index, rule, every_read)?);
         }
         for trades in trades {
             world.profile.turn_to(trades.span());
@@ -217,7 +221,34 @@ impl Engine {
             overlap.run(world, trades.span(), trades.domain(), trades.uses(), apply)?;
         }
         step::claim_links(world, ledger, &mut effects, crossings)?;
+        if world.tracing_words {
+            let reads = effects.link_reads.iter().map(|read| (read.from, read.reader, 1));
+            world.trace_words(reads.chain(trades.iter().flat_map(Trades::compared_only)).collect());
+        }
         Ok(effects)
+    }
+
+    /// No other verb may use the packets of an exchange that has a `meet`.
+    fn check_meetings(
+        &self,
+        rules: &[Ready],
+        exchanges: &[(&Op, &Exchange, &mut Exchanging)],
+    ) -> Outcome {
+        for (op, exchange, _) in exchanges {
+            let (Items::Packets { queue, .. }, Some(_)) = (&exchange.items, &exchange.meet) else {
+                continue;
+            };
+            let others = exchanges.iter().filter(|(other, ..)| other.id != op.id);
+            let others =
+                others.map(|(_, other, exchanging)| (&other.domain, &exchanging.plan.uses));
+            let mut others = others.chain(rules.iter().map(|rule| (rule.domain(), rule.uses())));
+            if others.any(|(domain, uses)| {
+                uses.queues_read.contains(queue) && domain.overlaps(&exchange.domain)
+            }) {
+                return refuse_shared_meeting(self.world(), op.span, *queue);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the verbs of this step can get in each other's way. `stepped` counts its rules and
@@ -261,8 +292,9 @@ impl Engine {
         self.reconsider(self.world().time());
         self.stepper.router.call_forward(&self.stepper.world);
         let is_fast = self.executors.takes_links(&mut self.stepper);
-        let Stepper { world, router, .. } = &mut self.stepper;
+        let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.choose_hops(world)?;
+        router.send_offers(world, ledger)?;
         if is_fast {
             return self.executors.contest_links(&mut self.stepper).map(|()| Routing::Fast);
         }

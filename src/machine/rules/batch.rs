@@ -145,7 +145,9 @@ impl Batch {
             let block = &kernel.blocks[self.earliest];
             for instruction in &block.code {
                 self.execute(kernel, instruction, env);
-                if !self.guilty.is_empty() {
+                if kernel.is_lenient {
+                    self.guilty.clear();
+                } else if !self.guilty.is_empty() {
                     self.dismiss_guilty(kernel, instruction.span, env);
                     if self.active.is_empty() {
                         break;

@@ -2,7 +2,7 @@
 
 use super::allocate::allocate;
 use super::code::*;
-use crate::ir::{Binary, LocalId, Span, Unary, Word};
+use crate::ir::{Binary, LocalId, Span, Stmt, Unary, Word};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -20,6 +20,8 @@ pub struct Compiler {
     pub breaks: Vec<Vec<usize>>,
     /// Each lane's PRAM read and write so far.
     pub accesses: Option<[Var; 2]>,
+    /// The addresses of the statements whose packets are held.
+    pub late: Vec<*const Stmt>,
 }
 
 impl Compiler {
@@ -27,7 +29,16 @@ impl Compiler {
         let kernel =
             Kernel { blocks: vec![BasicBlock::default()], vars: 2, lists: 1, ..Kernel::default() };
         let (vars, numbered, breaks) = Default::default();
-        Self { kernel, vars, numbered, guard: None, elsewhere: None, breaks, accesses: None }
+        Self {
+            kernel,
+            vars,
+            numbered,
+            guard: None,
+            elsewhere: None,
+            breaks,
+            accesses: None,
+            late: Vec::new(),
+        }
     }
 
     pub fn finish(mut self) -> Kernel {

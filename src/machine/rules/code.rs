@@ -26,6 +26,8 @@ pub struct Kernel {
     /// An itinerary's travels and copies, in written order.
     pub stops: Vec<Stop>,
     pub(super) is_itinerary: bool,
+    /// Whether an instruction that fails gives 0 instead.
+    pub(super) is_lenient: bool,
     /// Whether each lane is a routed packet, named by [`TRAVELLER`].
     pub(super) carries_packets: bool,
     pub(super) blocks: Vec<BasicBlock>,
@@ -155,7 +157,9 @@ pub enum QueueCode {
     Holds(QueueId),
     /// \[packet, value]
     Edit(usize),
-    /// \[node, like, values]
+    /// \[packet]: it cannot leave in this step.
+    Hold,
+    /// \[node, like, values]: gives the packet.
     Push(QueueId),
     /// \[packet]
     Move(QueueId),

@@ -10,15 +10,22 @@ use std::sync::Arc;
 /// Up to this many nodes, running both sides of a branch is cheaper than parting the lanes.
 const SELECT_LIMIT: Threshold = Threshold::new(48, 4);
 
-/// A local that no program uses, for rules that the machine puts together itself.
-pub fn scratch_local(number: usize) -> LocalId {
-    LocalId(u32::MAX - number as u32)
-}
-
 impl Kernel {
     /// Runs `body`, then evaluates `outputs`. The caller may set any local beforehand.
     pub fn new<'a>(body: &'a [Stmt], outputs: impl IntoIterator<Item = &'a Expr>) -> Self {
         Compiler::new().function(body, None, &outputs.into_iter().collect::<Vec<_>>())
+    }
+
+    /// The rule of a `step`. The packets that its `late` statements change are held.
+    pub fn for_step(body: &[Stmt], late: &[&Stmt]) -> Self {
+        let mut compiler = Compiler::new();
+        compiler.late = late.iter().map(|&statement| std::ptr::from_ref(statement)).collect();
+        compiler.function(body, None, &[])
+    }
+
+    /// A rule in which an operation that fails gives 0.
+    pub fn lenient(body: &[Stmt]) -> Self {
+        Self { is_lenient: true, ..Self::new(body, []) }
     }
 
     /// Gives the link, the neighbour over it or −1, and then the other outputs.
@@ -115,16 +122,19 @@ impl Compiler {
             Stmt::StorePacket { packet, column, value } => {
                 let args = self.exprs([packet, value]);
                 self.plain(Code::Queue(QueueCode::Edit(*column)), &args);
+                self.hold_if_late(statement, args[0]);
             }
             Stmt::Push { queue, values, like, span } => {
                 let values = self.exprs(values);
                 let like = self.expr(like.as_ref().unwrap_or(&Expr::Const(-1)));
                 let args = [&[self.here(), like], &values[..]].concat();
-                self.emit(Code::Queue(QueueCode::Push(*queue)), &args, *span);
+                let packet = self.emit(Code::Queue(QueueCode::Push(*queue)), &args, *span);
+                self.hold_if_late(statement, packet);
             }
             Stmt::Move { packet, queue, span } => {
                 let packet = self.expr(packet);
                 self.emit(Code::Queue(QueueCode::Move(*queue)), &[packet], *span);
+                self.hold_if_late(statement, packet);
             }
             Stmt::Drop { packet, span } => {
                 let packet = self.expr(packet);
@@ -270,6 +280,12 @@ impl Compiler {
                 self.elsewhere = outer;
                 value
             }
+        }
+    }
+
+    fn hold_if_late(&mut self, statement: &Stmt, packet: Temp) {
+        if self.late.contains(&std::ptr::from_ref(statement)) {
+            self.plain(Code::Queue(QueueCode::Hold), &[packet]);
         }
     }
 

@@ -112,6 +112,8 @@ pub struct Effects {
     /// Each with its processor, or in an itinerary its packet's serial. Packets are still handles.
     pub events: Vec<(u32, Event)>,
     pub sends: Vec<Sent>,
+    /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
+    pub held: Vec<u32>,
     pub link_reads: Vec<LinkRead>,
     pub cell_reads: Vec<CellRead>,
     pub cell_writes: Vec<CellWrite>,
@@ -130,6 +132,8 @@ pub struct Sent {
     pub packet: u32,
     pub link: Word,
     pub to: u32,
+    /// Filled in once the rule has run.
+    pub words: usize,
     pub span: Span,
 }
 
@@ -173,6 +177,7 @@ impl Effects {
         self.failures.append(&mut later.failures);
         self.events.append(&mut later.events);
         self.sends.append(&mut later.sends);
+        self.held.append(&mut later.held);
         self.link_reads.append(&mut later.link_reads);
         self.cell_reads.append(&mut later.cell_reads);
         self.cell_writes.append(&mut later.cell_writes);

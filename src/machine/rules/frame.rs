@@ -210,11 +210,7 @@ impl Frame<'_> {
         self.try_each(|lane| {
             let from =
                 u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
-            if offer.failed.get(from as usize) == Some(&true) {
-                let failure =
-                    &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
-                return Err(Cause::Neighbour(Box::new(failure.clone())));
-            }
+
             if env.effects.noting_links {
                 let (reader, link) = (reader.at(lane) as u32, link.at(lane) as u32);
                 env.effects.link_reads.push(LinkRead {
@@ -224,6 +220,11 @@ impl Frame<'_> {
                     from,
                     span,
                 });
+            }
+            if offer.failed.get(from as usize) == Some(&true) {
+                let failure =
+                    &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
+                return Err(Cause::Neighbour(Box::new(failure.clone())));
             }
             Ok(values[from as usize])
         });

@@ -27,6 +27,6 @@ pub use allocate::Columns;
 pub use batch::{Batch, Copied};
 pub use code::{Kernel, Stop};
 pub use column::{BATCH, LANES};
-pub use compile::scratch_local;
+
 pub use env::{Effects, Env, Offers};
 pub use uniform::Uniform;

@@ -56,11 +56,13 @@ impl Frame<'_> {
                         packet: subject(lane),
                         link: link.at(lane),
                         to: to.at(lane) as u32,
+                        words: 0,
                         span,
                     });
                     Ok(0)
                 });
             }
+            QueueCode::Hold => env.effects.held.extend((0..lanes).map(subject)),
             QueueCode::Sort(queue, list, keys) => {
                 self.sort(queue, list, keys, env.reach.packets_mut())
             }
@@ -128,7 +130,8 @@ impl Frame<'_> {
         let (operands, program, tracing) = (self.operands, env.program, env.effects.tracing);
         let (packets, events) = (env.reach.packets_mut(), &mut env.effects.events);
         self.try_each(|lane| {
-            let (packet, node) = (operands.get(0).at(lane) as u32, operands.node(lane));
+            let mut packet = operands.get(0).at(lane) as u32;
+            let node = operands.node(lane);
             let event = match code {
                 QueueCode::Edit(column) => {
                     let value = operands.get(1).at(lane);
@@ -145,7 +148,7 @@ impl Frame<'_> {
                 }
                 QueueCode::Push(queue) => {
                     let like = u32::try_from(operands.get(1).at(lane)).ok();
-                    let packet = packets.make(queue, node, like).ok_or(Cause::TooManyPackets)?;
+                    packet = packets.make(queue, node, like).ok_or(Cause::TooManyPackets)?;
                     for (column, value) in
                         packets.columns.iter_mut().zip(operands.row(lane).skip(2))
                     {
@@ -168,7 +171,7 @@ impl Frame<'_> {
             if let Some(event) = event {
                 events.push((operands.rank(lane, packets), event));
             }
-            Ok(0)
+            Ok(packet.into())
         });
     }
 }

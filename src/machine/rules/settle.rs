@@ -40,12 +40,16 @@ impl World {
     }
 
     /// Ends a run of kernels: reports the first failure, numbers new packets, counts and traces.
-    /// Handles of dropped packets may be reused afterwards.
+    /// Handles of dropped packets may be reused afterwards, or after the step.
     pub fn settle(&mut self, effects: &mut Effects) -> Outcome {
         if !self.state.packets.is_settled() {
+            let is_stepping = self.stepping;
             let packets = self.state.packets_mut();
             packets.number();
-            packets.recycle();
+            // The other verbs of a step may still name a packet that this one has dropped.
+            if !is_stepping {
+                packets.recycle();
+            }
         }
         self.check(effects)?;
         let figures = &mut self.tally.figures;

@@ -6,6 +6,11 @@ use crate::ir::{FieldId, MemoryId, Op, OpKind, Program, QueueId, Span, Storage, 
 /// Receives a run's events in order of `t`, the steps completed once the event has happened.
 pub trait Sink {
     fn event(&mut self, t: u64, event: &Event);
+
+    /// Whether it wants [`Event::Across`], of which a stencil has several per processor and step.
+    fn hears_words(&self) -> bool {
+        false
+    }
 }
 
 /// Packets are named by serial. Within one rule, events come in order of processor; when packets
@@ -38,6 +43,13 @@ pub enum Event {
         packet: u32,
         from: u32,
         to: u32,
+    },
+    /// Words crossed a link in no packet or swap: read with `@` in a `step`, or compared by an exchange
+    /// and not traded. These come before the hops, in order of `from` and `to`.
+    Across {
+        from: u32,
+        to: u32,
+        words: u32,
     },
     /// A routed packet lost its link to another in this step. These follow the hops, in order of serial.
     Wait {
@@ -94,6 +106,13 @@ pub enum Event {
         node: u32,
         memory: MemoryId,
         cell: usize,
+    },
+    /// An access that breaks the PRAM's rule, just before the fault.
+    Clash {
+        node: u32,
+        memory: MemoryId,
+        cell: usize,
+        writes: bool,
     },
     /// `values` is the whole cell once the step's writes have landed.
     Write {

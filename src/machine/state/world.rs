@@ -22,6 +22,8 @@ pub struct World {
     pub tally: Tally,
     /// Events not yet handed to the sink; `None` when nobody is tracing.
     pub events: Option<Vec<(u64, Event)>>,
+    /// Whether those are to include [`Event::Across`].
+    pub tracing_words: bool,
     /// Whether a step is under way. Until it ends, `state.now` does not count it.
     pub stepping: bool,
     /// Whether the trace has the first values of the fields, so that changes may follow.
@@ -41,6 +43,7 @@ impl World {
             state: State::default(),
             tally: Tally::default(),
             events: None,
+            tracing_words: false,
             stepping: false,
             announced: false,
             stream: random::PROCESSORS,
@@ -119,23 +122,15 @@ impl World {
         if self.state.packets.grown.is_empty() {
             return Ok(());
         }
-        let mut grown = std::mem::take(&mut self.state.packets_mut().grown);
-        let measured = self.measure_nodes(span, grown.drain(..));
-        self.state.packets_mut().grown = grown;
-        measured
-    }
-
-    pub fn measure_nodes(&mut self, span: Span, nodes: impl Iterator<Item = u32>) -> Outcome {
-        let loads = &self.state.packets.loads;
-        let (mut fullest, mut most) = (0, Load::default());
-        for node in nodes {
-            let load = loads[node as usize];
-            if load.packets > most.packets || (load.packets == most.packets && node < fullest) {
-                (fullest, most.packets) = (node, load.packets);
-            }
-            most.words = most.words.max(load.words);
-        }
-        self.note_load(span, fullest, most)
+        let packets = self.state.packets_mut();
+        let mut grown = std::mem::take(&mut packets.grown);
+        let passing = packets.take_passing();
+        let loads = &packets.loads;
+        let fullest = Load::fullest(
+            grown.drain(..).map(|node| (node, loads[node as usize] + passing.at(node))),
+        );
+        packets.grown = grown;
+        self.note_load(span, fullest.0, fullest.1)
     }
 
     /// Records a processor's load as of now, and enforces `queue:`.
@@ -181,7 +176,7 @@ impl World {
             span,
             Some(from),
             message,
-            "send less per step, or raise `words:` in the `machine` line",
+            "send less per step, or raise `words:` in the `machine` line; an `@` counts if it might be read, and a packet's `id` and `src` if they are read later",
         ))
     }
 }

@@ -3,7 +3,7 @@
 use crate::ir::Span;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
-use crate::machine::state::fault::Outcome;
+use crate::machine::state::fault::{Halt, Outcome};
 
 /// A packet that crosses a link in this step.
 #[derive(Clone, Copy, Debug)]
@@ -13,8 +13,24 @@ pub struct Crossing {
 }
 
 impl World {
-    /// Moves packets over their links, in order of serial.
-    pub fn cross(&mut self, span: Span, crossings: &mut [Crossing]) -> Outcome {
+    pub fn claimed_twice(&self, span: Span, serial: u32, node: u32) -> Halt {
+        let message =
+            format!("two claims on packet {serial} at {}", self.program().topology.describe(node));
+        let hint = "in one step a packet is sent once, exchanged or dropped; `push` a copy to send it twice";
+        self.fault(span, Some(node), message, hint)
+    }
+
+    /// Traces words that cross in no packet or swap, each with the processors that they go from and to.
+    pub fn trace_words(&mut self, mut words: Vec<(u32, u32, u32)>) {
+        words.sort_unstable();
+        for link in words.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (from, to, _) = link[0];
+            self.trace(|| Event::Across { from, to, words: link.iter().map(|it| it.2).sum() });
+        }
+    }
+
+    /// Moves packets over their links, in order of serial. None may be among the `held`.
+    pub fn cross(&mut self, span: Span, crossings: &mut [Crossing], held: &mut [u32]) -> Outcome {
         if crossings.is_empty() {
             return Ok(());
         }
@@ -25,12 +41,20 @@ impl World {
         if let Some(&Crossing { packet, .. }) = twice
             .or_else(|| crossings.iter().find(|crossing| packets.queue(crossing.packet).is_none()))
         {
-            let (serial, node) = (packets.serial[packet as usize], packets.node(packet));
+            return Err(self.claimed_twice(span, packets.serial_of(packet), packets.node(packet)));
+        }
+        held.sort_unstable();
+        if let Some(&Crossing { packet, .. }) =
+            crossings.iter().find(|it| held.binary_search(&it.packet).is_ok())
+        {
+            let node = packets.node(packet);
+            let place = self.program().topology.describe(node);
             let message = format!(
-                "two claims on packet {serial} at {}",
-                self.program().topology.describe(node)
+                "packet {} leaves {place} with a change that depends on an `@` of the same step",
+                packets.serial_of(packet)
             );
-            return Err(self.fault(span, Some(node), message, "in one step a packet is sent once, exchanged or dropped; `push` a copy to send it twice"));
+            let hint = "a packet leaves while the neighbour's value arrives: change it in one step, and send it in the next";
+            return Err(self.fault(span, Some(node), message, hint));
         }
         let time = self.time();
         self.tally.figures.hops += crossings.len() as u64;

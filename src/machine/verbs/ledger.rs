@@ -1,8 +1,11 @@
 //! What the verbs of one step put on each link, checked against the machine's limits.
 
+use crate::ir::Link;
+use crate::ir::model::Offering;
 use crate::ir::{Ports, Span, Topology, Word};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -35,6 +38,8 @@ pub struct Claim {
 #[derive(Debug, Default)]
 pub struct Ledger {
     claims: Vec<Claim>,
+    /// The routes whose processors send values for `@` in this step.
+    pub offerings: Vec<Arc<Offering>>,
     /// By wire.
     usage: Vec<Usage>,
     /// By processor: one more than the index of the claim that took its port or its weak action.
@@ -59,6 +64,21 @@ impl Ledger {
         self.usage.get(topology.wire(from, link)).copied().unwrap_or_default()
     }
 
+    /// The words for the `@`s of routes that `reader` gets from the `neighbour` over its `link`.
+    #[inline]
+    pub fn offered_to(&self, reader: u32, link: Word, neighbour: u32) -> u32 {
+        self.offerings.iter().map(|it| it.words(reader, link, neighbour) as u32).sum()
+    }
+
+    /// The same, on the wire along which `link` leads to `to`.
+    #[inline]
+    pub fn offered_along(&self, topology: &Topology, link: Link, to: u32) -> u32 {
+        if self.offerings.is_empty() {
+            return 0;
+        }
+        self.offered_to(to, topology.back(link.from, link.number.into()), link.from)
+    }
+
     /// Whether a one-port node has sent, or a weak node has acted, in this step.
     #[inline]
     pub fn is_sending(&self, node: u32) -> bool {
@@ -71,6 +91,7 @@ impl Ledger {
     }
 
     pub fn clear(&mut self, topology: &Topology) {
+        self.offerings.clear();
         for claim in self.claims.drain(..) {
             self.usage[claim.wire(topology)] = Usage::default();
             for node in [claim.from, claim.to] {
@@ -117,7 +138,15 @@ impl Ledger {
         }
         // The parallel wires of a dilated link each carry a packet of their own.
         let words = if capacity > 1 && packets > 0 { words } else { usage.words };
-        world.note_link_words(claim.span, claim.from, claim.to, words as usize)
+        let offered = match claim.cargo {
+            Cargo::Offer => self.offered_to(claim.to, claim.link, claim.from),
+            _ => self.offered_along(
+                topology,
+                Link { from: claim.from, number: claim.link as u32 },
+                claim.to,
+            ),
+        };
+        world.note_link_words(claim.span, claim.from, claim.to, (words + offered) as usize)
     }
 
     fn take_ports(&mut self, world: &World, claim: Claim) -> Outcome {
@@ -140,7 +169,12 @@ impl Ledger {
                 other(earlier),
                 other(&claim)
             );
-            Err(world.fault(claim.span, Some(node), message, hint))
+            let reads = if claim.cargo == Cargo::Offer {
+                "; an `@` under a condition on state counts whether or not it is reached"
+            } else {
+                ""
+            };
+            Err(world.fault(claim.span, Some(node), message, format!("{hint}{reads}")))
         };
         match topology.ports {
             Ports::All => Ok(()),

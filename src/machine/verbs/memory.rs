@@ -1,6 +1,7 @@
 //! The end of a PRAM step: checks the access rule, and lets the writes land.
 
-use crate::ir::{Access, MemoryId, Span};
+use crate::ir::{Access, MemoryId, Span, Word};
+use crate::machine::base::random;
 use crate::machine::rules::Effects;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
@@ -65,13 +66,14 @@ impl Arbiter {
         world.tally.figures.work +=
             if crowded { count_work(world, effects)? } else { effects.work };
         world.tally.figures.multicasts += effects.multicasts.len() as u64;
+        let program = world.program.clone();
         let shared_reads =
-            || reads(effects).filter(|read| !world.program().memories[read.memory.index()].rom);
+            || reads(effects).filter(|read| !program.memories[read.memory.index()].rom);
         if access == Access::Erew && self.award(world, shared_reads(), false) {
             return Err(conflict(
                 world,
                 shared_reads(),
-                "read",
+                false,
                 "EREW",
                 "let them take turns, or use `access: crew`",
             ));
@@ -83,7 +85,7 @@ impl Arbiter {
             return Err(conflict(
                 world,
                 writes(effects),
-                "write",
+                true,
                 rule,
                 "let them take turns, or use `access: common`, `arbitrary` or `priority`",
             ));
@@ -91,11 +93,8 @@ impl Arbiter {
         if contested && access == Access::Common {
             check_common(world, effects)?;
         }
-        // Under `common` the writers agree, but may each write other columns.
         let wins = |memory: MemoryId, node, cell: u32| {
-            !contested
-                || access == Access::Common
-                || self.owners[memory.index()][cell as usize].1 == node
+            !contested || self.owners[memory.index()][cell as usize].1 == node
         };
         let multicasts: FxHashMap<_, _> =
             std::mem::take(&mut effects.multicasts).into_iter().collect();
@@ -137,13 +136,8 @@ impl Arbiter {
         Ok(())
     }
 
-    /// Gives each cell to its lowest or highest processor, and returns whether any had two.
-    fn award(
-        &mut self,
-        world: &World,
-        touches: impl Iterator<Item = Touch>,
-        highest: bool,
-    ) -> bool {
+    /// Gives each cell to its lowest processor, or else by lot, and returns whether any had two.
+    fn award(&mut self, world: &World, touches: impl Iterator<Item = Touch>, by_lot: bool) -> bool {
         self.pass = self.pass.checked_add(1).unwrap_or_else(|| {
             self.owners.clear();
             1
@@ -151,6 +145,18 @@ impl Arbiter {
         let memories = &world.program().memories;
         self.owners.resize(memories.len(), Vec::new());
         let mut contested = false;
+        let lot = |node| {
+            (
+                random::draw(
+                    world.settings.seed,
+                    random::WRITERS,
+                    node,
+                    world.state.now,
+                    Word::MAX,
+                ),
+                node,
+            )
+        };
         touches.for_each(|Touch { node, memory, cell, .. }| {
             let owners = &mut self.owners[memory.index()];
             if owners.is_empty() {
@@ -159,7 +165,7 @@ impl Arbiter {
             let (pass, owner) = &mut owners[cell as usize];
             let taken = std::mem::replace(pass, self.pass) == self.pass;
             contested |= taken && *owner != node;
-            if !taken || (node > *owner) == highest {
+            if !taken || if by_lot { lot(node) < lot(*owner) } else { node < *owner } {
                 *owner = node;
             }
         });
@@ -169,14 +175,17 @@ impl Arbiter {
 
 /// Names the lowest processor that touches a cell which a lower one touches too.
 fn conflict(
-    world: &World,
+    world: &mut World,
     touches: impl Iterator<Item = Touch>,
-    verb: &str,
+    writes: bool,
     rule: &str,
     hint: &str,
 ) -> Halt {
+    let touches = distinct(touches);
+    trace_clashes(world, &touches, writes);
+    let verb = if writes { "write" } else { "read" };
     let mut first = FxHashMap::default();
-    let clash = distinct(touches)
+    let clash = touches
         .into_iter()
         .find_map(|touch| Some((first.insert((touch.memory, touch.cell), touch.node)?, touch)));
     let (earlier, Touch { node, memory, cell, span }) =
@@ -188,22 +197,41 @@ fn conflict(
     world.fault(span, Some(earlier), message, hint)
 }
 
-fn check_common(world: &World, effects: &Effects) -> Outcome {
+/// Traces each of these accesses whose cell has another.
+fn trace_clashes(world: &mut World, touches: &[Touch], writes: bool) {
+    let mut counts: FxHashMap<_, u32> = FxHashMap::default();
+    for touch in touches.iter().filter(|_| world.is_tracing()) {
+        *counts.entry((touch.memory, touch.cell)).or_default() += 1;
+    }
+    for &Touch { node, memory, cell, .. } in touches {
+        if counts.get(&(memory, cell)).is_some_and(|&count| count > 1) {
+            world.trace(|| Event::Clash { node, memory, cell: cell as usize, writes });
+        }
+    }
+}
+
+/// All who write a cell must write the same words of it, and the same values.
+fn check_common(world: &mut World, effects: &Effects) -> Outcome {
     let mut words = Vec::new();
     for write in &effects.cell_writes {
-        words.extend(write.words.iter().map(|&(node, cell, word)| {
-            ((write.memory, cell, write.column), node, word, write.span)
-        }));
+        let word =
+            |&(node, cell, word)| ((write.memory, cell, node), write.column, word, write.span);
+        words.extend(write.words.iter().map(word));
     }
     // A processor's last write to a word is the one that counts.
     words.reverse();
-    words.sort_by_key(|&(place, node, ..)| (place, node));
-    words.dedup_by_key(|&mut (place, node, ..)| (place, node));
-    let Some(pair) = words.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].2 != pair[1].2)
-    else {
-        return Ok(());
-    };
-    let (((memory, cell, _), first, ..), (_, second, _, span)) = (pair[0], pair[1]);
+    words.sort_by_key(|&(writer, column, ..)| (writer, column));
+    words.dedup_by_key(|&mut (writer, column, ..)| (writer, column));
+    let writers = || words.chunk_by(|a, b| a.0 == b.0);
+    let differ = writers().zip(writers().skip(1)).find(|(a, b)| {
+        let is_same_cell = (a[0].0.0, a[0].0.1) == (b[0].0.0, b[0].0.1);
+        is_same_cell && !a.iter().map(|it| (it.1, it.2)).eq(b.iter().map(|it| (it.1, it.2)))
+    });
+    let Some((a, b)) = differ else { return Ok(()) };
+    let ((memory, cell, first), ..) = a[0];
+    let ((.., second), .., span) = b[0];
+    let rivals = writes(effects).filter(|touch| (touch.memory, touch.cell) == (memory, cell));
+    trace_clashes(world, &distinct(rivals), true);
     let name = &world.program().memories[memory.index()].name;
     let message = format!(
         "processors {first} and {second} write different values to `{name}[{cell}]`, which common CRCW forbids"

@@ -4,6 +4,7 @@ pub mod crossing;
 pub mod exchange;
 pub mod ledger;
 pub mod memory;
+pub mod overlap;
 pub mod route;
 pub mod step;
 
@@ -61,7 +62,7 @@ impl Stepper {
     }
 
     pub fn step_plan(&self, op: &Op, step: &Step) -> Arc<StepPlan> {
-        self.plans.steps.get(&op.id, || StepPlan::new(op, step))
+        self.plans.steps.get(&op.id, || StepPlan::new(&self.world.program, op, step))
     }
 
     pub fn exchange_plan(&self, op: &Op, exchange: &Exchange) -> Arc<ExchangePlan> {

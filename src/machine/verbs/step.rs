@@ -1,21 +1,22 @@
-//! The rule of a `step`: what it reads over links, what it sends, and sharing a step with others.
+//! The rule of a `step`: what it reads over links, and what it sends.
 
-use super::exchange::Trades;
 use super::ledger::{Cargo, Claim, Ledger};
-use crate::ir::{
-    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, Span, Step, Stmt, Uses, Word,
-};
+use crate::ir::Program;
+use crate::ir::model::{late_changes, shown_by_neighbours};
+use crate::ir::{Access, Domain, Expr, Needs, Node, Op, Ports, Span, Step, Stmt, Uses, Word};
 use crate::machine::rules::listing::order_by;
 use crate::machine::rules::{BATCH, Effects, Kernel, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 pub struct StepPlan {
     pub needs: Needs,
     kernel: Kernel,
+    /// Reads all that the rule might, if that can be more than it does.
+    shown: Option<Kernel>,
     offers: Vec<(Expr, Kernel)>,
     /// Of the rule and the offers.
     pub uses: Uses,
@@ -26,7 +27,11 @@ pub struct StepPlan {
 }
 
 impl StepPlan {
-    pub fn new(op: &Op, step: &Step) -> Self {
+    pub fn new(program: &Program, op: &Op, step: &Step) -> Self {
+        // The checker has refused the rules for which these fail.
+        let reads = if step.offers.is_empty() { &[] } else { &step.rule.body[..] };
+        let late = late_changes(reads).unwrap_or_default();
+        let shown = shown_by_neighbours(reads, &program.topology).unwrap_or_default();
         let nodes =
             || step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
         let mut reads: FxHashSet<(Option<Word>, usize)> = FxHashSet::default();
@@ -53,11 +58,13 @@ impl StepPlan {
             .map(words)
             .max()
             .unwrap_or(0);
-        let rereads =
-            in_loop || sites > reads.iter().map(|read| read.1).collect::<FxHashSet<_>>().len();
+        let rereads = shown.is_some()
+            || in_loop
+            || sites > reads.iter().map(|read| read.1).collect::<FxHashSet<_>>().len();
         Self {
             needs: Needs::of(op),
-            kernel: Kernel::new(&step.rule.body, []),
+            kernel: Kernel::for_step(&step.rule.body, &late),
+            shown: shown.as_deref().map(Kernel::lenient),
             offers: Kernel::for_offers(&step.offers),
             uses: Uses::of(nodes()),
             most_words,
@@ -110,28 +117,28 @@ impl<'a> Ready<'a> {
 
     /// Runs the rule. Its reads are recorded only while they can matter, unless `every_read`.
     pub fn run(&self, world: &mut World, every_read: bool) -> Outcome<Effects> {
-        let (kernel, most_words) = (&self.plan.kernel, self.plan.most_words as u64);
+        let kernel = &self.plan.kernel;
+        let most_words = self.plan.most_words as u64;
         let mut effects = world.effects();
         let exclusive = world.program().topology.access() == Some(Access::Erew);
         effects.noting_cells = every_read || exclusive || world.is_tracing();
-        effects.noting_links =
-            every_read || kernel.uses.sends || most_words > world.tally.figures.max_words;
-        let mut rest = self.domain().clone();
-        if effects.noting_links
-            && !every_read
-            && !kernel.uses.sends
-            && most_words <= world.program().topology.words as u64
-        {
-            // A few processors usually show a link that is as full as any can be.
-            let sample;
-            (sample, rest) = rest.split_at(BATCH.get());
-            world.run_rule(kernel, &sample, &self.offers, &mut effects);
-            if !rest.is_empty() && fullest_link(&mut effects) == most_words {
+        let every_read = every_read || kernel.uses.sends || world.tracing_words;
+        effects.noting_links = every_read || most_words > world.tally.figures.max_words;
+        match &self.plan.shown {
+            None => self.run_and_note(world, kernel, every_read, &mut effects),
+            Some(shown) => {
+                if effects.noting_links {
+                    self.run_and_note(world, shown, every_read, &mut effects);
+                }
                 effects.noting_links = false;
+                world.run_rule(kernel, self.domain(), &self.offers, &mut effects);
             }
         }
-        world.run_rule(kernel, &rest, &self.offers, &mut effects);
         world.settle(&mut effects)?;
+        for sent in &mut effects.sends {
+            let queue = world.state.packets.queue(sent.packet);
+            sent.words = queue.map_or(0, |queue| world.program.packet_words(self.op.id, queue));
+        }
         // Offers are numbered rule by rule, so repeats are removed before rules are put together.
         // That also puts the lowest processor first, for reads that may break a limit.
         let topology = &world.program().topology;
@@ -139,6 +146,44 @@ impl<'a> Ready<'a> {
             fullest_link(&mut effects);
         }
         Ok(effects)
+    }
+
+    /// Runs the rule, or the reads that stand for it. A few processors go first, since they usually
+    /// settle what the others' reads could show.
+    fn run_and_note(
+        &self,
+        world: &mut World,
+        kernel: &Kernel,
+        every_read: bool,
+        effects: &mut Effects,
+    ) {
+        if !effects.noting_links {
+            return world.run_rule(kernel, self.domain(), &self.offers, effects);
+        }
+        let only_reads = self.plan.shown.is_some();
+        let run = |world: &mut World, domain: &Domain, effects: &mut Effects| {
+            world.run_rule(kernel, domain, &self.offers, effects);
+            if only_reads {
+                // A link that state chooses is tried also where it leaves the rule's processors.
+                effects.link_reads.retain(|read| self.domain().contains(read.from));
+            }
+        };
+        let (sample, rest) = self.domain().split_at(BATCH.get());
+        run(world, &sample, effects);
+        if rest.is_empty() {
+            return;
+        }
+        let topology = &world.program().topology;
+        let most_words = self.plan.most_words;
+        if !every_read && most_words <= topology.words && fullest_link(effects) == most_words as u64
+        {
+            effects.noting_links = false;
+        }
+        // On a complete graph, a rule that breaks the limit of one port may read everybody.
+        let is_doomed = topology.ports != Ports::All && has_two_links(effects);
+        if !only_reads || (effects.noting_links && !is_doomed) {
+            run(world, &rest, effects);
+        }
     }
 }
 
@@ -155,6 +200,15 @@ fn fullest_link(effects: &mut Effects) -> u64 {
     effects.link_reads.dedup_by_key(|read| (read.reader, read.link, read.offer));
     let links = effects.link_reads.chunk_by(|a, b| (a.reader, a.link) == (b.reader, b.link));
     links.map(|reads| reads.len() as u64).max().unwrap_or(0)
+}
+
+/// Whether any processor reads over more than one link.
+fn has_two_links(effects: &mut Effects) -> bool {
+    fullest_link(effects);
+    effects
+        .link_reads
+        .windows(2)
+        .any(|pair| pair[0].reader == pair[1].reader && pair[0].link != pair[1].link)
 }
 
 /// Enters the rules' reads and sends in the ledger.
@@ -177,88 +231,13 @@ pub fn claim_links(
     effects.sends.sort_by_key(|sent| world.state.packets.node(sent.packet));
     for sent in &effects.sends {
         let packets = &world.state.packets;
-        let words =
-            packets.queue(sent.packet).map_or(0, |queue| packets.weight(queue).words as usize);
-        let cargo = Cargo::Packet { words, serial: packets.serial[sent.packet as usize] };
+
+        let cargo =
+            Cargo::Packet { words: sent.words, serial: packets.serial[sent.packet as usize] };
         let from = packets.node(sent.packet);
         ledger
             .claim(world, Claim { from, to: sent.to, link: sent.link, cargo, span: sent.span })?;
         crossings.push(Crossing { packet: sent.packet, to: sent.to });
     }
     Ok(())
-}
-
-/// Lets the verbs of one step each start from the fields as they were before it, and merges what
-/// they change. Queues are not isolated: rules see each other's changes to them in written order.
-pub struct Overlap {
-    /// The old values of the fields that one verb writes and another touches at the same processor.
-    before: FxHashMap<FieldId, Arc<Vec<Word>>>,
-}
-
-impl Overlap {
-    pub fn new(world: &World, rules: &[Ready], trades: &[Trades]) -> Self {
-        let rules = rules.iter().map(|rule| (rule.domain(), rule.uses()));
-        let verbs: Vec<_> =
-            rules.chain(trades.iter().map(|trades| (trades.domain(), trades.uses()))).collect();
-        let mut before = FxHashMap::default();
-        for (index, (domain, uses)) in verbs.iter().enumerate() {
-            for &field in &uses.fields_written {
-                let touches = |(other, uses): &(&Domain, &Uses)| {
-                    (uses.fields_read.contains(&field) || uses.fields_written.contains(&field))
-                        && other.overlaps(domain)
-                };
-                if verbs[index + 1..].iter().any(touches) {
-                    before.insert(field, world.state.fields[field.index()].clone());
-                }
-            }
-        }
-        Self { before }
-    }
-
-    pub fn run<T>(
-        &mut self,
-        world: &mut World,
-        span: Span,
-        domain: &Domain,
-        uses: &Uses,
-        verb: impl FnOnce(&mut World) -> Outcome<T>,
-    ) -> Outcome<T> {
-        let rewind = |(&field, old): (&FieldId, &Arc<Vec<Word>>)| {
-            (field, world.state.replace_field(field, old.clone()))
-        };
-        let mut merged: Vec<_> = self.before.iter().map(rewind).collect();
-        merged.sort_by_key(|&(field, _)| field);
-        let result = verb(world)?;
-        for (field, mut words) in merged {
-            if uses.fields_written.contains(&field) {
-                let (old, new) = (&self.before[&field], &world.state.fields[field.index()]);
-                let (declared, merged) =
-                    (&world.program().fields[field.index()], Arc::make_mut(&mut words));
-                let len = declared.len.unwrap_or(1);
-                let places = domain
-                    .runs()
-                    .iter()
-                    .flat_map(|run| run.start as usize * len..run.end as usize * len);
-                for at in places.filter(|&at| new[at] != old[at]) {
-                    if merged[at] != old[at] && merged[at] != new[at] {
-                        let node = (at / len) as u32;
-                        let message = format!(
-                            "two branches change `{}` at {} in one step",
-                            declared.name,
-                            world.program().topology.describe(node)
-                        );
-                        return Err(world.fault(
-                            span,
-                            Some(node),
-                            message,
-                            "give each branch of `together` its own variables or its own region",
-                        ));
-                    }
-                    merged[at] = new[at];
-                }
-            }
-            world.state.replace_field(field, words);
-        }
-        Ok(result)
-    }
 }

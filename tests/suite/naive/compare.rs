@@ -5,7 +5,7 @@ use meshlang::ir::{FieldId, MemoryId, QueueId, Role, Rows, Storage};
 use meshlang::machine::{
     Event, Executable, Fault, Machine, Settings, Sink, Stop, shrink_thresholds,
 };
-use meshlang::session::{Compiled, Script};
+use meshlang::session::{Compiled, Error, Script};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -57,20 +57,33 @@ thread_local! {
 }
 
 pub fn generated(source: &str, pauses: &[u64]) -> Result<Ending, String> {
-    let compiled =
-        match Script::from_text("generated", source).and_then(|script| script.compile(&[], &[])) {
-            Ok(compiled) => compiled,
-            Err(error)
-                if ["overflow", "by zero", "shift", "finite"]
-                    .iter()
-                    .any(|it| error.message().contains(it)) =>
-            {
-                return Ok(Ending::Failed("a constant has no value"));
-            }
-            Err(error) => return Err(format!("the checker refuses it: {}", error.message())),
-        };
+    let compiled = match Script::from_text("generated", source)
+        .and_then(|script| script.compile(&[], &[]))
+    {
+        Ok(compiled) => compiled,
+        Err(error)
+            if ["overflow", "by zero", "shift", "finite"]
+                .iter()
+                .any(|it| error.message().contains(it)) =>
+        {
+            return Ok(Ending::Failed("a constant has no value"));
+        }
+        Err(error) if breaks_the_model(&error) => return Ok(Ending::Failed("it breaks the model")),
+        Err(error) => return Err(format!("the checker refuses it: {}", error.message())),
+    };
     let inputs = compiled.inputs(None, 0).map_err(|error| error.message().to_string())?;
     compare(&compiled, &inputs, 0, MAX_STEPS, pauses)
+}
+
+/// Whether the checker has caught a generator that tries to cheat.
+pub fn breaks_the_model(error: &Error) -> bool {
+    let refusals = [
+        "depends on what `@` reads",
+        "no processor can know",
+        "with all ports",
+        "cannot depend on state",
+    ];
+    refusals.iter().any(|it| error.message().contains(it))
 }
 
 /// `pauses` must ascend.
@@ -139,6 +152,10 @@ impl Sink for Listener<'_> {
             self.verdict = same("an event", &self.next(), &Some((t, event)));
             self.heard += 1;
         }
+    }
+
+    fn hears_words(&self) -> bool {
+        true
     }
 }
 

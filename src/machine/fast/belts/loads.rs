@@ -83,20 +83,16 @@ impl Belts {
             return world.measure_loads(span);
         }
         let (time, packets) = (world.time(), world.state.packets_mut());
-        let (mut fullest, mut most) = (0, Load::default());
-        for node in packets.grown.drain(..) {
+        let passing = packets.take_passing();
+        let load = |node: u32| {
             let standing = packets.loads[node as usize];
             self.crowding.note(node, standing);
-            let weights = self.seats.riders(node, time).map(|rider| Load {
-                packets: 1,
-                words: router.travellers.site(rider).plan.columns,
-            });
-            let load = weights.fold(standing, |load, weight| load + weight);
-            if (load.packets, fullest) > (most.packets, node) {
-                fullest = node;
-            }
-            most = most.max(load);
-        }
+            let weight =
+                |rider| Load { packets: 1, words: router.travellers.site(rider).plan.columns };
+            let riders = self.seats.riders(node, time).map(weight);
+            (node, riders.fold(standing + passing.at(node), |load, weight| load + weight))
+        };
+        let (fullest, most) = Load::fullest(packets.grown.drain(..).map(load));
         world.note_load(span, fullest, most)
     }
 

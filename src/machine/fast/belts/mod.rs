@@ -99,6 +99,10 @@ impl Belts {
         if let Some(map) = &router.map {
             self.seats.prepare(&world.program.topology, map);
         }
+        // Offers add to the words on some links and not on others, so each hop is then taken singly.
+        if router.routes.under_way().any(|route| route.is_offering()) {
+            self.land_riders(router, world);
+        }
         let changing = &router.changing;
         let counting: Vec<_> = changing.counted.intersection(&changing.carried).copied().collect();
         let mode = if counting.is_empty() { Mode::Belts } else { Mode::Counted };
@@ -121,8 +125,9 @@ impl Belts {
         let is_walked = !changing.visited.is_disjoint(&changing.carried);
         require(!is_walked, "an itinerary walks the queue that it travels in")?;
         // Stepping reports it.
+        let offered = router.routes.under_way().map(|route| route.plan.offering.most_words());
         require(
-            changing.link_words as usize <= topology.words,
+            changing.link_words as usize + offered.sum::<usize>() <= topology.words,
             "it may put too many words on a link",
         )?;
         let messages = || router.routes.under_way().map(|route| route.under_way).sum::<usize>();

@@ -141,7 +141,8 @@ impl Belts {
         self.yield_to_claims(router, world, map, ledger)?;
         link_queues::close_empty(&mut router.link_queues);
         let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
-        let straight = self.mode == Mode::Belts && map.topology.is_grid();
+        let straight =
+            self.mode == Mode::Belts && map.topology.is_grid() && ledger.offerings.is_empty();
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
             if index % WARMED.get() == 0 {
                 let next = self.boarding[index..].iter().take(WARMED.get());
@@ -154,7 +155,15 @@ impl Belts {
             }
             let (link, stage) =
                 (router.travellers.link(packet), &router.travellers.site(packet).at);
-            words = words.max(stage.words);
+            let offered = match ledger.offerings.is_empty() {
+                true => 0,
+                false => ledger.offered_along(
+                    &map.topology,
+                    link,
+                    router.travellers.far_end(packet, map),
+                ),
+            };
+            words = words.max(stage.words + offered);
             packets.lift(packet);
             self.crowding.note(link.from, packets.load(link.from));
             match stage.motion {
@@ -222,7 +231,9 @@ impl Belts {
             let Some(holder) = self.seats.holder(seat) else { continue };
             let (usage, stage) =
                 (ledger.usage(topology, link.from, number), &router.travellers.site(holder).at);
-            match (stage.words + usage.words) as usize {
+            match (stage.words + usage.words + ledger.offered_along(topology, link, claim.to))
+                as usize
+            {
                 _ if usage.packets > 0 => {
                     let now = world.state.now;
                     self.unseat(router, world.state.packets_mut(), now, map, link);

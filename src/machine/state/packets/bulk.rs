@@ -28,6 +28,7 @@ impl Packets {
         let serials = self.serials;
         append(&mut self.serial, tabulate(rows, |row| serials + row as u32));
         self.serials += rows as u32;
+        self.take_passing();
         append(&mut self.routed, vec![false; rows]);
         if !self.joined.is_empty() {
             self.joined.resize(first + rows, self.stamp);

@@ -5,6 +5,8 @@
 
 mod bulk;
 mod loose;
+mod merge;
+mod passing;
 
 pub use loose::Stamp;
 
@@ -53,6 +55,19 @@ impl Load {
     pub fn max(self, other: Self) -> Self {
         Self { packets: self.packets.max(other.packets), words: self.words.max(other.words) }
     }
+
+    /// The lowest processor with the most packets, and the most in each respect.
+    pub fn fullest(loads: impl Iterator<Item = (u32, Self)>) -> (u32, Self) {
+        let mut fullest = 0;
+        let mut most = Self::default();
+        for (node, load) in loads {
+            if (load.packets, fullest) > (most.packets, node) {
+                fullest = node;
+            }
+            most = most.max(load);
+        }
+        (fullest, most)
+    }
 }
 
 impl std::ops::Add for Load {
@@ -96,6 +111,7 @@ pub struct Packets {
     draws: Vec<u32>,
     queues: Vec<Queue>,
     serials: u32,
+    recent: passing::Recent,
     /// Made by the running rule, and still without serials.
     unnumbered: Vec<u32>,
     /// Dropped by the running rule, which may still read them.
@@ -189,7 +205,11 @@ impl Packets {
     }
 
     #[inline]
-    pub fn iter(&self, queue: QueueId, node: u32) -> impl ExactSizeIterator<Item = u32> + '_ {
+    pub fn iter(
+        &self,
+        queue: QueueId,
+        node: u32,
+    ) -> impl ExactSizeIterator<Item = u32> + Clone + '_ {
         let List { first: mut packet, count } = self.list(queue, node);
         (0..count).map(move |position| {
             if position > 0 {
@@ -303,6 +323,7 @@ impl Packets {
     }
 
     pub fn drop(&mut self, packet: u32) {
+        self.note_unmaking(packet);
         self.detach(packet);
         let whereabouts = &mut self.whereabouts[packet as usize];
         (whereabouts.queue, whereabouts.next) = (GONE, packet);
@@ -317,7 +338,9 @@ impl Packets {
         }
         let packet = self.allocate(like.map_or((-1, node), |like| self.origin(like)))?;
         self.attach(packet, queue, node);
+        self.serial[packet as usize] = u32::MAX;
         self.unnumbered.push(packet);
+        self.note_making(packet);
         Some(packet)
     }
 

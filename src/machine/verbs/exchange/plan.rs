@@ -7,14 +7,14 @@ use crate::ir::{
 };
 use crate::ir::{Needs, Program, Variable, repeats};
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
-use crate::machine::rules::{Kernel, Uniform, scratch_local};
+use crate::machine::rules::{Kernel, Uniform};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Outcome};
 use std::sync::{Arc, PoisonError};
 
 /// Under `Order::Swap`, the local that tells [`ExchangePlan::pair`] whether the pair trades.
 pub fn swap_local() -> LocalId {
-    scratch_local(0)
+    LocalId::scratch(0)
 }
 
 pub struct ExchangePlan {
@@ -99,10 +99,7 @@ impl Subject {
 impl ExchangePlan {
     pub fn new(program: &Program, op: &Op, exchange: &Exchange, pairings: &SharedPairings) -> Self {
         let at_ends = exchange.at_ends();
-        let compared = match &exchange.order {
-            Order::Compare(order) => std::slice::from_ref(order),
-            _ => exchange.keys(),
-        };
+        let compared = exchange.compared();
         let exprs = at_ends.iter().copied().chain(compared).map(Node::Expr);
         let mut uses = Uses::of(exprs.chain(exchange.meet.iter().flatten().map(Node::Stmt)));
         uses.fields_written.extend(exchange.traded);
@@ -116,7 +113,7 @@ impl ExchangePlan {
                 uses.queues_read.insert(*queue);
                 uses.queues_written.insert(*queue);
                 uses.rearranges_packets = true;
-                program.queues[queue.index()].columns.len()
+                program.packet_words(op.id, *queue)
             }
         };
         let (ends, keys) =
@@ -247,8 +244,8 @@ pub fn pair_rule(exchange: &Exchange) -> (Vec<Stmt>, Vec<Expr>) {
     let (mut body, mut scratch) = (Vec::new(), 0);
     let mut keep = |body: &mut Vec<Stmt>, value: &Expr| {
         scratch += 1;
-        body.push(Stmt::Set(scratch_local(scratch), value.clone()));
-        Expr::Local(scratch_local(scratch))
+        body.push(Stmt::Set(LocalId::scratch(scratch), value.clone()));
+        Expr::Local(LocalId::scratch(scratch))
     };
     let (trades, equal) = match &exchange.order {
         Order::Swap(_) => {

@@ -190,6 +190,20 @@ impl<'a> Trades<'a> {
         Ok(())
     }
 
+    /// The ends that send their items only to have them compared: from, to, and the words.
+    pub fn compared_only(&self) -> impl Iterator<Item = (u32, u32, u32)> + '_ {
+        let are_packets = matches!(self.exchange.items, Items::Packets { .. });
+        self.pairs().iter().zip(&self.trades).enumerate().flat_map(
+            move |(index, (pair, &trades))| {
+                let stays =
+                    move |end: usize| !trades || (are_packets && self.items[end][index] == FREE);
+                let ends = [(pair.low, pair.high), (pair.high, pair.low)].into_iter().enumerate();
+                ends.filter(move |&(end, _)| stays(end))
+                    .map(|(_, (from, to))| (from, to, self.plan.words as u32))
+            },
+        )
+    }
+
     pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
         let pairs = || self.pairs().iter().zip(&self.trades).enumerate();
         if let Some(field) = self.exchange.traded {

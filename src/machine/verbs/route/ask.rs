@@ -10,7 +10,7 @@ use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 
 impl Router {
-    /// Chooses the link of every `hop`, and takes note of the offers for the next step.
+    /// Chooses the link of every `hop`.
     pub fn choose_hops(&mut self, world: &mut World) -> Outcome {
         let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
         if !self.hopping.is_empty() {
@@ -34,13 +34,7 @@ impl Router {
             });
             world.settle(&mut effects)?;
         }
-        for position in 0..self.routes.running.len() {
-            let index = self.routes.running[position];
-            let route = &mut self.routes[index];
-            if route.is_offering() {
-                route.offers = world.offers(&route.plan.offers, &route.plan.route.domain)?;
-            }
-        }
+
         Ok(())
     }
 

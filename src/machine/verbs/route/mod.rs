@@ -8,7 +8,7 @@
 //!
 //! **Start.** The filter picks packets from the state as it is; one that is already under way is an
 //! error. Bundles are cut from each processor's packets with equal keys, in queue order; the first
-//! packet leads, and gives the message its serial. Then the messages run on, in order of serial.
+//! packet leads, and gives the message its serial. Then its messages run on, as after a step.
 //!
 //! **A step**, for all running routes together:
 //!
@@ -25,11 +25,12 @@
 //!    it stays where it is and asks for nothing anew. Packets join the end of their queue at the far
 //!    end in order of serial, sent ones among them. Each is one hop. Queues are measured.
 //! 4. *Run on*, in order of serial across all routes, with `now` counting this step: messages that
-//!    have reached their target or made their `hop`, and those at a `wait`. Copies follow. Queues
-//!    are measured again. Only then does the controller go on.
+//!    have reached their target or made their `hop`, and those at a `wait` that no other message can
+//!    end. Copies follow. Then the other waits are tested, and those that are over run on in the same
+//!    way, until none is. Queues are measured again. Only then does the controller go on.
 //!
-//! A link that carries a message in a step has on it the words of one packet, the live locals and
-//! one for a `toward`'s target. More than the machine's `words` is an error, then and not before.
+//! A link that carries a message in a step has on it the words of one packet, the live locals,
+//! one for a `toward`'s target, and what is sent for `@`. More than the machine's `words` is an error, then and not before.
 //! A message that asked for a link and did not get it has a `Wait` event, behind the last message
 //! that got that link or, failing that, its sending port, or else the receiving port; there is no
 //! event if no routed message did.
@@ -49,10 +50,13 @@
 //!
 //! **The end.** A route ends when all its messages have ended and owe nothing, which may be at once,
 //! and counts a barrier. With `lasting T` it ends after exactly T steps, and anything left is an error.
+//! It then counts a barrier only if, with one port, a busy receiver turned a message away meanwhile: no
+//! sender could have known that.
 
 mod ask;
 mod changing;
 pub mod link_queues;
+mod offers;
 pub mod plan;
 pub mod rank;
 mod routes;
@@ -97,6 +101,8 @@ pub struct Router {
 
     /// During a step: those whose travel it has ended.
     pub arrived: Vec<u32>,
+    /// The routes that sent offers in the last step.
+    offering: Vec<usize>,
     grants: stepping::Grants,
     scratch: Scratch,
     circles: stuck::CircleFinder,
@@ -107,6 +113,8 @@ pub struct Router {
 struct Scratch {
     /// Messages that have just stopped at a `wait`.
     drowsy: BySite,
+    /// Those of them whose waits cannot end before the next step.
+    settled: BySite,
     unranked: BySite,
     /// Messages that run on in this round, and in the next.
     ready: [BySite; 2],
@@ -217,6 +225,7 @@ impl Router {
         self.wake(world.state.now);
         let mut arrived = std::mem::take(&mut self.arrived);
         let span = arrived.first().map(|&packet| self.travellers.site(packet).plan.span);
+        self.hold_back_watchers(&mut arrived);
         let outcome = self.run(world, &mut arrived, None);
         self.arrived = arrived;
         outcome.map(|()| span)

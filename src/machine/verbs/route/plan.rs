@@ -3,6 +3,7 @@
 use super::rank::Slope;
 use super::stuck;
 use crate::ir::Map;
+use crate::ir::model::Offering;
 use crate::ir::{
     Binary, Expr, Leg, LocalId, Node, Program, QueueId, Route, Span, Stmt, Travel, Uses, Way, Word,
 };
@@ -22,6 +23,7 @@ pub struct RoutePlan {
     pub lasting: Option<Uniform>,
     pub bundle_size: Option<Uniform>,
     pub offers: Vec<(Expr, Kernel)>,
+    pub offering: Arc<Offering>,
     /// Gives the filter.
     pub filter: Option<Kernel>,
     /// Gives the keys of bundles.
@@ -60,6 +62,8 @@ pub enum Motion {
     Wait {
         condition: Kernel,
         timers: Option<Box<Timers>>,
+        /// Whether it is tested only once the other messages have run on.
+        is_on_others: bool,
     },
 }
 
@@ -109,7 +113,15 @@ impl RoutePlan {
         let under_way = Uses::of(code_under_way(route));
         let columns = program.queues[route.queue.index()].columns.len();
         let endless = stuck::endless_travels(&route.body);
-        let stage = |stop| Arc::new(StopPlan::new(stop, span, &handles, columns, &endless));
+        let stage = |stop| {
+            Arc::new(StopPlan::new(
+                stop,
+                (route, span),
+                &handles,
+                program.packet_words(op.id, route.queue),
+                &endless,
+            ))
+        };
         let keys: Vec<&Expr> = route.bundles.iter().flat_map(|bundles| &bundles.keys).collect();
         let mut starting = Uses::of_route(route);
         starting.queues_read.insert(route.queue);
@@ -119,6 +131,7 @@ impl RoutePlan {
             lasting: route.lasting.as_ref().map(Uniform::new),
             bundle_size: route.bundles.as_ref().map(|bundles| Uniform::new(&bundles.size)),
             offers: Kernel::for_offers(&route.offers),
+            offering: Arc::new(Offering::of(route)),
             route: route.clone(),
             span,
             map: Arc::new(Map::new(&program.topology)),
@@ -153,15 +166,19 @@ impl RoutePlan {
 }
 
 impl StopPlan {
+    pub fn waits_on_others(&self) -> bool {
+        matches!(self.motion, Motion::Wait { is_on_others: true, .. })
+    }
+
     fn new(
         stop: &Stop,
-        route: Span,
+        (route, whole): (&Route, Span),
         handles: &[LocalId],
-        columns: usize,
+        packet_words: usize,
         endless: &[&Travel],
     ) -> Self {
         let travel = stop.travel.as_ref();
-        let span = travel.map_or(route, |travel| travel.span);
+        let span = travel.map_or(whole, |travel| travel.span);
         let kernel = |outputs: &[&Expr]| Kernel::for_traveller(handles, None, outputs);
         let (motion, way) = match travel.map(|travel| &travel.way) {
             None => (Motion::Copy, None),
@@ -173,7 +190,11 @@ impl StopPlan {
                 let (mut sides, mut gains) = (Vec::new(), Vec::new());
                 let timers = find_timers(condition, &mut sides, &mut gains)
                     .map(|()| Box::new(Timers { sides: kernel(&sides), gains }));
-                (Motion::Wait { condition: kernel(&[condition]), timers }, Some(condition))
+                let is_on_others = route.waits_on_others(condition);
+                (
+                    Motion::Wait { condition: kernel(&[condition]), timers, is_on_others },
+                    Some(condition),
+                )
             }
         };
         let parts: Vec<&Expr> = travel.iter().flat_map(|travel| &travel.priority).collect();
@@ -188,8 +209,9 @@ impl StopPlan {
             slopes.filter(|slopes| !placed && slopes.iter().skip(3).all(|&slope| slope == 0));
         Self {
             span,
-            words: (columns + stop.live.len() + usize::from(matches!(motion, Motion::Toward(_))))
-                as u32,
+            words: (packet_words
+                + stop.live.len()
+                + usize::from(matches!(motion, Motion::Toward(_)))) as u32,
             motion,
             priority: Priority {
                 kernel: priority,

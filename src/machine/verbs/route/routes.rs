@@ -31,6 +31,8 @@ pub struct Running {
     pub under_way: usize,
     /// Whether a message has entered a loop without an exit.
     pub is_doomed: bool,
+    /// Whether, while it ran, a message was turned away by a receiver's only port.
+    pub was_arbitrated: bool,
     /// As of the previous step.
     pub offers: Offers,
 }
@@ -45,6 +47,17 @@ impl Running {
 impl Routes {
     pub fn under_way(&self) -> impl Iterator<Item = &Running> {
         self.running.iter().map(|&index| &self.all[index])
+    }
+
+    /// Returns how many routes with a deadline had not been arbitrated before. The others count a barrier anyway.
+    pub(super) fn note_arbitration(&mut self) -> u64 {
+        let mut barriers = 0;
+        for &index in &self.running {
+            let route = &mut self.all[index];
+            barriers += u64::from(route.deadline.is_some() && !route.was_arbitrated);
+            route.was_arbitrated = true;
+        }
+        barriers
     }
 
     /// Routes take their steps as one, so the profile shares the time by their messages.
@@ -62,6 +75,7 @@ impl Routes {
                 deadline: None,
                 under_way: 0,
                 is_doomed: false,
+                was_arbitrated: false,
                 offers: Offers::default(),
             });
             sites.extend(plan.stops.iter().enumerate().map(|(stop, at)| Site {
@@ -80,6 +94,7 @@ impl Routes {
 
     pub(super) fn retire(&mut self, index: usize) {
         self.all[index].offers = Offers::default();
+        self.all[index].was_arbitrated = false;
         self.finished.entry(self.all[index].plan.op).or_default().push(index);
         self.running.retain(|&other| other != index);
     }

@@ -20,8 +20,30 @@ struct Done {
 }
 
 impl Router {
-    /// Runs on `packets`, and then their copies; from the top, if `starting` names their route.
+    /// Runs on `packets`, from the top if `starting` names their route; and then those whose waits that ends.
     pub fn run(
+        &mut self,
+        world: &mut World,
+        packets: &mut Vec<u32>,
+        starting: Option<usize>,
+    ) -> Outcome {
+        self.run_with_copies(world, packets, starting)?;
+        let mut rounds = 0;
+        while self.find_released(world, packets)? {
+            rounds += 1;
+            if let Some(cause) = world.settings.overdue(rounds) {
+                return Err(
+                    world.controller_fault(self.travellers.site(packets[0]).at.span, &cause)
+                );
+            }
+            self.run_with_copies(world, packets, None)?;
+        }
+        self.put_to_sleep(world);
+        Ok(())
+    }
+
+    /// Leaves `packets` empty.
+    fn run_with_copies(
         &mut self,
         world: &mut World,
         packets: &mut Vec<u32>,
@@ -44,7 +66,6 @@ impl Router {
             );
             starting = None;
         }
-        self.put_to_sleep(world);
         Ok(())
     }
 

@@ -5,6 +5,8 @@ use super::plan::Motion;
 use crate::ir::Word;
 use crate::machine::rules::{Batch, Effects, Offers};
 use crate::machine::state::World;
+use crate::machine::state::fault::Outcome;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// No run lasts this long: a message that would wake later never does, unless something changes.
@@ -30,14 +32,62 @@ impl Sleepers {
 }
 
 impl Router {
+    /// Takes from `packets` those at a wait that other messages may end.
+    pub(super) fn hold_back_watchers(&mut self, packets: &mut Vec<u32>) {
+        packets.retain(|&packet| {
+            let waits = self.travellers.site(packet).at.waits_on_others();
+            if waits {
+                self.scratch.drowsy.push(self.travellers[packet].site, packet);
+            }
+            !waits
+        });
+    }
+
+    /// Tests the waits that other messages may end, and puts in `released` those that are over. Returns
+    /// whether there are any.
+    pub(super) fn find_released(
+        &mut self,
+        world: &World,
+        released: &mut Vec<u32>,
+    ) -> Outcome<bool> {
+        let travellers = &self.travellers;
+        let mut waiting = Vec::new();
+        let mut effects = Effects::default();
+        self.scratch.drowsy.drain(|number, packets| {
+            let site = &travellers.sites[number];
+            let Motion::Wait { condition, is_on_others: true, .. } = &site.at.motion else {
+                return packets
+                    .iter()
+                    .for_each(|&packet| self.scratch.settled.push(number as u32, packet));
+            };
+            Batch::with(|batch| {
+                travellers.load(batch, condition, site, packets);
+                batch.run(condition, &mut world.read_only_env(Offers::NONE, &mut effects));
+                for (&packet, &holds) in packets.iter().zip(batch.output(condition, 0)) {
+                    if holds != 0 { waiting.push(packet) } else { released.push(packet) }
+                }
+            });
+        });
+        world.check(&effects)?;
+        // Only where a message runs on can anything change.
+        let stirred: FxHashSet<u32> =
+            released.iter().map(|&packet| travellers[packet].node).collect();
+        for packet in waiting {
+            let may_end = stirred.contains(&travellers[packet].node);
+            let list = if may_end { &mut self.scratch.drowsy } else { &mut self.scratch.settled };
+            list.push(travellers[packet].site, packet);
+        }
+        Ok(!released.is_empty())
+    }
+
     /// Sets the alarms of the messages that have just stopped at a `wait`.
     pub fn put_to_sleep(&mut self, world: &World) {
-        if !self.scratch.drowsy.is_empty() {
+        if !self.scratch.settled.is_empty() {
             self.sleepers.version += 1;
         }
         let (travellers, sleepers, now) =
             (&self.travellers, &mut self.sleepers.by_alarm, world.state.now);
-        self.scratch.drowsy.drain(|site, packets| {
+        self.scratch.settled.drain(|site, packets| {
             let site = &travellers.sites[site];
             let timers = match &site.at.motion {
                 Motion::Wait { timers: Some(timers), .. } if site.way_holds => timers,

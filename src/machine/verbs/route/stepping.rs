@@ -31,6 +31,8 @@ pub struct Grants {
     /// With one port, by processor: the last step in which it sent and received, and what.
     ports: Vec<[(u64, u32); 2]>,
     step: u64,
+    /// Whether a receiver has turned a message away.
+    was_arbitrated: bool,
     /// The serial, link and far end of each message that was refused, for the trace.
     waits: Vec<(u32, Link, u32)>,
 }
@@ -64,8 +66,11 @@ impl Grants {
         serial: u32,
     ) -> bool {
         if topology.ports == Ports::One {
-            let taken = self.port(link.from, false).or(self.port(far, true)).is_some();
-            if taken || ledger.is_sending(link.from) || ledger.is_receiving(far) {
+            if self.port(link.from, false).is_some() || ledger.is_sending(link.from) {
+                return false;
+            }
+            if self.port(far, true).is_some() || ledger.is_receiving(far) {
+                self.was_arbitrated = true;
                 return false;
             }
             (self.ports[link.from as usize][0], self.ports[far as usize][1]) =
@@ -159,7 +164,7 @@ impl Router {
             };
             let (stage, serial) =
                 (&self.travellers.site(packet).at, self.travellers[packet].serial);
-            match (stage.words + others) as usize {
+            match (stage.words + others + ledger.offered_along(topology, link, far)) as usize {
                 words if words <= topology.words => world.tally.note_link_words(words),
                 words => overfull.push((link.from, serial, far, words, stage.span)),
             }
@@ -167,6 +172,9 @@ impl Router {
                 0 => self.cross(topology, map, packet, far, crossings),
                 steps => self.crossing.push(Transfer { packet, steps }),
             }
+        }
+        if std::mem::take(&mut self.grants.was_arbitrated) {
+            world.tally.figures.barriers += self.routes.note_arbitration();
         }
         if let Some((from, _, to, words, span)) = overfull.into_iter().min() {
             return world.note_link_words(span, from, to, words);

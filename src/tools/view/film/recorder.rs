@@ -278,6 +278,7 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
+            Event::Across { .. } | Event::Clash { .. } => {}
             Event::Wait { packet, node, behind } => {
                 let slot = self.slot(packet, node)?;
                 self.waits.push(slot as u32, behind as i32);

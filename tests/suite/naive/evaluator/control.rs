@@ -116,13 +116,13 @@ async fn execute<'p>(
         }
         OpKind::Step(step) => take_part(world, Verb::Step(op, step)).await,
         OpKind::Exchange(exchange) => {
-            let exchanging = world.borrow_mut().start_exchange(exchange)?;
+            let exchanging = world.borrow_mut().start_exchange(op.id, exchange)?;
             for taken in 0..exchanging.slots {
                 take_part(world, Verb::Exchange(op, exchanging.clone(), taken)).await;
             }
         }
         OpKind::Route(route) => {
-            let number = world.borrow_mut().start_route(route)?;
+            let number = world.borrow_mut().start_route(op.id, route)?;
             while !world.borrow_mut().finish_route(number)? {
                 take_part(world, Verb::Route(op, number)).await;
             }

@@ -3,7 +3,7 @@
 use super::rule::{Scope, below};
 use super::world::{Handle, World};
 use super::{Failure, Reason};
-use meshlang::ir::{Exchange, Expr, FieldId, Items, Order, Word};
+use meshlang::ir::{Exchange, Expr, FieldId, Items, OpId, Order, Word};
 use meshlang::machine::Event;
 use std::cell::OnceCell;
 use std::cmp::Ordering;
@@ -12,7 +12,8 @@ use std::rc::Rc;
 
 #[derive(Clone)]
 pub struct Exchanging<'p> {
-    exchange: &'p Exchange,
+    op: OpId,
+    pub exchange: &'p Exchange,
     pub slots: usize,
     /// Set in the first step.
     pairs: Rc<OnceCell<Vec<Pair>>>,
@@ -38,7 +39,11 @@ pub struct Trades<'p> {
 }
 
 impl<'p> World<'p> {
-    pub fn start_exchange(&mut self, exchange: &'p Exchange) -> Result<Exchanging<'p>, Failure> {
+    pub fn start_exchange(
+        &mut self,
+        op: OpId,
+        exchange: &'p Exchange,
+    ) -> Result<Exchanging<'p>, Failure> {
         let slots = match &exchange.items {
             Items::Places { .. } => 1,
             Items::Packets { slots, .. } => self.uniform(slots)?,
@@ -46,7 +51,7 @@ impl<'p> World<'p> {
         if slots < 1 {
             return Err(self.failure("no slots"));
         }
-        Ok(Exchanging { exchange, slots: slots as usize, pairs: Rc::default() })
+        Ok(Exchanging { op, exchange, slots: slots as usize, pairs: Rc::default() })
     }
 
     fn pair_up(&mut self, exchange: &'p Exchange) -> Result<Vec<Pair>, Reason> {
@@ -178,9 +183,12 @@ impl<'p> World<'p> {
                         self.links
                             .crossings
                             .extend(leaving.map(|&packet| (packet as Handle, other)));
-                        self.program.queues[queue.index()].columns.len()
+                        self.program.packet_words(exchanging.op, queue)
                     }
                 };
+                if !trades || item.is_empty() {
+                    *self.links.bare.entry((node, other)).or_default() += width as u32;
+                }
                 self.links.cargo.entry((node, links[end])).or_default().push(width);
                 for (&(field, index), &value) in words.iter().zip(item) {
                     match trades {

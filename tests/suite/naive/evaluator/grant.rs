@@ -2,7 +2,8 @@
 
 use super::Reason;
 use super::links::Wire;
-use super::route::{Message, Status};
+use super::route::{Message, Routing, Status};
+use super::step::Verb;
 use super::world::World;
 use meshlang::ir::{Kind, Leg, Ports, Topology, Travel, Way, Word};
 use meshlang::machine::Event;
@@ -175,7 +176,7 @@ impl World<'_> {
     }
 
     /// Returns the events of the messages that have to wait.
-    pub fn grant_links(&mut self, mut requests: Vec<Request>) -> Vec<Event> {
+    pub fn grant_links(&mut self, mut requests: Vec<Request>, verbs: &[Verb]) -> Vec<Event> {
         let topology = &self.program.topology;
         self.let_weak_nodes_act();
         requests.retain(|request| self.messages[request.message].debt.is_none());
@@ -193,6 +194,16 @@ impl World<'_> {
                 || (has_one_port
                     && (links.sending.contains(&from) || links.receiving.contains(&to)))
             {
+                if has_one_port && !links.sending.contains(&from) {
+                    for verb in verbs {
+                        if let Verb::Route(_, route) = verb {
+                            let route = &mut self.routes[*route];
+                            let is_first = !std::mem::replace(&mut route.was_arbitrated, true);
+                            self.figures.barriers +=
+                                u64::from(is_first && route.deadline.is_some());
+                        }
+                    }
+                }
                 losers.push((serial, wire, to));
                 continue;
             }
@@ -219,7 +230,8 @@ impl World<'_> {
         let travel = travel(message);
         let is_toward = matches!(travel.way, Way::Toward { .. });
         let locals = self.routes[message.route].carried[&std::ptr::from_ref(travel)];
-        let words = self.packets[message.packets[0]].values.len() + locals + usize::from(is_toward);
+        let Routing { op, route, .. } = self.routes[message.route];
+        let words = self.program.packet_words(op, route.queue) + locals + usize::from(is_toward);
         self.links.cargo.entry(wire).or_default().push(words);
 
         let steps = 1 + message.crossing.take().map_or(0, |(_, steps)| steps);

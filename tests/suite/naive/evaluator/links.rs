@@ -2,7 +2,8 @@
 
 use super::Reason;
 use super::world::{Handle, World};
-use meshlang::ir::{Kind, Ports, Word};
+use meshlang::ir::model::Offering;
+use meshlang::ir::{Kind, OpId, Ports, Word};
 use meshlang::machine::Event;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +15,11 @@ pub type Wire = (u32, Word);
 pub struct Links {
     /// The reader, its link, the rule and the offer.
     pub reads: BTreeSet<(u32, Word, usize, usize)>,
-    pub sends: Vec<(Handle, Word)>,
+    pub sends: Vec<(Handle, Word, OpId)>,
+    /// Changed by what arrived in this step.
+    pub held: Vec<Handle>,
+    /// By sender and receiver: the words that cross in no packet or swap.
+    pub bare: BTreeMap<(u32, u32), u32>,
     /// The words of each packet or exchanged item.
     pub cargo: BTreeMap<Wire, Vec<usize>>,
     pub crossings: Vec<(Handle, u32)>,
@@ -30,12 +35,44 @@ impl World<'_> {
         self.program.topology.neighbour(node, link).unwrap()
     }
 
+    /// The wire on which a processor hears the neighbour over its link.
+    fn wire_to(&self, reader: u32, link: Word) -> Wire {
+        match self.program.topology.kind {
+            // No link leads back, so the words have a wire of their own.
+            Kind::Butterfly { .. } => (reader, link + 2),
+            _ => (self.far_end((reader, link)), self.program.topology.back(reader, link)),
+        }
+    }
+
+    /// Puts on the links what a route's processors send for its `@`s.
+    pub fn offer(&mut self, offering: &Offering) {
+        let topology = &self.program.topology;
+        for reader in offering.domain.nodes() {
+            for link in 0..topology.links() as Word {
+                if let Some(neighbour) = topology.neighbour(reader, link) {
+                    let wire = self.wire_to(reader, link);
+                    *self.links.offered.entry(wire).or_default() +=
+                        offering.words(reader, link, neighbour);
+                }
+            }
+        }
+    }
+
+    pub fn trace_words(&mut self) {
+        for ((from, to), words) in std::mem::take(&mut self.links.bare) {
+            self.trace(Event::Across { from, to, words });
+        }
+    }
+
     /// Checks what `@`, `send` and `exchange` want against the links and ports.
     pub fn claim_links(&mut self) -> Result<(), Reason> {
         let topology = &self.program.topology;
-        for (packet, link) in std::mem::take(&mut self.links.sends) {
-            let (wire, words) =
-                ((self.packets[packet].node, link), self.packets[packet].values.len());
+        for (packet, link, op) in std::mem::take(&mut self.links.sends) {
+            let wire = (self.packets[packet].node, link);
+            let words = self.program.packet_words(
+                op,
+                self.packets[packet].queue.ok_or("a packet is sent and dropped")?,
+            );
             self.links.cargo.entry(wire).or_default().push(words);
             self.links.crossings.push((packet, self.far_end(wire)));
         }
@@ -52,11 +89,8 @@ impl World<'_> {
             .collect();
         for (reader, link, ..) in std::mem::take(&mut self.links.reads) {
             let owner = self.far_end((reader, link));
-            let wire = match topology.kind {
-                // No link leads back, so the words have a wire of their own.
-                Kind::Butterfly { .. } => (reader, link + 2),
-                _ => (owner, topology.back(reader, link)),
-            };
+            let wire = self.wire_to(reader, link);
+            *self.links.bare.entry((owner, reader)).or_default() += 1;
             *self.links.offered.entry(wire).or_default() += 1;
             uses.insert((owner, reader, wire, true));
         }
@@ -79,7 +113,7 @@ impl World<'_> {
     }
 
     pub fn cross(&mut self) -> Result<(), Reason> {
-        let Links { cargo, offered, mut crossings, .. } = std::mem::take(&mut self.links);
+        let Links { cargo, offered, mut crossings, held, .. } = std::mem::take(&mut self.links);
         for wire in cargo.keys().chain(offered.keys()) {
             // The packets on a dilated link run side by side.
             let widest = cargo.get(wire).and_then(|cargo| cargo.iter().max());
@@ -92,6 +126,9 @@ impl World<'_> {
         crossings.sort_by_key(|&(packet, _)| self.serial(packet));
         if crossings.windows(2).any(|pair| pair[0].0 == pair[1].0) {
             return Err("two claims on a packet");
+        }
+        if crossings.iter().any(|(packet, _)| held.contains(packet)) {
+            return Err("a packet leaves with what has just arrived");
         }
         for (packet, to) in crossings {
             let queue = self.packets[packet].queue.ok_or("a packet is sent and dropped")?;

@@ -4,7 +4,7 @@ use super::Reason;
 use super::rule::{Scope, below};
 use super::world::World;
 use meshlang::ir::{Access, Expr, Kind, MemoryId, Stmt, Word};
-use meshlang::machine::Event;
+use meshlang::machine::{Event, random};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone)]
@@ -129,26 +129,26 @@ impl<'p> World<'p> {
         }
 
         let mut by_cell: BTreeMap<Address, Vec<&Write>> = BTreeMap::new();
-        writes.values().for_each(|write| by_cell.entry(write.address).or_default().push(write));
+        let mut in_order: Vec<_> = writes.iter().collect();
+        if access == Access::Arbitrary {
+            in_order.sort_by_key(|&(&node, _)| {
+                random::draw(self.seed, random::WRITERS, node, self.now, Word::MAX)
+            });
+        }
+        in_order
+            .into_iter()
+            .for_each(|(_, write)| by_cell.entry(write.address).or_default().push(write));
         for ((memory, cell), rivals) in by_cell {
-            let winners = match access {
-                Access::Erew | Access::Crew if rivals.len() > 1 => {
-                    return Err("a concurrent write");
-                }
-                Access::Priority => &rivals[..1],
-                Access::Arbitrary => &rivals[rivals.len() - 1..],
-                _ => &rivals[..],
-            };
-            let (cell, mut written) = (&mut self.memories[memory.index()][cell], BTreeSet::new());
-            for winner in winners {
-                for (&column, &value) in &winner.values {
-                    if !written.insert(column) && cell.values[column] != value {
-                        return Err("common writers differ");
-                    }
-                    cell.values[column] = value;
-                }
-                cell.terms = winner.terms.clone();
+            let winner = rivals[0];
+            if matches!(access, Access::Erew | Access::Crew) && rivals.len() > 1 {
+                return Err("a concurrent write");
+            } else if access == Access::Common && rivals.iter().any(|it| it.values != winner.values)
+            {
+                return Err("common writers differ");
             }
+            let cell = &mut self.memories[memory.index()][cell];
+            winner.values.iter().for_each(|(&column, &value)| cell.values[column] = value);
+            cell.terms = winner.terms.clone();
         }
         for (node, Write { address: (memory, cell), terms, .. }) in writes {
             let values = self.memories[memory.index()][cell].values.clone();

@@ -2,7 +2,7 @@
 //!
 //! It walks the tree for one processor or packet at a time, takes every step, and looks at every
 //! processor for every figure. Of the machine it uses only the types of its results, and the
-//! random number function.
+//! random number function. It shares the IR's analyses of the model, which the tests of the light cone check.
 
 mod arithmetic;
 mod control;
@@ -11,6 +11,7 @@ mod grant;
 mod links;
 mod liveness;
 mod memory;
+mod merge;
 mod observe;
 mod route;
 mod rule;

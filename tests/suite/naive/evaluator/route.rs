@@ -6,13 +6,18 @@ use super::links::Wire;
 use super::rule::{Offers, Scope, below};
 use super::world::{Handle, World};
 use super::{Failure, Reason, liveness};
-use meshlang::ir::{LocalId, Ports, Route, Stmt, Travel, Way, Word};
+use meshlang::ir::Expr;
+use meshlang::ir::model::Offering;
+use meshlang::ir::{LocalId, OpId, Ports, Route, Stmt, Travel, Way, Word};
 use std::collections::HashMap;
 
 #[derive(Clone)]
 pub struct Routing<'p> {
-    route: &'p Route,
-    deadline: Option<u64>,
+    pub route: &'p Route,
+    pub op: OpId,
+    /// Whether a receiver's port has turned a message away.
+    pub was_arbitrated: bool,
+    pub deadline: Option<u64>,
     pub offers: Option<Offers>,
     pub carried: HashMap<*const Travel, usize>,
 }
@@ -47,7 +52,7 @@ struct Position<'p> {
 }
 
 impl<'p> World<'p> {
-    pub fn start_route(&mut self, route: &'p Route) -> Result<usize, Failure> {
+    pub fn start_route(&mut self, op: OpId, route: &'p Route) -> Result<usize, Failure> {
         let number = self.routes.len();
         let lasting = route.lasting.as_ref().map(|steps| self.uniform(steps)).transpose()?;
         let size = route.bundles.as_ref().map_or(Ok(1), |bundles| self.uniform(&bundles.size))?;
@@ -57,6 +62,8 @@ impl<'p> World<'p> {
         let deadline = lasting.map(|steps| self.now + steps as u64);
         self.routes.push(Routing {
             route,
+            op,
+            was_arbitrated: false,
             deadline,
             offers: None,
             carried: liveness::carried(route),
@@ -155,12 +162,45 @@ impl<'p> World<'p> {
         let route = self.routes[number].route;
         if !route.offers.is_empty() {
             self.routes[number].offers = Some(self.offers(&route.offers, &route.domain));
+            if self.messages.iter().any(|message| message.route == number) {
+                self.offer(&Offering::of(route));
+            }
         }
     }
 
-    /// The chosen messages run on, then their copies, and so on.
+    /// The chosen messages run on, and then those among them whose waits that ends.
     pub fn run_on_all(&mut self, chosen: impl Fn(&Message) -> bool) -> Result<(), Failure> {
-        let mut running: Vec<_> = self.messages.extract_if(.., |message| chosen(message)).collect();
+        let first = self.messages.iter().map(|it| chosen(it) && self.wait_on_others(it).is_none());
+        self.run_on_each(first.collect())?;
+        loop {
+            let mut released = Vec::new();
+            for at in 0..self.messages.len() {
+                let condition =
+                    self.wait_on_others(&self.messages[at]).filter(|_| chosen(&self.messages[at]));
+                let holds = condition
+                    .map_or(Ok(1), |it| self.eval(it, &mut self.messages[at].scope.clone()));
+                released.push(holds.map_err(|reason| self.failure(reason))? == 0);
+            }
+            if !released.contains(&true) {
+                return self.measure();
+            }
+            self.run_on_each(released)?;
+        }
+    }
+
+    /// The condition of the message's `wait`, if other messages may change it.
+    fn wait_on_others(&self, message: &Message<'p>) -> Option<&'p Expr> {
+        let Status::At(Travel { way: Way::Wait { condition }, .. }, _) = message.status else {
+            return None;
+        };
+        self.routes[message.route].route.waits_on_others(condition).then_some(condition)
+    }
+
+    /// The messages that are picked run on, then their copies, and so on.
+    fn run_on_each(&mut self, picked: Vec<bool>) -> Result<(), Failure> {
+        let mut picked = picked.into_iter();
+        let mut running: Vec<_> =
+            self.messages.extract_if(.., |_| picked.next().unwrap()).collect();
         while !running.is_empty() {
             running.sort_by_key(|message| self.serial(message.packets[0]));
             for mut message in running {
@@ -172,7 +212,7 @@ impl<'p> World<'p> {
             self.settle();
             running = std::mem::take(&mut self.copies);
         }
-        self.measure()
+        Ok(())
     }
 
     fn run_on(&mut self, message: &mut Message<'p>) -> Result<(), Reason> {

@@ -4,7 +4,7 @@ use super::arithmetic::{binary, unary};
 use super::control::Flow;
 use super::world::{Handle, World};
 use super::{Failure, Reason};
-use meshlang::ir::{Binary, Domain, Expr, LocalId, Place, Rule, Slot, Stmt, Word};
+use meshlang::ir::{Binary, Domain, Expr, LocalId, OpId, Place, Rule, Slot, Stmt, Word};
 use meshlang::machine::{Event, random};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -24,8 +24,13 @@ pub struct Scope {
     pub traveller: Option<(Handle, usize)>,
     /// `None` in a route's first step.
     pub offers: Option<Offers>,
-    /// Tells apart the offers of the rules that share a step.
-    pub rule: usize,
+    /// Tells apart the offers of the rules that share a step; `None` if its reads do not count.
+    pub rule: Option<usize>,
+    /// In a `step`: its op, and the statements whose packets cannot leave.
+    pub op: Option<OpId>,
+    pub late: Rc<[*const Stmt]>,
+    /// Whether what fails gives 0.
+    pub is_lenient: bool,
     pub terms: Vec<Word>,
     pub emitted: Emitted,
 }
@@ -78,6 +83,11 @@ impl<'p> World<'p> {
     }
 
     pub fn eval(&mut self, expr: &'p Expr, scope: &mut Scope) -> Result<Word, Reason> {
+        self.strictly(expr, scope)
+            .or_else(|reason| if scope.is_lenient { Ok(0) } else { Err(reason) })
+    }
+
+    fn strictly(&mut self, expr: &'p Expr, scope: &mut Scope) -> Result<Word, Reason> {
         let topology = &self.program.topology;
         Ok(match expr {
             Expr::Const(word) => *word,
@@ -124,10 +134,12 @@ impl<'p> World<'p> {
                 let link = self.eval(link, scope)?;
                 match (topology.neighbour(scope.node, link), &scope.offers) {
                     (Some(neighbour), Some(offers)) => {
-                        if scope.traveller.is_none() {
-                            self.links.reads.insert((scope.node, link, scope.rule, *offer));
-                        }
-                        offers[&neighbour][*offer]?
+                        let offered =
+                            offers.get(&neighbour).ok_or("the neighbour takes no part")?;
+                        self.links
+                            .reads
+                            .extend(scope.rule.map(|rule| (scope.node, link, rule, *offer)));
+                        offered[*offer]?
                     }
                     _ => self.eval(otherwise.as_ref().ok_or("no such neighbour")?, scope)?,
                 }
@@ -237,6 +249,7 @@ impl<'p> World<'p> {
 
     fn handle_packets(&mut self, stmt: &'p Stmt, scope: &mut Scope) -> Result<(), Reason> {
         let node = scope.node;
+        let is_late = scope.late.contains(&std::ptr::from_ref(stmt));
         match stmt {
             Stmt::ForPackets { queue, packet: local, body } => {
                 for packet in self.queue(*queue, node).clone() {
@@ -251,6 +264,7 @@ impl<'p> World<'p> {
             Stmt::StorePacket { packet, column, value } => {
                 let (packet, value, column) =
                     (self.eval(packet, scope)? as Handle, self.eval(value, scope)?, *column);
+                self.links.held.extend(is_late.then_some(packet));
                 let edited = &mut self.packets[packet];
                 let changed = std::mem::replace(&mut edited.values[column], value) != value;
                 if let (true, Some(queue), node) = (changed, edited.queue, edited.node) {
@@ -267,15 +281,13 @@ impl<'p> World<'p> {
                 let values = self.eval_all(values, scope)?;
                 let like = like.as_ref().map(|like| self.eval(like, scope)).transpose()?;
                 let like = like.map(|like| &self.packets[like as Handle]);
-                self.make(
-                    *queue,
-                    node,
-                    like.map_or((-1, node), |like| (like.id, like.src)),
-                    values,
-                );
+                let origin = like.map_or((-1, node), |like| (like.id, like.src));
+                let packet = self.make(*queue, node, origin, values);
+                self.links.held.extend(is_late.then_some(packet));
             }
             Stmt::Move { packet, queue, .. } => {
                 let packet = self.movable(packet, scope)?;
+                self.links.held.extend(is_late.then_some(packet));
                 self.put(packet, Some(*queue), node);
                 self.trace_in_rule(Event::Move { packet: packet as u32, node, queue: *queue });
             }
@@ -296,7 +308,7 @@ impl<'p> World<'p> {
             Stmt::Send { packet, link, .. } => {
                 let (packet, link) = (self.movable(packet, scope)?, self.eval(link, scope)?);
                 self.program.topology.neighbour(node, link).ok_or("no such neighbour")?;
-                self.links.sends.push((packet, link));
+                self.links.sends.push((packet, link, scope.op.unwrap()));
             }
             _ => panic!("not a statement about packets"),
         }

@@ -4,7 +4,8 @@ use super::Failure;
 use super::exchange::Exchanging;
 use super::rule::Scope;
 use super::world::World;
-use meshlang::ir::{Op, Step, Word};
+use meshlang::ir::model::{late_changes, shown_by_neighbours};
+use meshlang::ir::{Exchange, Items, Node, Op, Step, Uses, Word};
 use meshlang::machine::{Doing, Event};
 
 #[derive(Clone)]
@@ -43,13 +44,17 @@ impl<'p> World<'p> {
         };
         self.trace(Event::Step { verbs: verbs.iter().map(doing).collect() });
 
+        if shares_a_meeting(verbs) {
+            return Err(self.failure("two branches use the packets of a `meet`"));
+        }
+
         // Everything that looks at the state before the step.
         let requests = self.choose_links().map_err(|reason| self.failure(reason))?;
         let (mut rules, mut exchanges) = (Vec::new(), Vec::new());
         for verb in verbs {
             match verb {
-                Verb::Step(_, step) => {
-                    rules.push((&step.rule, self.offers(&step.offers, &step.rule.domain)))
+                Verb::Step(op, step) => {
+                    rules.push((op.id, &step.rule, self.offers(&step.offers, &step.rule.domain)))
                 }
                 Verb::Route(_, route) => self.renew_offers(*route),
                 Verb::Exchange(..) => {}
@@ -64,9 +69,33 @@ impl<'p> World<'p> {
         }
 
         let before = self.fields.clone();
-        for (number, (rule, offers)) in rules.into_iter().enumerate() {
-            let fresh = Scope { offers: Some(offers), rule: number, ..Scope::default() };
-            self.starting_from(&before, |world| world.run_rule(rule, &fresh).map(drop))?;
+        let old_packets = self.packets_now();
+        for (number, (op, rule, offers)) in rules.into_iter().enumerate() {
+            let late =
+                late_changes(&rule.body).unwrap().into_iter().map(std::ptr::from_ref).collect();
+            let mut fresh = Scope {
+                offers: Some(offers),
+                rule: Some(number),
+                op: Some(op),
+                late,
+                ..Scope::default()
+            };
+            // The evaluator borrows all code for as long as the program.
+            let slice = || {
+                shown_by_neighbours(&rule.body, &self.program.topology)
+                    .unwrap()
+                    .map(|it| &*Vec::leak(it))
+            };
+            if let Some(shown) = *self.shown.entry(op).or_insert_with(slice) {
+                for node in rule.domain.nodes() {
+                    self.run(shown, &mut Scope { node, is_lenient: true, ..fresh.clone() })
+                        .unwrap();
+                }
+                fresh.rule = None;
+            }
+            self.starting_from(&before, |world| {
+                world.on_old_packets(&old_packets, |world| world.run_rule(rule, &fresh).map(drop))
+            })?;
         }
         for trades in &exchanges {
             self.starting_from(&before, |world| {
@@ -77,7 +106,8 @@ impl<'p> World<'p> {
 
         let finish = || {
             self.claim_links()?;
-            let waits = self.grant_links(requests);
+            self.trace_words();
+            let waits = self.grant_links(requests, verbs);
             self.cross()?;
             waits.into_iter().for_each(|wait| self.trace(wait));
             exchanges.iter().try_for_each(|trades| self.tidy(&trades.exchanging))?;
@@ -106,4 +136,30 @@ impl<'p> World<'p> {
         self.fields = merged;
         Ok(())
     }
+}
+
+/// Whether a verb uses a queue, on the same processors, that an exchange with a `meet` does.
+fn shares_a_meeting(verbs: &[Verb]) -> bool {
+    let queue_of = |exchange: &Exchange| match exchange.items {
+        Items::Packets { queue, .. } => Some(queue),
+        Items::Places { .. } => None,
+    };
+    verbs.iter().enumerate().any(|(at, verb)| {
+        let Verb::Exchange(_, Exchanging { exchange, .. }, _) = verb else { return false };
+        let (Some(queue), Some(_)) = (queue_of(exchange), &exchange.meet) else { return false };
+        let uses_it = |other: &Verb| match other {
+            Verb::Step(_, step) => {
+                let code =
+                    step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
+                Uses::of(code).queues_read.contains(&queue)
+                    && step.rule.domain.overlaps(&exchange.domain)
+            }
+            Verb::Exchange(_, Exchanging { exchange: other, .. }, _) => {
+                let looks = Uses::of_exprs(other.at_ends()).queues_read.contains(&queue);
+                (looks || queue_of(other) == Some(queue)) && other.domain.overlaps(&exchange.domain)
+            }
+            Verb::Route(..) => false,
+        };
+        verbs.iter().enumerate().any(|(other, verb)| other != at && uses_it(verb))
+    })
 }

@@ -6,6 +6,7 @@ use super::route::{Message, Routing};
 use super::step::Verb;
 use super::{Failure, Reason, Results, State};
 use meshlang::ir::{FieldId, InputTarget, MemoryId, Program, QueueId, Role, Rows, Storage, Word};
+use meshlang::ir::{OpId, Stmt};
 use meshlang::machine::{self, Event, Figures, Phase, QueuePeak, random};
 use std::collections::HashMap;
 
@@ -43,6 +44,9 @@ pub struct World<'p> {
     pub queues: Vec<Vec<Vec<Handle>>>,
     pub packets: Vec<Packet>,
     serials: u32,
+    /// By processor: the packets made since the figures last looked, and the most of them, and of
+    /// their words, that were there at once.
+    recent: HashMap<u32, (Vec<Handle>, [usize; 2])>,
     unnumbered: Vec<Handle>,
 
     /// The verbs that wait for the next step, in written order.
@@ -52,6 +56,8 @@ pub struct World<'p> {
     /// Made while messages run on, and not yet running themselves.
     pub copies: Vec<Message<'p>>,
     pub links: Links,
+    /// By `step`: the rule that stands for its reads, if it is not its own.
+    pub shown: HashMap<OpId, Option<&'p [Stmt]>>,
     pub accesses: Accesses,
 
     pub figures: Figures,
@@ -86,6 +92,8 @@ impl<'p> World<'p> {
             messages: Vec::new(),
             copies: Vec::new(),
             links: Links::default(),
+            shown: HashMap::new(),
+            recent: HashMap::new(),
             accesses: Accesses::default(),
             figures: Figures::default(),
             declared_words: 0,
@@ -218,7 +226,18 @@ impl<'p> World<'p> {
         });
         self.unnumbered.push(packet);
         self.put(packet, Some(queue), node);
+        self.recent.entry(node).or_default().0.push(packet);
+        let there = self.recent_load(node);
+        let most = &mut self.recent.get_mut(&node).unwrap().1;
+        *most = [0, 1].map(|k| most[k].max(there[k]));
         packet
+    }
+
+    /// The packets that were made at a processor and not dropped since the figures looked, and their words.
+    fn recent_load(&self, node: u32) -> [usize; 2] {
+        let packets = self.recent[&node].0.iter().map(|&packet| &self.packets[packet]);
+        let kept = packets.filter(|packet| packet.queue.is_some());
+        [kept.clone().count(), kept.map(|packet| packet.values.len()).sum()]
     }
 
     /// Takes a packet from where it is to the end of a queue, or of none.
@@ -384,6 +403,12 @@ impl<'p> World<'p> {
                     packets += lists[node as usize].len() as u64;
                     words += (lists[node as usize].len() * declared.columns.len()) as u64;
                 }
+            }
+            if let Some((_, most)) = self.recent.get(&node) {
+                let left = self.recent_load(node);
+                packets += (most[0] - left[0]) as u64;
+                words += (most[1] - left[1]) as u64;
+                self.recent.remove(&node);
             }
             let (peak, figures) = (QueuePeak { step: self.time(), node }, &mut self.figures);
             let is_earlier =

@@ -147,6 +147,17 @@ impl Author<'_> {
         }
     }
 
+    pub fn one_port_network(&mut self, options: &str) -> Part {
+        if self.one_in(2) {
+            let n = self.between(3, 9);
+            self.line(format!("machine complete({n}{options})"));
+            return Part { kind: Kind::Complete, sides: vec![n], views: Vec::new() };
+        }
+        let d = self.between(2, 4);
+        self.line(format!("machine hypercube({d}, ports: one{options})"));
+        Part { kind: Kind::Hypercube, sides: vec![2; d], views: Vec::new() }
+    }
+
     /// The part itself, or blocks, a region or subcubes of it.
     pub fn sometimes_smaller(&mut self, part: &Part) -> Part {
         match (self.below(6), part.kind) {

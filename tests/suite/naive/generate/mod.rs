@@ -3,6 +3,7 @@
 //! A program is a function of a list of bytes, which make its choices in turn. A smaller byte
 //! makes a plainer choice, so shrinking the bytes shrinks the program.
 
+mod cheats;
 mod exchanges;
 mod expressions;
 mod machines;
@@ -12,6 +13,7 @@ mod rules;
 mod stencils;
 mod together;
 
+pub use cheats::{cheats, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
 pub use prams::prams;
 pub use routes::{plain_routes, routes};
