@@ -106,7 +106,7 @@ impl Figure {
             Self::Count(measure) => Some(int(counts.measure(measure))),
             Self::PeakNode => counts.max_queue_at.map(|peak| int(peak.node.into())),
             Self::PeakStep => counts.max_queue_at.map(|peak| int(peak.step)),
-            Self::Own(name) => observations.figures.get(name).map(|&(word, ty)| Value { word, ty }),
+            Self::Own(name) => observations.figures.get(name)?.map(|(word, ty)| Value { word, ty }),
             Self::Bound(measure) => {
                 let bounds = observations.checks.iter().filter_map(|check| check.bound.as_ref());
                 let least = bounds.filter(|it| it.0 == *measure).map(|it| it.1).reduce(f64::min)?;

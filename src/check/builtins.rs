@@ -103,11 +103,13 @@ builtins! {
     Tick "tick" "(counter, by: 1)" "Adds to a counter and gives the new value."
     Left "left" "" "In a priority: the hops left along this axis."
     Random "random" "(k)" "A uniform draw from 0..k."
+    Destination "destination" "(name)" "The node that the pattern of this name gives this processor; drawn afresh for `uniform`."
     Decode "decode" "(cell, known)" "Reads a multicast and gives the one term that is not among `known`."
     Anywhere "anywhere" "(condition)" "Whether it holds at some processor. One barrier."
     Everywhere "everywhere" "(condition)" "Whether it holds at every processor. One barrier."
 
     Sum "sum" "(items)" "The sum of a list or of `E for x in S`."
+    Mean "mean" "(items)" "The mean of a list, a collection or `E for x in S`, as a float."
     Min "min" "(items…)" "The least of some numbers or tuples, of a list, or of `E for x in S`."
     Max "max" "(items…)" "The greatest of some numbers or tuples, of a list, or of `E for x in S`."
     All "all" "(conditions)" "Whether all hold. As a word, `ports: all`."
@@ -130,6 +132,7 @@ builtins! {
     Total "total" "(E)" "Observers: the sum over all processors."
     Highest "highest" "(E)" "Observers: the greatest over all processors."
     Lowest "lowest" "(E)" "Observers: the least over all processors."
+    Percentile "percentile" "(collection, fraction)" "Observers: the least observed value that this fraction of them do not exceed."
     Initial "initial" "(x)" "Observers: state as it was when declared."
     At "at" "(v)" "Observers: `E@at(v)` is E at node v."
     Sorted "sorted" "(x, index:, by:, item:)" "Observers: whether x ascends in order of `index`, and has the same items as at first."
@@ -176,7 +179,7 @@ impl Builtin {
             Self::Id | Self::Row | Self::Col | Self::Pos | Self::Random | Self::Left => {
                 "int (local)"
             }
-            Self::Here => "node (local)",
+            Self::Here | Self::Destination => "node (local)",
             Self::Size | Self::Side | Self::Dimensions | Self::Now | Self::InputRows => {
                 "int (uniform)"
             }

@@ -6,6 +6,7 @@
 use super::modules::Modules;
 use super::resolve::{Meaning, declared_names, resolve};
 use crate::source::{SourceFile, Span};
+use crate::syntax::ast::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The main file and its entries, with a number added to each name that an earlier one declares or
@@ -18,7 +19,10 @@ pub fn with_distinct_names(modules: &Modules) -> Vec<SourceFile> {
     let mut renamed: FxHashMap<Span, String> = FxHashMap::default();
     let mut parts = Vec::new();
     for &root in &modules.roots {
-        let declared = || modules.unit(root).module.stmts.iter().flat_map(declared_names);
+        let module = &modules.unit(root).module;
+        let is_first = |name: &&Name| meanings.get(&name.span) == Some(&Meaning::Global(name.span));
+        let collections = || module.observed.iter().filter(is_first);
+        let declared = || module.stmts.iter().flat_map(declared_names).chain(collections());
         let uses = || meanings.iter().filter(|(span, _)| span.file == root);
         // Each place to change, and the declaration that it belongs to.
         let mut places = Vec::new();
@@ -40,6 +44,7 @@ pub fn with_distinct_names(modules: &Modules) -> Vec<SourceFile> {
             taken.insert(name_at(span));
         }
         places.sort();
+        places.dedup();
         let file = modules.sources.file(root);
         let mut text = file.text.clone();
         for &(span, declaration) in places.iter().rev() {

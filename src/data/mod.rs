@@ -17,6 +17,7 @@ mod plan;
 mod show;
 mod table;
 
+pub use crate::ir::{PATTERNS, Pattern};
 pub use crate::source::closest;
 pub use bind::Extent;
 pub use contents::Contents;
@@ -27,6 +28,5 @@ pub use formats::write_table;
 pub use formats::{Format, Sheet, entry_columns};
 #[cfg(feature = "cli")]
 pub use output::*;
-pub use pattern::{PATTERNS, Pattern};
 pub use show::*;
 pub use table::Table;

@@ -3,7 +3,9 @@
 //! An [`Expr`] that stands directly in a control op is *uniform*: it uses only constants,
 //! registers, tables, `Now`, operators, and locals that it sets itself.
 
-use super::{Domain, Expr, FieldId, InputId, LocalId, MemoryId, OpId, Place, QueueId};
+use super::{
+    CollectionId, Domain, Expr, FieldId, InputId, LocalId, MemoryId, OpId, Place, QueueId,
+};
 use super::{RegisterId, Span, Stmt, Storage, Text, Type};
 use std::sync::Arc;
 
@@ -82,6 +84,8 @@ pub enum OpKind {
     },
     /// A figure of the report as it stands now.
     Measure(RegisterId, Measure),
+    /// Of a collection as it stands now; zero if that is empty.
+    Summarise(RegisterId, CollectionId, Summary),
     /// Sets the register to whether the test holds.
     Sorted(RegisterId, Box<Sorted>),
     /// Records whether `condition` holds on the whole domain; the run goes on either way. Without
@@ -93,8 +97,10 @@ pub enum OpKind {
         message: Text,
         bound: Option<(Measure, Expr, Type)>,
     },
+    /// The figure is absent unless `present` holds, and only then is `value` evaluated.
     Figure {
         name: String,
+        present: Expr,
         value: Expr,
         ty: Type,
     },
@@ -222,6 +228,20 @@ pub enum Reduction {
     /// Of ints; floats go through `Unary::FloatOrder`.
     Highest,
     Lowest,
+}
+
+/// Each but `Count` and `Mean` has the type of the collection.
+#[derive(Clone, Debug)]
+pub enum Summary {
+    Count,
+    /// Floats are added in order.
+    Sum,
+    /// A float: the sum, which may pass the largest int, over the count.
+    Mean,
+    Least,
+    Greatest,
+    /// The r-th smallest of n values, for the least r ≥ 1 with r ÷ n ≥ this uniform float in `0..=1`.
+    Percentile(Expr),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -39,6 +39,8 @@ features! {
     Store: "it changes a variable",
     Tick: "it ticks a counter",
     Random: "it draws a random number",
+    Destination: "it uses `destination`",
+    Observe: "it has an `observe`",
     Across: "it reads a neighbour",
     ReadPacket: "it reads a packet",
     ReadQueue: "it looks at a queue",
@@ -192,6 +194,8 @@ fn of_expr(expr: &Expr, whole: Span) -> Option<(Feature, Span)> {
         Nth(.., span) => (Feature::ReadQueue, *span),
         Across { span, .. } => (Feature::Across, *span),
         Random(_, span) => (Feature::Random, *span),
+        Destination(..) => (Feature::Destination, whole),
+        Observed(..) => (Feature::Observer, whole),
         At(.., span) | Cell { span, .. } => (Feature::Observer, *span),
     })
 }
@@ -203,6 +207,7 @@ fn of_statement(statement: &Stmt, whole: Span) -> Option<(Feature, Span)> {
         Store(place, _) => (Feature::Store, place.span),
         Loop(_, span) => (Feature::Loop, *span),
         Tick { place, .. } => (Feature::Tick, place.span),
+        Observe { span, .. } => (Feature::Observe, *span),
         ForPackets { .. } => (Feature::ReadQueue, whole),
         StorePacket { .. } => (Feature::EditPacket, whole),
         Push { span, .. } | Move { span, .. } | Drop { span, .. } | Sort { span, .. } => {

@@ -11,6 +11,7 @@ mod domain;
 mod features;
 pub mod model;
 mod operators;
+mod pattern;
 mod rule;
 mod storage;
 mod topology;
@@ -21,6 +22,7 @@ pub use control::*;
 pub use domain::Domain;
 pub use features::{Feature, Features, Needs};
 pub use operators::{Arithmetic, Binary, Unary};
+pub use pattern::{Destinations, PATTERNS, Pattern};
 pub use rule::*;
 pub use storage::*;
 pub use topology::{Access, Axis, Kind, Link, Map, NO_LINK, Ports, Topology};
@@ -88,6 +90,8 @@ ids! {
     MemoryId,
     TableId,
     InputId,
+    CollectionId,
+    DestinationsId,
     /// Tells apart the verbs and loops of a program, so that executors can cache plans for them.
     OpId,
 }
@@ -122,6 +126,8 @@ pub struct Program {
     pub queues: Vec<Queue>,
     pub memories: Vec<Memory>,
     pub tables: Vec<Arc<[Word]>>,
+    pub destinations: Vec<Destinations>,
+    pub collections: Vec<Collection>,
     pub inputs: Vec<Input>,
     /// Evaluated on the final state.
     pub outputs: Vec<Output>,

@@ -4,7 +4,8 @@
 //! as a route carries that packet. Handles are never stored in fields or packets.
 
 use super::{
-    Binary, FieldId, LocalId, MemoryId, QueueId, RegisterId, Span, TableId, Type, Unary, Word,
+    Binary, CollectionId, DestinationsId, FieldId, LocalId, MemoryId, QueueId, RegisterId, Span,
+    TableId, Type, Unary, Word,
 };
 use std::sync::Arc;
 
@@ -49,6 +50,11 @@ pub enum Expr {
     /// Uniform on `0..bound`; fails unless bound ≥ 1. In an itinerary the packet draws, else the
     /// processor.
     Random(Operand, Span),
+    /// What a pattern gives the processor with this `id` in its part. Whatever the pattern draws, it
+    /// draws once for the run, and as it would for the first input.
+    Destination(DestinationsId, Operand),
+    /// Observers only: the value at this position of a collection, which has one there.
+    Observed(CollectionId, Operand),
     /// Observers only: the second operand as evaluated at the node that the first names.
     At(Operand, Operand, Span),
     /// Observers only: one word of a cell, free of charge.
@@ -100,6 +106,13 @@ pub enum Stmt {
         by: Expr,
         modulus: Option<Word>,
         into: LocalId,
+    },
+    /// Adds a value to the end of a collection. Values come in the order of a trace's events: within
+    /// one rule by processor, and when packets run on by serial.
+    Observe {
+        collection: CollectionId,
+        value: Expr,
+        span: Span,
     },
 
     /// Visits the packets that the queue holds at the start, in order, skipping any that have left

@@ -44,6 +44,14 @@ pub struct Memory {
     pub role: Role,
 }
 
+/// The values that `observe` has added under one name. They are outside the machine.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub name: String,
+    /// `Int` or `Float`.
+    pub ty: Type,
+}
+
 /// One word of a record. Nested parts are named `a.b` and `a[0]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {

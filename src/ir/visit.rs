@@ -45,6 +45,8 @@ impl<'a> Node<'a> {
                     | Expr::Nth(_, a, _)
                     | Expr::HasLink(a)
                     | Expr::Random(a, _)
+                    | Expr::Destination(_, a)
+                    | Expr::Observed(_, a)
                     | Expr::Cell { index: a, .. } => vec![a],
                     Expr::Binary(_, a, b, _) | Expr::At(a, b, _) => vec![a, b],
                     Expr::If(a, b, c) => vec![a, b, c],
@@ -60,6 +62,7 @@ impl<'a> Node<'a> {
                 let operands: Vec<&Expr> = match statement {
                     Stmt::Set(_, a)
                     | Stmt::Term(a)
+                    | Stmt::Observe { value: a, .. }
                     | Stmt::Move { packet: a, .. }
                     | Stmt::Drop { packet: a, .. }
                     | Stmt::Read { index: a, .. }

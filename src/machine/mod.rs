@@ -28,8 +28,8 @@ pub use {
 };
 
 use crate::ir::{
-    Block, FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows, Span, Storage,
-    Word,
+    Block, CollectionId, FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows,
+    Span, Storage, Word,
 };
 use base::thresholds::Threshold;
 use clock::{Engine, Thread};
@@ -265,7 +265,8 @@ impl Machine {
     pub fn bytes(&self) -> usize {
         let state = &self.engine.stepper.world.state;
         let cells = state.memories.iter().map(|cells| cells.words.len());
-        let words: usize = state.fields.iter().map(|field| field.len()).chain(cells).sum();
+        let columns = state.fields.iter().chain(&state.collections);
+        let words: usize = columns.map(|column| column.len()).chain(cells).sum();
         let packets = state.packets.handles() * (state.packets.columns.len() + 4);
         (words + packets + self.program().topology.size() * self.program().queues.len())
             * size_of::<Word>()
@@ -273,6 +274,11 @@ impl Machine {
 
     pub fn register(&self, register: RegisterId) -> Word {
         self.engine.world().state.registers[register.index()]
+    }
+
+    /// The values observed so far, in order.
+    pub fn collection(&self, collection: CollectionId) -> &[Word] {
+        &self.engine.world().state.collections[collection.index()]
     }
 
     pub fn is_declared(&self, storage: Storage) -> bool {

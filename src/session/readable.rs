@@ -32,8 +32,10 @@ pub fn report(report: &Report, topology: &Topology) -> String {
         let peak = peak.map(|it| format!(" at {}, step {}", topology.describe(it.node), it.step));
         figures.push(vec![name.into(), format!("{count}{}", peak.unwrap_or_default())]);
     }
-    figures
-        .extend(report.figures.iter().map(|(name, value)| vec![name.clone(), value.to_string()]));
+    for (name, value) in &report.figures {
+        let shown = if value.is_null() { String::new() } else { value.to_string() };
+        figures.push(vec![name.clone(), shown]);
+    }
     figures.extend(report.seconds.map(|it| vec!["seconds".into(), format!("{:.3}", it.simulate)]));
     let mut text = aligned(&figures);
     let phases = report.phases.iter().map(|phase| {

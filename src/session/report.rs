@@ -1,6 +1,6 @@
 //! The figures of a run, under the names that scripts rely on.
 
-use crate::ir::{Parameter, Type};
+use crate::ir::{Parameter, Type, Word};
 use crate::machine::Machine;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ pub struct Report {
     #[serde(flatten)]
     pub pram: Option<PramFigures>,
     pub phases: Vec<PhaseFigures>,
-    /// The program's own `figure`s.
+    /// The program's own `figure`s. One that is absent is null.
     pub figures: IndexMap<String, serde_json::Value>,
     pub checks: Vec<CheckResult>,
     /// Absent from traces, which must not differ from run to run.
@@ -99,10 +99,11 @@ impl Report {
     pub(crate) fn of(machine: &Machine) -> Self {
         let (program, observed) = (machine.program(), machine.observations());
         let counted = machine.figures();
-        let value = |(word, ty)| match ty {
-            Type::Float => f64::from_bits(word as u64).into(),
-            Type::Bool => (word != 0).into(),
-            Type::Int | Type::Node | Type::Link => serde_json::Value::from(word),
+        let value = |figure: Option<(Word, Type)>| match figure {
+            None => serde_json::Value::Null,
+            Some((word, Type::Float)) => f64::from_bits(word as u64).into(),
+            Some((word, Type::Bool)) => (word != 0).into(),
+            Some((word, Type::Int | Type::Node | Type::Link)) => word.into(),
         };
         Self {
             program: program.name.clone(),

@@ -10,6 +10,8 @@ pub struct Module {
     /// The `///` lines that open the file.
     pub doc: Option<String>,
     pub stmts: Vec<Stmt>,
+    /// The name in each `observe`, however deep it stands.
+    pub observed: Vec<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -188,6 +190,11 @@ pub enum StmtKind {
     Check(Claim),
     /// `assert C, "message"`
     Assert(Claim),
+    /// `observe name = E`
+    Observe {
+        name: Name,
+        value: Expr,
+    },
     /// `figure name = E`
     Figure {
         name: Name,

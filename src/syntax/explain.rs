@@ -6,7 +6,7 @@ use crate::source::{Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 /// Each word that opens a statement, with an example of the statement.
-pub const STATEMENT_FORMS: [(&str, &str); 46] = [
+pub const STATEMENT_FORMS: [(&str, &str); 47] = [
     ("use", "use \"std/line\""),
     ("param", "param n = 8"),
     ("const", "const half = n / 2"),
@@ -48,6 +48,7 @@ pub const STATEMENT_FORMS: [(&str, &str); 46] = [
     ("move", "move p to r"),
     ("drop", "drop p"),
     ("multicast", "multicast terms to cell[0]"),
+    ("observe", "observe latency = now - born"),
     ("check", "check x >= 0, \"what should hold\""),
     ("assert", "assert x >= 0, \"what should hold\""),
     ("figure", "figure peak = highest(x)"),

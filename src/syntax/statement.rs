@@ -113,6 +113,7 @@ impl Builder<'_> {
             Rule::move_stmt => StmtKind::Move { packet: first()?, queue: last()? },
             Rule::drop => StmtKind::Drop(first()?),
             Rule::multicast => StmtKind::Multicast { terms: first()?, cell: last()? },
+            Rule::observe => StmtKind::Observe { name: name(), value: initial()? },
             Rule::claim => self.claim(pair)?,
             Rule::figure => StmtKind::Figure { name: name(), value: initial()? },
             Rule::print => StmtKind::Print(self.exprs(pair)?),

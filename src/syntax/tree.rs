@@ -98,6 +98,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn module(&self, pair: Pair) -> Parsed<Module> {
+        let observes =
+            pair.clone().into_inner().flatten().filter(|it| it.as_rule() == Rule::observe);
+        let observed = observes.map(|observe| self.name(child(&observe, Rule::name))).collect();
         let mut stmts = self.statements(pair)?;
         let fragment = self.fragment;
         let is_blank = |token: &&Token| !token.is_code() || token.text(fragment.text) == ";";
@@ -111,7 +114,7 @@ impl<'a> Builder<'a> {
         {
             first.doc = None;
         }
-        Ok(Module { doc: first_doc.and_then(|first| fragment.doc_from(first)), stmts })
+        Ok(Module { doc: first_doc.and_then(|first| fragment.doc_from(first)), stmts, observed })
     }
 
     pub fn doc(&self, pair: &Pair) -> Option<String> {

@@ -45,6 +45,7 @@ impl Filter {
             | Event::Drop { packet, node } => ([node; 2], Some(packet)),
             Event::Set { node, .. }
             | Event::Tick { node, .. }
+            | Event::Observe { node, .. }
             | Event::Read { node, .. }
             | Event::Clash { node, .. }
             | Event::Write { node, .. }

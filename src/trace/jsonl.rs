@@ -37,6 +37,12 @@ impl<'p> Jsonl<'p> {
         match *event {
             Event::Step { ref verbs } => line.kind("step").verbs(verbs, &mut self.lines),
             Event::Across { .. } | Event::Clash { .. } => return,
+            Event::Observe { node, collection, value } => {
+                let held = &self.program.collections[collection.index()];
+                line.kind("observe").int("node", node).json("name", &held.name);
+                write_word(line.key("value").out, held.ty, value);
+                &mut line
+            }
             Event::Declare(storage) => line.kind("declare").storage(storage),
             Event::Release(storage) => line.kind("release").storage(storage),
             Event::Phase { ref name, open } => {

@@ -71,6 +71,7 @@ impl State {
 
     pub fn apply(&mut self, event: &Event) {
         match *event {
+            Event::Observe { .. } => {}
             Event::Declare(storage) => self.reset(storage, true),
             Event::Release(storage) => self.reset(storage, false),
             Event::Phase { ref name, open: true } => self.phases.push(name.clone()),

@@ -145,6 +145,7 @@ impl<'p> Text<'p> {
             | Event::Declare(_)
             | Event::Release(_)
             | Event::Phase { .. }
+            | Event::Observe { .. }
             | Event::Cell { .. } => return None,
         })
     }

@@ -41,6 +41,11 @@ fn control() {
 }
 
 #[test]
+fn observed() {
+    all_pass("language/observed.txt");
+}
+
+#[test]
 fn machines() {
     all_pass("language/machines.txt");
 }

@@ -93,6 +93,7 @@ generated! {
     together: together, Small, 150, "belts", "deferred exchanges";
     together_medium: together, Medium, 4;
     cheats: cheats, Small, 150;
+    observed: observed, Small, 80;
     sequences: sequences, Small, 60;
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;

@@ -1,6 +1,7 @@
 //! Which declaration each name means. This sees all code, also what is never called or taken.
 
 mod answer;
+mod collections;
 mod imports;
 mod overrides;
 mod words;
@@ -230,6 +231,7 @@ impl<'a> Resolver<'a> {
 
     fn unit(&mut self, unit: &'a Unit, top: usize) {
         self.collect(unit, top);
+        self.declare_collections(unit, top);
         self.top = top;
         self.position = Span { file: unit.file, ..Span::default() };
         self.import_lists(unit);
@@ -264,7 +266,10 @@ impl<'a> Resolver<'a> {
         let (earlier, later) = own.split_at(own.partition_point(|&span| span < self.position));
         let hoisted = |span: &&Span| {
             self.deferred
-                || matches!(self.result.declarations[span].keyword, "fn" | "proc" | "record")
+                || matches!(
+                    self.result.declarations[span].keyword,
+                    "fn" | "proc" | "record" | "observe"
+                )
         };
         let ahead = later
             .first()
@@ -448,7 +453,9 @@ impl<'a> Resolver<'a> {
                 this.block(&function.body);
             }),
             Machine(machine) => self.machine(machine),
-            Expr(a) | Wait(a) | Drop(a) | Figure { value: a, .. } => self.expr(a),
+            Expr(a) | Wait(a) | Drop(a) | Figure { value: a, .. } | Observe { value: a, .. } => {
+                self.expr(a)
+            }
             Assign { target: a, value: b, .. }
             | Send { packet: a, link: b }
             | Move { packet: a, queue: b }

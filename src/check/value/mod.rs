@@ -34,6 +34,8 @@ pub enum Value<'a> {
     Packet(Scalar, Rc<Shape>),
     Queue(QueueId, Rc<Shape>),
     Memory(MemoryId, Rc<Shape>),
+    /// What `observe` adds to, by the span of its name where that is first observed.
+    Collection(Span),
     Function(Rc<Function<'a>>),
     Constructor(Rc<Record>),
     Builtin(Builtin),
@@ -349,6 +351,7 @@ impl<'a> Value<'a> {
             Self::Range(_) => "a range",
             Self::Queue(..) => "a queue",
             Self::Memory(..) => "shared memory",
+            Self::Collection(_) => "a collection of observed values",
             Self::Function(function) if matches!(function.code, Callee::Proc(_)) => "a proc",
             Self::Function(_) | Self::Builtin(_) => "a function",
             Self::Constructor(_) => "a record type",

@@ -1,7 +1,7 @@
 //! Random numbers as a pure function, so that they never depend on the order of execution.
 
 use super::simd::vectorised;
-use crate::ir::Word;
+use crate::ir::{InputId, ToUsize, Word};
 use fearless_simd::Level;
 
 /// The stream of a processor's calls of `random`.
@@ -20,6 +20,14 @@ pub fn draw(seed: u64, stream: u32, drawer: u32, count: u64, bound: Word) -> Wor
     let bits = bits(seed, stream, drawer, count);
     let scaled = |k: usize| (u128::from(bits[k]) << 32 | u128::from(bits[k + 1])) * bound as u128;
     ((scaled(0) + (scaled(2) >> 64)) >> 64) as Word
+}
+
+/// The draws that make a pattern for an input, or for the `layer`-th packets of a queue.
+pub fn for_pattern(seed: u64, input: InputId, layer: usize) -> impl Fn(usize, u64, usize) -> usize {
+    move |drawer, count, bound| {
+        let count = 2 * layer as u64 + count;
+        draw(seed, INPUTS + input.0, drawer as u32, count, bound as Word).to_usize()
+    }
 }
 
 /// [`draw`] for each lane of the drawers, counts and bounds. A bound below 1 gives nonsense.

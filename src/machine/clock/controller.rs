@@ -331,6 +331,7 @@ impl Thread {
             }
             OpKind::Reduce { .. }
             | OpKind::Measure(..)
+            | OpKind::Summarise(..)
             | OpKind::Sorted(..)
             | OpKind::Check { .. }
             | OpKind::Figure { .. }

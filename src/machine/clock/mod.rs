@@ -8,6 +8,7 @@ mod executable;
 mod input;
 mod observe;
 mod step;
+mod summary;
 
 pub use controller::{ActiveOp, Position, Thread};
 pub use executable::Executable;

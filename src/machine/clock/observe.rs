@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observations {
-    /// The latest value of each figure.
-    pub figures: IndexMap<String, (Word, Type)>,
+    /// The latest value of each figure, unless that was absent.
+    pub figures: IndexMap<String, Option<(Word, Type)>>,
     /// One for each `check` and message, however often it ran; it fails if it ever did.
     pub checks: Vec<Check>,
     pub prints: Vec<Print>,
@@ -49,6 +49,9 @@ impl Engine {
             OpKind::Measure(into, measure) => {
                 (into, world.tally.figures(world.state.now).measure(measure) as Word)
             }
+            OpKind::Summarise(into, collection, summary) => {
+                (into, self.summarise(op.span, *collection, summary)?)
+            }
             OpKind::Sorted(into, sorted) => (into, world.is_sorted(sorted)?.into()),
             OpKind::Check { domain, condition, message, bound } => {
                 let (ok, node) = match domain {
@@ -76,9 +79,12 @@ impl Engine {
                 self.observations.record(Check { message, ok, span: op.span, step, node, bound });
                 return Ok(());
             }
-            OpKind::Figure { name, value, ty } => {
-                let value = self.uniform(value)?;
-                self.observations.figures.insert(name.clone(), (value, *ty));
+            OpKind::Figure { name, present, value, ty } => {
+                let value = match self.uniform(present)? {
+                    0 => None,
+                    _ => Some((self.uniform(value)?, *ty)),
+                };
+                self.observations.figures.insert(name.clone(), value);
                 return Ok(());
             }
             OpKind::Print { text, grid } => {

@@ -1,7 +1,7 @@
 //! Compiled rules.
 
 use crate::ir::{Binary, FieldId, LocalId, MemoryId, QueueId, RegisterId, Slot, Span, TableId};
-use crate::ir::{Text, Travel, Unary, Uses, Word};
+use crate::ir::{CollectionId, DestinationsId, Text, Travel, Unary, Uses, Word};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -121,6 +121,12 @@ pub enum Code {
     Offer(usize),
     /// \[node, bound]
     Random,
+    /// \[id]
+    Destination(DestinationsId),
+    /// \[value]
+    Observe(CollectionId),
+    /// \[position]
+    Observed(CollectionId),
     /// \[values]
     Append(List),
     /// \[position]: the word there, or −1 past the end.
@@ -228,6 +234,8 @@ impl Code {
                 | Binary(_)
                 | Select
                 | Table(_)
+                | Destination(_)
+                | Observed(_)
                 | Neighbour
                 | RequireNode
                 | RequireLink

@@ -102,6 +102,9 @@ impl Compiler {
                 let value = self.access(FieldCode::Tick(place.field, *modulus), place, Some(by));
                 self.set_local(*into, value);
             }
+            Stmt::Observe { collection, value, span } => {
+                self.apply(Code::Observe(*collection), &[value], *span);
+            }
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.expr(condition);
                 let small = is_small(then.iter().chain(otherwise).map(Node::Stmt));
@@ -238,6 +241,12 @@ impl Compiler {
                 self.apply(Code::Queue(QueueCode::Count(*queue)), &[&Expr::Here], Span::default())
             }
             Expr::Random(bound, span) => self.apply(Code::Random, &[&Expr::Here, bound], *span),
+            Expr::Destination(table, id) => {
+                self.apply(Code::Destination(*table), &[id], Span::default())
+            }
+            Expr::Observed(collection, position) => {
+                self.apply(Code::Observed(*collection), &[position], Span::default())
+            }
             Expr::Cell { memory, index, column, span } => {
                 self.apply(Code::Shared(SharedCode::Cell(*memory, *column)), &[index], *span)
             }

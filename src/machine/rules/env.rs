@@ -1,6 +1,6 @@
 //! What a kernel may touch, and the record of what it did.
 
-use crate::ir::{Domain, FieldId, MemoryId, Program, Span, Word};
+use crate::ir::{CollectionId, Domain, FieldId, MemoryId, Program, Span, Word};
 use crate::machine::state::Settings;
 use crate::machine::state::State;
 use crate::machine::state::event::Event;
@@ -111,6 +111,8 @@ pub struct Effects {
     pub failures: Vec<Failure>,
     /// Each with its processor, or in an itinerary its packet's serial. Packets are still handles.
     pub events: Vec<(u32, Event)>,
+    /// Ranked as `events` are.
+    pub observed: Vec<(u32, CollectionId, Word)>,
     pub sends: Vec<Sent>,
     /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
     pub held: Vec<u32>,
@@ -176,6 +178,7 @@ impl Effects {
     pub fn absorb(&mut self, mut later: Self) {
         self.failures.append(&mut later.failures);
         self.events.append(&mut later.events);
+        self.observed.append(&mut later.observed);
         self.sends.append(&mut later.sends);
         self.held.append(&mut later.held);
         self.link_reads.append(&mut later.link_reads);

@@ -4,7 +4,8 @@ use super::arithmetic::{self, Side};
 use super::code::{Code, List, Temp};
 use super::column::{Column, LANES, Shape};
 use super::env::{Env, LinkRead};
-use crate::ir::{Piece, Span, ToUsize, Word};
+use crate::ir::{CollectionId, Piece, Span, ToUsize, Word};
+use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, show};
 use crate::machine::state::packets::Packets;
 use fearless_simd::Level;
@@ -161,6 +162,13 @@ impl Frame<'_> {
             }),
             Code::Offer(offer) => self.read_offer(*offer, env),
             Code::Random => self.draw(env),
+            Code::Destination(table) => {
+                self.look_up(&env.reach.state().destinations[table.index()])
+            }
+            Code::Observe(collection) => self.observe(*collection, env),
+            Code::Observed(collection) => {
+                self.look_up(&env.reach.state().collections[collection.index()])
+            }
             Code::Field(code) => self.field(*code, env),
             Code::Queue(code) => self.queue(*code, env),
             Code::Shared(code) => self.shared(*code, env),
@@ -182,6 +190,25 @@ impl Frame<'_> {
             | Code::HasOffers
             | Code::Get(_)
             | Code::Put(_) => {}
+        }
+    }
+
+    /// Only a lane that its guard has turned off can be out of range.
+    fn look_up(&mut self, words: &[Word]) {
+        let positions = self.operands.get(0);
+        let word = |lane| words.get(positions.at(lane).to_usize()).copied().unwrap_or(0);
+        self.out.fill_with(self.lanes, word);
+    }
+
+    fn observe(&mut self, collection: CollectionId, env: &mut Env) {
+        for lane in 0..self.lanes {
+            let rank = self.operands.rank(lane, &env.reach.state().packets);
+            let value = self.operands.get(0).at(lane);
+            env.effects.observed.push((rank, collection, value));
+            if env.effects.tracing {
+                let node = self.operands.node(lane);
+                env.effects.events.push((rank, Event::Observe { node, collection, value }));
+            }
         }
     }
 

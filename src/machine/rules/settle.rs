@@ -3,6 +3,7 @@
 use super::env::{Effects, Env, Offers, Reach};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Failure, Halt, Outcome};
+use std::sync::Arc;
 
 impl World {
     /// An empty record of what kernels do, for [`Self::env`] and then [`Self::settle`].
@@ -56,6 +57,10 @@ impl World {
         figures.random_draws += std::mem::take(&mut effects.random_draws);
         figures.decodes += std::mem::take(&mut effects.decodes);
         figures.rom_reads += std::mem::take(&mut effects.rom_reads);
+        effects.observed.sort_by_key(|&(order, ..)| order);
+        for (_, collection, value) in effects.observed.drain(..) {
+            Arc::make_mut(&mut self.state.collections[collection.index()]).push(value);
+        }
         effects.events.sort_by_key(|&(order, _)| order);
         for (_, event) in effects.events.drain(..) {
             let event = event.with_serial(&self.state.packets);

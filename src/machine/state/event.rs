@@ -1,7 +1,9 @@
 //! What a traced run reports as it goes.
 
 use super::packets::{Packet, Packets};
-use crate::ir::{FieldId, MemoryId, Op, OpKind, Program, QueueId, Span, Storage, Word};
+use crate::ir::{
+    CollectionId, FieldId, MemoryId, Op, OpKind, Program, QueueId, Span, Storage, Word,
+};
 
 /// Receives a run's events in order of `t`, the steps completed once the event has happened.
 pub trait Sink {
@@ -86,6 +88,11 @@ pub enum Event {
         node: u32,
         field: FieldId,
         index: usize,
+        value: Word,
+    },
+    Observe {
+        node: u32,
+        collection: CollectionId,
         value: Word,
     },
     /// Neighbours traded these words: `a` is the low end. In order of the lower-numbered end.

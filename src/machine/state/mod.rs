@@ -29,6 +29,9 @@ pub struct State {
     pub packets: Arc<Packets>,
     /// How often each processor has drawn a random number; empty before the first draw.
     pub draws: Arc<Vec<Word>>,
+    /// What each pattern gives, by `id`.
+    pub destinations: Vec<Arc<[Word]>>,
+    pub collections: Vec<Arc<Vec<Word>>>,
     /// By field: changes whenever the field may have.
     pub versions: Vec<u64>,
 }

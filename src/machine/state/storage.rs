@@ -4,7 +4,8 @@ use super::Cells;
 use super::event::Event;
 use super::fault::{Cause, Outcome};
 use super::world::World;
-use crate::ir::{FieldId, Program, Role, Span, Storage, Word};
+use crate::ir::{FieldId, InputId, Program, Role, Span, Storage, Word};
+use crate::machine::base::random;
 use std::sync::Arc;
 
 pub fn role(program: &Program, storage: Storage) -> Role {
@@ -23,6 +24,12 @@ impl World {
         state.fields.resize(program.fields.len(), Arc::default());
         state.versions.resize(program.fields.len(), 0);
         state.memories.resize(program.memories.len(), Arc::default());
+        state.collections.resize(program.collections.len(), Arc::default());
+        for wanted in program.destinations.iter().skip(state.destinations.len()) {
+            let draw = random::for_pattern(self.settings.seed, InputId(0), 0);
+            let values = wanted.pattern.values(&wanted.dims, wanted.is_grid, draw);
+            state.destinations.push(values.expect("the checker saw that it fits").into());
+        }
     }
 
     pub fn is_declared(&self, storage: Storage) -> bool {

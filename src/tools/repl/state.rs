@@ -296,10 +296,15 @@ pub fn effects(before: &Machine, after: &Machine) -> String {
     }
     text += &display::state(Some(before), after);
     let (old, new) = (before.observations(), after.observations());
-    for (name, &(word, ty)) in
+    for (name, value) in
         new.figures.iter().filter(|(name, value)| old.figures.get(*name) != Some(value))
     {
-        text += &format!("{name} = {}\n", crate::machine::show(after.program(), word, ty));
+        text += &match *value {
+            Some((word, ty)) => {
+                format!("{name} = {}\n", crate::machine::show(after.program(), word, ty))
+            }
+            None => format!("{name} is absent\n"),
+        };
     }
     text.extend(
         new.checks

@@ -1,7 +1,7 @@
 //! Runs one program on the evaluator, and on the machine in every way that must not matter.
 
 use super::evaluator::{self, Results, Run, State};
-use meshlang::ir::{FieldId, MemoryId, QueueId, Role, Rows, Storage};
+use meshlang::ir::{CollectionId, FieldId, MemoryId, QueueId, Role, Rows, Storage};
 use meshlang::machine::{
     Event, Executable, Fault, Machine, Settings, Sink, Stop, shrink_thresholds,
 };
@@ -242,6 +242,9 @@ fn same_state(expected: &State, machine: &Machine) -> Result<(), String> {
         &memories.map(|memory| machine.memory(memory).to_vec()).collect(),
     )
     .map_err(when)?;
+    let collections = (0..program.collections.len() as u32).map(CollectionId);
+    let observed = collections.map(|id| machine.collection(id).to_vec()).collect();
+    same("the observed values", &expected.collections, &observed).map_err(when)?;
     same("the packets", &expected.packets, &queues.map(packets).collect()).map_err(when)?;
     same("the figures", &expected.figures, &machine.figures()).map_err(when)
 }
@@ -251,7 +254,11 @@ fn results(machine: &Machine) -> Results {
     let mut failed: Vec<_> = seen.checks.iter().filter(|check| !check.ok).collect();
     failed.sort_by_key(|check| check.step);
     Results {
-        figures: seen.figures.iter().map(|(name, &(value, _))| (name.clone(), value)).collect(),
+        figures: seen
+            .figures
+            .iter()
+            .map(|(name, value)| (name.clone(), value.map(|it| it.0)))
+            .collect(),
         failed_checks: failed.iter().rev().map(|check| (check.span, check.node)).collect(),
         prints: seen
             .prints

@@ -5,6 +5,7 @@ use crate::check::value::{Array, Group, Scalar};
 use crate::ir::{self, Expr, FieldId, LocalId, MemoryId, QueueId, RegisterId, Role, Storage};
 use crate::ir::{TableId, Type, Word};
 use crate::source::Span;
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub struct Catalogue<'a> {
     /// For declared state, the span of its name, and its copy for `initial` if it has one.
     pub twins: FxHashMap<Storage, (Span, Option<Storage>)>,
     pub measures: FxHashMap<RegisterId, ir::Measure>,
+    /// By the span that declares each.
+    pub collections: IndexMap<Span, ir::Collection>,
     /// The registers assigned in the current branch of a `together`.
     pub assigned: Vec<(RegisterId, Span)>,
     /// Over all processors, at this point of the program.
@@ -72,6 +75,7 @@ impl<'a> Catalogue<'a> {
         program.queues = self.queues;
         program.memories = self.memories;
         program.tables = self.tables;
+        program.collections = self.collections.into_values().collect();
     }
 
     pub fn extent(&self) -> Extent {

@@ -141,6 +141,10 @@ impl<'a> Checker<'a> {
 
     /// A global that has no value yet: a record to evaluate now, or a mistake.
     pub fn undeclared(&mut self, declaration: Span, used: Span) -> Res<Rc<Variable<'a>>> {
+        if self.job.resolution.declarations[&declaration].keyword == "observe" {
+            let collection = Value::Collection(declaration);
+            return Ok(self.variable(declaration, Kind::Fixed("a collection"), collection));
+        }
         let Some(ast::Stmt { kind: StmtKind::Record { name, fields }, .. }) =
             self.top.records.remove(&declaration)
         else {

@@ -112,7 +112,8 @@ impl Survey<'_, '_> {
             Expr::Count(_) | Expr::Nth(..) | Expr::Across { .. } => self.reads_state(true),
             Expr::Packet(..) => facts.packet |= !self.away,
             Expr::Random(..) => facts.random = true,
-            Expr::Cell { .. } => facts.observed = true,
+            Expr::Destination(..) => facts.position |= !self.away,
+            Expr::Cell { .. } | Expr::Observed(..) => facts.observed = true,
             _ => {}
         }
     }

@@ -40,7 +40,7 @@ impl<'a> Checker<'a> {
         let span = call.span;
         let (number, float) = (Type::Int, Type::Float);
         match builtin {
-            Sum | Min | Max | All | Any | Count => self.fold(builtin, call),
+            Sum | Mean | Min | Max | All | Any | Count => self.fold(builtin, call),
             Int => self.convert_to_int(call),
             Float => Ok(self.typed_arg(call.only("x")?, float)?.into()),
             Sqrt => self.unary(Unary::Sqrt, float, call),
@@ -59,6 +59,8 @@ impl<'a> Checker<'a> {
             }
             Reverse => self.reverse(call),
             Random => self.random(call),
+            Destination => self.destination(call),
+            Percentile => self.percentile(call),
             Tick => self.tick(call),
             Push => self.push(call),
             Sort => self.sort(call),
@@ -122,6 +124,7 @@ impl<'a> Checker<'a> {
         Ok(match list {
             Value::Queue(queue, _) => Scalar::new(Type::Int, Expr::Count(*queue)),
             Value::Memory(memory, _) => Scalar::count(self.storage.memory(*memory).cells),
+            Value::Collection(name) => self.observed_count(*name, span)?,
             Value::Range(range) => {
                 let len =
                     self.arithmetic(ir::Binary::Sub, range.to.clone(), range.from.clone(), span)?;
@@ -168,6 +171,10 @@ impl<'a> Checker<'a> {
             );
         }
         let bound = self.as_type(&bound, Type::Int, arg.span)?;
+        self.draw(&bound, span)
+    }
+
+    pub fn draw(&mut self, bound: &Scalar, span: Span) -> Res<Value<'a>> {
         if self.mode.observing {
             return error(
                 span,

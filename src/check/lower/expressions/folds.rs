@@ -176,6 +176,9 @@ impl<'a> Checker<'a> {
             Some(_) => None,
             None => Some(self.arg(arg)?),
         };
+        if let Some(Value::Collection(name)) = source {
+            return self.fold_observed(kind, name, span).map(Value::from);
+        }
         self.pure(Purity::Expression, span, |this| {
             let of_bools = |list: &Value<'a>| {
                 match list {
@@ -190,15 +193,43 @@ impl<'a> Checker<'a> {
                 return this.length(list, arg.span).map(Value::from);
             }
             let (start, level) = (this.mark(), this.flow.level());
-            let mut fold = Fold { kind, span, level, straight: None, stored: None };
-            let add = &mut |this: &mut Self, item, present| this.add_item(&mut fold, item, present);
+            let new = |kind| Fold { kind, span, level, straight: None, stored: None };
+            // A mean is a sum over a number of items, and both come from one pass.
+            let mut fold = new(if kind == Builtin::Mean { Builtin::Sum } else { kind });
+            let mut number = (kind == Builtin::Mean).then(|| new(Builtin::Count));
+            let add = &mut |this: &mut Self, item, present: Scalar| {
+                if let Some(number) = &mut number {
+                    this.add_item(number, Scalar::TRUE.into(), present.clone())?;
+                }
+                this.add_item(&mut fold, item, present)
+            };
             let never_empty = match (&source, generator_in(arg)) {
                 (Some(list), _) => this.iterate(list, arg.span, add).map(|()| false)?,
                 (_, Some(generator)) => this.generate(generator, 0, false, add)?,
                 _ => false,
             };
-            this.finish_fold(fold, start, never_empty)
+            let folded = this.finish_fold(fold, start, never_empty)?;
+            let Some(number) = number else { return Ok(folded) };
+            let number = this.finish_fold(number, start, never_empty)?;
+            this.mean(&folded, &number, span).map(Value::from)
         })
+    }
+
+    fn mean(&mut self, sum: &Value<'a>, number: &Value<'a>, span: Span) -> Res<Scalar> {
+        let number = self.as_scalar(number, span)?;
+        let number = self.share(number);
+        let sum = self.as_type(sum, Type::Float, span)?;
+        let divisor = self.as_type(&number.clone().into(), Type::Float, span)?;
+        let mean = sum.binary(Binary::FloatDiv, divisor, Type::Float, self.shown(span));
+        Ok(self.absent_unless(Scalar::int(0).less(number), mean, Builtin::Mean, span))
+    }
+
+    /// What a fold of this kind gives if it `found` items. Otherwise `??` can replace it.
+    pub fn absent_unless(&self, found: Scalar, word: Scalar, kind: Builtin, span: Span) -> Scalar {
+        let verb = if kind == Builtin::Mean { "average" } else { "choose from" };
+        let message = vec![Piece::Literal(format!("`{}` has no items to {verb}", kind.name()))];
+        let failure = Scalar::failure(word.ty(), message, NO_ITEMS, self.shown(span));
+        found.select(word, failure)
     }
 
     fn extreme(&mut self, kind: Builtin, call: &Call<'a>) -> Res<Value<'a>> {
@@ -347,13 +378,11 @@ impl<'a> Checker<'a> {
         if !extreme || never_empty || all.found.word() == Some(1) {
             return Ok(all.value);
         }
-        let message =
-            || vec![Piece::Literal(format!("`{}` has no items to choose from", kind.name()))];
         let mut words = self.words(&all.value, span)?.into_iter();
         let shape = all.value.shape().unwrap_or(Shape::INT);
         Ok(shape.build(&mut |ty| {
-            let failure = Scalar::failure(ty, message(), NO_ITEMS, self.shown(span));
-            all.found.clone().select(words.next().unwrap_or(Scalar::zero(ty)), failure)
+            let word = words.next().unwrap_or(Scalar::zero(ty));
+            self.absent_unless(all.found.clone(), word, kind, span)
         }))
     }
 }

@@ -3,6 +3,7 @@
 pub mod arguments;
 mod builtins;
 pub mod calls;
+mod destination;
 pub mod folds;
 mod geometry;
 pub mod indexing;
@@ -407,6 +408,7 @@ impl<'a> Checker<'a> {
             }
             (_, Value::Absent) => "give a default with `??`".into(),
             (_, Value::Queue(..)) => "use `count(q)`, `q[i]` or `for p in q`".into(),
+            (_, Value::Collection(_)) => "an observer can take its `count`, `sum`, `mean`, `min`, `max` or `percentile`".into(),
             (_, Value::Function(_) | Value::Builtin(_)) => "call it, with its arguments in parentheses".into(),
             (_, Value::Sparse(_)) => "fold or loop over it, or give every item a value with `if … else …`".into(),
             (_, Value::Packet(_, shape)) if !shape.parts().is_empty() => "name one of its fields".into(),

@@ -218,12 +218,37 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn is_none(value: &Value) -> bool {
+pub fn is_none(value: &Value) -> bool {
     matches!(value, Value::Absent | Value::Scalar(Scalar::Const(Type::Link, ir::NO_LINK)))
 }
 
 fn is_empty_fold(word: &Scalar) -> bool {
     matches!(word.term(), Some(Expr::Block(body, _)) if matches!(&body[..], [Stmt::Fail { hint, .. }] if hint == NO_ITEMS))
+}
+
+/// Whether the word has a value: none of the folds that it is computed from is empty.
+pub fn presence(word: &Scalar) -> Scalar {
+    let is_absence = |node| matches!(node, Node::Stmt(Stmt::Fail { hint, .. }) if hint == NO_ITEMS);
+    let Some(term) = word.term().filter(|term| Node::Expr(term).any(is_absence)) else {
+        return Scalar::TRUE;
+    };
+    let part = |operand: &Expr| Scalar::new(Type::Bool, operand.clone());
+    let of = |operand: &Expr| presence(&part(operand));
+    match term {
+        _ if is_empty_fold(word) => Scalar::FALSE,
+        Expr::Unary(_, a, _) => of(a),
+        Expr::Binary(_, a, b, _) => of(a).and(of(b)),
+        Expr::If(holds, a, b) => of(holds).and(part(holds).select(of(a), of(b))),
+        Expr::Block(body, value) => {
+            // A function's arguments are held in locals first.
+            let onward = |rest: Scalar, statement: &Stmt| {
+                let rest = emit::after(std::slice::from_ref(statement), &rest);
+                if let Stmt::Set(_, value) = statement { of(value).and(rest) } else { rest }
+            };
+            body.iter().rev().fold(of(value), onward)
+        }
+        _ => Scalar::TRUE,
+    }
 }
 
 /// The word with `default` in place of its failure for an absent link or an empty fold.

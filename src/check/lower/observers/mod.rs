@@ -1,5 +1,6 @@
 //! `check`, `figure` and `print`, and the functions that only they may use.
 
+mod collections;
 mod initial;
 mod outputs;
 mod probe;
@@ -8,7 +9,7 @@ pub use probe::Probed;
 
 use super::*;
 use crate::check::builtins::Builtin;
-use crate::check::lower::expressions::text;
+use crate::check::lower::expressions::{operators, text};
 use crate::ir::{Binary, Domain, Measure, Reduction, Unary};
 
 impl<'a> Checker<'a> {
@@ -108,9 +109,23 @@ impl<'a> Checker<'a> {
         }
         self.observe("figure", span, |this| {
             let value = this.value(expr)?;
+            let (present, word) = if operators::is_none(&value) {
+                (Scalar::FALSE, Scalar::int(0))
+            } else {
+                let word = this.as_scalar(&value, expr.span)?;
+                (operators::presence(&word), word)
+            };
+            let ty = word.ty();
+            let value = present.clone().select(word, Scalar::zero(ty)).into();
             let value = this.seen_once(&value, expr.span, "a figure")?;
-            let word = this.as_scalar(&value, expr.span)?;
-            Ok(OpKind::Figure { name: name.text.clone(), value: this.spend(&word), ty: word.ty() })
+            let value = this.as_scalar(&value, expr.span)?;
+            let present = this.word_seen_once(&present, expr.span);
+            Ok(OpKind::Figure {
+                name: name.text.clone(),
+                present: this.spend(&present),
+                value: this.spend(&value),
+                ty,
+            })
         })
     }
 
@@ -161,6 +176,10 @@ impl<'a> Checker<'a> {
                             reversed: false,
                         }));
                         this.descend(&whole, &Step::Index(all, expr.span), expr.span)?
+                    }
+                    Value::Collection(name) => {
+                        let count = this.observed_count(name, expr.span)?;
+                        Value::Text(Rc::new([Part::Value(count), Part::Literal(" values".into())]))
                     }
                     queue @ Value::Queue(..) => this.length(&queue, expr.span)?.into(),
                     value => value,

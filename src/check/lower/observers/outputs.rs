@@ -37,7 +37,7 @@ impl<'a> Checker<'a> {
             }
             let value = this.arg(subject)?;
             match &value {
-                Value::Queue(..) => this.iterate(&value, span, emit)?,
+                Value::Queue(..) | Value::Collection(_) => this.iterate(&value, span, emit)?,
                 _ if selection.elements && value.len().is_some() => {
                     this.iterate(&value, span, emit)?
                 }
@@ -61,6 +61,7 @@ impl<'a> Checker<'a> {
                 }
                 Domain::first(self.storage.memory(memory).cells)
             }
+            Value::Collection(_) => Domain::first(1),
             _ => view.domain.clone(),
         };
         Ok((Listing { rule: Rule { domain, body }, width }, value))
@@ -230,7 +231,9 @@ impl<'a> Checker<'a> {
         })?;
         let shape = match value {
             _ if of_packets => OutputShape::Packets,
-            Value::Queue(..) | Value::Memory(..) | Value::Never => OutputShape::List,
+            Value::Queue(..) | Value::Memory(..) | Value::Collection(_) | Value::Never => {
+                OutputShape::List
+            }
             _ if index.is_some() || filter.is_some() => OutputShape::List,
             _ if by.is_none() && !self.facts_of_body(&rows.rule.body).is_local() => {
                 rows.rule.domain = Domain::first(1);

@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
             }
         }
         let (_, value) = self.observing(|this| this.value(expr))?;
-        let stored = matches!(value, Value::Queue(..) | Value::Memory(..));
+        let stored = matches!(value, Value::Queue(..) | Value::Memory(..) | Value::Collection(_));
         if value.is_static() && !stored {
             let mut parts = Vec::new();
             if self.show(&value, &mut parts, span).is_err() {

@@ -60,6 +60,7 @@ impl<'a> Checker<'a> {
             Value::Queue(queue, contents) => {
                 return self.over_packets(*queue, contents, span, visit);
             }
+            Value::Collection(name) => return self.over_observed(*name, span, visit),
             Value::Group(list) if list.is_static => source.len().filter(|&len| len > SHORT_LIST),
             Value::Array(array) => Some(array.len),
             Value::Memory(memory, _) if self.mode.observing => {

@@ -148,6 +148,7 @@ impl<'a> Checker<'a> {
             StmtKind::Move { packet, queue } => self.move_packet(packet, queue, span),
             StmtKind::Drop(packet) => self.drop_packet(packet, span),
             StmtKind::Multicast { terms, cell } => self.multicast(terms, cell, span),
+            StmtKind::Observe { name, value } => self.add_observed(name, value, span),
 
             StmtKind::Check(claim) => self.check(claim, span),
             StmtKind::Figure { name, value } => self.figure(name, value, span),

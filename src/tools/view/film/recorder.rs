@@ -294,6 +294,7 @@ impl<'p> Recorder<'p> {
                 let cast = &mut self.casting.cast;
                 cast.tracks[cast.queues[queue].tracks[column]].set(slot, value);
             }
+            Event::Observe { .. } => {}
             Event::Drop { packet, node } => {
                 let slot = self.slot(packet, node)?;
                 if self.step == 0 {

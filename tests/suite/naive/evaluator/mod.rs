@@ -41,13 +41,14 @@ pub struct State {
     pub figures: Figures,
     pub fields: Vec<Vec<Word>>,
     pub memories: Vec<Vec<Word>>,
+    pub collections: Vec<Vec<Word>>,
     /// By queue, then by processor and place in the queue.
     pub packets: Vec<Vec<(u32, Packet)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Results {
-    pub figures: BTreeMap<String, Word>,
+    pub figures: BTreeMap<String, Option<Word>>,
     /// For each `check` that ever failed: its place, and the first processor at which it first did.
     pub failed_checks: BTreeMap<Span, Option<u32>>,
     pub prints: Vec<(String, Option<Rows>)>,

@@ -6,7 +6,8 @@ use super::rule::Scope;
 use super::world::World;
 use super::{Failure, Results};
 use meshlang::ir::{
-    Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows, Text, Type, Word,
+    CollectionId, Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows, Summary, Text,
+    Type, Word,
 };
 
 impl<'p> World<'p> {
@@ -26,6 +27,9 @@ impl<'p> World<'p> {
             }
             OpKind::Measure(into, measure) => {
                 self.registers[into.index()] = self.figure(measure) as Word
+            }
+            OpKind::Summarise(into, collection, summary) => {
+                self.registers[into.index()] = self.summarise(*collection, summary)?
             }
             OpKind::Sorted(into, sorted) => {
                 let (mut items, mut original) =
@@ -47,8 +51,9 @@ impl<'p> World<'p> {
                     self.results.failed_checks.entry(op.span).or_insert(node);
                 }
             }
-            OpKind::Figure { name, value, .. } => {
-                let value = self.uniform(value)?;
+            OpKind::Figure { name, present, value, .. } => {
+                let is_present = self.uniform(present)? != 0;
+                let value = is_present.then(|| self.uniform(value)).transpose()?;
                 self.results.figures.insert(name.clone(), value);
             }
             OpKind::Print { text, grid } => {
@@ -59,6 +64,37 @@ impl<'p> World<'p> {
             _ => panic!("not an observer"),
         }
         Ok(())
+    }
+
+    fn summarise(&mut self, id: CollectionId, summary: &'p Summary) -> Result<Word, Failure> {
+        let mut values = self.collections[id.index()].clone();
+        let count = values.len();
+        if count == 0 {
+            return Ok(0);
+        }
+        let are_floats = self.program.collections[id.index()].ty == Type::Float;
+        let int_sum: i128 = values.iter().map(|&value| i128::from(value)).sum();
+        let mut float_sum = int_sum as f64;
+        if are_floats {
+            float_sum = values.iter().fold(0.0, |sum, &value| sum + float(value));
+            values.sort_by(|&a, &b| float(a).total_cmp(&float(b)));
+        } else {
+            values.sort();
+        }
+        let result = match summary {
+            Summary::Count => Ok(count as Word),
+            Summary::Sum if are_floats => from_float(float_sum),
+            Summary::Sum => from_wide(int_sum),
+            Summary::Mean => from_float(float_sum / count as f64),
+            Summary::Least => Ok(values[0]),
+            Summary::Greatest => Ok(values[count - 1]),
+            Summary::Percentile(fraction) => {
+                let fraction = float(self.uniform(fraction)?);
+                let rank = (1..=count).find(|&rank| rank as f64 / count as f64 >= fraction);
+                Ok(values[rank.unwrap() - 1])
+            }
+        };
+        result.map_err(|reason| self.failure(reason))
     }
 
     fn figure(&self, measure: &Measure) -> u64 {

@@ -4,7 +4,7 @@ use super::arithmetic::{binary, unary};
 use super::control::Flow;
 use super::world::{Handle, World};
 use super::{Failure, Reason};
-use meshlang::ir::{Binary, Domain, Expr, LocalId, OpId, Place, Rule, Slot, Stmt, Word};
+use meshlang::ir::{Binary, Domain, Expr, InputId, LocalId, OpId, Place, Rule, Slot, Stmt, Word};
 use meshlang::machine::{Event, random};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -148,6 +148,16 @@ impl<'p> World<'p> {
                 let bound = self.eval(bound, scope)?;
                 self.draw(bound, scope)?
             }
+            Expr::Destination(table, id) => {
+                let it = &self.program.destinations[table.index()];
+                let draw = random::for_pattern(self.seed, InputId(0), 0);
+                let values = it.pattern.values(&it.dims, it.is_grid, draw).unwrap();
+                values[self.eval(id, scope)? as usize]
+            }
+            Expr::Observed(collection, position) => {
+                let position = self.eval(position, scope)?;
+                self.collections[collection.index()][position as usize]
+            }
             Expr::At(node, value, _) => {
                 let there = below(self.eval(node, scope)?, topology.size())? as u32;
                 let here = std::mem::replace(&mut scope.node, there);
@@ -224,6 +234,11 @@ impl<'p> World<'p> {
                 if self.is_traced(field) {
                     self.trace_in_rule(Event::Tick { node, field, index, value });
                 }
+            }
+            Stmt::Observe { collection, value, .. } => {
+                let value = self.eval(value, scope)?;
+                self.collections[collection.index()].push(value);
+                self.trace_in_rule(Event::Observe { node, collection: *collection, value });
             }
             Stmt::Emit { index, values } => {
                 let index = index.as_ref().map_or(Ok(0), |index| self.eval(index, scope))?;

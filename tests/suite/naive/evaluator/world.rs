@@ -41,6 +41,7 @@ pub struct World<'p> {
     /// Each is empty while it is not declared.
     pub fields: Vec<Vec<Word>>,
     pub memories: Vec<Vec<Cell>>,
+    pub collections: Vec<Vec<Word>>,
     pub queues: Vec<Vec<Vec<Handle>>>,
     pub packets: Vec<Packet>,
     serials: u32,
@@ -83,6 +84,7 @@ impl<'p> World<'p> {
             registers: vec![0; program.registers],
             fields: vec![Vec::new(); program.fields.len()],
             memories: vec![Vec::new(); program.memories.len()],
+            collections: vec![Vec::new(); program.collections.len()],
             queues: vec![Vec::new(); program.queues.len()],
             packets: Vec::new(),
             serials: 0,
@@ -443,6 +445,7 @@ impl<'p> World<'p> {
         let queues = (0..).zip(&self.queues).filter(|&(k, _)| shown(Storage::Queue(QueueId(k))));
         State {
             figures: self.figures.clone(),
+            collections: self.collections.clone(),
             fields: fields.map(|(_, words)| words.clone()).collect(),
             memories: memories
                 .map(|(_, cells)| cells.iter().flat_map(|cell| cell.values.clone()).collect())

@@ -119,7 +119,7 @@ pub fn packets(author: &mut Author, machine: &Part, queue: &str) {
     author.line(format!("each {{ for p in {queue} {{ {change} }} }}"));
 }
 
-fn destination(part: &Part) -> &'static str {
+pub fn destination(part: &Part) -> &'static str {
     if part.views.is_empty() { "p.dest" } else { "node_of(p.dest % size)" }
 }
 
