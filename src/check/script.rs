@@ -4,7 +4,7 @@ use super::builtins::Builtin;
 use super::lower::{Checker, Job, Purpose};
 use super::modules::{Loader, MAIN, Modules, on_own_stack};
 use super::resolve::{Meaning, Resolution, as_word, declared_names, resolve};
-use crate::ir::{Column, Program};
+use crate::ir::{Column, Program, Word};
 use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
 use crate::syntax::ast::{ExprKind, Mark, Stmt, StmtKind, TextPart};
 use indexmap::IndexMap;
@@ -31,6 +31,8 @@ pub struct InputShape {
     pub rows: usize,
     /// The size that the file declares, such as a matrix's rows and columns; else empty.
     pub dims: Vec<usize>,
+    /// For an `input const`, its rows, by column.
+    pub columns: Option<Vec<Arc<[Word]>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +59,10 @@ pub enum InputKind {
     Var,
     Queue,
     Memory,
+    /// An `input const`.
+    Table,
+    /// An `input const` of the prelude's `Edge`.
+    Edges,
 }
 
 /// A `case`: one run for `mesh test`.
@@ -203,7 +209,7 @@ impl Script {
         cases
     }
 
-    /// The inputs in order of `InputId`. Only the width of an array depends on `params`.
+    /// The inputs in the order of their declarations. Only the width of an array depends on `params`.
     pub fn inputs(&self, params: &IndexMap<String, String>) -> Vec<InputSignature> {
         self.inputs_given(&Arguments { params: params.clone(), inputs: IndexMap::new() })
     }

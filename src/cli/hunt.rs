@@ -112,8 +112,14 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         describe_run(program, options.seed),
         input.name
     );
+    if finding.illegal > 0 {
+        text += &format!("{} more broke an `assume`, and were passed over\n", finding.illegal);
+    }
     if let Some(proof) = &finding.proof {
         text += &format!("proved: every check holds on all {} {}", finding.runs, proof.inputs);
+        if finding.illegal > 0 {
+            text += " that are legal";
+        }
         if proof.depends_on_seed {
             text += &format!(", for the random choices of seed {}", options.seed);
         }
@@ -173,6 +179,7 @@ fn json(args: &Args, program: &Program, finding: &Finding) -> String {
         "seed": args.run.seed,
         "class": clap::ValueEnum::to_possible_value(&finding.class).as_ref().map(|it| it.get_name()),
         "runs": finding.runs,
+        "illegal": finding.illegal,
         "shrinking_runs": finding.shrinking_runs,
         "figure": args.maximize,
         "value": value,

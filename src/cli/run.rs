@@ -78,6 +78,10 @@ fn run(args: &Args) -> Result<Exit, Error> {
         None => shared::watch(&mut machine, None),
         Some(path) => args.traced(path, &mut machine)?,
     };
+    // The input was refused, so there is nothing to report.
+    if let Some(error) = outcome.error.take_if(|error| error.exit == Exit::Refused) {
+        return Err(error);
+    }
     let prints = machine.observations().prints.iter();
     args.show(&prints.map(|it| readable::print(it, &program.topology)).collect::<String>())?;
     if outcome.status == Status::Finished {

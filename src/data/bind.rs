@@ -4,7 +4,7 @@ use super::number::is_value;
 use super::plan::{Plan, Source};
 use super::table::{Cell, Kind, Table};
 use super::{Fields, counted, describe_machine, show_dims};
-use crate::ir::{self, Column, Input, InputTarget, Program, Rows, ToUsize, Type, Word};
+use crate::ir::{self, Column, Input, InputTarget, Program, Rows, ToUsize, Topology, Type, Word};
 use crate::source::Diagnostic;
 
 /// A tall table of at most this many columns looks more like records than like a grid.
@@ -35,33 +35,49 @@ impl Table {
         Ok(Extent { rows: plan.rows, dims, note })
     }
 
-    /// Its extent if each row is one array, of whatever length.
-    pub fn extent_as_arrays(&self) -> Extent {
-        Extent { rows: self.height(), dims: vec![self.height(), self.width], note: None }
+    /// Its rows, and the values in each.
+    pub fn sides(&self) -> [usize; 2] {
+        [self.height(), self.width]
     }
 
     /// Rows that the machine can trust: as many as fit, with every node and link in range.
     pub fn rows(&self, input: &Input, program: &Program) -> Result<Rows, Diagnostic> {
-        let plan = self.plan(&Fields::new(&input.name, &input.columns))?;
-        self.check_size(&plan, input, program)?;
-        let read = |source, column: &Column| self.column(&plan, source, column, program);
-        let fields = plan.fields.iter().zip(&input.columns);
-        let mut columns: Vec<_> =
-            fields.map(|(&source, column)| read(source, column)).collect::<Result<_, _>>()?;
-        let extra = |index: Option<usize>, name: &str, ty| {
-            let column = Column { name: name.into(), ty };
-            index.map(|index| read(Source::Column(index), &column)).transpose()
-        };
+        let fields = Fields::new(&input.name, &input.columns);
+        let plan = self.plan(&fields)?;
+        self.check_size(&plan, &fields, input, program)?;
         let is_queue = matches!(input.target, InputTarget::Queue(_));
-        let (src, id) = if is_queue { (plan.src, plan.id) } else { (None, plan.id.or(plan.src)) };
-        if let (false, Some(_), Some(_)) = (is_queue, plan.src, plan.id) {
-            return Err(self
-                .error(format!("it places each row twice, and `{}` is not a queue", input.name))
-                .hint("keep either the `id` column or the one that names the processor"));
+        self.rows_by(&plan, &fields, is_queue, Some(&program.topology))
+    }
+
+    /// The columns of an `input const`. It is read before there is a machine, and again for the
+    /// range of its nodes and links once there is one.
+    pub fn constants(
+        &self,
+        fields: &Fields,
+        topology: Option<&Topology>,
+    ) -> Result<Vec<Vec<Word>>, Diagnostic> {
+        let plan = self.plan(fields)?;
+        self.refuse_records_for_one_field(&plan, fields, "")?;
+        Ok(self.rows_by(&plan, fields, false, topology)?.columns)
+    }
+
+    fn rows_by(
+        &self,
+        plan: &Plan,
+        fields: &Fields,
+        is_queue: bool,
+        topology: Option<&Topology>,
+    ) -> Result<Rows, Diagnostic> {
+        let mut columns = Vec::new();
+        for (&source, column) in plan.fields.iter().zip(fields.columns) {
+            columns.push(self.column(plan, source, column, topology)?);
         }
-        columns.extend(extra(src, "src", Type::Node)?);
-        if let (Some(index), Some(ids)) = (id, extra(id, "id", Type::Int)?) {
-            let order = self.order_by(&ids, index)?;
+        let src = plan.src.filter(|_| is_queue);
+        if let Some(index) = src {
+            let column = Column { name: "src".into(), ty: Type::Node };
+            columns.push(self.column(plan, Source::Column(index), &column, topology)?);
+        }
+        if let Some(order) = self.order(plan, fields, is_queue)? {
             for column in &mut columns {
                 *column = order.iter().map(|&row| column[row]).collect();
             }
@@ -69,6 +85,31 @@ impl Table {
         let sources = src.and_then(|_| columns.pop());
         let sources = sources.map(|nodes| nodes.into_iter().map(|node| node as u32).collect());
         Ok(Rows { columns, sources })
+    }
+
+    /// For each row of the input, its row in the table; nothing if no column numbers them.
+    pub(super) fn order(
+        &self,
+        plan: &Plan,
+        fields: &Fields,
+        is_queue: bool,
+    ) -> Result<Option<Vec<usize>>, Diagnostic> {
+        // Where each processor gets one row, its number is the row's.
+        let index = match (plan.id, plan.src.filter(|_| !is_queue)) {
+            (Some(_), Some(_)) => {
+                return Err(self
+                    .error(format!(
+                        "it places each row twice, and `{}` is not a queue",
+                        fields.input
+                    ))
+                    .hint("keep either the `id` column or the one that names the processor"));
+            }
+            (Some(index), None) | (None, Some(index)) => index,
+            (None, None) => return Ok(None),
+        };
+        let column = Column { name: "id".into(), ty: Type::Int };
+        let ids = self.column(plan, Source::Column(index), &column, None)?;
+        self.order_by(&ids, index).map(Some)
     }
 
     fn dims(&self, plan: &Plan) -> Vec<usize> {
@@ -97,11 +138,17 @@ impl Table {
     }
 
     #[inline]
-    fn word(&self, index: usize, cell: Cell, ty: Type) -> Result<Word, Diagnostic> {
+    pub(super) fn word(&self, index: usize, cell: Cell, ty: Type) -> Result<Word, Diagnostic> {
         self.marks.word(cell, ty).map_err(|it| self.error_at(index, it.fact).hint(it.hint))
     }
 
-    fn check_size(&self, plan: &Plan, input: &Input, program: &Program) -> Result<(), Diagnostic> {
+    fn check_size(
+        &self,
+        plan: &Plan,
+        fields: &Fields,
+        input: &Input,
+        program: &Program,
+    ) -> Result<(), Diagnostic> {
         let (name, topology) = (&input.name, &program.topology);
         let (slots, machine) = (input.slots(program), describe_machine(topology));
         let found = counted(plan.rows, if input.columns.len() == 1 { "value" } else { "row" });
@@ -116,23 +163,17 @@ impl Table {
                 .hint(format!("give exactly {slots}, or set the size to fit with -p")));
         }
         let dims = self.dims(plan);
-        let &[.., height @ (2..), width @ (2..)] = dims.as_slice() else { return Ok(()) };
+        let &[.., height, width] = dims.as_slice() else { return Ok(()) };
+        if height < 2 || width < 2 {
+            return Ok(());
+        }
         let is_grid = topology.is_grid() && topology.dims.len() > 1;
         if is_grid && topology.dims.last() == Some(&width) {
             return Ok(());
         }
-        let record_like = matches!(self.kind, Kind::Plain | Kind::Array)
-            && width <= RECORD_LIKE_WIDTH
-            && height > width;
+        self.refuse_records_for_one_field(plan, fields, &format!(" or draw the {machine}"))?;
         let per_processor = matches!(input.target, InputTarget::Fields(_));
         let fact = format!("it is laid out {}", show_dims(&dims));
-        if record_like && input.columns.len() == 1 {
-            return Err(self.error(format!("{fact}, and `{name}` has one field")).hint(format!(
-                "write one value to a line or draw the {machine}; if the commas are decimal or \
-                 the columns differ in meaning, add a header such as `{}`",
-                input.columns[0].name
-            )));
-        }
         if is_grid && per_processor && self.kind != Kind::Sparse {
             return Err(self
                 .error(format!("{fact}, and the machine is a {machine}"))
@@ -141,18 +182,41 @@ impl Table {
         Ok(())
     }
 
+    /// `or_else` is another way to lay one field out, for the hint.
+    fn refuse_records_for_one_field(
+        &self,
+        plan: &Plan,
+        fields: &Fields,
+        or_else: &str,
+    ) -> Result<(), Diagnostic> {
+        let dims = self.dims(plan);
+        let ([field], &[.., height, width @ 2..=RECORD_LIKE_WIDTH]) = (fields.columns, &dims[..])
+        else {
+            return Ok(());
+        };
+        if height <= width || !matches!(self.kind, Kind::Plain | Kind::Array) {
+            return Ok(());
+        }
+        let fact =
+            format!("it is laid out {}, and `{}` has one field", show_dims(&dims), fields.input);
+        Err(self.error(fact).hint(format!(
+            "write one value to a line{or_else}; if the commas are decimal or the columns differ \
+             in meaning, add a header such as `{}`",
+            field.name
+        )))
+    }
+
     fn column(
         &self,
         plan: &Plan,
         source: Source,
         column: &Column,
-        program: &Program,
+        topology: Option<&Topology>,
     ) -> Result<Vec<Word>, Diagnostic> {
-        let topology = &program.topology;
-        let (range, noun) = match column.ty {
-            Type::Node => (0..=topology.size() as Word - 1, "processor"),
-            Type::Link => (ir::NO_LINK..=topology.links() as Word - 1, "link"),
-            Type::Int | Type::Float | Type::Bool => (Word::MIN..=Word::MAX, ""),
+        let (range, noun) = match (column.ty, topology) {
+            (Type::Node, Some(topology)) => (0..=topology.size() as Word - 1, "processor"),
+            (Type::Link, Some(topology)) => (ir::NO_LINK..=topology.links() as Word - 1, "link"),
+            _ => (Word::MIN..=Word::MAX, ""),
         };
         let row_length =
             self.shape.as_ref().and_then(|dims| dims.last()).map_or(1, |&it| it.max(1));
@@ -170,7 +234,7 @@ impl Table {
                 (Kind::Image { full }, Type::Bool) if cell == Cell::Int(full) => 1,
                 _ => self.word(index, cell, column.ty)?,
             };
-            if !range.contains(&word) {
+            if let (false, Some(topology)) = (range.contains(&word), topology) {
                 let (name, machine) = (&column.name, describe_machine(topology));
                 let fact = format!("`{name}` is {word}, and there is no such {noun}");
                 let (first, last) = range.into_inner();

@@ -1,5 +1,6 @@
 //! What is given for an input, before anything is known of the program.
 
+use super::edges::{self, Graph};
 use super::table::{Cell, Table};
 use super::{Fields, Format, input_name, read_bytes, unpack};
 use crate::ir::{Type, Word};
@@ -48,6 +49,14 @@ impl Contents {
             table.push(Cell::Text(""));
         }
         Self(Given::Values(table))
+    }
+
+    /// As an edge file.
+    pub fn graph(&self) -> Result<Graph, Diagnostic> {
+        match &self.0 {
+            Given::File { name, format, bytes } => edges::read(name, *format, bytes),
+            Given::Values(table) => edges::of_table(table),
+        }
     }
 
     /// The fields' names tell a header from a title, and pick an array out of an archive.

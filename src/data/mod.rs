@@ -6,10 +6,12 @@
 
 mod bind;
 mod contents;
+mod edges;
 mod fields;
 mod file;
 mod formats;
 mod number;
+mod origin;
 #[cfg(feature = "cli")]
 mod output;
 mod pattern;
@@ -21,6 +23,8 @@ pub use crate::ir::{PATTERNS, Pattern};
 pub use crate::source::closest;
 pub use bind::Extent;
 pub use contents::Contents;
+#[cfg(feature = "internals")]
+pub use edges::Graph;
 pub use fields::Fields;
 pub use file::*;
 #[cfg(feature = "cli")]

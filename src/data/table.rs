@@ -21,6 +21,8 @@ pub struct Table {
     /// The first line of each row, or of each value; empty for a binary file.
     pub(super) lines: Vec<u32>,
     pub(super) marks: Marks,
+    /// Whether it is a matrix of which the file gave one triangle.
+    pub(super) is_mirrored: bool,
     /// Row after row. What a word means is in `forms`.
     words: Vec<Word>,
     /// No longer than it must be: the words past its end are ints.
@@ -74,6 +76,14 @@ impl Table {
         self.kind = Kind::Sparse;
         self.width = ENTRY_FIELDS.len();
         self.header = Some(Header { names: ENTRY_FIELDS.map(String::from).into(), line: 0 });
+    }
+
+    /// All that says where its values stand, without them.
+    pub(super) fn outline(&self) -> Self {
+        let Self { kind, width, .. } = *self;
+        let shape = self.shape.clone();
+        let lines = self.lines.clone();
+        Self { kind, width, shape, lines, ..Self::named(&self.name) }
     }
 
     pub fn name(&self) -> &str {
@@ -173,15 +183,15 @@ impl Table {
 
     /// An error about the value at `index`.
     pub(super) fn error_at(&self, index: usize, message: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::new(format!("{}: {message}", self.place(index)))
+        Diagnostic::new(format!("{}: {message}", self.place_among(index, self.len())))
     }
 
-    /// The file, and where in it the value at `index` is.
-    pub(super) fn place(&self, index: usize) -> String {
+    /// The file, and where in it the value at `index` is, of `len` in all.
+    pub(super) fn place_among(&self, index: usize, len: usize) -> String {
         let name = &self.name;
         let row = index / self.width;
         let column = index % self.width;
-        match (self.line_of(index), self.kind, self.shape.as_deref()) {
+        match (self.line_among(index, len), self.kind, self.shape.as_deref()) {
             (Some(line), ..) if self.width == 1 => format!("{name}, line {line}"),
             (Some(line), ..) => format!("{name}, line {line}, value {}", column + 1),
             (None, Kind::Image { .. }, Some(&[_, width])) => {
@@ -192,8 +202,8 @@ impl Table {
         }
     }
 
-    pub(super) fn line_of(&self, index: usize) -> Option<u32> {
-        let scaled = (index as u64 * self.lines.len() as u64).checked_div(self.len() as u64)?;
+    pub(super) fn line_among(&self, index: usize, len: usize) -> Option<u32> {
+        let scaled = (index as u64 * self.lines.len() as u64).checked_div(len as u64)?;
         self.lines.get(scaled.to_usize()).copied()
     }
 }

@@ -129,6 +129,9 @@ pub struct Program {
     pub destinations: Vec<Destinations>,
     pub collections: Vec<Collection>,
     pub inputs: Vec<Input>,
+    /// The rows of each `input const`, which every processor knows for free.
+    pub free_tables: IndexMap<String, usize>,
+    pub assumptions: Vec<Assumption>,
     /// Evaluated on the final state.
     pub outputs: Vec<Output>,
     pub body: Block,

@@ -1,6 +1,7 @@
 //! What a machine holds, and how tables go in and out of it.
 
-use super::{Block, FieldId, Listing, MemoryId, QueueId, Span, Type, Word};
+use super::{Block, FieldId, Listing, MemoryId, QueueId, RegisterId, Span, Type, Word};
+use std::sync::Arc;
 
 /// One word, or one array of words, at every processor. A record variable is several fields.
 #[derive(Clone, Debug)]
@@ -92,6 +93,33 @@ pub enum InputDefault {
     Computed(Block),
     /// No initialiser: zeros, or an empty queue.
     Empty,
+}
+
+/// An `assume`. It is observer code that sets a register and then fails, so executors need not know it.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    /// Zero, until the condition fails. Then it is 2 more than the number of the row or processor
+    /// to blame, which is −1 for a packet that was in no input.
+    pub broken: RegisterId,
+    /// The name of the input that it is about.
+    pub input: Option<String>,
+    pub blamed: Blamed,
+    /// Set by whoever reads that input from a file.
+    pub origin: Option<Arc<dyn Origin>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blamed {
+    Row,
+    Processor,
+    Whole,
+}
+
+/// Where an input's rows came from.
+pub trait Origin: std::fmt::Debug + Send + Sync {
+    fn file(&self) -> &str;
+    /// The file, and the row's place in it.
+    fn place(&self, row: usize) -> String;
 }
 
 /// A table of words, stored by column.

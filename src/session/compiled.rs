@@ -40,17 +40,13 @@ impl Script {
         let tables = self.tables(files, &mut arguments, &mut notes)?;
         let start = Instant::now();
         let program = crate::check::Script::compile(self, &arguments);
-        let program = program.map_err(|diagnostics| Error::refused(diagnostics, self.sources()))?;
+        let mut program =
+            program.map_err(|diagnostics| Error::refused(diagnostics, self.sources()))?;
+        let mut elapsed = start.elapsed();
+        let supplied = self.bind(&tables, &arguments, &mut program)?;
+        let start = Instant::now();
         let executable = Arc::new(Executable::new(program));
-        let elapsed = start.elapsed();
-        let program = &executable.program;
-        let mut supplied = vec![None; program.inputs.len()];
-        for (input, supplied) in program.inputs.iter().zip(&mut supplied) {
-            let Some(table) = tables.get(&input.name) else { continue };
-            let rows = table.rows(input, program)?;
-            self.refuse_a_machine_sized_by_traffic(&arguments, program, input, table, &rows)?;
-            *supplied = Some(rows);
-        }
+        elapsed += start.elapsed();
         let (supplied, arguments) = (Arc::new(supplied), Arc::new(arguments));
         Ok(Compiled { executable, supplied, arguments, notes, elapsed })
     }

@@ -1,11 +1,10 @@
 //! Input files: which input each is for, and what the program learns from them.
 
 use super::{Error, NamedPath, Script};
-use crate::check::{Arguments, InputShape};
-use crate::data::{self, Contents, Extent, Fields, Table};
-use crate::ir::{Input, Program, Rows, ToUsize, Type};
+use crate::check::{Arguments, InputKind, InputShape, InputSignature};
+use crate::data::{self, Contents, Fields, Table};
+use crate::ir::{Input, Program, Rows, ToUsize, Type, Word};
 use crate::source::Diagnostic;
-use indexmap::IndexMap;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -16,8 +15,11 @@ pub struct InputFile {
     pub contents: Arc<Contents>,
 }
 
-/// By the names of their inputs.
-pub(super) type Tables<'f> = IndexMap<String, Cow<'f, Table>>;
+/// A file's table, and the input that it is for.
+pub(super) struct Given<'f> {
+    input: InputSignature,
+    table: Cow<'f, Table>,
+}
 
 pub fn read_inputs(paths: &[NamedPath]) -> Result<Vec<InputFile>, Error> {
     if paths.iter().filter(|it| data::is_standard(&it.path)).count() > 1 {
@@ -59,49 +61,81 @@ impl Script {
         files: &'f [InputFile],
         arguments: &mut Arguments,
         notes: &mut Vec<String>,
-    ) -> Result<Tables<'f>, Diagnostic> {
-        let mut tables = Tables::new();
+    ) -> Result<Vec<Given<'f>>, Diagnostic> {
+        let mut tables = Vec::new();
         if files.is_empty() {
             return Ok(tables);
         }
-        let mut enter = |arguments: &mut Arguments, name: &str, extent: Extent| {
-            notes.extend(extent.note);
-            let shape = InputShape { rows: extent.rows, dims: extent.dims };
-            arguments.inputs.insert(name.into(), shape);
-        };
         let inputs = self.inputs(&arguments.params);
         let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
         let mut arrays = Vec::new();
         for InputFile { name, contents } in files {
-            let index = choose("input", name.as_deref(), &names)?;
-            let input = &inputs[index];
-            let fields = Fields::new(&input.name, &input.columns);
-            let table = contents.table(&fields)?;
-            if fields.is_array() {
-                enter(arguments, &input.name, table.extent_as_arrays());
-                arrays.push(index);
-            } else {
-                enter(arguments, &input.name, table.extent(&fields)?);
-            }
-            if tables.insert(input.name.clone(), table).is_some() {
+            let input = inputs[choose("input", name.as_deref(), &names)?].clone();
+            if arguments.inputs.contains_key(&input.name) {
                 return Err(given_twice("input", &input.name));
             }
-        }
-        if arrays.is_empty() {
-            return Ok(tables);
+            if input.kind == InputKind::Edges {
+                arguments.inputs.insert(input.name, edges(contents, notes)?);
+                continue;
+            }
+            let fields = Fields::new(&input.name, &input.columns);
+            let is_array = fields.is_array();
+            let given = Given { table: contents.table(&fields)?, input };
+            let shape = if is_array {
+                arrays.push(tables.len());
+                let dims = given.table.sides().to_vec();
+                InputShape { rows: dims[0], dims, columns: None }
+            } else {
+                given.shape(notes)?
+            };
+            arguments.inputs.insert(given.input.name.clone(), shape);
+            tables.push(given);
         }
         // An array's length may come from the size of a file, its own included.
-        let inputs = self.inputs_given(arguments);
-        for input in arrays.into_iter().filter_map(|index| inputs.get(index)) {
-            let extent = tables[&input.name].extent(&Fields::new(&input.name, &input.columns))?;
-            enter(arguments, &input.name, extent);
+        let inputs = if arrays.is_empty() { Vec::new() } else { self.inputs_given(arguments) };
+        for index in arrays {
+            let given = &mut tables[index];
+            if let Some(input) = inputs.iter().find(|input| input.name == given.input.name) {
+                given.input = input.clone();
+            }
+            arguments.inputs[&given.input.name] = given.shape(notes)?;
         }
         Ok(tables)
     }
 
+    /// The rows of each of the program's inputs that has a file. Its assumptions learn their places.
+    pub(super) fn bind(
+        &self,
+        tables: &[Given],
+        arguments: &Arguments,
+        program: &mut Program,
+    ) -> Result<Vec<Option<Rows>>, Diagnostic> {
+        let mut supplied = vec![None; program.inputs.len()];
+        for Given { input: signature, table } in tables {
+            let name = &signature.name;
+            let fields = Fields::new(name, &signature.columns);
+            if let Some(index) = program.inputs.iter().position(|input| input.name == *name) {
+                let input = &program.inputs[index];
+                let rows = table.rows(input, program)?;
+                self.refuse_a_machine_sized_by_traffic(arguments, program, input, table, &rows)?;
+                supplied[index] = Some(rows);
+            } else if signature.columns.iter().any(|it| matches!(it.ty, Type::Node | Type::Link)) {
+                table.constants(&fields, Some(&program.topology))?;
+            }
+            let assumptions = program.assumptions.iter_mut();
+            let about_it: Vec<_> =
+                assumptions.filter(|it| it.input.as_ref() == Some(name)).collect();
+            if !about_it.is_empty() {
+                let origin = Arc::new(table.origin(&fields, signature.kind == InputKind::Queue)?);
+                about_it.into_iter().for_each(|it| it.origin = Some(origin.clone()));
+            }
+        }
+        Ok(supplied)
+    }
+
     /// Most programs size their machine by the number of rows. A file that places its rows itself
     /// can have any number, so a machine that has grown with them is not the one that was meant.
-    pub(super) fn refuse_a_machine_sized_by_traffic(
+    fn refuse_a_machine_sized_by_traffic(
         &self,
         arguments: &Arguments,
         program: &Program,
@@ -143,6 +177,33 @@ impl Script {
         ))
         .hint(hint))
     }
+}
+
+impl Given<'_> {
+    fn shape(&self, notes: &mut Vec<String>) -> Result<InputShape, Diagnostic> {
+        let fields = Fields::new(&self.input.name, &self.input.columns);
+        let extent = self.table.extent(&fields)?;
+        notes.extend(extent.note);
+        let is_constant = self.input.kind == InputKind::Table;
+        let columns = is_constant.then(|| self.table.constants(&fields, None)).transpose()?;
+        Ok(InputShape { rows: extent.rows, dims: extent.dims, columns: columns.map(shared) })
+    }
+}
+
+/// Its shape is that of the graph's matrix.
+fn edges(contents: &Contents, notes: &mut Vec<String>) -> Result<InputShape, Diagnostic> {
+    let graph = contents.graph()?;
+    notes.extend(graph.notes);
+    let dims = vec![graph.vertices.len(); 2];
+    Ok(InputShape {
+        rows: graph.from.len(),
+        dims,
+        columns: Some(shared(vec![graph.from, graph.to])),
+    })
+}
+
+fn shared(columns: Vec<Vec<Word>>) -> Vec<Arc<[Word]>> {
+    columns.into_iter().map(Arc::from).collect()
 }
 
 /// If the rows say where they start: one more than the highest processor that they name.

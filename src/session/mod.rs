@@ -1,5 +1,6 @@
 //! From a program, its options and its input files to a machine and its report.
 
+mod assumptions;
 mod bug;
 pub mod bundled;
 mod compiled;
@@ -15,6 +16,7 @@ pub mod readable;
 mod report;
 mod script;
 
+pub use assumptions::refusal;
 pub use bug::{FAULT_IN_MESH, advance, guarded, silence_panics};
 pub use compiled::{Compiled, with_patterns};
 pub use error::{Error, Exit};

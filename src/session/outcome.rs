@@ -74,8 +74,10 @@ impl Outcome {
         }
         let mut report = Report::of(machine);
         let mut status = Status::Finished;
+        let refusal = stop.as_ref().err().and_then(|fault| super::refusal(machine, fault));
+        let error = if refusal.is_some() { Error::refused } else { Error::wrong };
         match stop {
-            Err(fault) => fail(fault.diagnostic, fault.step, fault.node),
+            Err(fault) => fail(refusal.unwrap_or(fault.diagnostic), fault.step, fault.node),
             Ok(Stop::Finished) => report.status = RunStatus::Ok,
             Ok(Stop::Paused) => report.status = RunStatus::Paused,
             Ok(Stop::Interrupted) => {
@@ -87,7 +89,7 @@ impl Outcome {
         if status == Status::Interrupted || diagnostics.is_empty() {
             return Self { status, report, error: None, failures };
         }
-        Self { failures, ..Self::failed(machine, Error::wrong(diagnostics, sources)) }
+        Self { failures, ..Self::failed(machine, error(diagnostics, sources)) }
     }
 
     fn failed(machine: &Machine, error: Error) -> Self {

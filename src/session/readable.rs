@@ -46,7 +46,13 @@ pub fn report(report: &Report, topology: &Topology) -> String {
     let checks = report.checks.iter().map(|check| {
         vec![if check.ok { "ok" } else { "FAILED" }.into(), printable(&check.message).to_string()]
     });
-    for section in [phases.collect::<Vec<_>>(), checks.collect()] {
+    let tables = report.tables.iter().map(|(name, &rows)| {
+        vec![
+            format!("table {name}"),
+            format!("{}, known everywhere for free", counted(rows, "row")),
+        ]
+    });
+    for section in [tables.collect::<Vec<_>>(), phases.collect(), checks.collect()] {
         if !section.is_empty() {
             text += &format!("\n{}", aligned(&section));
         }

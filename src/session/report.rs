@@ -29,6 +29,9 @@ pub struct Report {
     pub max_memory: u64,
     pub barriers: u64,
     pub random_draws: u64,
+    /// The rows of each `input const`, which every processor knows for free.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub tables: IndexMap<String, usize>,
     #[serde(flatten)]
     pub pram: Option<PramFigures>,
     pub phases: Vec<PhaseFigures>,
@@ -120,6 +123,7 @@ impl Report {
             max_memory: counted.max_memory,
             barriers: counted.barriers,
             random_draws: counted.random_draws,
+            tables: program.free_tables.clone(),
             pram: program.topology.access().is_some().then_some(PramFigures {
                 work: counted.work,
                 multicasts: counted.multicasts,

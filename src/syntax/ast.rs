@@ -186,6 +186,8 @@ pub enum StmtKind {
 
     /// `require C, "message"`
     Require(Claim),
+    /// `assume C, "message"`
+    Assume(Claim),
     /// `check C, "message"`
     Check(Claim),
     /// `assert C, "message"`
@@ -229,6 +231,8 @@ pub enum StateKind {
     Counter,
     Shared,
     Rom,
+    /// Only after `input`.
+    Const,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use crate::source::{Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 /// Each word that opens a statement, with an example of the statement.
-pub const STATEMENT_FORMS: [(&str, &str); 47] = [
+pub const STATEMENT_FORMS: [(&str, &str); 48] = [
     ("use", "use \"std/line\""),
     ("param", "param n = 8"),
     ("const", "const half = n / 2"),
@@ -49,6 +49,7 @@ pub const STATEMENT_FORMS: [(&str, &str); 47] = [
     ("drop", "drop p"),
     ("multicast", "multicast terms to cell[0]"),
     ("observe", "observe latency = now - born"),
+    ("assume", "assume key >= 0, \"what the input must be\""),
     ("check", "check x >= 0, \"what should hold\""),
     ("assert", "assert x >= 0, \"what should hold\""),
     ("figure", "figure peak = highest(x)"),
@@ -251,7 +252,9 @@ impl Place<'_> {
             (_, "=") if wanted == Some("`,` or a closing bracket") => {
                 "write `name: value` for a named argument, or `==` to compare"
             }
-            (_, "=") if matches!(first, "if" | "while" | "check" | "require" | "assert") => {
+            (_, "=")
+                if matches!(first, "if" | "while" | "check" | "require" | "assume" | "assert") =>
+            {
                 "write `==` to compare"
             }
             (_, ":") if wanted == Some("`{`") && first != "fn" => {

@@ -155,7 +155,8 @@ impl Builder<'_> {
     fn state(&self, pair: &Pair) -> Parsed<State> {
         Ok(State {
             input: optional(pair, Rule::INPUT).is_some(),
-            kind: match child(pair, Rule::STATE).as_str() {
+            kind: match optional(pair, Rule::STATE).map_or("const", |word| word.as_str()) {
+                "const" => StateKind::Const,
                 "var" => StateKind::Var,
                 "queue" => StateKind::Queue,
                 "counter" => StateKind::Counter,
@@ -226,6 +227,7 @@ impl Builder<'_> {
         };
         Ok(match child(pair, Rule::CLAIM).as_str() {
             "require" => StmtKind::Require(claim),
+            "assume" => StmtKind::Assume(claim),
             "check" => StmtKind::Check(claim),
             _ => StmtKind::Assert(claim),
         })

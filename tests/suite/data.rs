@@ -1,8 +1,11 @@
 //! Input files, output files and patterns.
 
+mod assumptions;
 mod commands;
+mod edges;
 mod formats;
 mod patterns;
+mod tables;
 mod text;
 
 use meshlang::data::Contents;

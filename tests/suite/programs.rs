@@ -91,7 +91,8 @@ fn routers_and_shearsort_take_meshes_that_are_not_square() {
         assert_eq!((&report["processors"], &report["hops"]), (&24.into(), &128.into()));
     }
     let keys: Vec<i64> = (0..15).map(|k| k * 7 % 15).collect();
-    let (rows, wide) = answer(bundled("shearsort").param("n", 3).param("width", 5), "key", &keys, "key");
+    let (rows, wide) =
+        answer(bundled("shearsort").param("n", 3).param("width", 5), "key", &keys, "key");
     assert_eq!(rows, [0, 1, 2, 3, 4, 9, 8, 7, 6, 5, 10, 11, 12, 13, 14]);
     assert_eq!(wide.steps, 3 * 5 + 2 * 3);
 }

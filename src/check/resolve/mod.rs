@@ -171,6 +171,7 @@ fn keyword(stmt: &Stmt) -> &'static str {
             StateKind::Counter => "counter",
             StateKind::Shared => "shared",
             StateKind::Rom => "rom",
+            StateKind::Const => "const",
         },
         _ => "let",
     }
@@ -494,7 +495,7 @@ impl<'a> Resolver<'a> {
                 this.declare(name, "copy");
                 this.block(body);
             }),
-            Require(claim) | Check(claim) | Assert(claim) => {
+            Require(claim) | Assume(claim) | Check(claim) | Assert(claim) => {
                 self.exprs([&claim.condition].into_iter().chain(&claim.message))
             }
             Print(values) => self.exprs(values),

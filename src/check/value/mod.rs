@@ -74,6 +74,14 @@ pub struct Array {
     pub stores: Vec<Store>,
     /// Where element 0 is, if this array lies within another.
     pub start: Option<Scalar>,
+    pub constants: Option<Rc<Constants>>,
+}
+
+/// The rows of an `input const`, so that one at a known index is known before the run.
+pub struct Constants {
+    pub input: String,
+    /// One for each word of a row.
+    pub columns: Vec<std::sync::Arc<[crate::ir::Word]>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,6 +141,12 @@ impl<'a> Group<'a> {
 impl Array {
     /// The element at `index`, which must be in range.
     pub fn get<'a>(&self, index: Scalar, span: Span) -> Value<'a> {
+        if let (Some(table), Some(row)) = (&self.constants, index.word())
+            && row.to_usize() < self.len
+        {
+            let mut words = table.columns.iter().map(|column| column[row.to_usize()]);
+            return self.element.build(&mut |ty| Scalar::Const(ty, words.next().unwrap_or(0)));
+        }
         let index = match &self.start {
             Some(start) => start.clone() + index,
             None => index,
@@ -189,6 +203,7 @@ impl<'a> Value<'a> {
                 len: *len,
                 stores: stores.to_vec(),
                 start: index.map(|index| index * *len),
+                constants: None,
             })),
             _ => {
                 let mut rest = stores;

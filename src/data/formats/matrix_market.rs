@@ -57,6 +57,7 @@ pub fn read(table: &mut Table, text: &str) -> Result<(), Diagnostic> {
             .hint("correct its size, or write `general` in the first line"));
     }
     table.shape = Some(vec![rows, columns]);
+    table.is_mirrored = banner.symmetry != Symmetry::General;
     table.marks.reals = banner.real;
     let stated = match (banner.sparse, banner.symmetry) {
         (true, _) | (_, Symmetry::General) => entries,

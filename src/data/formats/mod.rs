@@ -5,7 +5,7 @@ mod json;
 mod matrix_market;
 mod npy;
 mod npz;
-mod text;
+pub(super) mod text;
 
 use super::table::Table;
 use super::{Fields, decode, unpacked_name};
@@ -186,7 +186,7 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self { rest: text, number: 0 }
     }
 

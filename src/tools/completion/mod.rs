@@ -83,7 +83,9 @@ fn quoted(text: &str, earlier: &[Token]) -> Vec<Candidate> {
 fn fields(text: &str, sources: &Sources) -> Vec<Candidate> {
     let mut fields =
         vec![Candidate::plain("src", Role::Field), Candidate::plain("id", Role::Field)];
-    for text in sources.files.iter().map(|file| file.text.as_str()).chain([text]) {
+    // The prelude's one record is of no use to a program that does not name it.
+    let files = sources.files.iter().filter(|it| it.name != "std/prelude" || text.contains("Edge"));
+    for text in files.map(|file| file.text.as_str()).chain([text]) {
         let mut in_record = false;
         for pair in token::tokens(text).windows(2) {
             match (pair[0].text(text), pair[1].text(text)) {

@@ -2,7 +2,7 @@
 
 use super::class::{Class, Space};
 use super::search::keep_better;
-use super::{Arena, Candidate, Progress};
+use super::{Arena, Candidate, Progress, Tried};
 use crate::data::Pattern;
 use crate::figure::Figure;
 use crate::ir::{Rows, Type, Word};
@@ -66,31 +66,33 @@ impl Every {
         arena: &Arena,
         goal: Option<&Figure>,
         progress: Progress,
-    ) -> (Option<Candidate>, u64) {
+    ) -> (Option<Candidate>, Tried) {
         let mut best = None;
-        let mut runs = 0;
-        while runs < self.count {
+        let mut tried = Tried::default();
+        while tried.runs < self.count {
+            let runs = tried.runs;
             let run = |number| arena.trial(&self.input(arena.space, number), goal);
             // Short rounds at first, since a wrong program's runs may all last to the step limit.
             let round = runs..self.count.min(runs + runs.clamp(1, ROUND));
             for trial in round.into_par_iter().map(run).collect::<Vec<_>>() {
-                let Some(trial) = trial else { return (best, runs) };
+                let Some(trial) = trial else { return (best, tried) };
+                let number = tried.runs;
+                tried.count(&trial);
                 let has_failed = trial.failure.is_some();
                 if has_failed || goal.is_some() {
-                    let rows = self.input(arena.space, runs);
+                    let rows = self.input(arena.space, number);
                     keep_better(
                         &mut best,
                         &Candidate { rows, trial, origin: "trying each in turn" },
                     );
                 }
-                runs += 1;
                 if has_failed {
-                    return (best, runs);
+                    return (best, tried);
                 }
             }
-            progress(runs, self.count, best.as_ref().and_then(|best| best.trial.value));
+            progress(tried.runs, self.count, best.as_ref().and_then(|best| best.trial.value));
         }
-        (best, runs)
+        (best, tried)
     }
 
     fn input(&self, space: &Space, mut number: u64) -> Rows {

@@ -55,6 +55,8 @@ pub struct Finding {
     /// The runs of the search, and those spent on shrinking.
     pub runs: u64,
     pub shrinking_runs: u64,
+    /// The inputs that were passed over, since they broke an `assume`. They are not in `runs`.
+    pub illegal: u64,
     /// The input that fails, or that gives the largest figure; `None` if the search was for a
     /// failure and found none.
     pub rows: Option<Rows>,
@@ -120,16 +122,23 @@ pub fn hunt(
     let affordable = (DEFAULT_WORK / work).clamp(*DEFAULT_RUNS.start(), *DEFAULT_RUNS.end());
     let budget = request.budget.unwrap_or(affordable);
 
-    let (best, runs) = match &every {
+    let (best, tried) = match &every {
         Some(every) => every.try_all(&arena, goal.as_ref(), progress),
         None => search::search(&arena, goal.as_ref(), budget, progress),
     };
+    let runs = tried.runs - tried.illegal;
+    if runs == 0 && tried.illegal > 0 {
+        let refusal = session::finish(&mut arena.machine(&space.start), None).error;
+        let fact = Diagnostic::new("every input that was tried breaks an `assume`");
+        return Err(refusal.unwrap_or(fact.hint("choose another --class").into()));
+    }
     let best = best.filter(|best| goal.is_some() || best.trial.failure.is_some());
     let mut finding = Finding {
         input: space.input,
         class: space.class,
         runs,
         shrinking_runs: 0,
+        illegal: tried.illegal,
         rows: None,
         origin: String::new(),
         value: None,
@@ -157,14 +166,15 @@ pub fn hunt(
     }
     finding.bugs = arena.bugs.into_inner().unwrap_or_else(PoisonError::into_inner);
     let is_clean = finding.failure.is_none() && finding.bugs.is_none();
-    finding.proof = every.filter(|every| is_clean && runs == every.count).map(|every| Proof {
-        inputs: every.describe(&space),
-        depends_on_seed: arena.has_drawn.into_inner()
-            || matches!(
-                compiled.program().topology.kind,
-                Kind::Pram { access: Access::Arbitrary, .. }
-            ),
-    });
+    finding.proof =
+        every.filter(|every| is_clean && tried.runs == every.count).map(|every| Proof {
+            inputs: every.describe(&space),
+            depends_on_seed: arena.has_drawn.into_inner()
+                || matches!(
+                    compiled.program().topology.kind,
+                    Kind::Pram { access: Access::Arbitrary, .. }
+                ),
+        });
     Ok(finding)
 }
 
@@ -193,8 +203,24 @@ struct Arena<'a> {
     has_drawn: AtomicBool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Default)]
+struct Tried {
+    runs: u64,
+    /// Those of the runs whose input broke an `assume`.
+    illegal: u64,
+}
+
+impl Tried {
+    fn count(&mut self, trial: &Trial) {
+        self.runs += 1;
+        self.illegal += u64::from(trial.is_illegal);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 struct Trial {
+    /// An `assume` refused the input, so it neither fails nor has a value.
+    is_illegal: bool,
     /// The check or statement that failed.
     failure: Option<Span>,
     value: Option<Value>,
@@ -228,7 +254,7 @@ impl Arena<'_> {
             Ok(stop) => stop,
             Err(error) => {
                 self.note_bug(rows, error);
-                return Some(Trial { failure: None, value: None, steps: 0 });
+                return Some(Trial::default());
             }
         };
         let failure = match stop {
@@ -236,6 +262,9 @@ impl Arena<'_> {
                 machine.observations().checks.iter().find(|it| !it.ok).map(|it| it.span)
             }
             Ok(_) => return None,
+            Err(fault) if session::refusal(&machine, &fault).is_some() => {
+                return Some(Trial { is_illegal: true, ..Trial::default() });
+            }
             Err(fault) => Some(fault.diagnostic.labels.first().map_or(Span::default(), |it| it.0)),
         };
         let counts = machine.figures();
@@ -244,7 +273,7 @@ impl Arena<'_> {
         }
         let value = figure.and_then(|figure| figure.read(&machine, &counts));
         let is_interrupted = self.settings.control.is_interrupted();
-        (!is_interrupted).then(|| Trial { failure, value, steps: machine.now() })
+        (!is_interrupted).then(|| Trial { failure, value, steps: machine.now(), is_illegal: false })
     }
 
     fn note_bug(&self, rows: &Rows, error: Error) {

@@ -1,7 +1,7 @@
 //! The search itself: patterns, then climbers.
 
 use super::dice::Dice;
-use super::{Arena, Candidate, Progress};
+use super::{Arena, Candidate, Progress, Tried};
 use crate::figure::Figure;
 use crate::ir::Measure;
 use rayon::prelude::*;
@@ -22,7 +22,7 @@ struct Climber<'a> {
     figure: Option<&'a Figure>,
     current: Option<Candidate>,
     best: Option<Candidate>,
-    runs: u64,
+    tried: Tried,
     runs_without_gain: u64,
 }
 
@@ -32,18 +32,19 @@ pub fn search(
     goal: Option<&Figure>,
     budget: u64,
     progress: Progress,
-) -> (Option<Candidate>, u64) {
-    let (mut best, mut runs) = (None, 0);
+) -> (Option<Candidate>, Tried) {
+    let mut best = None;
+    let mut tried = Tried::default();
     let has_failed =
         |best: &Option<Candidate>| best.as_ref().is_some_and(|it| it.trial.failure.is_some());
     for (origin, rows) in arena.space.patterns(arena.settings.seed) {
-        if runs == budget || has_failed(&best) {
+        if tried.runs == budget || has_failed(&best) {
             break;
         }
-        let Some(trial) = arena.trial(&rows, goal) else { return (best, runs) };
+        let Some(trial) = arena.trial(&rows, goal) else { return (best, tried) };
+        tried.count(&trial);
         keep_better(&mut best, &Candidate { rows, trial, origin });
-        runs += 1;
-        progress(runs, budget, best.as_ref().and_then(|best| best.trial.value));
+        progress(tried.runs, budget, best.as_ref().and_then(|best| best.trial.value));
     }
 
     let guides = guides(arena);
@@ -52,12 +53,13 @@ pub fn search(
         figure: goal.or((number % 2 == 1).then(|| &guides[number / 2 % guides.len()])),
         current: best.clone().filter(|_| number == 0 && goal.is_some()),
         best: None,
-        runs: 0,
+        tried: Tried::default(),
         runs_without_gain: 0,
     };
     let mut climbers: Vec<Climber> = (0..CLIMBERS).map(climber).collect();
-    let pattern_runs = runs;
-    while runs < budget && !has_failed(&best) && !arena.settings.control.is_interrupted() {
+    let patterns = tried;
+    while tried.runs < budget && !has_failed(&best) && !arena.settings.control.is_interrupted() {
+        let runs = tried.runs;
         // Short rounds at first, and where the runs are few, since each may be slow.
         let round = (budget - runs).min(CLIMBERS as u64 * ROUND).min(runs).min(budget.div_ceil(16));
         climbers.par_iter_mut().enumerate().with_max_len(1).for_each(|(number, climber)| {
@@ -69,13 +71,17 @@ pub fn search(
                 keep_better(&mut best, found);
             }
         }
-        runs = pattern_runs + climbers.iter().map(|climber| climber.runs).sum::<u64>();
-        progress(runs, budget, best.as_ref().and_then(|best| best.trial.value));
+        tried = patterns;
+        for climber in &climbers {
+            tried.runs += climber.tried.runs;
+            tried.illegal += climber.tried.illegal;
+        }
+        progress(tried.runs, budget, best.as_ref().and_then(|best| best.trial.value));
     }
     if goal.is_none() {
         best.iter_mut().for_each(|best| best.trial.value = None);
     }
-    (best, runs)
+    (best, tried)
 }
 
 /// A failure beats any figure, and the earlier of two equals stays.
@@ -84,7 +90,7 @@ pub fn keep_better(best: &mut Option<Candidate>, other: &Candidate) {
         best.trial.failure.is_none()
             && (other.trial.failure.is_some() || other.trial.score() > best.trial.score())
     };
-    if best.as_ref().is_none_or(is_better) {
+    if !other.trial.is_illegal && best.as_ref().is_none_or(is_better) {
         *best = Some(other.clone());
     }
 }
@@ -117,7 +123,7 @@ impl Climber<'_> {
                 None => (arena.space.fresh(&mut self.dice), RANDOM),
             };
             let Some(trial) = arena.trial(&rows, self.figure) else { return };
-            self.runs += 1;
+            self.tried.count(&trial);
             let candidate = Candidate { rows, trial, origin };
             keep_better(&mut self.best, &candidate);
             if candidate.trial.failure.is_some() {

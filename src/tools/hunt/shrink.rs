@@ -60,8 +60,9 @@ impl Shrinker<'_> {
         };
         self.runs += 1;
         let old = &self.best.trial;
-        let is_kept =
-            trial.failure == old.failure && (old.failure.is_some() || trial.score() >= old.score());
+        let is_kept = !trial.is_illegal
+            && trial.failure == old.failure
+            && (old.failure.is_some() || trial.score() >= old.score());
         if is_kept {
             (self.best.rows, self.best.trial) = (rows, trial);
         }

@@ -15,8 +15,13 @@ fn every_processor_gets_the_sum_of_the_vectors_in_a_file() {
         folder.write_lines("x.txt", (0..processors).map(row));
         let report = folder.report(&format!("{program} -i x.txt -o sums.txt"));
         assert_eq!(report["steps"], report["figures"]["lower_bound"], "{program}");
-        let sums: Vec<i64> = (0..length).map(|i| (0..processors).map(|id| word(id, i)).sum()).collect();
-        assert_eq!(folder.numbers::<i64>("sums.txt"), sums.repeat(processors as usize), "{program}");
+        let sums: Vec<i64> =
+            (0..length).map(|i| (0..processors).map(|id| word(id, i)).sum()).collect();
+        assert_eq!(
+            folder.numbers::<i64>("sums.txt"),
+            sums.repeat(processors as usize),
+            "{program}"
+        );
     }
 }
 

@@ -181,8 +181,8 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    pub fn add_table(&mut self, words: Vec<Word>) -> TableId {
-        self.tables.push(words.into());
+    pub fn add_table(&mut self, words: Arc<[Word]>) -> TableId {
+        self.tables.push(words);
         TableId(self.tables.len() as u32 - 1)
     }
 

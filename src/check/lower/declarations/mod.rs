@@ -4,6 +4,7 @@ mod answer;
 mod machine;
 pub mod parameters;
 mod state;
+mod table;
 mod types;
 mod variants;
 
@@ -27,6 +28,8 @@ pub struct TopLevel<'a> {
     /// Records that are not yet evaluated, which happens at their first use.
     records: FxHashMap<Span, &'a ast::Stmt>,
     inputs: Vec<&'a str>,
+    /// Those of them that are `const`.
+    tables: Vec<&'a str>,
     /// Statements of modules that had to wait for the machine.
     waiting: Vec<&'a ast::Stmt>,
     /// They describe the final state, so they come last.
@@ -118,7 +121,12 @@ impl<'a> Checker<'a> {
                 self.function(stmt, code);
             }
             StmtKind::Record { name, .. } => _ = self.top.records.insert(name.span, stmt),
-            StmtKind::State(state) if state.input => self.top.inputs.push(&state.name.text),
+            StmtKind::State(state) if state.input => {
+                self.top.inputs.push(&state.name.text);
+                if state.kind == ast::StateKind::Const {
+                    self.top.tables.push(&state.name.text);
+                }
+            }
             _ => {}
         }
     }

@@ -169,7 +169,11 @@ format!("it mentions {known}; to allow others, write `param {name_text} in [{kno
     }
 
     pub fn input_rows(&self) -> Value<'a> {
-        let first = self.top.inputs.iter().find_map(|name| self.job.arguments.inputs.get(*name));
+        // A table beside other inputs says nothing of their size.
+        let has_only_tables = self.top.tables.len() == self.top.inputs.len();
+        let mut inputs =
+            self.top.inputs.iter().filter(|it| has_only_tables || !self.top.tables.contains(it));
+        let first = inputs.find_map(|name| self.job.arguments.inputs.get(*name));
         first.map_or(Value::Absent, |shape| Scalar::count(shape.rows).into())
     }
 

@@ -20,6 +20,9 @@ impl<'a> Checker<'a> {
                 "declare it before the rule, or write `let` for a value that lasts only this rule";
             return error(name.span, "state cannot be declared inside a rule", hint);
         }
+        if state.kind == StateKind::Const {
+            return self.table_input(state, span);
+        }
         self.check_parts(state, span)?;
         let pattern = self.pattern(state)?;
         let initial = state.initial.as_ref().filter(|_| pattern.is_none());
@@ -162,13 +165,17 @@ impl<'a> Checker<'a> {
         let shape = shape
             .filter(|shape| self.check_row_width(shape, state.name.span).is_ok())
             .unwrap_or(Shape::INT);
-        let (kind, name) = (input_kind(state), state.name.text.clone());
+        let (kind, name) = (input_kind(state, &shape), state.name.text.clone());
         self.findings.signatures.push(InputSignature {
             columns: input_columns(state, &shape),
             name,
             kind,
             span: state.name.span,
         });
+        // The width of a later input may depend on a table.
+        if state.kind == StateKind::Const {
+            _ = self.table_input(state, state.name.span);
+        }
     }
 
     fn input(
@@ -231,6 +238,7 @@ impl<'a> Checker<'a> {
                 Ok((vec![Storage::Queue(queue)], Value::Queue(queue, Rc::new(shape.clone()))))
             }
             StateKind::Shared | StateKind::Rom => self.memory(state, shape),
+            StateKind::Const => unreachable!("a table has no storage"),
         }
     }
 
@@ -432,16 +440,17 @@ fn is_zero(value: &Value) -> bool {
     }
 }
 
-fn input_kind(state: &ast::State) -> InputKind {
+fn input_kind(state: &ast::State, shape: &Shape) -> InputKind {
     match state.kind {
         StateKind::Var | StateKind::Counter => InputKind::Var,
         StateKind::Queue => InputKind::Queue,
         StateKind::Shared | StateKind::Rom => InputKind::Memory,
+        StateKind::Const => super::table::table_kind(shape),
     }
 }
 
 fn input_columns(state: &ast::State, shape: &Shape) -> Vec<ir::Column> {
-    match input_kind(state) {
+    match input_kind(state, shape) {
         InputKind::Var => shape.stored_columns(&state.name.text),
         _ => shape.columns(&state.name.text),
     }

@@ -3,9 +3,10 @@
 use super::operators::{NO_ITEMS, fill};
 use super::*;
 use crate::check::builtins::Builtin;
+use crate::check::lower::observers::assume::NO_OFFENDER;
 use crate::check::lower::statements::loops::Visit;
 use crate::check::value::Sparse;
-use crate::ir::{Binary, Piece, Word};
+use crate::ir::{Binary, Piece, Slot, Word};
 
 /// A fold's result so far. `found` matters only to `min` and `max`.
 #[derive(Clone)]
@@ -230,6 +231,56 @@ impl<'a> Checker<'a> {
         let message = vec![Piece::Literal(format!("`{}` has no items to {verb}", kind.name()))];
         let failure = Scalar::failure(word.ty(), message, NO_ITEMS, self.shown(span));
         found.select(word, failure)
+    }
+
+    /// The lowest row of an input's queue, memory or table for which the generator's item is false.
+    pub fn first_row_that_fails(
+        &mut self,
+        source: &Value<'a>,
+        generator: &'a ast::Generator,
+        span: Span,
+    ) -> Res<Scalar> {
+        let clause = &generator.clauses[0];
+        let rows = match source {
+            Value::Queue(..) => source.clone(),
+            _ => {
+                let to = self.length(source, span)?;
+                Value::Range(Rc::new(Range { from: Scalar::int(0), to, reversed: false }))
+            }
+        };
+        let holds_for = |this: &mut Self, item: Value<'a>| {
+            let item = this.hold(item, span)?;
+            this.bind_pattern(&clause.pattern, Kind::Fixed("a loop variable"), item)?;
+            let filter = clause.filter.as_ref();
+            let applies = filter.map_or(Ok(Scalar::TRUE), |it| this.typed(it, Type::Bool))?;
+            this.branch(applies, span, &mut |this, applies| {
+                Ok(if applies { this.typed(&generator.item, Type::Bool)? } else { Scalar::TRUE }
+                    .into())
+            })
+        };
+        let lowest = self.pure(Purity::Expression, span, |this| {
+            let start = this.mark();
+            let level = this.flow.level();
+            let mut fold = Fold { kind: Builtin::Min, span, level, straight: None, stored: None };
+            this.iterate(&rows, span, &mut |this, row, _| {
+                let (number, item) = match &row {
+                    Value::Packet(handle, _) => (
+                        Scalar::new(Type::Int, Expr::Packet(handle.operand(), Slot::Id)),
+                        row.clone(),
+                    ),
+                    index => (
+                        this.as_scalar(index, span)?,
+                        this.descend(source, &Step::Index(index.clone(), span), span)?,
+                    ),
+                };
+                let holds = this.scope(span, None, |this| holds_for(this, item.clone()))?;
+                let number = this.as_scalar(&holds, span)?.select(Scalar::int(NO_OFFENDER), number);
+                this.add_item(&mut fold, number.into(), Scalar::TRUE)
+            })?;
+            // Of no rows, the minimum is the largest int, which blames nobody.
+            this.finish_fold(fold, start, true)
+        })?;
+        self.as_scalar(&lowest, span)
     }
 
     fn extreme(&mut self, kind: Builtin, call: &Call<'a>) -> Res<Value<'a>> {

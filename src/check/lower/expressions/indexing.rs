@@ -230,9 +230,17 @@ impl<'a> Checker<'a> {
         self.check_length(list.words, span)?;
         let mut strands = vec![Vec::new(); element.strand_count()];
         list.items.iter().for_each(|item| deal(item, &element, &mut strands));
-        let stores =
-            strands.into_iter().map(|words| Store::Table(self.storage.add_table(words))).collect();
-        let table = Rc::new(Array { element: (*element).clone(), len, stores, start: None });
+        let stores = strands
+            .into_iter()
+            .map(|words| Store::Table(self.storage.add_table(words.into())))
+            .collect();
+        let table = Rc::new(Array {
+            element: (*element).clone(),
+            len,
+            stores,
+            start: None,
+            constants: None,
+        });
         self.storage.keep_table(list, table.clone());
         Ok(Some(table))
     }

@@ -71,7 +71,14 @@ impl<'a> Checker<'a> {
                 });
                 let (stores, element, start) =
                     (stores.collect::<Res<_>>()?, array.element.clone(), array.start.clone());
-                Ok(Value::Array(Rc::new(Array { element, len: array.len, stores, start })))
+                let constants = array.constants.clone();
+                Ok(Value::Array(Rc::new(Array {
+                    element,
+                    len: array.len,
+                    stores,
+                    start,
+                    constants,
+                })))
             }
             Value::Scalar(word) => match word.term() {
                 Some(Expr::Field(place)) => {

@@ -1,5 +1,6 @@
-//! `check`, `figure` and `print`, and the functions that only they may use.
+//! `check`, `assume`, `figure` and `print`, and the functions that only they may use.
 
+pub mod assume;
 mod collections;
 mod initial;
 mod outputs;

@@ -150,6 +150,7 @@ impl<'a> Checker<'a> {
             StmtKind::Multicast { terms, cell } => self.multicast(terms, cell, span),
             StmtKind::Observe { name, value } => self.add_observed(name, value, span),
 
+            StmtKind::Assume(claim) => self.assume(claim, span),
             StmtKind::Check(claim) => self.check(claim, span),
             StmtKind::Figure { name, value } => self.figure(name, value, span),
             StmtKind::Print(values) => self.print(values, span),

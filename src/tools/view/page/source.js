@@ -7,7 +7,7 @@ import { byId, element, linkButton, scrollTo } from "./dom.js";
 const MAX_CHAINS = 2;
 
 const KEYWORDS =
-  "and break case check const continue copy counter decode drop each else exchange figure fn for " +
+  "and assume break case check const continue copy counter decode drop each else exchange figure fn for " +
   "hop if in input lasting let machine move multicast not or output param phase print priority " +
   "proc queue record repeat require return rom route send shared step together toward use var " +
   "wait where while within";

@@ -14,7 +14,7 @@ pub fn rules(author: &mut Author) {
         "var f = 0.5\nvar on = false\nvar cells: [int; 3]\ncounter turn[2] mod 3\ncounter clicks",
     );
     author.line(
-        "const squares = [k * k for k in 0..5]\nlet u = 1\noutput cells\noutput a, index: -b",
+        "input const squares: int = [k * k for k in 0..5]\nlet u = 1\noutput cells\noutput a, index: -b",
     );
     let mut words = Vocabulary::of(&[
         "a",
@@ -61,6 +61,7 @@ fn control(author: &mut Author, part: &Part, words: &Vocabulary, depth: usize) {
             7 => author.write(
                 &[
                     "check $b, \"it holds\"",
+                    "assume $b or id > 0, \"it is legal\"",
                     "figure so_far = steps + max_words + max_memory",
                     "check a@at(node_of(0)) <= a, \"first is least\"",
                 ],
