@@ -169,6 +169,11 @@ impl Builtin {
         self as u8 <= Self::Pram as u8
     }
 
+    /// Whether it only stands for itself, in an option of a machine.
+    pub fn is_word(self) -> bool {
+        (Self::One as u8..=Self::Priority as u8).contains(&(self as u8))
+    }
+
     pub fn is_function(self) -> bool {
         self.doc().signature.ends_with(')')
     }

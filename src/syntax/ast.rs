@@ -133,13 +133,19 @@ pub enum StmtKind {
         view: Expr,
         body: Block,
     },
-    /// `phase "name" { … }`
+    /// `pardo i in 0..m { … }`
+    Pardo {
+        name: Name,
+        range: Expr,
+        body: Block,
+    },
+    /// `phase "name" { … }`, or with several names for steps that overlap.
     Phase {
-        name: Expr,
+        names: Vec<Expr>,
         body: Block,
     },
     /// `together { … } and { … }`
-    Together(Vec<Block>),
+    Together(Vec<Branch>),
     /// `together for i in S { … }`
     TogetherFor {
         pattern: Pattern,
@@ -160,6 +166,8 @@ pub enum StmtKind {
         priority: Option<Expr>,
     },
     /// `wait while C`
+    WaitWhile(Expr),
+    /// `wait 3`
     Wait(Expr),
     /// `copy c { … }`
     Copy {
@@ -204,6 +212,13 @@ pub enum StmtKind {
     },
     /// `print a, b`
     Print(Vec<Expr>),
+}
+
+/// Of a `together`: `{ … }`, or `after "phase" { … }`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    pub after: Option<Expr>,
+    pub body: Block,
 }
 
 #[derive(Clone, Debug, PartialEq)]

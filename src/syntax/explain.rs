@@ -6,7 +6,7 @@ use crate::source::{Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 /// Each word that opens a statement, with an example of the statement.
-pub const STATEMENT_FORMS: [(&str, &str); 48] = [
+pub const STATEMENT_FORMS: [(&str, &str); 49] = [
     ("use", "use \"std/line\""),
     ("param", "param n = 8"),
     ("const", "const half = n / 2"),
@@ -36,6 +36,7 @@ pub const STATEMENT_FORMS: [(&str, &str); 48] = [
     ("return", "return x"),
     ("each", "each { x += 1 }"),
     ("step", "step { x = x@west ?? 0 }"),
+    ("pardo", "pardo i in 0..m { d[i] = d[d[i]] }"),
     ("within", "within rows { … }"),
     ("phase", "phase \"name\" { … }"),
     ("together", "together { … } and { … }"),
@@ -58,9 +59,9 @@ pub const STATEMENT_FORMS: [(&str, &str); 48] = [
 ];
 
 /// The keywords that stand inside a statement.
-pub const CLAUSE_WORDS: [&str; 14] = [
+pub const CLAUSE_WORDS: [&str; 15] = [
     "and", "or", "not", "true", "false", "in", "to", "by", "mod", "where", "bundles", "lasting",
-    "order", "priority",
+    "order", "priority", "after",
 ];
 
 const RESERVED: [&str; 16] = [
@@ -70,9 +71,8 @@ const RESERVED: [&str; 16] = [
 
 /// What to ask for when the grammar would have taken a rule. The first that applies is the most
 /// helpful: where an operator could follow, so could the part that is really missing.
-const WANTED: [(&[Rule], &str); 16] = [
+const WANTED: [(&[Rule], &str); 15] = [
     (&[Rule::END], "the end of the statement"),
-    (&[Rule::choices], "`=`"),
     (&[Rule::IN], "`in`"),
     (&[Rule::TO], "`to`"),
     (&[Rule::BY], "`by`"),
@@ -262,6 +262,7 @@ impl Place<'_> {
             }
             (_, "|") if wanted == Some("a value") => "a function is written `x => …`",
             (_, "->") if first != "fn" => "a function is written `x => …`",
+            (_, "pardo") => "write `pardo i in 0..m { … }`",
             (_, "as") => "convert with `int(x)` or `float(x)`",
             (_, "mod") => "write `%` for a remainder",
             (_, "xor") => "write `^`",

@@ -96,7 +96,8 @@ impl Builder<'_> {
             Rule::each => StmtKind::Each(body()?),
             Rule::step => StmtKind::Step(body()?),
             Rule::within => StmtKind::Within { view: first()?, body: body()? },
-            Rule::phase => StmtKind::Phase { name: first()?, body: body()? },
+            Rule::pardo => StmtKind::Pardo { name: name(), range: first()?, body: body()? },
+            Rule::phase => StmtKind::Phase { names: self.exprs(pair)?, body: body()? },
             Rule::together => self.together(pair)?,
             Rule::route => StmtKind::Route(Box::new(self.route(pair)?)),
             Rule::toward => StmtKind::Toward {
@@ -107,6 +108,7 @@ impl Builder<'_> {
             Rule::hop => {
                 StmtKind::Hop { link: first()?, priority: self.clause(pair, Rule::priority)? }
             }
+            Rule::wait if optional(pair, Rule::WHILE).is_some() => StmtKind::WaitWhile(first()?),
             Rule::wait => StmtKind::Wait(first()?),
             Rule::copy => StmtKind::Copy { name: name(), body: body()? },
             Rule::send => StmtKind::Send { packet: first()?, link: last()? },
@@ -193,8 +195,18 @@ impl Builder<'_> {
 
     fn together(&self, pair: &Pair) -> Parsed<StmtKind> {
         let Some(each) = optional(pair, Rule::for_loop) else {
-            let branches = children(pair, Rule::block).map(|branch| self.block(branch));
-            return Ok(StmtKind::Together(branches.collect::<Parsed<_>>()?));
+            let mut branches = Vec::new();
+            let mut after = None;
+            for part in pair.clone().into_inner() {
+                match part.as_rule() {
+                    Rule::after => after = Some(self.expr(last_child(&part))?),
+                    Rule::block => {
+                        branches.push(Branch { after: after.take(), body: self.block(part)? })
+                    }
+                    _ => {}
+                }
+            }
+            return Ok(StmtKind::Together(branches));
         };
         Ok(StmtKind::TogetherFor {
             pattern: self.pattern(child(&each, Rule::pattern)),

@@ -1,6 +1,7 @@
 //! The language, by small programs that check their own results, and its reference.
 
 mod modules;
+mod pardo;
 mod staging;
 
 use crate::support::run_source;

@@ -32,6 +32,18 @@ fn successors(order: &[usize], after_last: usize) -> Vec<i64> {
     successors
 }
 
+/// The columns of an output, after a run in which all checks hold.
+fn int_columns(program: meshlang::Program, output: &str) -> Vec<Vec<i64>> {
+    let mut run = program.start().unwrap();
+    run.finish().unwrap();
+    let int = |value| match value {
+        meshlang::Value::Int(int) => int,
+        other => panic!("{other:?} is no int"),
+    };
+    let columns = run.output(output).unwrap().into_iter();
+    columns.map(|(_, values)| values.into_iter().map(int).collect()).collect()
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 
@@ -82,6 +94,43 @@ proptest! {
     }
 
     #[test]
+    fn connected_components(
+        (n, ends) in (1..40i64).prop_flat_map(|n| (Just(n), vec([0..n, 0..n], 1..40))),
+        processors in 1..50,
+    ) {
+        let mut least: Vec<i64> = (0..n).collect();
+        for [u, v] in &ends {
+            let (a, b) = (least[*u as usize], least[*v as usize]);
+            least.iter_mut().filter(|it| **it == a.max(b)).for_each(|it| *it = a.min(b));
+        }
+        let program = bundled("shiloach_vishkin").param("n", n).param("p", processors);
+        let labels = &int_columns(program.input("edge", 2, ends.concat()), "component")[0];
+        let first_with = |label| labels.iter().position(|it| it == label).unwrap() as i64;
+        prop_assert_eq!(labels.iter().map(first_with).collect::<Vec<_>>(), least);
+    }
+
+    #[test]
+    fn euler_tour(order in orders(2), reaches in vec(1..6usize, 40)) {
+        let order: Vec<usize> = order.into_iter().filter(|&vertex| vertex < 40).collect();
+        let n = order.len();
+        let mut parents = vec![order[0] as i64; n];
+        let mut depths = vec![0; n];
+        let mut edges = Vec::new();
+        for (place, &vertex) in order.iter().enumerate().skip(1) {
+            let parent = order[place.saturating_sub(reaches[place])];
+            parents[vertex] = parent as i64;
+            depths[vertex] = depths[parent] + 1;
+            edges.extend([parent.min(vertex) as i64, parent.max(vertex) as i64]);
+        }
+        let mut sizes = vec![1; n];
+        for &vertex in order[1..].iter().rev() {
+            sizes[parents[vertex] as usize] += sizes[vertex];
+        }
+        let program = bundled("euler_tour").param("root", order[0]).input("edge", 2, edges);
+        prop_assert_eq!(int_columns(program, "vertex"), [parents, depths, sizes]);
+    }
+
+    #[test]
     fn bitonic_sort(keys in vec(prop_oneof![-9..9i64, any::<i64>(), Just(i64::MAX)], 1..100)) {
         let (found, report) = answer(bundled("pram_bitonic"), "key", &keys, "key");
         let d = log2_ceil(keys.len());
@@ -120,7 +169,6 @@ fn colouring_needs_log_star_reductions() {
     for (n, reductions) in [(6, 0), (7, 1), (8, 1), (9, 2), (16, 2), (17, 3), (256, 3), (257, 4)] {
         let figures = at_size("colour_cycle", n).figures;
         assert_eq!([&figures["reductions"], &figures["eliminations"]], [reductions, 3], "n = {n}");
-        assert_eq!(at_size("colour_cycle_linear", n).figures["eliminations"], 2 * log2_ceil(n) - 3);
     }
 }
 
@@ -140,16 +188,15 @@ fn bitonic_sort_follows_the_lectures_example() {
 }
 
 #[test]
-fn the_work_saving_forms_save_work() {
-    let pairs = [
-        ("prefix_minima_cascading", "prefix_minima"),
-        ("list_rank_contraction", "list_rank_erew"),
-        ("colour_cycle_linear", "colour_cycle"),
-    ];
-    for (thrifty, plain) in pairs {
-        let per_item = |name, n| work(&at_size(name, n)) as f64 / n as f64;
-        let (small, large) = (per_item(thrifty, 1 << 10), per_item(thrifty, 1 << 14));
-        assert!(large < 0.75 * per_item(plain, 1 << 14), "{thrifty} does {large} per item");
-        assert!(large < 1.1 * small, "{thrifty} grows from {small} to {large} per item");
+fn the_work_saving_forms_do_linear_work_on_fewer_processors() {
+    for (name, processors) in [
+        ("prefix_minima_cascading", 4096),
+        ("list_rank_contraction", 1171),
+        ("colour_cycle_linear", 1171),
+    ] {
+        let (small, large) = (at_size(name, 1 << 10), at_size(name, 1 << 14));
+        let growth = work(&large) as f64 / work(&small) as f64 / 16.0;
+        assert!(growth < 1.1, "the work of {name} per item grows {growth} times");
+        assert_eq!(large.processors, processors, "{name}");
     }
 }

@@ -90,9 +90,11 @@ impl<'a> Resolver<'a> {
             };
             imported.retain(may_be_called);
         }
+        // A word such as `one` does nothing that an import could silently do differently.
+        let is_taken = built_in.is_some() && !Builtin::named(name).is_some_and(Builtin::is_word);
         let (message, other) = match imported[..] {
             [] => return Ok(built_in),
-            [only] if built_in.is_none() || self.tops[self.top].lists(name) => {
+            [only] if !is_taken || self.tops[self.top].lists(name) => {
                 return Ok(Some(Meaning::Global(only)));
             }
             [only] => (

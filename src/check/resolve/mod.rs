@@ -339,6 +339,7 @@ impl<'a> Resolver<'a> {
             REPLACED | "super" | "original" | "base" if self.deferred => Some(format!(
                 "an `override` calls the function that it replaces as `{REPLACED}(…)`"
             )),
+            "wait" => Some("to let steps pass, write `wait 3`, without parentheses".into()),
             _ => suggest::instead_of(name, known),
         };
         let hint = hint.unwrap_or_else(|| match what {
@@ -454,9 +455,12 @@ impl<'a> Resolver<'a> {
                 this.block(&function.body);
             }),
             Machine(machine) => self.machine(machine),
-            Expr(a) | Wait(a) | Drop(a) | Figure { value: a, .. } | Observe { value: a, .. } => {
-                self.expr(a)
-            }
+            Expr(a)
+            | Wait(a)
+            | WaitWhile(a)
+            | Drop(a)
+            | Figure { value: a, .. }
+            | Observe { value: a, .. } => self.expr(a),
             Assign { target: a, value: b, .. }
             | Send { packet: a, link: b }
             | Move { packet: a, queue: b }
@@ -470,14 +474,29 @@ impl<'a> Resolver<'a> {
             }
             Repeat { count: head, body }
             | While { condition: head, body }
-            | Within { view: head, body }
-            | Phase { name: head, body } => {
+            | Within { view: head, body } => {
                 self.expr(head);
                 self.block(body);
             }
+            Phase { names, body } => {
+                self.exprs(names);
+                self.block(body);
+            }
+            Pardo { name, range, body } => {
+                self.expr(range);
+                self.scoped(|this| {
+                    this.declare(name, "pardo");
+                    this.block(body);
+                });
+            }
             Return(value) => self.exprs(value),
             Each(body) | Step(body) => self.block(body),
-            Together(branches) => branches.iter().for_each(|branch| self.block(branch)),
+            Together(branches) => {
+                for branch in branches {
+                    self.exprs(&branch.after);
+                    self.block(&branch.body);
+                }
+            }
             Route(route) => {
                 self.expr(&route.queue);
                 self.exprs(route.lasting.iter().chain(route.bundles.iter().map(|b| &b.size)));

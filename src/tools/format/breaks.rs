@@ -90,7 +90,7 @@ fn looseness(piece: &Piece, next: &Piece) -> Option<u8> {
         _ if next.is_keyword(&["where", "bundles", "lasting", "priority"]) => 2,
         _ if next.in_list && next.is_keyword(&["for"]) => 2,
         "or" => 3,
-        "and" if next.text != "{" => 4,
+        "and" if !opens_branch(next) => 4,
         "==" | "!=" | "<" | "<=" | ">" | ">=" => 5,
         "+" | "-" | "|" | "^" if piece.kind != Kind::Sign => 6,
         "*" | "/" | "%" | "&" => 7,
@@ -115,9 +115,13 @@ fn expand_chain(pieces: &mut [Piece], mut open: usize) {
 
 fn continues_chain(pieces: &[Piece], index: usize) -> bool {
     match &pieces[index..] {
-        [word, next, ..] => word.text == "else" || word.text == "and" && next.text == "{",
+        [word, next, ..] => word.text == "else" || word.text == "and" && opens_branch(next),
         _ => false,
     }
+}
+
+fn opens_branch(piece: &Piece) -> bool {
+    piece.text == "{" || piece.is_keyword(&["after"])
 }
 
 fn expand(pieces: &mut [Piece], open: usize) {

@@ -7,8 +7,8 @@
 use super::piece::Piece;
 use crate::syntax::token::{Kind, carries_on};
 
-const OPENS_BLOCK: [&str; 10] =
-    ["if", "while", "for", "repeat", "within", "phase", "route", "together", "fn", "proc"];
+const OPENS_BLOCK: [&str; 11] =
+    ["if", "pardo", "while", "for", "repeat", "within", "phase", "route", "together", "fn", "proc"];
 
 const MARKS: [&str; 3] = ["open", "override", "private"];
 

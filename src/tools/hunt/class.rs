@@ -199,8 +199,9 @@ fn class_of(
 ) -> Class {
     let (mut sorts, mut routes) = (false, false);
     for op in program.body.iter() {
-        op.walk(&mut |op| match op.kind {
-            OpKind::Sorted(..) => sorts = true,
+        op.walk(&mut |op| match &op.kind {
+            // A `pardo` sorts its accesses, which are no state.
+            OpKind::Sorted(_, sorted) => sorts |= !sorted.storage.is_empty(),
             OpKind::Route(_) => routes = true,
             _ => {}
         });

@@ -68,6 +68,20 @@ else{2}
 exchange(x,link:next,meet:(lo,hi)=>{
 lo=hi})
 locally("sort"){p()}
+together after"a"{wait 3}
+and{phase"a","b"{p()}}
+together{
+p()}
+and after"a"{p()}
+pardo i in 0..n{
+d[i]=d[d[i]]}
+use"std/sort"(sort_block,)
+param way in[up,down]=down
+private   record Point{x:int,
+y:int}
+override proc q(a,
+b){
+replaced(a,b)}
 exchange(x, link: if (id + t) % 2 == 0 { next } else { prev }, low: (id + t) % 2 == 0, by: r => r.key + r.value)
 let shade = if some_rather_long_condition and another_rather_long_condition { first_choice } else { second_choice }
 check all(p.dest == here and p.src != here and row_of(p.dest) < n and col_of(p.dest) < n for p in q if p.id >= 0), "{n}  é"

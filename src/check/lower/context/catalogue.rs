@@ -26,8 +26,7 @@ pub struct Catalogue<'a> {
     pub measures: FxHashMap<RegisterId, ir::Measure>,
     /// By the span that declares each.
     pub collections: IndexMap<Span, ir::Collection>,
-    /// The registers assigned in the current branch of a `together`.
-    pub assigned: Vec<(RegisterId, Span)>,
+
     /// Over all processors, at this point of the program.
     pub words: usize,
 }

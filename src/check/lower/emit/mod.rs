@@ -26,6 +26,7 @@ pub struct Checkpoint {
     lengths: [usize; 2],
     errors: usize,
     offers: usize,
+    cells: usize,
     storage: Extent,
     size: usize,
     promotions: usize,
@@ -62,6 +63,9 @@ impl<'a> Checker<'a> {
                 self.budget.grow(size_of_node(child) as usize);
             }
         });
+        if let Some(accesses) = &mut self.verb.accesses {
+            accesses.note(&stmt);
+        }
         self.blocks.push_stmt(stmt);
     }
 
@@ -105,7 +109,10 @@ impl<'a> Checker<'a> {
     pub fn extend<T>(&mut self, body: Body, build: impl FnOnce(&mut Self) -> T) -> (Body, T) {
         let code = self.mode.code;
         self.blocks.open(code, body);
+        let cells = self.cells_in_hand();
         let result = build(self);
+        // What the block has read is not there on other paths.
+        self.drop_cells(cells);
         (self.blocks.close(code), result)
     }
 
@@ -127,6 +134,7 @@ impl<'a> Checker<'a> {
             lengths: self.blocks.lengths(),
             errors: self.findings.errors.count(),
             offers: self.verb.offers.len(),
+            cells: self.cells_in_hand(),
             storage: self.storage.extent(),
             size: self.budget.size(),
             promotions: self.names.promotions(),
@@ -140,6 +148,7 @@ impl<'a> Checker<'a> {
         self.blocks.truncate(to.lengths);
         self.findings.errors.truncate(to.errors);
         self.verb.offers.truncate(to.offers);
+        self.drop_cells(to.cells);
         self.storage.shrink_to(to.storage);
         self.budget.shrink_to(to.size);
     }

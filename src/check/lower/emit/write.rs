@@ -120,7 +120,6 @@ impl<'a> Checker<'a> {
             _ if target.same(word) => {}
             Some(Expr::Local(local)) => self.emit(Stmt::Set(*local, word.expr())),
             Some(Expr::Register(register)) => {
-                self.storage.assigned.push((*register, span));
                 let value = self.spend(word);
                 self.emit_op(span, OpKind::Set(*register, value));
             }

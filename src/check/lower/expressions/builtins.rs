@@ -14,9 +14,7 @@ impl<'a> Checker<'a> {
         }
         match builtin {
             _ if builtin.is_function() => Ok(Value::Builtin(builtin)),
-            One | Weak | Erew | Crew | Common | Arbitrary | Priority => {
-                Ok(Value::text(builtin.name()))
-            }
+            _ if builtin.is_word() => Ok(Value::text(builtin.name())),
             InputRows => Ok(self.input_rows()),
             Now => Ok(Scalar::new(Type::Int, Expr::Now).into()),
             None => Ok(Scalar::NO_LINK.into()),

@@ -256,8 +256,15 @@ impl<'a> Checker<'a> {
         self.in_step(span, "shared memory is read")?;
         let types: Vec<_> =
             self.storage.memory(memory).columns.iter().map(|column| column.ty).collect();
-        let (into, words): (Vec<_>, Vec<_>) =
-            types.into_iter().map(|ty| self.storage.state_local(ty)).unzip();
+        let locals = match self.cell_in_hand(memory, &index) {
+            Some(locals) => locals,
+            None => types.into_iter().map(|ty| self.storage.state_local(ty)).collect(),
+        };
+        self.keep_in_hand(memory, &index, &locals);
+        if let Some(accesses) = &mut self.verb.accesses {
+            accesses.note_columns(place, &value);
+        }
+        let (into, words): (Vec<_>, Vec<_>) = locals.into_iter().unzip();
         self.emit(Stmt::Read { memory, index, into, span: place });
         Ok(value.map_leaves(|leaf| with_cell_read(leaf, &words)))
     }

@@ -102,7 +102,7 @@ impl<'a> Checker<'a> {
         self.with(|mode| mode.copies = copies, |this| this.target(Exit::Break, span, all)).map(drop)
     }
 
-    fn over_range(&mut self, range: &Range, span: Span, visit: Visit<'_, 'a>) -> Res<()> {
+    pub fn over_range(&mut self, range: &Range, span: Span, visit: Visit<'_, 'a>) -> Res<()> {
         let bounds = Value::Range(Rc::new(range.clone()));
         let Some(len) = range.len() else {
             if !self.in_rule() {
@@ -163,7 +163,9 @@ impl<'a> Checker<'a> {
         }
         let (start, index) = (self.checkpoint(), self.lessons.rolled());
         self.lessons.roll(site);
-        match build(self, Blame::Loop(index)) {
+        let accesses = self.accesses_so_far();
+        let built = build(self, Blame::Loop(index));
+        match built.and_then(|()| self.unroll_if_accessed(accesses, index, span)) {
             Err(Stop::Redo(blamed)) if blamed == index && self.lessons.must_unroll(site) => {
                 self.roll_back(start);
                 Ok(false)

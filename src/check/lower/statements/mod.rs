@@ -1,9 +1,10 @@
-//! Blocks and statements, and the controller's verbs that are only a frame around them.
+//! Blocks and statements.
 
 mod assign;
 pub mod branches;
 mod jumps;
 pub mod loops;
+mod together;
 
 use super::*;
 use crate::check::lower::expressions::text;
@@ -125,15 +126,9 @@ impl<'a> Checker<'a> {
             StmtKind::Step(body) => self.step(body, span),
             StmtKind::Route(route) => self.route(route, span),
             StmtKind::Within { view, body } => self.within(view, body),
-            StmtKind::Phase { name, body } => {
-                self.controller_only(keyword(span, "phase"), "`phase`")?;
-                let value = self.value(name)?;
-                let name = self.known_text(&value, name.span, "a phase's name")?;
-                self.scope(span, Some(name), |this| this.statements(&body.stmts, Want::NOTHING))
-                    .map(drop)
-            }
-            StmtKind::Together(branches) => self
-                .together(branches.len(), span, |this, i| this.block(&branches[i], Want::NOTHING)),
+            StmtKind::Pardo { name, range, body } => self.pardo(name, range, body, span),
+            StmtKind::Phase { names, body } => self.phase(names, body, span),
+            StmtKind::Together(branches) => self.together(branches, span),
             StmtKind::TogetherFor { pattern, source, body } => {
                 self.together_for(pattern, source, body, span)
             }
@@ -142,7 +137,9 @@ impl<'a> Checker<'a> {
                 self.toward(target, order.as_ref(), priority.as_ref(), span)
             }
             StmtKind::Hop { link, priority } => self.hop(link, priority.as_ref(), span),
-            StmtKind::Wait(condition) => self.wait(condition, span),
+            StmtKind::Wait(steps) if self.mode.journey.is_none() => self.idle(steps, span),
+            StmtKind::Wait(steps) => self.wait(steps, span),
+            StmtKind::WaitWhile(condition) => self.wait_while(condition, span),
             StmtKind::Copy { name, body } => self.copy(name, body, span),
             StmtKind::Send { packet, link } => self.send(packet, link, span),
             StmtKind::Move { packet, queue } => self.move_packet(packet, queue, span),
@@ -202,65 +199,6 @@ impl<'a> Checker<'a> {
         let Some(ty) = ty else { return Ok(value) };
         let shape = self.shape(ty)?;
         self.convert(&value, &shape, expr.span)
-    }
-
-    fn together_for(
-        &mut self,
-        pattern: &'a ast::Pattern,
-        source: &'a ast::Expr,
-        body: &'a ast::Block,
-        span: Span,
-    ) -> Res<()> {
-        let value = self.value(source)?;
-        let value = self.hold(value, source.span)?;
-        let items = self.known_items(&value, source.span, "the number of branches")?;
-        self.together(items.len(), span, |this, i| {
-            this.branch(items[i].0.clone(), source.span, &mut |this, present| {
-                this.scope(body.span, None, |this| {
-                    this.bind_pattern(pattern, Kind::Fixed("a loop variable"), items[i].1.clone())?;
-                    this.statements(if present { &body.stmts } else { &[] }, Want::NOTHING)
-                })
-            })
-        })
-    }
-
-    fn together(
-        &mut self,
-        count: usize,
-        span: Span,
-        mut branch: impl FnMut(&mut Self, usize) -> Res<Value<'a>>,
-    ) -> Res<()> {
-        self.controller_only(keyword(span, "together"), "`together`")?;
-        let targets = self.flow.targets();
-        let branches = self.region(span, Blame::Run, |this| {
-            let (mut branches, mut owners) = (Vec::new(), FxHashMap::default());
-            for i in 0..count {
-                this.burn(1, span)?;
-                let (assigned, first_register) =
-                    (this.storage.assigned.len(), this.storage.registers());
-                let (body, built) = this.with(
-                    |mode| mode.first_target = targets,
-                    |this| this.collect(|this| branch(this, i)),
-                );
-                built?;
-                for &(register, place) in &this.storage.assigned[assigned..] {
-                    if register.index() < first_register
-                        && *owners.entry(register).or_insert(i) != i
-                    {
-                        let hint = "give each branch a `let` of its own";
-                        return error(
-                            place,
-                            "two branches of `together` assign the same `let`",
-                            hint,
-                        );
-                    }
-                }
-                branches.push(emit::block(body.ops));
-            }
-            Ok(branches)
-        })?;
-        self.emit_op(span, OpKind::Together(branches));
-        Ok(())
     }
 
     fn require(&mut self, claim: &'a ast::Claim) -> Res<()> {

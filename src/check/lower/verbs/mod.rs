@@ -2,6 +2,7 @@
 
 mod exchange;
 mod packets;
+mod pardo;
 mod route;
 mod step;
 
@@ -16,6 +17,8 @@ pub struct Verb {
     pub contents: Option<Rc<Shape>>,
     /// Inside `copy`: the handles of the originals, and their words when the copy was made.
     pub originals: Vec<(LocalId, Vec<Scalar>)>,
+    /// Inside a `pardo`.
+    pub accesses: Option<pardo::Accesses>,
 }
 
 impl<'a> Checker<'a> {

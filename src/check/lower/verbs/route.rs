@@ -225,7 +225,16 @@ impl<'a> Checker<'a> {
         self.travel(Way::Hop { link }, priority, None, span)
     }
 
-    pub fn wait(&mut self, condition: &'a ast::Expr, span: Span) -> Res<()> {
+    pub fn wait(&mut self, steps: &'a ast::Expr, span: Span) -> Res<()> {
+        self.journey(span, "wait")?;
+        let now = Scalar::new(Type::Int, Expr::Now);
+        let steps = self.typed(steps, Type::Int)?;
+        let end = self.arithmetic(ir::Binary::Add, now.clone(), steps, span)?;
+        let condition = now.less(self.spill(&end)).expr();
+        self.travel(Way::Wait { condition }, None, None, span)
+    }
+
+    pub fn wait_while(&mut self, condition: &'a ast::Expr, span: Span) -> Res<()> {
         self.journey(span, "wait")?;
         let condition =
             self.effectless(condition, "the condition of `wait`", Some(Type::Bool))?.swap_remove(0);

@@ -14,6 +14,21 @@ impl<'a> Checker<'a> {
         })
     }
 
+    /// `wait k` in the controller: k steps in which nothing happens.
+    pub fn idle(&mut self, steps: &'a ast::Expr, span: Span) -> Res<()> {
+        self.controller_only(keyword(span, "wait"), "`wait`")?;
+        let range =
+            Range { from: Scalar::int(0), to: self.typed(steps, Type::Int)?, reversed: false };
+        self.uniform(&range.to.clone().into(), steps.span, "the number of steps")?;
+        self.over_range(&range, steps.span, &mut |this, _, _| this.plain_step(Vec::new(), span))
+    }
+
+    /// A step of the checker's own, which reads no neighbour.
+    pub fn plain_step(&mut self, body: Vec<Stmt>, span: Span) -> Res<()> {
+        let rule = Rule { domain: self.domain(span)?, body };
+        self.timed(span, |_| Ok(OpKind::Step(ir::Step { rule, offers: Vec::new() })))
+    }
+
     pub fn across(
         &mut self,
         expr: &'a ast::Expr,
