@@ -2,6 +2,7 @@
 //!
 //! The lines are put together by hand from pieces escaped once: a run makes millions a second.
 
+use super::across::Gatherer;
 use super::header::{Header, Names};
 use super::{End, Filter};
 use crate::data::write_word;
@@ -14,6 +15,7 @@ pub struct Jsonl<'p> {
     /// Quoted.
     names: Names,
     lines: FxHashMap<Span, usize>,
+    across: Gatherer,
 }
 
 impl<'p> Jsonl<'p> {
@@ -24,11 +26,11 @@ impl<'p> Jsonl<'p> {
         for name in names.fields.iter_mut().chain(&mut names.queues).chain(&mut names.memories) {
             *name = serde_json::Value::from(name.as_str()).to_string();
         }
-        Self { program, names, lines: FxHashMap::default() }
+        Self { program, names, lines: FxHashMap::default(), across: Gatherer::default() }
     }
 
     pub fn event(&mut self, t: u64, event: &Event, out: &mut Vec<u8>) {
-        if let Event::Across { .. } | Event::Clash { .. } = event {
+        if self.across.take(t, event, out) {
             return;
         }
         out.extend_from_slice(b"{\"t\":");
@@ -36,7 +38,6 @@ impl<'p> Jsonl<'p> {
         let mut line = Line { out, program: self.program, names: &self.names };
         match *event {
             Event::Step { ref verbs } => line.kind("step").verbs(verbs, &mut self.lines),
-            Event::Across { .. } | Event::Clash { .. } => return,
             Event::Observe { node, collection, value } => {
                 let held = &self.program.collections[collection.index()];
                 line.kind("observe").int("node", node).json("name", &held.name);
@@ -89,6 +90,10 @@ impl<'p> Jsonl<'p> {
                 line.kind("multicast").int("node", node).cell(memory, cell);
                 line.int("value", value).int("terms", terms)
             }
+            Event::Clash { node, memory, cell, writes } => {
+                line.kind("clash").int("node", node).cell(memory, cell).json("writes", &writes)
+            }
+            Event::Across { .. } => unreachable!("these are gathered"),
             Event::Decode { node, memory, cell, value } => {
                 line.kind("decode").int("node", node).cell(memory, cell).int("value", value)
             }
@@ -96,13 +101,14 @@ impl<'p> Jsonl<'p> {
         out.extend_from_slice(b"}\n");
     }
 
-    pub fn end(&self, end: &End, out: &mut Vec<u8>) {
+    pub fn end(&mut self, end: &End, out: &mut Vec<u8>) {
         #[derive(serde::Serialize)]
         struct Closing<'a> {
             ev: &'static str,
             #[serde(flatten)]
             end: &'a End,
         }
+        self.across.flush(out);
         json(out, &Closing { ev: "end", end });
         out.push(b'\n');
     }

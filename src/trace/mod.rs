@@ -4,6 +4,7 @@
 //! [`Event`](crate::machine::Event)s for a [`Sink`](crate::machine::Sink), so one consumer serves
 //! both. docs/files.md defines the format.
 
+mod across;
 mod filter;
 mod header;
 mod jsonl;

@@ -1,5 +1,6 @@
 //! Reading a JSONL trace back.
 
+use super::across::{Crossing, Lists};
 use super::header::Header;
 use super::{End, FORMAT, Filter, Place};
 use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Type, Word};
@@ -62,6 +63,8 @@ impl<R: BufRead> Reader<R> {
     /// Gives `sink` every event. An error may come after some, since a cut shows only at the end.
     pub fn replay(mut self, recording: &Recording, sink: &mut dyn Sink) -> Result<End, Diagnostic> {
         let decoder = Decoder::new(&recording.program);
+        let hears_words = sink.hears_words();
+        let mut lists = Lists::default();
         let mut line = Vec::new();
         // Each step has its `step` record, unless a filter took it out.
         let (mut now, gapless) = (0, recording.filter.keeps_all());
@@ -88,7 +91,16 @@ impl<R: BufRead> Reader<R> {
                 }
                 return Ok(end);
             }
-            if let Some(event) = decoder.event(record).map_err(|e| self.damaged(number, e))? {
+            if record.ev == "across" {
+                let list = lists.next(now);
+                if let Some(links) = record.links {
+                    decoder.check_ends(&links).map_err(|e| self.damaged(number, e))?;
+                    *list = links;
+                }
+                for &[from, to, words] in list.iter().filter(|_| hears_words) {
+                    sink.event(now, &Event::Across { from, to, words });
+                }
+            } else if let Some(event) = decoder.event(record).map_err(|e| self.damaged(number, e))? {
                 sink.event(now, &event);
             }
         }
@@ -141,6 +153,8 @@ struct Record<'a> {
     fields: Option<Map<String, Value>>,
     words: Option<Vec<(String, usize)>>,
     verbs: Option<Vec<Verb>>,
+    links: Option<Vec<Crossing>>,
+    writes: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -228,7 +242,7 @@ impl<'p> Decoder<'p> {
                 let (a, b) = (self.node(it.a, "a")?, self.node(it.b, "b")?);
                 Event::Swap { a, b, name: name.into(), words }
             }
-            kind @ ("cell" | "read" | "write" | "multicast" | "decode") => {
+            kind @ ("cell" | "read" | "write" | "multicast" | "decode" | "clash") => {
                 let memory = MemoryId(find(&self.memories, need(it.memory.as_ref(), "memory")?)?);
                 let declared = &self.program.memories[memory.index()];
                 let cell = below(need(it.cell, "cell")?, declared.cells, "cell")?;
@@ -237,6 +251,9 @@ impl<'p> Decoder<'p> {
                     "cell" => Event::Cell { memory, cell, values: values()? },
                     "read" => Event::Read { node: node()?, memory, cell },
                     "write" => Event::Write { node: node()?, memory, cell, values: values()? },
+                    "clash" => {
+                        Event::Clash { node: node()?, memory, cell, writes: need(it.writes, "writes")? }
+                    }
                     "decode" => {
                         Event::Decode { node: node()?, memory, cell, value: value(Type::Int)? }
                     }
@@ -248,6 +265,11 @@ impl<'p> Decoder<'p> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn check_ends(&self, links: &[Crossing]) -> Decoded<()> {
+        let mut ends = links.iter().flat_map(|&[from, to, _]| [from, to]);
+        ends.try_for_each(|end| self.node(Some(end), "links").map(drop))
     }
 
     fn node(&self, node: Option<u32>, key: &str) -> Decoded<u32> {

@@ -29,7 +29,7 @@ impl Form {
 }
 
 enum Encoder<'p> {
-    Jsonl(Jsonl<'p>),
+    Jsonl(Box<Jsonl<'p>>),
     Text(Box<Text<'p>>),
 }
 
@@ -63,7 +63,7 @@ impl<'p, W: Write> Writer<'p, W> {
         }
         let mut buffer = Vec::new();
         let encoder = match form {
-            Form::Jsonl => Encoder::Jsonl(Jsonl::begin(program, seed, &filter, &mut buffer)),
+            Form::Jsonl => Encoder::Jsonl(Box::new(Jsonl::begin(program, seed, &filter, &mut buffer))),
             Form::Text if size > MAX_DRAWN && !filter.is_narrow() => {
                 return Err(Diagnostic::new(format!(
                     "a text trace draws at most {MAX_DRAWN} processors, and this machine has {size}"
@@ -124,6 +124,10 @@ impl<'p, W: Write> Writer<'p, W> {
 }
 
 impl<W: Write> Sink for Writer<'_, W> {
+    fn hears_words(&self) -> bool {
+        matches!(self.encoder, Encoder::Jsonl(_))
+    }
+
     fn event(&mut self, t: u64, event: &Event) {
         self.now = t;
         match &mut self.encoder {

@@ -110,6 +110,7 @@ test("a failed step shows the state before it, and who clashed", async (t) => {
   assert.match(await text(page, ".note"), /failed. This is the state before it/);
   assert.match(await text(page, ".traffic"), /^accesses – /);
   assert.match(await text(page, `#source li.failed:nth-child(${place.line})`), /pointer\[parent\]/);
+  assert.match((await details(page)).clash, /^pointer\[/);
   assert.equal(await value(page, "processor"), String(node));
   for (let other = 0; other < 8; other++) {
     await enter(page, "processor", other);
@@ -176,6 +177,13 @@ test("the peak queue is one key away, even among sampled frames", async (t) => {
   await press(page, "p");
   await reaches(page, report.max_queue_at.step);
   assert.equal((await texts(page, "#details h4"))[0], `Packets: ${report.max_queue}`);
+});
+
+test("words that are read over links count as traffic and as load", async (t) => {
+  const page = await open(t, "shift.mesh", { hash: "#step=2&processor=1" });
+  assert.equal(await text(page, ".words"), "values read or compared 6 (peak 6)");
+  const rows = await details(page);
+  assert.deepEqual([rows["read from"], rows.west], ["processor 2 (0, 2)", "2"]);
 });
 
 test("a cell lists who reads it", async (t) => {

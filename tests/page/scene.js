@@ -116,3 +116,9 @@ for (const [words, step, colour] of [
     assert.ok(strays <= MAX_STRAYS, `${strays} strays`);
   });
 }
+
+test("the comparison notices a few arrows", async (t) => {
+  // The state is the same at both steps, and only the first has arrows.
+  const steps = { pageStep: 3, stillStep: 4, colour: "x" };
+  assert.ok((await differences(t, "variant.mesh", steps)).strays > 10 * MAX_STRAYS);
+});

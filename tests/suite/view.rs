@@ -110,7 +110,7 @@ fn the_smallest_runs_are_drawn_in_every_format() {
 #[test]
 fn a_trace_gives_the_same_picture_as_its_run() {
     let folder = folder();
-    for program in ["greedy -p n=4 --seed 3", "shearsort -p n=4", "list_rank", "markup.mesh"] {
+    for program in ["greedy -p n=4 --seed 3", "shearsort -p n=4", "list_rank", "sort_sum", "shift.mesh", "markup.mesh"] {
         folder.mesh(&format!("run {program} --trace run.jsonl")).exits(0);
         let [stored, live] = ["run.jsonl", program].map(|it| untitled(&folder, it));
         assert!(stored == live, "{program}");

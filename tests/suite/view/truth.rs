@@ -23,6 +23,7 @@ fn a_failed_step_shows_the_state_before_it() {
         let svg = folder.read("out.svg");
         assert_eq!(numbers(&svg, 2), ["5", "5"]);
         assert!(texts(&svg).iter().any(|text| text == "failed"));
+        assert!(texts(&svg).iter().any(|text| text == "clash"));
     }
 }
 
@@ -123,6 +124,24 @@ fn the_working_branch_is_named_from_the_users_file_in_a_trace_too() {
         assert_eq!(chain[0], serde_json::json!([0, 12, 12]));
         assert!(chain.as_array().unwrap().len() > 1);
     }
+}
+
+#[test]
+fn values_that_cross_links_count_in_traffic_and_load() {
+    let folder = folder();
+    // Each of the eight processors is compared with one other, and a swap stands for two.
+    let frames = run_of(&draw_text(&folder, "sort_sum -p d=3", "html"))["frames"].take();
+    for step in 1..=6 {
+        let [swaps, words] = ["traffic", "words"].map(|key| frames[key][step].as_u64().unwrap());
+        assert_eq!(2 * swaps + words, 8);
+    }
+    folder.mesh("run shift.mesh --trace run.jsonl").exits(0);
+    let trace = folder.read("run.jsonl");
+    assert_eq!([trace.matches("\"across\"").count(), trace.matches("\"links\"").count()], [3, 1]);
+    let run = run_of(&draw_text(&folder, "run.jsonl", "html"));
+    assert_eq!(run["frames"]["words"], serde_json::json!([0, 6, 6, 6]));
+    let load = run["colourings"].as_array().unwrap().iter().find(|it| it["name"] == "load");
+    assert_eq!(load.unwrap()["scale"]["high"], 3.0);
 }
 
 #[test]

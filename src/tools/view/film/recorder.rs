@@ -278,7 +278,10 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
-            Event::Across { .. } | Event::Clash { .. } => {}
+            Event::Across { from, to, .. } => {
+                self.cross(from, to, READ)?;
+                self.mark(Mark::Words, from as usize, to as usize);
+            }
             Event::Wait { packet, node, behind } => {
                 let slot = self.slot(packet, node)?;
                 self.waits.push(slot as u32, behind as i32);
@@ -332,6 +335,11 @@ impl<'p> Recorder<'p> {
                 if !self.decodes.remove(&(node, site)) {
                     self.mark(Mark::Read, site, node as usize);
                 }
+            }
+            Event::Clash { node, memory, cell, writes } => {
+                let site = self.cell(memory, cell, &[])?;
+                let [from, to] = if writes { [node as usize, site] } else { [site, node as usize] };
+                self.mark(Mark::Clash, from, to);
             }
             Event::Decode { node, memory, cell, .. } => {
                 let site = self.cell(memory, cell, &[])?;
@@ -415,6 +423,10 @@ impl<'p> Recorder<'p> {
 }
 
 impl Sink for Recorder<'_> {
+    fn hears_words(&self) -> bool {
+        true
+    }
+
     fn event(&mut self, t: u64, event: &Event) {
         if self.error.is_some() {
             return;
