@@ -21,6 +21,8 @@ pub struct Header {
     vars: Vec<Var>,
     queues: Vec<Queue>,
     memories: Vec<Memory>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    collections: Vec<Var>,
     sources: Vec<Source>,
 }
 
@@ -109,6 +111,7 @@ pub struct Names {
     pub fields: Vec<String>,
     pub queues: Vec<String>,
     pub memories: Vec<String>,
+    pub collections: Vec<String>,
 }
 
 impl Names {
@@ -126,6 +129,11 @@ impl Names {
             fields: program.fields.iter().map(|it| unique(&it.name, it.role)).collect(),
             queues: program.queues.iter().map(|it| unique(&it.name, it.role)).collect(),
             memories: program.memories.iter().map(|it| unique(&it.name, it.role)).collect(),
+            collections: program
+                .collections
+                .iter()
+                .map(|it| unique(&it.name, Role::State))
+                .collect(),
         }
     }
 }
@@ -159,6 +167,9 @@ impl Header {
                     rom: it.rom,
                     fields: fields(&it.columns),
                 })
+                .collect(),
+            collections: traced(&names.collections, &program.collections)
+                .map(|(name, it)| Var { name, ty: it.ty, len: None })
                 .collect(),
             sources: sources
                 .map(|file| Source { name: file.name.clone(), text: file.text.clone() })
@@ -196,6 +207,9 @@ impl Header {
                     rom,
                     role,
                 })
+                .collect(),
+            collections: (self.collections.into_iter())
+                .map(|Var { name, ty, .. }| ir::Collection { name, ty })
                 .collect(),
             ..Program::default()
         };

@@ -40,7 +40,9 @@ impl<'p> Jsonl<'p> {
             Event::Step { ref verbs } => line.kind("step").verbs(verbs, &mut self.lines),
             Event::Observe { node, collection, value } => {
                 let held = &self.program.collections[collection.index()];
-                line.kind("observe").int("node", node).json("name", &held.name);
+                line.kind("observe")
+                    .int("node", node)
+                    .json("name", &self.names.collections[collection.index()]);
                 write_word(line.key("value").out, held.ty, value);
                 &mut line
             }

@@ -3,7 +3,9 @@
 use super::across::{Crossing, Lists};
 use super::header::Header;
 use super::{End, FORMAT, Filter, Place};
-use crate::ir::{Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Type, Word};
+use crate::ir::{
+    CollectionId, Column, FieldId, MemoryId, Program, QueueId, Span, Storage, Type, Word,
+};
 use crate::machine::{Doing, Event, Sink};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashMap;
@@ -100,7 +102,9 @@ impl<R: BufRead> Reader<R> {
                 for &[from, to, words] in list.iter().filter(|_| hears_words) {
                     sink.event(now, &Event::Across { from, to, words });
                 }
-            } else if let Some(event) = decoder.event(record).map_err(|e| self.damaged(number, e))? {
+            } else if let Some(event) =
+                decoder.event(record).map_err(|e| self.damaged(number, e))?
+            {
                 sink.event(now, &event);
             }
         }
@@ -173,6 +177,7 @@ struct Decoder<'p> {
     fields: FxHashMap<&'p str, u32>,
     queues: FxHashMap<&'p str, u32>,
     memories: FxHashMap<&'p str, u32>,
+    collections: FxHashMap<&'p str, u32>,
 }
 
 type Decoded<T> = Result<T, String>;
@@ -184,6 +189,7 @@ impl<'p> Decoder<'p> {
             size: program.topology.size(),
             fields: program.fields.iter().map(|it| it.name.as_str()).zip(0..).collect(),
             queues: program.queues.iter().map(|it| it.name.as_str()).zip(0..).collect(),
+            collections: program.collections.iter().map(|it| it.name.as_str()).zip(0..).collect(),
             memories: program.memories.iter().map(|it| it.name.as_str()).zip(0..).collect(),
         }
     }
@@ -222,6 +228,12 @@ impl<'p> Decoder<'p> {
                 let value = word(&fields[&columns[column].name], columns[column].ty)?;
                 Event::Edit { packet: packet()?, node: node()?, queue, column, value }
             }
+            "observe" => {
+                let collection =
+                    CollectionId(find(&self.collections, need(it.name.as_ref(), "name")?)?);
+                let value = value(self.program.collections[collection.index()].ty)?;
+                Event::Observe { node: node()?, collection, value }
+            }
             "drop" => Event::Drop { packet: packet()?, node: node()? },
             kind @ ("set" | "tick") => {
                 let (field, index) = self.word_of(need(it.var.as_ref(), "var")?, it.index)?;
@@ -251,9 +263,12 @@ impl<'p> Decoder<'p> {
                     "cell" => Event::Cell { memory, cell, values: values()? },
                     "read" => Event::Read { node: node()?, memory, cell },
                     "write" => Event::Write { node: node()?, memory, cell, values: values()? },
-                    "clash" => {
-                        Event::Clash { node: node()?, memory, cell, writes: need(it.writes, "writes")? }
-                    }
+                    "clash" => Event::Clash {
+                        node: node()?,
+                        memory,
+                        cell,
+                        writes: need(it.writes, "writes")?,
+                    },
                     "decode" => {
                         Event::Decode { node: node()?, memory, cell, value: value(Type::Int)? }
                     }

@@ -93,6 +93,7 @@ impl<'p> Text<'p> {
             Event::Read { .. }
             | Event::Write { .. }
             | Event::Multicast { .. }
+            | Event::Observe { .. }
             | Event::Decode { .. } => false,
             _ => true,
         }
@@ -121,6 +122,13 @@ impl<'p> Text<'p> {
                 let Column { name, ty } = &program.queues[queue.index()].columns[column];
                 (format!("edit {name}"), format!("#{packet}={}", show_word(*ty, value)))
             }
+            Event::Observe { node, collection, value } => {
+                let value = show_word(program.collections[collection.index()].ty, value);
+                (
+                    format!("observe {}", names.collections[collection.index()]),
+                    format!("{value} at {node}"),
+                )
+            }
             Event::Drop { packet, node } => ("drop".into(), format!("#{packet} at {node}")),
             Event::Set { node, field, index, value } => {
                 self.word_note("set", node, field, index, value)
@@ -145,7 +153,6 @@ impl<'p> Text<'p> {
             | Event::Declare(_)
             | Event::Release(_)
             | Event::Phase { .. }
-            | Event::Observe { .. }
             | Event::Cell { .. } => return None,
         })
     }

@@ -63,7 +63,9 @@ impl<'p, W: Write> Writer<'p, W> {
         }
         let mut buffer = Vec::new();
         let encoder = match form {
-            Form::Jsonl => Encoder::Jsonl(Box::new(Jsonl::begin(program, seed, &filter, &mut buffer))),
+            Form::Jsonl => {
+                Encoder::Jsonl(Box::new(Jsonl::begin(program, seed, &filter, &mut buffer)))
+            }
             Form::Text if size > MAX_DRAWN && !filter.is_narrow() => {
                 return Err(Diagnostic::new(format!(
                     "a text trace draws at most {MAX_DRAWN} processors, and this machine has {size}"

@@ -186,6 +186,17 @@ test("words that are read over links count as traffic and as load", async (t) =>
   assert.deepEqual([rows["read from"], rows.west], ["processor 2 (0, 2)", "2"]);
 });
 
+test("observed values have a histogram", async (t) => {
+  const page = await open(t, "observing.mesh");
+  assert.ok(await isInSight(page, ".bars"));
+  assert.match(await text(page, "#histograms"), /^distance 16 values from 2 to 6, mean 4/);
+  const bars = await boxes(page, ".bars:first-of-type i");
+  assert.deepEqual(
+    bars.map((bar) => Math.round((8 * bar.height) / bars[2].height)),
+    [4, 0, 8, 0, 4],
+  );
+});
+
 test("a cell lists who reads it", async (t) => {
   const page = await open(t, "one_word -p p=4", { hash: "#step=last&processor=2" });
   assert.deepEqual(Object.keys(await details(page)), ["known", "decode"]);

@@ -102,7 +102,7 @@ for (const [words, step, colour] of [
   ["greedy -p n=6", 2, "dest"],
   ["greedy -p n=6", 4, "load"],
   ["greedy -p n=6", 2, "queue"],
-  ["shearsort -p n=64 --steps 0..9", 8, "key"],
+  ["shearsort -p n=32 --steps 0..9", 8, "key"],
   ["shift.mesh", 1, "x"],
   ["torus.mesh", 1, "source"],
   ["butterfly.mesh", 1, "dest"],

@@ -1,6 +1,7 @@
 //! `mesh view`, as far as files show it. The page itself is tested in a browser, in tests/page.
 
 mod comparing;
+mod networks;
 mod truth;
 
 use crate::support::{Folder, mesh, report};
@@ -17,9 +18,10 @@ const MACHINES: [(&str, &str); 6] = [
     ("torus.mesh", include_str!("view/torus.mesh")),
 ];
 
-const PROGRAMS: [(&str, &str); 4] = [
+const PROGRAMS: [(&str, &str); 5] = [
     ("branches.mesh", include_str!("view/branches.mesh")),
     ("failing.mesh", include_str!("view/failing.mesh")),
+    ("observing.mesh", include_str!("view/observing.mesh")),
     ("shift.mesh", include_str!("view/shift.mesh")),
     ("variant.mesh", include_str!("view/variant.mesh")),
 ];
@@ -110,7 +112,14 @@ fn the_smallest_runs_are_drawn_in_every_format() {
 #[test]
 fn a_trace_gives_the_same_picture_as_its_run() {
     let folder = folder();
-    for program in ["greedy -p n=4 --seed 3", "shearsort -p n=4", "list_rank", "sort_sum", "shift.mesh", "markup.mesh"] {
+    for program in [
+        "greedy -p n=4 --seed 3",
+        "shearsort -p n=4",
+        "list_rank",
+        "sort_sum",
+        "shift.mesh",
+        "markup.mesh",
+    ] {
         folder.mesh(&format!("run {program} --trace run.jsonl")).exits(0);
         let [stored, live] = ["run.jsonl", program].map(|it| untitled(&folder, it));
         assert!(stored == live, "{program}");

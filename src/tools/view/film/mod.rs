@@ -6,6 +6,7 @@ mod cast;
 pub mod codec;
 mod context;
 mod course;
+mod histogram;
 mod history;
 mod recorder;
 mod reel;
@@ -15,6 +16,7 @@ mod traffic;
 
 pub use context::{Context, Lines, describe};
 pub use course::{Course, Reading};
+pub use histogram::Histogram;
 pub use history::{Comparison, compare};
 pub use recorder::{MAX_SITES, MAX_WORDS, Recorder};
 pub use reel::Reel;
@@ -63,6 +65,7 @@ pub struct Film {
     pub reel: Reel,
     pub course: Course,
     pub peak: Peak,
+    pub histograms: Vec<Histogram>,
     /// By [`Mark`]: whether the run has such a thing.
     pub has: [bool; Mark::ALL.len()],
     history: history::History,

@@ -3,6 +3,7 @@
 use super::cast::{Casting, check_sites};
 use super::codec::Pairs;
 use super::context::Liner;
+use super::histogram::Bins;
 use super::history::History;
 use super::traffic::{Crossings, QueueLengths};
 use super::{CARRIED, LOAD, NODE, QUEUE, READ, SERIAL, SOURCE, WAITS};
@@ -28,6 +29,8 @@ pub struct Recorder<'p> {
     casting: Casting<'p>,
     reel: Reel,
     course: Course,
+    /// By collection.
+    observed: Vec<Bins>,
     /// Only if the run is to be compared with another.
     history: Option<History>,
     /// A sink cannot fail, so the first error waits for [`Recorder::check`].
@@ -76,6 +79,7 @@ impl<'p> Recorder<'p> {
             casting: Casting::new(program, loads),
             reel,
             course: Course::default(),
+            observed: program.collections.iter().map(|it| Bins::new(it.ty)).collect(),
             history: is_compared.then(History::default),
             error: None,
             control: None,
@@ -124,7 +128,9 @@ impl<'p> Recorder<'p> {
         self.close_step(true);
         self.reel.drop_unwanted();
         let about = [&[describe(self.program)], origin, &[format!("seed {seed}")]].concat();
+        let observed = self.observed.iter().zip(&self.program.collections);
         Ok(Film {
+            histograms: observed.filter_map(|(bins, it)| bins.histogram(&it.name)).collect(),
             failures: self.failures(&end, length),
             program: self.program.clone(),
             name: self.program.name.clone(),
@@ -297,7 +303,9 @@ impl<'p> Recorder<'p> {
                 let cast = &mut self.casting.cast;
                 cast.tracks[cast.queues[queue].tracks[column]].set(slot, value);
             }
-            Event::Observe { .. } => {}
+            Event::Observe { collection, value, .. } => {
+                self.observed[collection.index()].add(value)
+            }
             Event::Drop { packet, node } => {
                 let slot = self.slot(packet, node)?;
                 if self.step == 0 {

@@ -164,6 +164,7 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
         "phases": phases.map(|(name, spans)| json!({"name": name, "spans": spans})).collect::<Value>(),
         "peak": film.peak,
         "has": film.has,
+        "histograms": film.histograms,
         "failures": film.failures,
         "report": report_rows(&film.report),
         "colourings": colourings,

@@ -1,8 +1,8 @@
-// A run's figures, checks and phases.
+// A run's figures, checks, phases and observed values.
 
 import { byId, counted, element, linkButton, table } from "./dom.js";
 import { phaseColour } from "./phases.js";
-/** @import { Palette, Run } from "./types.js" */
+/** @import { Histogram, Palette, Run } from "./types.js" */
 
 /**
  * @param {Run} run
@@ -21,9 +21,32 @@ export function showReport(run, palette, goToStep) {
     const link = linkButton(when, () => goToStep(first));
     return /** @type {[Node, Node]} */ ([link, element("span", "", swatch, name)]);
   });
+  byId("observed", HTMLElement).hidden = run.histograms.length === 0;
+  byId("histograms", HTMLElement).replaceChildren(...run.histograms.flatMap(histogram));
   const title = run.isExcerpt ? "Phases in this excerpt" : "Phases";
   byId("figures", HTMLElement).replaceChildren(
     table(run.report),
     ...(phases.length > 0 ? [element("h4", "", title), table(phases)] : []),
   );
+}
+
+/** @param {Histogram} histogram */
+function histogram({ name, summary, ends, bins }) {
+  const most = Math.max(...bins.map(([, count]) => count));
+  const bars = bins.map(([values, count]) => {
+    const bar = element("i", "");
+    // A single value among thousands still shows.
+    bar.style.height = count > 0 ? `max(1px, ${(100 * count) / most}%)` : "0";
+    const column = element("span", "", bar);
+    column.title = `${values}: ${counted(count, "value")}`;
+    return column;
+  });
+  const chart = element("div", "bars", ...bars);
+  chart.role = "img";
+  chart.ariaLabel = `Histogram of ${name}`;
+  return [
+    element("p", "", element("b", "", name), element("span", "hint", ` ${summary}`)),
+    chart,
+    element("p", "ends hint", ...ends.map((end) => element("span", "", end))),
+  ];
 }

@@ -6,7 +6,6 @@ import { Lane } from "./lane.js";
 /** @import { Film } from "./film.js" */
 /** @import { Palette, Show } from "./types.js" */
 
-const AXIS_ROW = 16;
 /** The least number of pixels between two numbers on the axis. */
 const TICK_ROOM = 70;
 
@@ -21,7 +20,6 @@ export class Timeline {
     this.last = steps[steps.length - 1];
     this.difference = show.comparison?.step ?? null;
     this.axis = byId("axis", HTMLCanvasElement);
-    this.axis.style.height = `${AXIS_ROW}px`;
     this.lanes = films.map((film) => new Lane(film, show));
     this.axis.before(...this.lanes.map((lane) => lane.element));
     this.scrubber = byId("scrubber", HTMLInputElement);
@@ -44,8 +42,8 @@ export class Timeline {
     const x = (step) => ((step - this.first) / length) * width;
     for (const lane of this.lanes) lane.draw(palette, width, x, this.lanes);
 
-    const context = surface(this.axis, width, AXIS_ROW);
-    context.clearRect(0, 0, width, AXIS_ROW);
+    const context = surface(this.axis, width, this.axis.clientHeight);
+    context.clearRect(0, 0, width, this.axis.clientHeight);
     context.font = font(11);
     context.fillStyle = css(palette.muted);
     context.fillRect(0, 0, width, 1);

@@ -58,6 +58,7 @@
 /** @typedef {{text: string, step: number, node: number | null, lines: Lines | null}} Failure */
 /** @typedef {{name: string, spans: [first: number, last: number][]}} Phase */
 /** @typedef {{queue: number, traffic: number, words: number}} Reading */
+/** @typedef {{name: string, summary: string, ends: string[], bins: [string, number][]}} Histogram */
 /** @typedef {"light" | "dark"} Theme */
 
 /**
@@ -84,6 +85,7 @@
  * @property {[first: number, last: number, highest: Reading][]} bars
  * @property {Phase[]} phases
  * @property {boolean[]} has By mark.
+ * @property {Histogram[]} histograms
  * @property {Failure[]} failures
  * @property {[string, string][]} report
  * @property {Colouring[]} colourings

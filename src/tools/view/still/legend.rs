@@ -1,11 +1,11 @@
-//! What the colours and the arrows of a picture mean.
+//! What stands under the panels: what colours and arrows mean, and histograms.
 
 use super::arrows::mark_style;
 use super::sheet::{MARGIN, TEXT};
 use crate::ir::{Topology, Type};
-use crate::picture::{Anchor, Caption, Palette, Scene, text_width};
+use crate::picture::{Anchor, Caption, Palette, Point, Scene, text_width};
 use crate::tools::view::colouring::{Colouring, Scale, brief, label};
-use crate::tools::view::film::Mark;
+use crate::tools::view::film::{Histogram, Mark};
 
 /// Draws a colouring's scale along the line `y`, and gives the x at which it ends.
 pub fn scale(
@@ -90,4 +90,34 @@ pub fn arrows(scene: &mut Scene, [mut x, y]: [f64; 2], names: &[(Mark, &str)], p
         scene.text([x + 23.0, y], name, 11.0, Anchor::Left, palette.muted);
         x += arrow_width(name);
     }
+}
+
+/// The room that a histogram takes.
+pub const HISTOGRAM: Point = [220.0, 112.0];
+
+pub fn histogram(
+    scene: &mut Scene,
+    [x, y]: Point,
+    title: &str,
+    histogram: &Histogram,
+    palette: &Palette,
+) {
+    let Palette { ink, muted, .. } = *palette;
+    let [width, height] = [HISTOGRAM[0] - 20.0, HISTOGRAM[1] - 56.0];
+    let small = Caption { size: 10.0, bold: false, colour: muted };
+    scene.caption([x, y + 6.0], title, Caption { size: TEXT, bold: false, colour: ink }, width);
+    scene.caption([x, y + 21.0], &histogram.summary, small, HISTOGRAM[0] - 4.0);
+
+    let bottom = y + 32.0 + height;
+    let pitch = width / histogram.bins.len() as f64;
+    let most = histogram.bins.iter().map(|&(_, count)| count).max().unwrap_or(1);
+    for (bin, &(_, count)) in histogram.bins.iter().enumerate().filter(|(_, bin)| bin.1 > 0) {
+        // A single value among thousands still shows.
+        let bar = (height * count as f64 / most as f64).max(1.0);
+        let corner = [x + bin as f64 * pitch, bottom - bar];
+        scene.rectangle(corner, [(pitch - 1.0).max(pitch * 0.8), bar], palette.series[0]);
+    }
+    scene.line([x, bottom], [x + width, bottom], 0.8, muted);
+    scene.text([x, bottom + 9.0], &histogram.ends[0], small.size, Anchor::Left, muted);
+    scene.text([x + width, bottom + 9.0], &histogram.ends[1], small.size, Anchor::Right, muted);
 }

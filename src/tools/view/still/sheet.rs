@@ -138,7 +138,8 @@ impl<'a> Sheet<'a> {
                 scene.panels.push([origin, size]);
             }
         }
-        scene.size[1] = self.explain(&mut scene, top + self.height, &remarks).round();
+        let bottom = self.explain(&mut scene, top + self.height, &remarks);
+        scene.size[1] = self.histograms(&mut scene, bottom).round();
         scene
     }
 
@@ -229,13 +230,35 @@ impl<'a> Sheet<'a> {
         y
     }
 
+    /// Adds them from `top` down, and gives the y at which they end. They are of the whole run.
+    fn histograms(&self, scene: &mut Scene, top: f64) -> f64 {
+        let [wide, high] = legend::HISTOGRAM;
+        let across = ((self.width - MARGIN) / wide).max(1.0) as usize;
+        let mut count = 0;
+        for film in self.films {
+            for histogram in &film.histograms {
+                let corner =
+                    [MARGIN + (count % across) as f64 * wide, top + (count / across) as f64 * high];
+                let title = format!("{}{}", self.owner(film), histogram.name);
+                legend::histogram(scene, corner, &title, histogram, self.palette);
+                scene.panels.push([corner, legend::HISTOGRAM]);
+                count += 1;
+            }
+        }
+        top + count.div_ceil(across) as f64 * high
+    }
+
+    /// What stands before a remark on one of two runs.
+    fn owner(&self, film: &Film) -> String {
+        if self.films.len() > 1 { format!("{}: ", film.name) } else { String::new() }
+    }
+
     /// What holds whichever steps are drawn.
     fn standing_notes(&self) -> Vec<(String, Colour)> {
         let Palette { ink, muted, alarm, .. } = *self.palette;
         let mut notes = Vec::new();
         for film in self.films {
-            let owner =
-                if self.films.len() > 1 { format!("{}: ", film.name) } else { String::new() };
+            let owner = self.owner(film);
             notes.extend(film.failures.iter().map(|it| (format!("{owner}{}", it.text), alarm)));
             if film.is_broken && film.reel.has(film.last) {
                 notes.push((format!("{owner}the failed step shows the state before it"), muted));
