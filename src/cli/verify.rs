@@ -81,6 +81,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
             }
         },
         Verdict::Refuted { input } => {
+            subject.refuse_if_assumed_away(&input)?;
             answer.refuted(args, &subject, "it does not sort this input", &subject.rows(&input))?;
             Exit::Wrong
         }
@@ -154,6 +155,25 @@ impl Subject {
         }
     }
 
+    /// An input that the program is not meant for refutes nothing.
+    fn refuse_if_assumed_away(&self, bits: &[bool]) -> Result<(), Error> {
+        let Self::Program(compiled, sort) = self else { return Ok(()) };
+        if compiled.program().assumptions.is_empty() {
+            return Ok(());
+        }
+        let mut inputs = compiled.inputs(None, 0)?;
+        inputs[sort.input.index()] = Some(sort.rows(bits));
+        let error = session::finish(&mut compiled.machine(inputs, Settings::default()), None).error;
+        if error.is_none_or(|error| error.exit != Exit::Refused) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(
+            "cannot decide: it does not sort every input, but the one found breaks an `assume`",
+        )
+        .hint("try the inputs that it is meant for with `mesh hunt`, or `mesh hunt --all`")
+        .into())
+    }
+
     /// Runs a program with all its observers, on its default input and on distinct keys. That
     /// decides its checks of steps and the like, and tries the others.
     fn failing_run(&self) -> Result<Option<(Rows, Error)>, Error> {
@@ -167,10 +187,14 @@ impl Subject {
             trials.push(distinct);
         }
         trials.dedup();
-        for inputs in trials {
+        for (number, inputs) in trials.into_iter().enumerate() {
             let settings = Settings { keep_inputs: true, ..Settings::default() };
             let mut machine = compiled.machine(inputs, settings);
             let Some(error) = session::finish(&mut machine, None).error else { continue };
+            // An `assume` may rule the distinct keys out.
+            if number > 0 && error.exit == Exit::Refused {
+                continue;
+            }
             return match machine.input(sort.input).filter(|_| error.exit == Exit::Wrong) {
                 Some(rows) => Ok(Some((rows.clone(), error))),
                 None => Err(error),

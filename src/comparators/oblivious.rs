@@ -7,7 +7,9 @@
 //! until nothing is added, regardless of the order of statements.
 
 use crate::ir::{Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpKind, Order, Place};
-use crate::ir::{Listing, Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses};
+use crate::ir::{
+    Destinations, Listing, Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses,
+};
 use crate::source::Diagnostic;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -33,6 +35,8 @@ pub struct Flow<'a> {
     observed: BTreeSet<RegisterId>,
     /// The registers that the controller sets.
     controlled: BTreeSet<RegisterId>,
+    /// The patterns behind `destination`.
+    destinations: &'a [Destinations],
     /// The op being read, and its offers.
     span: Span,
     offers: &'a [Expr],
@@ -52,7 +56,11 @@ impl<'a> Flow<'a> {
         ops: &'a [Op],
         goal: Option<(&'a Sorted, Span)>,
     ) -> Checked<Self> {
-        let mut flow = Self { fields: keys.iter().copied().collect(), ..Self::default() };
+        let mut flow = Self {
+            fields: keys.iter().copied().collect(),
+            destinations: &program.destinations,
+            ..Self::default()
+        };
         for input in &program.inputs {
             if let crate::ir::InputTarget::Fields(fields) = &input.target
                 && fields != keys
@@ -300,6 +308,9 @@ impl<'a> Flow<'a> {
                 is_key
             }
             Expr::Random(_, span) => return Err(refusal(*span, format!("{what} is random"))),
+            Expr::Destination(table, _) if self.destinations[table.index()].depend_on_seed() => {
+                return Err(refusal(self.span, format!("{what} is random")));
+            }
             Expr::Register(register) if self.observed.contains(register) => {
                 return Err(refusal(self.span, format!("{what} depends on an observer")));
             }

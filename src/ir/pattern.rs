@@ -11,6 +11,17 @@ pub struct Destinations {
     pub is_grid: bool,
 }
 
+impl Destinations {
+    pub fn depend_on_seed(&self) -> bool {
+        let has_drawn = std::cell::Cell::new(false);
+        _ = self.pattern.values(&self.dims, self.is_grid, |_, _, _| {
+            has_drawn.set(true);
+            0
+        });
+        has_drawn.get()
+    }
+}
+
 pub const PATTERNS: [&str; 17] = {
     let mut names = [""; 17];
     let mut index = 0;

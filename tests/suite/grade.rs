@@ -206,6 +206,24 @@ fn a_hunt_finds_what_the_cases_miss() {
 }
 
 #[test]
+fn an_answer_cannot_assume_its_failures_away() {
+    let answer =
+        solving("assume key < n and key >= 0 and total(1 << key) == (1 << n) - 1\nkey = id");
+    assert_reasons(TASK, &[(answer, "on a hunted input, a check failed")], "--hunt");
+}
+
+#[test]
+fn an_answer_cannot_add_to_the_tasks_collections() {
+    let task = "machine mesh(2)\nproc note(v) { each { observe delay = v } }\nopen proc solve() {}\n\
+        solve()\nnote(9)\ncheck (mean(delay) ?? 0.0) < 5.0";
+    let answers = [
+        ("override proc solve() { each { observe delay = 0 } }".into(), "a check failed"),
+        ("override proc solve() { note(0) }".into(), "`note` uses `delay`"),
+    ];
+    assert_reasons(task, &answers, "");
+}
+
+#[test]
 fn an_answers_text_is_never_a_formula() {
     let folder = Folder::new();
     folder

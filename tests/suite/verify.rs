@@ -111,6 +111,7 @@ fn programs_that_are_not_oblivious_are_refused_with_the_reason() {
         (SORT.replace("leads(t)", "leads(t), swap: key > 9"), "`swap` depends on the keys"),
         (format!("{SORT}\neach {{ if key == 77 {{ key = 0 }} }}"), "a condition depends on the keys"),
         (format!("each {{ key = min(key, 1000) }}\n{SORT}"), "a computed value depends on the keys"),
+        (format!("if anywhere(destination(\"random\") == here) {{ {SORT} }}"), "is random"),
         (format!("let coin = random(2)\n{SORT}"), "is random"),
         (SORT.replace("leads(t)", "leads(t), by: k => k % 64"), "cannot tell"),
         (SORT.replace("leads(t)", "leads(t), meet: (lo, hi) => { lo = 0 }"), "`meet`"),
@@ -199,6 +200,15 @@ fn the_keys_that_are_checked_are_the_keys_that_come_out() {
     }
     assert_proved(&with_output("var result = key\noutput result"));
     assert_proved(&with_output("output out = key, index: 2 * id"));
+}
+
+#[test]
+fn an_input_that_is_assumed_away_refutes_nothing() {
+    let zero_one =
+        LINE.replace("random", "zero-one").replace("BODY", &format!("assume key < 2\n{SORT}"));
+    assert_proved(&zero_one);
+    let unsorted = folder_with(&LINE.replace("BODY", "assume key == id"));
+    unsorted.mesh("verify p.mesh").exits(2).says("breaks an `assume`");
 }
 
 #[test]

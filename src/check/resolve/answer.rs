@@ -24,6 +24,10 @@ impl Resolver<'_> {
         let mut statements = FxHashMap::default();
         for stmt in self.modules.statements() {
             statements.extend(declared_names(stmt).into_iter().map(|name| (name.span, stmt.span)));
+            // An override declares no name.
+            if let StmtKind::Fn(function) | StmtKind::Proc(function) = &stmt.kind {
+                statements.insert(function.name.span, stmt.span);
+            }
         }
         let is_answers = |span: Span| self.modules.is_of_answer(span.file);
         let mut seen = FxHashSet::default();
@@ -38,7 +42,6 @@ impl Resolver<'_> {
             // Each declaration goes with whether the code that names it could assign to it.
             let mut pending = vec![(named, false)];
             while let Some((declaration, can_assign)) = pending.pop() {
-                let Some(&whole) = statements.get(&declaration) else { continue };
                 let Declaration { name, keyword, .. } = &self.result.declarations[&declaration];
                 // The library's own bookkeeping is open to every program that uses it.
                 let is_bundled =
@@ -48,6 +51,11 @@ impl Resolver<'_> {
                     "record" | "param" | "const" => {}
                     // A `let` that is only read is as harmless as what it was made from.
                     "fn" | "proc" | "let" if *keyword != "let" || !can_assign => {
+                        let Some(&whole) = statements.get(&declaration) else { continue };
+                        let replacement = self.result.overrides.of(declaration);
+                        pending.extend(
+                            replacement.filter(|&it| !is_answers(it)).map(|it| (it, false)),
+                        );
                         let inside = uses
                             .range(Span { end: 0, ..whole }..Span { start: whole.end, ..whole });
                         pending.extend(inside.map(|(_, &it)| (it, *keyword == "proc")));

@@ -170,6 +170,7 @@ pub fn hunt(
         every.filter(|every| is_clean && tried.runs == every.count).map(|every| Proof {
             inputs: every.describe(&space),
             depends_on_seed: arena.has_drawn.into_inner()
+                || compiled.program().destinations.iter().any(|it| it.depend_on_seed())
                 || matches!(
                     compiled.program().topology.kind,
                     Kind::Pram { access: Access::Arbitrary, .. }

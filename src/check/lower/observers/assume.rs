@@ -15,6 +15,10 @@ struct Offender {
 
 impl<'a> Checker<'a> {
     pub fn assume(&mut self, claim: &'a ast::Claim, span: Span) -> Res<()> {
+        // An answer must not rule out the inputs on which it fails.
+        if self.mode.in_answer {
+            return Ok(());
+        }
         self.observe("assume", span, |this| {
             let Offender { number, blamed, input } = match this.offending_row(&claim.condition)? {
                 Some(offender) => offender,
