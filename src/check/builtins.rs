@@ -141,6 +141,8 @@ builtins! {
     MaxQueue "max_queue" "" "Observers: the most packets at one processor."
     MaxWords "max_words" "" "Observers: the most words over one link in one step."
     MaxMemory "max_memory" "" "Observers: the most words at one processor."
+    LinkLoad "link_load" "(l)" "Observers: the steps in which this processor's link carried anything away."
+    MaxLinkLoad "max_link_load" "" "Observers: the largest `link_load`."
     Work "work" "" "Observers: processor-steps with a read or a write."
     Barriers "barriers" "" "Observers: bits of global knowledge that the controller took."
     RandomDraws "random_draws" "" "Observers: calls of `random` after the input was made."
@@ -185,9 +187,12 @@ impl Builtin {
                 "int (local)"
             }
             Self::Here | Self::Destination => "node (local)",
-            Self::Size | Self::Side | Self::Dimensions | Self::Now | Self::InputRows => {
-                "int (uniform)"
-            }
+            Self::Size
+            | Self::MaxLinkLoad
+            | Self::Side
+            | Self::Dimensions
+            | Self::Now
+            | Self::InputRows => "int (uniform)",
             Self::Anywhere | Self::Everywhere | Self::Sorted => "bool (uniform)",
             _ => self.measure().map(|_| "int (uniform)")?,
         })

@@ -161,6 +161,7 @@ impl<'a> Flow<'a> {
             OpKind::Reduce { into, .. }
             | OpKind::Sorted(into, _)
             | OpKind::Measure(into, _)
+            | OpKind::MaxLinkLoad(into)
             | OpKind::Summarise(into, ..)
             | OpKind::Set(into, _)
             | OpKind::For { counter: into, .. } => _ = self.observed.insert(*into),

@@ -84,6 +84,8 @@ pub enum OpKind {
     },
     /// A figure of the report as it stands now.
     Measure(RegisterId, Measure),
+    /// The largest [`Expr::LinkLoad`]. Fails unless loads have been counted from the first step.
+    MaxLinkLoad(RegisterId),
     /// Of a collection as it stands now; zero if that is empty.
     Summarise(RegisterId, CollectionId, Summary),
     /// Sets the register to whether the test holds.

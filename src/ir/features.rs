@@ -25,6 +25,7 @@ macro_rules! features {
 features! {
     Tracing: "a trace needs every step",
     NoFastPaths: "fast paths are off",
+    LinkLoads: "link loads are counted",
 
     Grid: "the machine is a grid",
     Hypercube: "the machine is a hypercube",
@@ -195,7 +196,7 @@ fn of_expr(expr: &Expr, whole: Span) -> Option<(Feature, Span)> {
         Across { span, .. } => (Feature::Across, *span),
         Random(_, span) => (Feature::Random, *span),
         Destination(..) => (Feature::Destination, whole),
-        Observed(..) => (Feature::Observer, whole),
+        Observed(..) | LinkLoad(_) => (Feature::Observer, whole),
         At(.., span) | Cell { span, .. } => (Feature::Observer, *span),
     })
 }

@@ -128,6 +128,8 @@ pub struct Program {
     pub tables: Vec<Arc<[Word]>>,
     pub destinations: Vec<Destinations>,
     pub collections: Vec<Collection>,
+    /// Whether it may ask for the load of a link.
+    pub counts_link_loads: bool,
     pub inputs: Vec<Input>,
     /// The rows of each `input const`, which every processor knows for free.
     pub free_tables: IndexMap<String, usize>,

@@ -55,6 +55,9 @@ pub enum Expr {
     Destination(DestinationsId, Operand),
     /// Observers only: the value at this position of a collection, which has one there.
     Observed(CollectionId, Operand),
+    /// Observers only: the steps in which anything left this processor over the link. It comes after
+    /// an [`OpKind::MaxLinkLoad`](super::OpKind).
+    LinkLoad(Operand),
     /// Observers only: the second operand as evaluated at the node that the first names.
     At(Operand, Operand, Span),
     /// Observers only: one word of a cell, free of charge.

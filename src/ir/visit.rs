@@ -47,6 +47,7 @@ impl<'a> Node<'a> {
                     | Expr::Random(a, _)
                     | Expr::Destination(_, a)
                     | Expr::Observed(_, a)
+                    | Expr::LinkLoad(a)
                     | Expr::Cell { index: a, .. } => vec![a],
                     Expr::Binary(_, a, b, _) | Expr::At(a, b, _) => vec![a, b],
                     Expr::If(a, b, c) => vec![a, b, c],

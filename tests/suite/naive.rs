@@ -94,6 +94,7 @@ generated! {
     together_medium: together, Medium, 4;
     cheats: cheats, Small, 150;
     observed: observed, Small, 80;
+    link_loads: link_loads, Small, 100;
     sequences: sequences, Small, 60;
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;

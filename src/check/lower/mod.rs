@@ -121,6 +121,7 @@ impl<'a> Checker<'a> {
 
     /// The program, or every error: the unknown names and those found here, in order of place.
     pub fn finish(mut self, name: &str) -> Result<ir::Program, Vec<Diagnostic>> {
+        self.program.counts_link_loads |= self.counts_link_loads_unasked();
         let errors = self.findings.errors.together_with(&self.job.resolution.errors);
         if !errors.is_empty() {
             return Err(errors);

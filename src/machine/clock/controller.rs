@@ -331,6 +331,7 @@ impl Thread {
             }
             OpKind::Reduce { .. }
             | OpKind::Measure(..)
+            | OpKind::MaxLinkLoad(_)
             | OpKind::Summarise(..)
             | OpKind::Sorted(..)
             | OpKind::Check { .. }

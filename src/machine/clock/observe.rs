@@ -49,6 +49,14 @@ impl Engine {
             OpKind::Measure(into, measure) => {
                 (into, world.tally.figures(world.state.now).measure(measure) as Word)
             }
+            OpKind::MaxLinkLoad(into) => {
+                let Some(loads) = &world.state.link_loads else {
+                    let hint = "on a large machine they are counted only if the program asks before \
+                        its first step: put this in a file, and `:load` that";
+                    return Err(world.fault(op.span, None, "link loads were not counted", hint));
+                };
+                (into, loads.highest() as Word)
+            }
             OpKind::Summarise(into, collection, summary) => {
                 (into, self.summarise(op.span, *collection, summary)?)
             }

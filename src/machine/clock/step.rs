@@ -254,7 +254,8 @@ impl Engine {
     /// Whether the verbs of this step can get in each other's way. `stepped` counts its rules and
     /// the exchanges that are not deferred.
     fn is_crowded(&mut self, stepped: usize, domains: &[(OpId, &Domain)]) -> bool {
-        if self.stepper.router.is_routing() {
+        // Link loads are counted from the ledger, which only a crowded step fills.
+        if self.stepper.router.is_routing() || self.world().counts_link_loads() {
             return stepped > 0;
         }
         // Where links follow axes they stay inside a view, so verbs in separate views cannot meet.

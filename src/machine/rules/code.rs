@@ -127,6 +127,8 @@ pub enum Code {
     Observe(CollectionId),
     /// \[position]
     Observed(CollectionId),
+    /// \[node, link]
+    LinkLoad,
     /// \[values]
     Append(List),
     /// \[position]: the word there, or −1 past the end.
@@ -236,6 +238,7 @@ impl Code {
                 | Table(_)
                 | Destination(_)
                 | Observed(_)
+                | LinkLoad
                 | Neighbour
                 | RequireNode
                 | RequireLink

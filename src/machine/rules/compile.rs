@@ -247,6 +247,9 @@ impl Compiler {
             Expr::Observed(collection, position) => {
                 self.apply(Code::Observed(*collection), &[position], Span::default())
             }
+            Expr::LinkLoad(link) => {
+                self.apply(Code::LinkLoad, &[&Expr::Here, link], Span::default())
+            }
             Expr::Cell { memory, index, column, span } => {
                 self.apply(Code::Shared(SharedCode::Cell(*memory, *column)), &[index], *span)
             }

@@ -165,6 +165,12 @@ impl Frame<'_> {
             Code::Destination(table) => {
                 self.look_up(&env.reach.state().destinations[table.index()])
             }
+            Code::LinkLoad => {
+                let loads = env.reach.state().link_loads.as_ref();
+                self.out.fill_with(lanes, |lane| {
+                    loads.map_or(0, |it| it.of(arg(0).at(lane) as u32, arg(1).at(lane))) as Word
+                })
+            }
             Code::Observe(collection) => self.observe(*collection, env),
             Code::Observed(collection) => {
                 self.look_up(&env.reach.state().collections[collection.index()])

@@ -3,6 +3,7 @@
 pub mod event;
 pub mod fault;
 pub mod figures;
+mod link_loads;
 pub mod packets;
 pub mod profile;
 mod settings;
@@ -13,6 +14,7 @@ pub use settings::{Control, Settings};
 pub use world::World;
 
 use crate::ir::{FieldId, Word};
+use link_loads::LinkLoads;
 use packets::Packets;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -32,6 +34,8 @@ pub struct State {
     /// What each pattern gives, by `id`.
     pub destinations: Vec<Arc<[Word]>>,
     pub collections: Vec<Arc<Vec<Word>>>,
+    /// There only if they have been counted from the first step.
+    pub link_loads: Option<LinkLoads>,
     /// By field: changes whenever the field may have.
     pub versions: Vec<u64>,
 }

@@ -25,6 +25,9 @@ impl World {
         state.versions.resize(program.fields.len(), 0);
         state.memories.resize(program.memories.len(), Arc::default());
         state.collections.resize(program.collections.len(), Arc::default());
+        if program.counts_link_loads && state.now == 0 {
+            state.link_loads.get_or_insert_default();
+        }
         for wanted in program.destinations.iter().skip(state.destinations.len()) {
             let draw = random::for_pattern(self.settings.seed, InputId(0), 0);
             let values = wanted.pattern.values(&wanted.dims, wanted.is_grid, draw);

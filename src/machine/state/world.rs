@@ -72,6 +72,9 @@ impl World {
         if self.is_tracing() {
             features.insert(Feature::Tracing);
         }
+        if self.counts_link_loads() {
+            features.insert(Feature::LinkLoads);
+        }
         if !self.settings.fast_paths {
             features.insert(Feature::NoFastPaths);
         }
@@ -80,7 +83,7 @@ impl World {
 
     /// Whether the clock may skip steps in which nothing happens.
     pub fn may_skip_steps(&self) -> bool {
-        self.settings.fast_paths && !self.is_tracing()
+        self.settings.fast_paths && !self.is_tracing() && !self.counts_link_loads()
     }
 
     #[inline]

@@ -101,6 +101,10 @@ impl Ledger {
     }
 
     pub fn claim(&mut self, world: &mut World, claim: Claim) -> Outcome {
+        match claim.cargo {
+            Cargo::Offer => world.note_wire_to(claim.to, claim.link, claim.from),
+            _ => world.note_wire(claim.from, claim.link),
+        }
         let topology = &world.program.topology;
         if self.usage.is_empty() {
             let size = topology.size();

@@ -113,6 +113,7 @@ impl Survey<'_, '_> {
             Expr::Packet(..) => facts.packet |= !self.away,
             Expr::Random(..) => facts.random = true,
             Expr::Destination(..) => facts.position |= !self.away,
+            Expr::LinkLoad(_) => self.reads_state(true),
             Expr::Cell { .. } | Expr::Observed(..) => facts.observed = true,
             _ => {}
         }

@@ -15,6 +15,7 @@ impl<'a> Checker<'a> {
         match builtin {
             _ if builtin.is_function() => Ok(Value::Builtin(builtin)),
             _ if builtin.is_word() => Ok(Value::text(builtin.name())),
+            MaxLinkLoad => self.max_link_load(builtin.name(), span).map(Value::from),
             InputRows => Ok(self.input_rows()),
             Now => Ok(Scalar::new(Type::Int, Expr::Now).into()),
             None => Ok(Scalar::NO_LINK.into()),
@@ -58,6 +59,7 @@ impl<'a> Checker<'a> {
             Reverse => self.reverse(call),
             Random => self.random(call),
             Destination => self.destination(call),
+            LinkLoad => self.link_load(call),
             Percentile => self.percentile(call),
             Tick => self.tick(call),
             Push => self.push(call),

@@ -3,6 +3,7 @@
 pub mod assume;
 mod collections;
 mod initial;
+mod link_loads;
 mod outputs;
 mod probe;
 

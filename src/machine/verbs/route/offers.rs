@@ -16,6 +16,7 @@ impl Router {
             let route = &mut self.routes[index];
             route.offers = world.offers(&route.plan.offers, &route.plan.route.domain)?;
             ledger.offerings.push(route.plan.offering.clone());
+            world.note_offered_wires(&route.plan.offering);
         }
         // The same routes put the same words on the links as in the step before.
         if offering != self.offering {

@@ -155,6 +155,7 @@ impl Router {
             if queue != NOT_QUEUED {
                 self.link_queues[queue as usize].pop(&self.travellers.priorities);
             }
+            world.note_wire(link.from, link.number.into());
             // The parallel wires of a dilated link each carry a packet of their own.
             let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
             let others = if shared {

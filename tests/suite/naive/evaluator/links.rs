@@ -112,8 +112,20 @@ impl World<'_> {
         if allowed { Ok(()) } else { Err("a port is used twice") }
     }
 
+    /// Once for each step in which the wire carries anything.
+    pub fn note_wire(&mut self, wire: Wire) {
+        // The wires against one-way links are numbered past all links.
+        if wire.1 < self.program.topology.links() as Word {
+            *self.link_loads.entry(wire).or_default() += 1;
+        }
+    }
+
     pub fn cross(&mut self) -> Result<(), Reason> {
         let Links { cargo, offered, mut crossings, held, .. } = std::mem::take(&mut self.links);
+        let spoken = offered.iter().filter(|(_, words)| **words > 0).map(|(wire, _)| wire);
+        for &wire in cargo.keys().chain(spoken).collect::<BTreeSet<_>>() {
+            self.note_wire(wire);
+        }
         for wire in cargo.keys().chain(offered.keys()) {
             // The packets on a dilated link run side by side.
             let widest = cargo.get(wire).and_then(|cargo| cargo.iter().max());

@@ -28,6 +28,9 @@ impl<'p> World<'p> {
             OpKind::Measure(into, measure) => {
                 self.registers[into.index()] = self.figure(measure) as Word
             }
+            OpKind::MaxLinkLoad(into) => {
+                self.registers[into.index()] = self.link_loads.values().copied().max().unwrap_or(0)
+            }
             OpKind::Summarise(into, collection, summary) => {
                 self.registers[into.index()] = self.summarise(*collection, summary)?
             }

@@ -158,6 +158,10 @@ impl<'p> World<'p> {
                 let position = self.eval(position, scope)?;
                 self.collections[collection.index()][position as usize]
             }
+            Expr::LinkLoad(link) => {
+                let link = self.eval(link, scope)?;
+                self.link_loads.get(&(scope.node, link)).copied().unwrap_or(0)
+            }
             Expr::At(node, value, _) => {
                 let there = below(self.eval(node, scope)?, topology.size())? as u32;
                 let here = std::mem::replace(&mut scope.node, there);

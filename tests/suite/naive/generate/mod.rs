@@ -16,7 +16,7 @@ mod together;
 
 pub use cheats::{cheats, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
-pub use observed::observed;
+pub use observed::{link_loads, observed};
 pub use prams::prams;
 pub use routes::{plain_routes, routes};
 pub use rules::{queues, rules};
