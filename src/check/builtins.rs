@@ -37,6 +37,7 @@ builtins! {
     Hypercube "hypercube" "(d, ports:, words:, queue:)" "2^d processors, each linked to those that differ in one bit."
     Butterfly "butterfly" "(d, dilation:, ports:, words:, queue:)" "A wrapped butterfly of 2^d rows and d levels."
     Complete "complete" "(n, words:, queue:)" "All pairs are linked; each processor sends and receives once per step."
+    Graph "graph" "(n or edges, links:, at:, directed:, ports:, words:, queue:)" "Any network: n processors and a function that gives the neighbours of each, or a list of edges."
     Pram "pram" "(p, access:, cells:, words:)" "Processors that share a memory."
     One "one" "" "`ports: one`: one send and one receive per processor and step."
     Weak "weak" "" "`ports: weak`: one decision, packing or unpacking per processor and step."
@@ -70,7 +71,11 @@ builtins! {
 
     Links "links" "" "The links that this processor has in its part."
     HasLink "has_link" "(l)" "Whether this processor has the link in its part."
-    Opposite "opposite" "(l)" "The link that leads back, on a grid or hypercube."
+    Opposite "opposite" "(l)" "The link that leads back, on a grid, hypercube or graph."
+    Degree "degree" "" "The number of this processor's `links`."
+    Port "port" "(k)" "Item k of `links`, or `none`."
+    Neighbour "neighbour" "(l)" "The node at the link's far end; absent if there is no such link."
+    ShortestLink "shortest_link" "(v)" "The first of `links` that begins a shortest path to node v, or `none`."
     None "none" "" "No link. As a parameter's default, no value."
     Plus "plus" "(k)" "The link forwards along axis k."
     Minus "minus" "(k)" "The link backwards along axis k."
@@ -180,12 +185,22 @@ impl Builtin {
         self.doc().signature.ends_with(')')
     }
 
+    /// Whether a graph's link may take its name. A call still means the function.
+    pub fn may_name_a_link(self) -> bool {
+        let is_link = (Self::Next as u8..=Self::Cross as u8).contains(&(self as u8));
+        is_link || self == Self::Left || self.is_function()
+    }
+
     /// For editors, where that does not depend on the arguments.
     pub fn type_and_locality(self) -> Option<&'static str> {
         Some(match self {
-            Self::Id | Self::Row | Self::Col | Self::Pos | Self::Random | Self::Left => {
-                "int (local)"
-            }
+            Self::Id
+            | Self::Degree
+            | Self::Row
+            | Self::Col
+            | Self::Pos
+            | Self::Random
+            | Self::Left => "int (local)",
             Self::Here | Self::Destination => "node (local)",
             Self::Size
             | Self::MaxLinkLoad

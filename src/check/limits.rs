@@ -6,6 +6,12 @@ pub const MAX_PROCESSORS: usize = 1 << 24;
 /// Axes of a machine. With sides of 2, more would exceed [`MAX_PROCESSORS`].
 pub const MAX_AXES: usize = 24;
 
+/// Links that a graph lists, repeats included.
+pub const MAX_EDGES: usize = 1 << 24;
+
+/// Operations for a graph's functions, over all its processors: enough for a few million edges.
+pub const MAX_GRAPH_EVALUATION: u64 = 200_000_000;
+
 /// Words of variables, counters and memory that exist at one time over all processors: 1 GiB.
 pub const MAX_STATE_WORDS: usize = 1 << 27;
 

@@ -39,7 +39,7 @@ pub fn with_distinct_names(modules: &Modules) -> Vec<SourceFile> {
             match meaning {
                 Meaning::Local(_) | Meaning::Replaced(_) => continue,
                 Meaning::Global(declaration) => places.push((span, *declaration)),
-                Meaning::Builtin(_) | Meaning::Word => {}
+                Meaning::Builtin(_) | Meaning::Word | Meaning::Link => {}
             }
             taken.insert(name_at(span));
         }

@@ -4,7 +4,7 @@ use super::builtins::Builtin;
 use super::lower::{Checker, Job, Purpose};
 use super::modules::{Loader, MAIN, Modules, on_own_stack};
 use super::resolve::{Meaning, Resolution, as_word, declared_names, resolve};
-use crate::ir::{Column, Program, Word};
+use crate::ir::{Column, Program, Vertex, Word};
 use crate::source::{Diagnostic, FileId, SourceFile, Sources, Span};
 use crate::syntax::ast::{ExprKind, Mark, Stmt, StmtKind, TextPart};
 use indexmap::IndexMap;
@@ -33,6 +33,8 @@ pub struct InputShape {
     pub dims: Vec<usize>,
     /// For an `input const`, its rows, by column.
     pub columns: Option<Vec<Arc<[Word]>>>,
+    /// For an edge file, what it calls each vertex; empty if that is always its id.
+    pub vertices: Arc<[Vertex]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -284,7 +286,7 @@ impl Script {
                 | Meaning::Global(definition)
                 | Meaning::Replaced(definition) => declared(span, definition),
                 Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
-                Meaning::Word => None,
+                Meaning::Word | Meaning::Link => None,
             },
         );
         let own = declarations

@@ -32,9 +32,11 @@ features! {
     Butterfly: "the machine is a butterfly",
     DilatedButterfly: "the links are dilated",
     Complete: "the machine is a complete graph",
+    Graph: "the machine is a graph",
     Pram: "the machine is a PRAM",
     OnePort: "the machine has one port",
     WeakNodes: "the machine has weak nodes",
+    Cuts: "the program cuts links",
 
     Loop: "it has a loop",
     Store: "it changes a variable",
@@ -43,6 +45,7 @@ features! {
     Destination: "it uses `destination`",
     Observe: "it has an `observe`",
     Across: "it reads a neighbour",
+    Network: "it asks where links lead",
     ReadPacket: "it reads a packet",
     ReadQueue: "it looks at a queue",
     EditPacket: "it changes a packet",
@@ -194,6 +197,7 @@ fn of_expr(expr: &Expr, whole: Span) -> Option<(Feature, Span)> {
         Count(_) => (Feature::ReadQueue, whole),
         Nth(.., span) => (Feature::ReadQueue, *span),
         Across { span, .. } => (Feature::Across, *span),
+        Network(.., span) => (Feature::Network, *span),
         Random(_, span) => (Feature::Random, *span),
         Destination(..) => (Feature::Destination, whole),
         Observed(..) | LinkLoad(_) => (Feature::Observer, whole),
@@ -215,6 +219,7 @@ fn of_statement(statement: &Stmt, whole: Span) -> Option<(Feature, Span)> {
             (Feature::ChangeQueue, *span)
         }
         Send { span, .. } => (Feature::Send, *span),
+        Cut { span, .. } => (Feature::Cuts, *span),
         Read { span, .. } | Write { span, .. } => (Feature::Memory, *span),
         Term(_) => (Feature::Multicast, whole),
         Multicast { span, .. } | Decode { span, .. } => (Feature::Multicast, *span),

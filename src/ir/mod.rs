@@ -25,7 +25,9 @@ pub use operators::{Arithmetic, Binary, Unary};
 pub use pattern::{Destinations, PATTERNS, Pattern};
 pub use rule::*;
 pub use storage::*;
-pub use topology::{Access, Axis, Kind, Link, Map, NO_LINK, Ports, Topology};
+pub use topology::{
+    Access, Axis, Course, Graph, Kind, Link, Map, NO_LINK, Ports, Topology, Vertex,
+};
 pub use visit::{Node, Uses};
 
 use crate::source::Sources;

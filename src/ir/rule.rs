@@ -38,6 +38,8 @@ pub enum Expr {
     Nth(QueueId, Operand, Span),
     /// Whether the machine has this link at this processor.
     HasLink(Operand),
+    /// What the network says about the operand, as seen from this processor.
+    Network(Query, Operand, Span),
     /// The value that the neighbour over `link` gave to entry `offer` of the verb's `offers`. If the
     /// link is absent (or, in a `hop`, during the route's first step), `otherwise`; without one
     /// that fails. Each distinct offer that might be read over a link is one word on it.
@@ -67,6 +69,31 @@ pub enum Expr {
         column: usize,
         span: Span,
     },
+}
+
+/// Links that were cut are absent for all but `Port` and `Opposite`. Where a graph's link has names,
+/// `NthLink`, `Opposite` and `ShortestLink` give the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    /// The far end of a link, or −1.
+    Neighbour,
+    /// The lowest link that begins a shortest path to a node, or `NO_LINK`. Fails unless it is a node.
+    ShortestLink,
+    /// Graphs only: how many links the processor has. The operand is not used.
+    Degree,
+    /// Graphs only: the link that has this many before it, or `NO_LINK`.
+    NthLink,
+    /// Graphs only: the port that a link's name stands for; any other link stays as it is. Every link
+    /// of a graph that has names goes through this, wherever else the IR takes one.
+    Port,
+    /// Graphs that are not directed: the link that leads back from a link's far end, or `NO_LINK`.
+    Opposite,
+}
+
+impl Query {
+    pub fn ignores_cuts(self) -> bool {
+        matches!(self, Self::Port | Self::Opposite)
+    }
 }
 
 /// One word of this processor's state. An index outside the array fails.
@@ -155,6 +182,15 @@ pub enum Stmt {
         span: Span,
     },
 
+    /// `Each` and steps only. The link, if it is there, and the one that leads back are absent from
+    /// the end of the `Each`, or from when the step's packets have crossed. A bundle or an exchange
+    /// that has begun to use it goes on. An `Each` or step that removes any link counts a barrier if
+    /// there is a routing table, or if one of its rules [`cuts_by_state`](super::model::cuts_by_state).
+    Cut {
+        link: Expr,
+        span: Span,
+    },
+
     /// Steps only. The packet stays put until every rule of the step has run; then it crosses and
     /// joins the same queue there. An absent link fails.
     Send {
@@ -229,6 +265,8 @@ pub enum Way {
     /// `target` is evaluated once, and fails unless it is a node. `axes` lists every axis of a grid
     /// in the order of travel, with whether the shorter way may wrap; for a hypercube, every bit.
     /// A butterfly sets one bit per hop until row and level are right; `complete` takes one hop.
+    /// On a graph each hop takes `Query::ShortestLink`, and `left` is the distance. It fails if the
+    /// link that it is about to ask for is absent.
     Toward { target: Expr, axes: Vec<Leg> },
     /// Evaluated before every step until the packet wins its link. An absent link fails.
     Hop { link: Expr },

@@ -44,6 +44,7 @@ impl<'a> Node<'a> {
                     | Expr::Packet(a, _)
                     | Expr::Nth(_, a, _)
                     | Expr::HasLink(a)
+                    | Expr::Network(_, a, _)
                     | Expr::Random(a, _)
                     | Expr::Destination(_, a)
                     | Expr::Observed(_, a)
@@ -64,6 +65,7 @@ impl<'a> Node<'a> {
                     Stmt::Set(_, a)
                     | Stmt::Term(a)
                     | Stmt::Observe { value: a, .. }
+                    | Stmt::Cut { link: a, .. }
                     | Stmt::Move { packet: a, .. }
                     | Stmt::Drop { packet: a, .. }
                     | Stmt::Read { index: a, .. }
@@ -196,7 +198,7 @@ impl Uses {
             Expr::Count(queue) | Expr::Nth(queue, ..) => _ = self.queues_read.insert(*queue),
             Expr::Cell { memory, .. } => _ = self.memories.insert(*memory),
             Expr::Across { .. } => self.across = true,
-            Expr::Here | Expr::HasLink(_) => self.here = true,
+            Expr::Here | Expr::HasLink(_) | Expr::Network(..) => self.here = true,
             Expr::Now => self.now = true,
             Expr::Random(..) => self.random = true,
             _ => {}

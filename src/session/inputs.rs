@@ -3,7 +3,7 @@
 use super::{Error, NamedPath, Script};
 use crate::check::{Arguments, InputKind, InputShape, InputSignature};
 use crate::data::{self, Contents, Fields, Table};
-use crate::ir::{Input, Program, Rows, ToUsize, Type, Word};
+use crate::ir::{Input, Program, Rows, ToUsize, Type, Vertex, Word};
 use crate::source::Diagnostic;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -84,7 +84,7 @@ impl Script {
             let shape = if is_array {
                 arrays.push(tables.len());
                 let dims = given.table.sides().to_vec();
-                InputShape { rows: dims[0], dims, columns: None }
+                InputShape { rows: dims[0], dims, ..InputShape::default() }
             } else {
                 given.shape(notes)?
             };
@@ -186,7 +186,12 @@ impl Given<'_> {
         notes.extend(extent.note);
         let is_constant = self.input.kind == InputKind::Table;
         let columns = is_constant.then(|| self.table.constants(&fields, None)).transpose()?;
-        Ok(InputShape { rows: extent.rows, dims: extent.dims, columns: columns.map(shared) })
+        Ok(InputShape {
+            rows: extent.rows,
+            dims: extent.dims,
+            columns: columns.map(shared),
+            vertices: Arc::default(),
+        })
     }
 }
 
@@ -195,10 +200,12 @@ fn edges(contents: &Contents, notes: &mut Vec<String>) -> Result<InputShape, Dia
     let graph = contents.graph()?;
     notes.extend(graph.notes);
     let dims = vec![graph.vertices.len(); 2];
+    let are_ids = (0..).zip(&graph.vertices).all(|(id, vertex)| *vertex == Vertex::Int(id));
     Ok(InputShape {
         rows: graph.from.len(),
         dims,
         columns: Some(shared(vec![graph.from, graph.to])),
+        vertices: if are_ids { Arc::default() } else { graph.vertices.into() },
     })
 }
 

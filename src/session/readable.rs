@@ -36,6 +36,9 @@ pub fn report(report: &Report, topology: &Topology) -> String {
         let shown = if value.is_null() { String::new() } else { value.to_string() };
         figures.push(vec![name.clone(), shown]);
     }
+    if report.routing_table {
+        figures.push(vec!["routing_table".into(), "known everywhere for free".into()]);
+    }
     figures.extend(report.seconds.map(|it| vec!["seconds".into(), format!("{:.3}", it.simulate)]));
     let mut text = aligned(&figures);
     let phases = report.phases.iter().map(|phase| {

@@ -32,6 +32,12 @@ pub struct Report {
     /// The rows of each `input const`, which every processor knows for free.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub tables: IndexMap<String, usize>,
+    /// Present if the program has a `cut`. A link that goes both ways is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub links_cut: Option<u64>,
+    /// Whether rules follow shortest paths, which every processor then knows for free.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub routing_table: bool,
     #[serde(flatten)]
     pub pram: Option<PramFigures>,
     pub phases: Vec<PhaseFigures>,
@@ -124,6 +130,8 @@ impl Report {
             barriers: counted.barriers,
             random_draws: counted.random_draws,
             tables: program.free_tables.clone(),
+            links_cut: program.topology.may_fail.then_some(counted.links_cut),
+            routing_table: program.topology.has_routing_table,
             pram: program.topology.access().is_some().then_some(PramFigures {
                 work: counted.work,
                 multicasts: counted.multicasts,
@@ -152,6 +160,7 @@ impl Report {
             ("barriers", self.barriers),
             ("random_draws", self.random_draws),
         ];
+        counts.extend(self.links_cut.map(|count| ("links_cut", count)));
         counts.extend(self.pram.iter().flat_map(|pram| {
             [
                 ("work", pram.work),

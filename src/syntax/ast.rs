@@ -186,6 +186,8 @@ pub enum StmtKind {
     },
     /// `drop p`
     Drop(Expr),
+    /// `cut LINK`
+    Cut(Expr),
     /// `multicast TERMS to cell[i]`
     Multicast {
         terms: Expr,

@@ -6,7 +6,7 @@ use crate::source::{Diagnostic, Span};
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 /// Each word that opens a statement, with an example of the statement.
-pub const STATEMENT_FORMS: [(&str, &str); 49] = [
+pub const STATEMENT_FORMS: [(&str, &str); 50] = [
     ("use", "use \"std/line\""),
     ("param", "param n = 8"),
     ("const", "const half = n / 2"),
@@ -48,6 +48,7 @@ pub const STATEMENT_FORMS: [(&str, &str); 49] = [
     ("send", "send p to east"),
     ("move", "move p to r"),
     ("drop", "drop p"),
+    ("cut", "cut east"),
     ("multicast", "multicast terms to cell[0]"),
     ("observe", "observe latency = now - born"),
     ("assume", "assume key >= 0, \"what the input must be\""),

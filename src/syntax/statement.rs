@@ -114,6 +114,7 @@ impl Builder<'_> {
             Rule::send => StmtKind::Send { packet: first()?, link: last()? },
             Rule::move_stmt => StmtKind::Move { packet: first()?, queue: last()? },
             Rule::drop => StmtKind::Drop(first()?),
+            Rule::cut => StmtKind::Cut(first()?),
             Rule::multicast => StmtKind::Multicast { terms: first()?, cell: last()? },
             Rule::observe => StmtKind::Observe { name: name(), value: initial()? },
             Rule::claim => self.claim(pair)?,

@@ -37,6 +37,7 @@ impl Filter {
     fn concerns(&self, event: &Event) -> bool {
         let (nodes, packet) = match *event {
             Event::Hop { packet, from, to } => ([from, to], Some(packet)),
+            Event::Cut { from, to, .. } => ([from, to], None),
             Event::Swap { a, b, .. } | Event::Across { from: a, to: b, .. } => ([a, b], None),
             Event::Place { packet, node, .. }
             | Event::Wait { packet, node, .. }

@@ -236,7 +236,7 @@ impl Machine {
             Kind::Grid { diagonals, .. } => machine.diagonals = diagonals,
             Kind::Butterfly { dilation } => machine.dilation = Some(dilation),
             Kind::Pram { access } => machine.access = Some(NamedAccess(access)),
-            Kind::Hypercube | Kind::Complete => {}
+            Kind::Hypercube | Kind::Complete | Kind::Graph => {}
         }
         machine
     }
@@ -260,6 +260,6 @@ impl Machine {
             ("pram", [_], Some(NamedAccess(access))) => Kind::Pram { access },
             _ => return Err(misfit()),
         };
-        Ok(Topology { kind, dims, ports, words, queue })
+        Ok(Topology { kind, dims, ports, words, queue, ..Topology::default() })
     }
 }

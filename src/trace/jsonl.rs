@@ -95,6 +95,9 @@ impl<'p> Jsonl<'p> {
             Event::Clash { node, memory, cell, writes } => {
                 line.kind("clash").int("node", node).cell(memory, cell).json("writes", &writes)
             }
+            Event::Cut { from, to, link } => {
+                line.kind("cut").int("from", from).int("to", to).int("link", link)
+            }
             Event::Across { .. } => unreachable!("these are gathered"),
             Event::Decode { node, memory, cell, value } => {
                 line.kind("decode").int("node", node).cell(memory, cell).int("value", value)

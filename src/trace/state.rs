@@ -113,6 +113,7 @@ impl State {
             }
             Event::Across { .. }
             | Event::Clash { .. }
+            | Event::Cut { .. }
             | Event::Step { .. }
             | Event::Wait { .. }
             | Event::Read { .. }

@@ -8,6 +8,7 @@ mod docs;
 mod editors;
 mod errors;
 mod grade;
+mod graphs;
 mod hunt;
 mod hypercube;
 mod language;

@@ -96,6 +96,8 @@ generated! {
     observed: observed, Small, 80;
     link_loads: link_loads, Small, 100;
     sequences: sequences, Small, 60;
+    graphs: graphs, Small, 100;
+    cuts: cuts, Small, 150;
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod collections;
 mod imports;
+mod links;
 mod overrides;
 mod words;
 
@@ -28,13 +29,15 @@ pub enum Meaning {
     Builtin(Builtin),
     /// A bare word, which stands for itself.
     Word,
+    /// Perhaps one of a graph's links.
+    Link,
 }
 
 impl Meaning {
     pub fn declaration(self) -> Option<Span> {
         match self {
             Self::Local(span) | Self::Global(span) | Self::Replaced(span) => Some(span),
-            Self::Builtin(_) | Self::Word => None,
+            Self::Builtin(_) | Self::Word | Self::Link => None,
         }
     }
 }
@@ -285,6 +288,9 @@ impl<'a> Resolver<'a> {
     fn name(&mut self, name: &str, span: Span, usage: Usage) {
         match self.lookup(name, span, usage) {
             Ok(Some(meaning)) => _ = self.result.meanings.insert(span, meaning),
+            Ok(None) if usage == Usage::Value && self.may_be_a_link(name) => {
+                self.result.meanings.insert(span, Meaning::Link);
+            }
             Ok(None) => self.unknown("name", name, span, &[]),
             Err(error) => self.result.errors.push(*error),
         }
@@ -459,6 +465,7 @@ impl<'a> Resolver<'a> {
             | Wait(a)
             | WaitWhile(a)
             | Drop(a)
+            | Cut(a)
             | Figure { value: a, .. }
             | Observe { value: a, .. } => self.expr(a),
             Assign { target: a, value: b, .. }

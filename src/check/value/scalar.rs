@@ -262,6 +262,7 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
         (Nth(p, a, _), Nth(q, b, _)) => p == q && same(a, b),
         (Packet(a, p), Packet(b, q)) => p == q && same(a, b),
         (HasLink(a), HasLink(b)) => same(a, b),
+        (Network(p, a, _), Network(q, b, _)) => p == q && same(a, b),
         (Field(p), Field(q)) => {
             p.field == q.field && p.index.iter().zip(&q.index).all(|(a, b)| same(a, b))
         }

@@ -339,10 +339,14 @@ impl View {
         }
     }
 
+    pub fn has_every_link(&self) -> bool {
+        let wraps = self.machine.wraps();
+        self.is_everything() && !self.is_path() && self.axes.iter().all(|axis| axis.wrap == wraps)
+    }
+
     /// The link, or `none` where it would leave the part. The machine may still lack it.
     pub fn confine(&self, link: Scalar) -> Scalar {
-        let wraps = self.machine.wraps();
-        if self.is_everything() && !self.is_path() && self.axes.iter().all(|a| a.wrap == wraps) {
+        if self.has_every_link() {
             return link;
         }
         if self.is_path() {
@@ -397,10 +401,11 @@ impl View {
 
     /// Whether this processor has a link that is already confined.
     pub fn has(&self, link: &Scalar) -> Scalar {
-        let everywhere = matches!(
-            self.machine.kind,
-            Kind::Grid { wrap: true, .. } | Kind::Hypercube | Kind::Butterfly { .. }
-        );
+        let everywhere = !self.machine.may_fail
+            && matches!(
+                self.machine.kind,
+                Kind::Grid { wrap: true, .. } | Kind::Hypercube | Kind::Butterfly { .. }
+            );
         match (link.word(), link.as_choice()) {
             (Some(..0), _) => Scalar::FALSE,
             (Some(_), _) if everywhere => Scalar::TRUE,

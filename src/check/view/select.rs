@@ -13,6 +13,9 @@ impl View {
                 "pick processors with `if row == …` in a rule",
             );
         }
+        if self.machine.kind == Kind::Graph {
+            return misfit("a graph has no views", "pick processors with `if id == …` in a rule");
+        }
         let count = self.axes.len() as i64;
         let (mut view, wrap) = match selection {
             Selection::Line { from_last, wrap } if count > *from_last as i64 => {

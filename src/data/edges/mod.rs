@@ -10,7 +10,7 @@ mod tables;
 use super::number::leading_int;
 use super::table::{Table, error_on, excerpt};
 use super::{Format, counted, decode, unpacked_name};
-use crate::ir::Word;
+use crate::ir::{Vertex, Word};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashMap;
 
@@ -29,29 +29,11 @@ pub struct Graph {
     pub notes: Vec<String>,
 }
 
-/// As the file calls it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vertex {
-    Int(Word),
-    Name(Box<str>),
-}
-
-impl std::fmt::Display for Vertex {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Int(number) => number.fmt(f),
-            Self::Name(name) => name.fmt(f),
-        }
-    }
-}
-
-impl Vertex {
-    /// Numbers come first, by value, and then names.
-    fn place_in_order(&self) -> f64 {
-        match self {
-            Self::Int(number) => *number as f64,
-            Self::Name(name) => number_in(name).unwrap_or(f64::INFINITY),
-        }
+/// Numbers come first, by value, and then names.
+fn place_in_order(vertex: &Vertex) -> f64 {
+    match vertex {
+        Vertex::Int(number) => *number as f64,
+        Vertex::Name(name) => number_in(name).unwrap_or(f64::INFINITY),
     }
 }
 
@@ -161,7 +143,7 @@ impl<'a> Builder<'a> {
         let ints = self.ints.drain().map(|(number, first)| (Vertex::Int(number), first));
         let names = self.names.drain().map(|(name, first)| (Vertex::Name(name), first));
         let keyed =
-            ints.chain(names).map(|(vertex, first)| (vertex.place_in_order(), vertex, first));
+            ints.chain(names).map(|(vertex, first)| (place_in_order(&vertex), vertex, first));
         let mut sorted: Vec<_> = keyed.collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
         let mut ids = vec![0; sorted.len()];

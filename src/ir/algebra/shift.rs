@@ -98,6 +98,7 @@ impl Shift<'_> {
                 self.of(value)
             }
             Expr::Field(_) | Expr::Count(_) | Expr::Nth(..) | Expr::HasLink(_) if on_axis => None,
+            Expr::Network(..) if on_axis => None,
             _ => self.are_children_still(Node::Expr(expr)).then_some(0),
         }
     }

@@ -5,10 +5,12 @@
 //! find what it really asks of the links: which values neighbours must [`show`](shown) without
 //! knowing whether they are wanted, what is known too [`late`] to be sent, and which [`tags`] travel.
 
+mod cuts;
 mod late;
 mod shown;
 mod tags;
 
+pub use cuts::cuts_by_state;
 pub use late::late_changes;
 pub use shown::{Offering, shown_by_neighbours};
 pub use tags::Tags;

@@ -4,7 +4,8 @@
 //! state. So it sends whatever the reader's code might read, with every other condition taken both ways.
 
 use crate::ir::{
-    Binary, Domain, Expr, LocalId, NO_LINK, Node, Ports, Route, Span, Stmt, Topology, Unary, Word,
+    Binary, Domain, Expr, LocalId, NO_LINK, Node, Ports, Query, Route, Span, Stmt, Topology, Unary,
+    Word,
 };
 use crate::source::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -164,7 +165,14 @@ impl<'a> Slicer<'a> {
             Expr::Table(table, index, span) => {
                 Some(Expr::Table(*table, operand(self, index)?, *span))
             }
-            Expr::HasLink(link) => Some(Expr::HasLink(operand(self, link)?)),
+            Expr::HasLink(link) => {
+                Some(Expr::HasLink(operand(self, link)?)).filter(|_| !self.topology.may_fail)
+            }
+            Expr::Network(query, a, span) => {
+                // A neighbour does not know which of the reader's other links were cut.
+                let is_fixed = !self.topology.may_fail || query.ignores_cuts();
+                Some(Expr::Network(*query, operand(self, a)?, *span)).filter(|_| is_fixed)
+            }
             Expr::If(condition, then, otherwise) => {
                 let condition = self.expr(condition, slice);
                 self.choice(condition, [Some(then), Some(otherwise)], slice)
@@ -180,7 +188,8 @@ impl<'a> Slicer<'a> {
                     Some(link) => slice.push(self.read(*offer, link.clone(), *span)),
                     None => self.read_any(*offer, link, *span, slice),
                 }
-                let is_there = public.map(|link| Expr::HasLink(Arc::new(link)));
+                let is_there = public.filter(|_| !self.topology.may_fail);
+                let is_there = is_there.map(|link| Expr::HasLink(Arc::new(link)));
                 self.choice(is_there, [None, otherwise.as_ref()], slice);
                 None
             }
@@ -235,13 +244,21 @@ impl<'a> Slicer<'a> {
         }
         let counter = self.scratch();
         let link = || Arc::new(Expr::Local(counter));
-        let count = Arc::new(Expr::Const(self.topology.links() as Word));
+        let ask = |query, operand| Expr::Network(query, operand, span);
+        let (count, nth) = match self.topology.graph {
+            Some(_) => (
+                ask(Query::Degree, Arc::new(Expr::Const(0))),
+                ask(Query::Port, Arc::new(ask(Query::NthLink, link()))),
+            ),
+            None => (Expr::Const(self.topology.links() as Word), Expr::Local(counter)),
+        };
+        let count = Arc::new(count);
         let is_past =
             Expr::Unary(Unary::Not, Arc::new(Expr::Binary(Binary::Lt, link(), count, span)), span);
         let next = Expr::Binary(Binary::Add, link(), Arc::new(Expr::Const(1)), span);
         let round = vec![
             Stmt::If(is_past, vec![Stmt::Break], Vec::new()),
-            self.read(offer, Expr::Local(counter), span),
+            self.read(offer, nth, span),
             Stmt::Set(counter, next),
         ];
         slice.extend([Stmt::Set(counter, Expr::Const(0)), Stmt::Loop(round, span)]);

@@ -29,6 +29,9 @@ impl Spot {
 impl Topology {
     /// Where `link` leads from `node`, if it is there.
     pub fn neighbour(&self, node: u32, link: Word) -> Option<u32> {
+        if let Some(graph) = &self.graph {
+            return Some(graph.neighbours(node)[graph.port(node, link)? as usize]);
+        }
         let number = u32::try_from(link).ok().filter(|&link| (link as usize) < self.links())?;
         let spot = |axis: usize| Spot {
             position: self.coordinate(node, axis) as u32,
@@ -61,6 +64,7 @@ impl Topology {
                 Some(row * level.side + (level.position + 1) % level.side)
             }
             Kind::Complete => (number != from).then_some(number),
+            Kind::Graph => self.edges().neighbours(from).get(number as usize).copied(),
             Kind::Pram { .. } => None,
         }
     }
@@ -139,13 +143,56 @@ impl Topology {
             Kind::Grid { .. } => link ^ 1,
             Kind::Hypercube => link,
             Kind::Complete => node.into(),
-            Kind::Butterfly { .. } | Kind::Pram { .. } => NO_LINK,
+            Kind::Graph if !self.edges().directed => {
+                let back = self.neighbour(node, link).and_then(|far| self.link_to(far, node));
+                back.unwrap_or(NO_LINK)
+            }
+            Kind::Butterfly { .. } | Kind::Graph | Kind::Pram { .. } => NO_LINK,
+        }
+    }
+
+    /// The first link from one processor to another.
+    pub fn link_to(&self, from: u32, to: u32) -> Option<Word> {
+        match self.kind {
+            Kind::Graph => self.edges().port_to(from, to).map(Word::from),
+            Kind::Complete => (from != to).then_some(to.into()),
+            _ => (0..self.links() as Word).find(|&link| self.neighbour(from, link) == Some(to)),
+        }
+    }
+
+    /// Visits every link that leads to `node`.
+    #[inline]
+    pub fn links_into(&self, node: u32, mut visit: impl FnMut(Link)) {
+        match self.kind {
+            Kind::Graph => {
+                for &from in self.edges().predecessors(node) {
+                    visit(Link { from, number: self.edges().port_to(from, node).unwrap_or(0) });
+                }
+            }
+            Kind::Butterfly { .. } => {
+                let levels = self.dims[1] as u32;
+                let level = (node + levels - 1) % levels;
+                for number in 0..2 {
+                    let row = (node / levels) ^ (number << level);
+                    visit(Link { from: row * levels + level, number });
+                }
+            }
+            _ => {
+                for link in 0..self.links() as Word {
+                    if let Some(from) = self.neighbour(node, link) {
+                        visit(Link { from, number: self.back(node, link) as u32 });
+                    }
+                }
+            }
         }
     }
 
     /// Wires carry words one way, and are numbered below this.
     pub fn wires(&self) -> usize {
-        self.wire(self.size() as u32, 0)
+        match &self.graph {
+            Some(graph) => graph.arcs() * (1 + usize::from(graph.directed)),
+            None => self.wire(self.size() as u32, 0),
+        }
     }
 
     /// The wire that leaves `from` along its `link`.
@@ -154,6 +201,7 @@ impl Topology {
         match self.kind {
             // With one port, a processor uses one of its many links at a time.
             Kind::Complete => from as usize,
+            Kind::Graph => self.edges().arc(from, link),
             Kind::Butterfly { .. } => from as usize * 4 + link.to_usize(),
             _ => from as usize * self.links() + link.to_usize(),
         }
@@ -163,7 +211,7 @@ impl Topology {
     pub fn wire_to(&self, reader: u32, link: Word, neighbour: u32) -> usize {
         match self.back(reader, link) {
             // Data flows against a one-way link only by `@`, so such words have wires of their own.
-            NO_LINK => self.wire(reader, link + 2),
+            NO_LINK => self.wire(reader, link) + self.graph.as_ref().map_or(2, |it| it.arcs()),
             back => self.wire(neighbour, back),
         }
     }

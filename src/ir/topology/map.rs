@@ -120,7 +120,7 @@ impl Map {
         Self { topology: topology.clone(), axes, diameter }
     }
 
-    /// `node` is not `target`.
+    /// `node` is not `target`. On a graph this gives nothing of use: the way needs a routing table.
     #[inline]
     pub fn course(&self, legs: &[Leg], node: u32, target: u32) -> Course {
         match self.topology.kind {
@@ -147,6 +147,7 @@ impl Map {
                 Course { link: link as u32, left: wrong.count_ones() }
             }
             Kind::Butterfly { .. } => self.through_levels(node, target),
+            Kind::Graph => Course::default(),
             Kind::Complete | Kind::Pram { .. } => Course { link: target, left: 1 },
         }
     }

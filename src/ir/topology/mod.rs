@@ -3,12 +3,15 @@
 //! Other code asks for the properties below rather than for the [`Kind`], so that a new kind of
 //! network needs little outside this folder.
 
+mod graph;
 mod links;
 mod map;
 
-pub use map::{Axis, Link, Map};
+pub use graph::{Graph, Vertex};
+pub use map::{Axis, Course, Link, Map};
 
 use super::{Feature, Features, Word};
+use std::sync::Arc;
 
 /// The link `none`, and any link that the view in force lacks.
 pub const NO_LINK: Word = -1;
@@ -23,6 +26,12 @@ pub struct Topology {
     pub words: usize,
     /// The most packets at one processor.
     pub queue: Option<usize>,
+    /// Present exactly for [`Kind::Graph`].
+    pub graph: Option<Arc<Graph>>,
+    /// Whether the program has a `cut`. Everything here describes the machine before any.
+    pub may_fail: bool,
+    /// Whether rules follow shortest paths, which processors then know for free.
+    pub has_routing_table: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +47,9 @@ pub enum Kind {
     Butterfly { dilation: usize },
     /// Link j leads to processor j, from every other. `ports` is `One`.
     Complete,
+    /// `dims` is the number of processors, and [`Graph`] numbers the links. If it is directed, no
+    /// link leads back.
+    Graph,
     /// No links.
     Pram { access: Access },
 }
@@ -64,7 +76,16 @@ impl Default for Topology {
     /// A single processor.
     fn default() -> Self {
         let kind = Kind::Grid { wrap: false, diagonals: false };
-        Self { kind, dims: vec![1], ports: Ports::All, words: 8, queue: None }
+        Self {
+            kind,
+            dims: vec![1],
+            ports: Ports::All,
+            words: 8,
+            queue: None,
+            graph: None,
+            may_fail: false,
+            has_routing_table: false,
+        }
     }
 }
 
@@ -81,6 +102,7 @@ impl Topology {
             Kind::Hypercube => "hypercube",
             Kind::Butterfly { .. } => "butterfly",
             Kind::Complete => "complete",
+            Kind::Graph => "graph",
             Kind::Pram { .. } => "pram",
         }
     }
@@ -101,8 +123,20 @@ impl Topology {
             Kind::Hypercube => self.dims.len(),
             Kind::Butterfly { .. } => 2,
             Kind::Complete => self.size(),
+            Kind::Graph => self.edges().largest_degree() + self.edges().names.len(),
             Kind::Pram { .. } => 0,
         }
+    }
+
+    /// Each link of this processor has a number below this.
+    #[inline]
+    pub fn links_at(&self, node: u32) -> usize {
+        self.graph.as_ref().map_or_else(|| self.links(), |graph| graph.neighbours(node).len())
+    }
+
+    #[inline]
+    fn edges(&self) -> &Graph {
+        self.graph.as_deref().expect("a graph has its edges")
     }
 
     /// How many packets a directed link carries in one step.
@@ -116,19 +150,32 @@ impl Topology {
     /// What an executor must support to run anything on this machine.
     pub fn features(&self) -> Features {
         // No `..`, so that a new option cannot be forgotten here.
-        let Self { kind, dims: _, ports, words: _, queue: _ } = self;
+        let Self {
+            kind,
+            dims: _,
+            ports,
+            words: _,
+            queue: _,
+            graph: _,
+            may_fail,
+            has_routing_table: _,
+        } = self;
         let mut features = Features::of(&[match kind {
             Kind::Grid { wrap: _, diagonals: _ } => Feature::Grid,
             Kind::Hypercube => Feature::Hypercube,
             Kind::Butterfly { dilation: 1 } => Feature::Butterfly,
             Kind::Butterfly { dilation: _ } => Feature::DilatedButterfly,
             Kind::Complete => Feature::Complete,
+            Kind::Graph => Feature::Graph,
             Kind::Pram { access: _ } => Feature::Pram,
         }]);
         match ports {
             Ports::All => {}
             Ports::One => features.insert(Feature::OnePort),
             Ports::Weak => features.insert(Feature::WeakNodes),
+        }
+        if *may_fail {
+            features.insert(Feature::Cuts);
         }
         features
     }
@@ -171,6 +218,11 @@ impl Topology {
         }
     }
 
+    /// One of a processor's links as programs are given it: on a graph, by its first name.
+    pub fn called(&self, node: u32, link: Word) -> Word {
+        self.graph.as_ref().map_or(link, |graph| graph.called(node, link as u32))
+    }
+
     /// A link as programs spell it.
     pub fn link_name(&self, link: Word) -> String {
         const COMPASS: [&str; 8] =
@@ -184,12 +236,24 @@ impl Topology {
             (Kind::Grid { .. }, _) => format!("{}({})", ["plus", "minus"][k % 2], k / 2),
             (Kind::Hypercube, _) => format!("dim({k})"),
             (Kind::Butterfly { .. }, _) => ["straight", "cross"][k].into(),
+            (Kind::Graph, _) => match k.checked_sub(self.edges().largest_degree()) {
+                Some(name) => self.edges().names[name].clone(),
+                None => format!("port({k})"),
+            },
             (Kind::Complete | Kind::Pram { .. }, _) => format!("to({k})"),
         }
     }
 
+    /// What the graph's file calls a processor, unless that is just its number.
+    pub fn vertex(&self, node: Word) -> Option<&Vertex> {
+        self.graph.as_ref()?.vertices.get(usize::try_from(node).ok()?)
+    }
+
     /// A processor as messages name it: `processor 11 (1, 3)`.
     pub fn describe(&self, node: u32) -> String {
+        if let Some(vertex) = self.vertex(node.into()) {
+            return format!("processor {node} (vertex {vertex})");
+        }
         if self.dims.len() < 2 || self.kind == Kind::Hypercube {
             return format!("processor {node}");
         }

@@ -14,7 +14,8 @@ pub use controller::{ActiveOp, Position, Thread};
 pub use executable::Executable;
 pub use observe::{Check, Observations, Print};
 
-use crate::ir::{Domain, Expr, Op, OpId, Role, Rows, Rule, Span, Stmt, Storage, Uses, Word};
+use crate::ir::model::cuts_by_state;
+use crate::ir::{Domain, Expr, Link, Op, OpId, Role, Rows, Rule, Span, Stmt, Storage, Uses, Word};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::{Kernel, Offers, Uniform};
 use crate::machine::state::World;
@@ -198,6 +199,23 @@ impl Engine {
         let mut effects = world.effects();
         world.run_rule(&kernel, &rule.domain, Offers::NONE, &mut effects);
         world.settle(&mut effects)?;
+        self.cut(&effects.cuts, [rule]);
         self.executors.measure_grown_loads(&mut self.stepper, op.span)
+    }
+
+    /// Any cut may change the way of any message.
+    fn cut<'a>(&mut self, links: &[Link], rules: impl IntoIterator<Item = &'a Rule>) {
+        if links.is_empty() {
+            return;
+        }
+        let after_cuts = !self.world().state.network.is_whole();
+        let is_signal = rules.into_iter().any(|rule| cuts_by_state(&rule.body, after_cuts));
+        let Stepper { world, router, .. } = &mut self.stepper;
+        if router.is_routing() {
+            // Who waited in this step did so before the links went.
+            router.trace_waits(world);
+            router.changing.upset();
+        }
+        world.cut(links, is_signal);
     }
 }

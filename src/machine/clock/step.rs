@@ -186,6 +186,7 @@ impl Engine {
         arbiter.commit(world, &mut effects, is_crowded)?;
         ledger.clear(&world.program().topology);
         self.executors.measure_all_loads(&mut self.stepper, first)?;
+        self.cut(&effects.cuts, rules.iter().map(|rule| &rule.step.rule));
 
         let world = self.world_mut();
         if !world.state.packets.is_settled() {

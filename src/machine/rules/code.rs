@@ -1,7 +1,7 @@
 //! Compiled rules.
 
 use crate::ir::{Binary, FieldId, LocalId, MemoryId, QueueId, RegisterId, Slot, Span, TableId};
-use crate::ir::{CollectionId, DestinationsId, Text, Travel, Unary, Uses, Word};
+use crate::ir::{CollectionId, DestinationsId, Query, Text, Travel, Unary, Uses, Word};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -106,6 +106,10 @@ pub enum Code {
     Table(TableId),
     /// \[node, link]
     Neighbour,
+    /// \[node, operand]
+    Network(Query),
+    /// \[link, neighbour]
+    Cut,
     /// \[value]: fails unless it is a node.
     RequireNode,
     /// \[neighbour, link]: fails if there is no neighbour.
@@ -240,6 +244,7 @@ impl Code {
                 | Observed(_)
                 | LinkLoad
                 | Neighbour
+                | Network(_)
                 | RequireNode
                 | RequireLink
                 | HasOffers

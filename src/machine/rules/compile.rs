@@ -161,6 +161,11 @@ impl Compiler {
                 self.emit(Code::RequireLink, &[neighbour, link], *span);
                 self.emit(Code::Queue(QueueCode::Send), &[packet, link, neighbour], *span);
             }
+            Stmt::Cut { link, span } => {
+                let link = self.expr(link);
+                let neighbour = self.neighbour(link);
+                self.emit(Code::Cut, &[link, neighbour], *span);
+            }
             Stmt::Read { memory, index, into, span } => {
                 let cell = self.expr(index);
                 self.claim(*memory, cell, false, *span);
@@ -273,6 +278,9 @@ impl Compiler {
                 let link = self.expr(link);
                 let neighbour = self.neighbour(link);
                 self.is_some(neighbour)
+            }
+            Expr::Network(query, operand, span) => {
+                self.apply(Code::Network(*query), &[&Expr::Here, operand], *span)
             }
             Expr::Across { offer, link, otherwise, span } => {
                 let link = self.expr(link);

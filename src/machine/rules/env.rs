@@ -1,6 +1,6 @@
 //! What a kernel may touch, and the record of what it did.
 
-use crate::ir::{CollectionId, Domain, FieldId, MemoryId, Program, Span, Word};
+use crate::ir::{CollectionId, Domain, FieldId, Link, MemoryId, Program, Span, Word};
 use crate::machine::state::Settings;
 use crate::machine::state::State;
 use crate::machine::state::event::Event;
@@ -116,6 +116,7 @@ pub struct Effects {
     pub sends: Vec<Sent>,
     /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
     pub held: Vec<u32>,
+    pub cuts: Vec<Link>,
     pub link_reads: Vec<LinkRead>,
     pub cell_reads: Vec<CellRead>,
     pub cell_writes: Vec<CellWrite>,
@@ -181,6 +182,7 @@ impl Effects {
         self.observed.append(&mut later.observed);
         self.sends.append(&mut later.sends);
         self.held.append(&mut later.held);
+        self.cuts.append(&mut later.cuts);
         self.link_reads.append(&mut later.link_reads);
         self.cell_reads.append(&mut later.cell_reads);
         self.cell_writes.append(&mut later.cell_writes);

@@ -117,13 +117,9 @@ impl Frame<'_> {
             Code::Select => {
                 arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
             }
-            Code::Neighbour => arithmetic::neighbours(
-                level,
-                &program.topology,
-                self.out.varying(lanes),
-                slice(0),
-                slice(1),
-            ),
+            Code::Neighbour => self.neighbours(env),
+            Code::Network(query) => self.ask_network(*query, env),
+            Code::Cut => self.cut(env),
             Code::Table(table) => {
                 let table = &program.tables[table.index()];
                 self.try_each(|lane| {

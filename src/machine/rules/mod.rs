@@ -16,6 +16,7 @@ mod drive;
 mod env;
 mod frame;
 pub mod listing;
+mod network;
 mod queues;
 mod settle;
 mod shared;

@@ -76,6 +76,14 @@ pub enum Event {
         node: u32,
     },
 
+    /// One direction of a link is gone. A set of cuts comes together, in order of `from` and `link`,
+    /// after all else that its `each` or step did before packets run on.
+    Cut {
+        from: u32,
+        to: u32,
+        link: Word,
+    },
+
     /// A word changed; `index` is 0 unless the field is an array. Before the first step, changes
     /// are held back: instead every word of every field is then given once, zeros included.
     Set {

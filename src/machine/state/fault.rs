@@ -1,5 +1,6 @@
 //! Why a run stops early.
 
+use super::network::MAX_TABLE_ENTRIES;
 use super::packets::MAX_PACKETS;
 use crate::ir::{Arithmetic, FieldId, MemoryId, Program, QueueId, Span, Type, Word};
 use crate::source::Diagnostic;
@@ -47,6 +48,13 @@ pub enum Cause {
     CellIndex(MemoryId, Word),
     NotANode(Word),
     AbsentLink(Word),
+    /// The next link of a `toward` was cut.
+    CutOff {
+        link: Word,
+        target: u32,
+    },
+    Unreachable(u32),
+    TooManyTargets,
     RandomBound(Word),
     Dropped,
     Routed {
@@ -108,6 +116,25 @@ impl Cause {
                     name => format!("there is no neighbour over link `{name}`"),
                 },
                 "use only links in `links`, or give `@` a default with `??`".into(),
+            ),
+            Self::CutOff { link, target } => (
+                format!(
+                    "the way to {} takes link `{}`, which was cut",
+                    program.topology.describe(*target),
+                    program.topology.link_name(*link)
+                ),
+                "go round with `while here != V { hop shortest_link(V) }`".into(),
+            ),
+            Self::Unreachable(target) => (
+                format!("no path leads to {}", program.topology.describe(*target)),
+                "leave out packets whose `shortest_link` is `none`, with `where`".into(),
+            ),
+            Self::TooManyTargets => (
+                format!("the routing table would have more than {MAX_TABLE_ENTRIES} entries, one for each processor and target"),
+                format!(
+                    "on this machine it holds {} targets; for more, compute the way and `hop`",
+                    MAX_TABLE_ENTRIES / program.topology.size()
+                ),
             ),
             Self::RandomBound(bound) => {
                 (format!("`random({bound})` has nothing to choose from"), "the bound must be at least 1".into())

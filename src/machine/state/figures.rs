@@ -17,6 +17,8 @@ pub struct Figures {
     pub work: u64,
     pub barriers: u64,
     pub random_draws: u64,
+    /// A link that goes both ways is one.
+    pub links_cut: u64,
     pub multicasts: u64,
     pub decodes: u64,
     pub rom_reads: u64,

@@ -4,6 +4,7 @@ pub mod event;
 pub mod fault;
 pub mod figures;
 mod link_loads;
+pub mod network;
 pub mod packets;
 pub mod profile;
 mod settings;
@@ -29,6 +30,7 @@ pub struct State {
     pub fields: Vec<Arc<Vec<Word>>>,
     pub memories: Vec<Arc<Cells>>,
     pub packets: Arc<Packets>,
+    pub network: Arc<network::Network>,
     /// How often each processor has drawn a random number; empty before the first draw.
     pub draws: Arc<Vec<Word>>,
     /// What each pattern gives, by `id`.

@@ -41,8 +41,7 @@ impl Sink for Journey<'_> {
             Event::Hop { packet, from, to } if packet == self.serial => {
                 (self.node, self.hops) = (Some(to), self.hops + 1);
                 let topology = &self.machine.program().topology;
-                let link = (0..topology.links() as Word)
-                    .find(|&link| topology.neighbour(from, link) == Some(to));
+                let link = topology.link_to(from, to).map(|link| topology.called(from, link));
                 Leg::Travel { link: link.unwrap_or(crate::ir::NO_LINK), to, hops: 1 }
             }
             Event::Wait { packet, node, behind } if packet == self.serial => {

@@ -91,9 +91,11 @@ impl Layout {
         let size = topology.size();
         match (topology.kind, &topology.dims[..]) {
             (Kind::Grid { wrap: true, .. }, [3..=MAX_IN_CIRCLE]) => layout.circle(topology),
-            (Kind::Complete, [..=MAX_IN_CIRCLE]) => layout.circle(topology),
+            (Kind::Complete | Kind::Graph, [..=MAX_IN_CIRCLE]) => layout.circle(topology),
             (Kind::Grid { .. }, _) => layout.grid(topology),
-            (Kind::Complete, _) => layout.sites = folded(size, row_length(size), 0.0).collect(),
+            (Kind::Complete | Kind::Graph, _) => {
+                layout.sites = folded(size, row_length(size), 0.0).collect()
+            }
             (Kind::Hypercube, dims) if dims.len() <= MAX_WIRED_DIMENSIONS => layout.cube(topology),
             (Kind::Hypercube, dims) => layout.nested_subcubes(dims.len()),
             (Kind::Butterfly { .. }, _) => layout.butterfly(topology),

@@ -22,7 +22,7 @@ impl Links {
     pub fn new(topology: &Topology) -> Self {
         let mut links = Self { first: vec![0], far: Vec::with_capacity(Self::count(topology)) };
         for node in 0..topology.size() as u32 {
-            let numbers = 0..topology.links() as i64;
+            let numbers = 0..topology.links_at(node) as i64;
             links.far.extend(numbers.map(|link| topology.neighbour(node, link).unwrap_or(ABSENT)));
             links.first.push(links.far.len() as u32);
         }
@@ -31,7 +31,7 @@ impl Links {
 
     /// The length of the list, which has a place for each link that an edge of a mesh lacks.
     pub fn count(topology: &Topology) -> usize {
-        topology.size() * topology.links()
+        topology.graph.as_ref().map_or(topology.size() * topology.links(), |graph| graph.arcs())
     }
 
     /// Whether pictures of this machine show its links, as wires.

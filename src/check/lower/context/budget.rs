@@ -4,7 +4,7 @@ use crate::check::limits::{MAX_EVALUATION, MAX_EVALUATION_DEPTH, MAX_PROGRAM_SIZ
 use crate::check::lower::stop::{Res, fatal};
 use crate::source::Span;
 
-/// Fuel is never given back, not even for work that is undone.
+/// Fuel is not given back for work that is undone.
 #[derive(Default)]
 pub struct Budget {
     spent: u64,
@@ -20,6 +20,15 @@ impl Budget {
 
     pub fn charge(&mut self, fuel: u64) {
         self.spent += fuel;
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
+    /// For work that has a limit of its own. Gives what was spent since then.
+    pub fn refund_since(&mut self, spent: u64) -> u64 {
+        std::mem::replace(&mut self.spent, spent) - spent
     }
 
     pub fn allow_only(&mut self, fuel: u64) {

@@ -13,6 +13,8 @@ use std::sync::Arc;
 /// Ids are handed out here, in order, and index these lists.
 #[derive(Default)]
 pub struct Catalogue<'a> {
+    /// Whether the links of a processor are state too, since the program cuts some.
+    pub links_may_fail: bool,
     registers: Vec<Register>,
     locals: Vec<Local>,
     fields: Vec<(ir::Field, FieldUse)>,

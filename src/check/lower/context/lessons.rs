@@ -37,6 +37,10 @@ pub struct Lessons<'a> {
     early: FxHashMap<Span, Vec<&'a ast::Stmt>>,
     /// Large constants, which are not worth computing again.
     constants: FxHashMap<Span, Value<'a>>,
+    /// Nor is the machine's graph.
+    pub graph: Option<crate::check::lower::declarations::graph::Built<'a>>,
+    /// The program has a `cut`.
+    pub links_may_fail: bool,
     /// Every loop that this attempt rolled, by its [`Blame`].
     rolled: Vec<Site>,
     /// Loops below this belong to earlier entries of a session, and must stay as they are.

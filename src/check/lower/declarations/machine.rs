@@ -54,7 +54,9 @@ impl<'a> Checker<'a> {
             return Err(error.hint("to use a part of it, write `within VIEW { … }`").into());
         }
         self.top.machine = Machine::Failed;
-        let (topology, cells) = self.chosen_machine(expr)?;
+        let (mut topology, cells) = self.chosen_machine(expr)?;
+        topology.may_fail = self.lessons.links_may_fail;
+        self.storage.links_may_fail = topology.may_fail;
         self.top.machine =
             Machine::Declared { view: Rc::new(View::whole(&topology)), span: expr.span, cells };
         self.program.topology = topology;
@@ -86,7 +88,7 @@ impl<'a> Checker<'a> {
             _ => error(
                 expr.span,
                 "this is not a machine",
-                "the machines are `mesh(n, …)`, `torus(n, …)`, `hypercube(d)`, `butterfly(d)`, `complete(n)` and `pram(p)`",
+                "the machines are `mesh(n, …)`, `torus(n, …)`, `hypercube(d)`, `butterfly(d)`, `complete(n)`, `graph(…)` and `pram(p)`",
             ),
         }
     }
@@ -143,6 +145,16 @@ impl<'a> Checker<'a> {
                 ([n], [words, queue]) = call.take(["n"], ["words", "queue"])?;
                 machine.dims = vec![self.count_arg(n, 1, "the number of processors")?];
                 (machine.kind, machine.ports) = (Network::Complete, Ports::One);
+            }
+            Builtin::Graph => {
+                let (subject, links, at, directed, ports);
+                ([subject], [links, at, directed, ports, words, queue]) =
+                    call.take(["n"], ["links", "at", "directed", "ports", "words", "queue"])?;
+                machine.ports = self.word_arg(ports, &PORTS, "`ports`")?;
+                let graph = self.graph(subject, [links, at, directed], call.span)?;
+                machine.kind = Network::Graph;
+                machine.dims = vec![graph.size()];
+                machine.graph = Some(graph);
             }
             _ => {
                 let (p, access, most);

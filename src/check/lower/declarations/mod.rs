@@ -1,6 +1,7 @@
 //! The top level, and declarations other than state.
 
 mod answer;
+pub mod graph;
 mod machine;
 pub mod parameters;
 mod state;
@@ -25,6 +26,8 @@ pub struct TopLevel<'a> {
     early: usize,
     /// The words of parameters that something has recognised.
     pub known_words: FxHashSet<String>,
+    /// If the links of the machine have names: a record of them.
+    links: Option<Value<'a>>,
     /// Records that are not yet evaluated, which happens at their first use.
     records: FxHashMap<Span, &'a ast::Stmt>,
     inputs: Vec<&'a str>,

@@ -93,7 +93,14 @@ impl Survey<'_, '_> {
     fn expr(&mut self, expr: &Expr) {
         let (facts, storage) = (&mut self.facts, self.storage);
         match expr {
-            Expr::Here | Expr::HasLink(_) => facts.position |= !self.away,
+            Expr::Here => facts.position |= !self.away,
+            Expr::Network(query, ..) if query.ignores_cuts() => facts.position |= !self.away,
+            Expr::HasLink(_) | Expr::Network(..) => {
+                facts.position |= !self.away;
+                if storage.links_may_fail {
+                    self.reads_state(true);
+                }
+            }
             Expr::Now => (facts.clocked, facts.blame) = (true, Blame::Run),
             Expr::Register(register) => {
                 let register = storage.register(*register);

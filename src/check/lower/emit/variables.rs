@@ -125,7 +125,7 @@ impl<'a> Checker<'a> {
                     None => Some(self.undeclared(declaration, span)?),
                 }
             }
-            Meaning::Builtin(_) | Meaning::Word => return Ok(None),
+            Meaning::Builtin(_) | Meaning::Word | Meaning::Link => return Ok(None),
         };
         found.filter(|variable| variable.kind != Kind::Failed).map(Some).ok_or(Stop::Reported)
     }

@@ -39,6 +39,7 @@ impl<'a> Checker<'a> {
         let span = call.span;
         let (number, float) = (Type::Int, Type::Float);
         match builtin {
+            Len | Count if self.counts_graphs_links(call) => self.degree(span).map(Value::from),
             Sum | Mean | Min | Max | All | Any | Count => self.fold(builtin, call),
             Int => self.convert_to_int(call),
             Float => Ok(self.typed_arg(call.only("x")?, float)?.into()),
@@ -89,7 +90,7 @@ impl<'a> Checker<'a> {
                     "write `input var x: int = pattern(…)` or `input queue q: Packet = pattern(…)`";
                 error(span, "`pattern` is legal only as the default of an `input`", hint)
             }
-            Mesh | Torus | Hypercube | Butterfly | Complete | Pram => error(
+            Mesh | Torus | Hypercube | Butterfly | Complete | Graph | Pram => error(
                 span,
                 "a machine is not a value",
                 format!("declare it: `machine {}`", self.source(span)),

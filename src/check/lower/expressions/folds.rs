@@ -41,7 +41,9 @@ impl<'a> Checker<'a> {
         visit: Visit<'_, 'a>,
     ) -> Res<bool> {
         let clause = &generator.clauses[depth];
-        let (source, span) = (self.value(&clause.source)?, clause.source.span);
+        let span = clause.source.span;
+        let is_listed = unroll || !self.is_graphs_links(&clause.source);
+        let source = is_listed.then(|| self.value(&clause.source)).transpose()?;
         let is_last = depth + 1 == generator.clauses.len();
         let body = &mut |this: &mut Self, item: Value<'a>, mut present: Scalar| {
             this.scope(span, None, |this| {
@@ -78,6 +80,7 @@ impl<'a> Checker<'a> {
             })
             .map(drop)
         };
+        let Some(source) = source else { return self.over_own_links(span, body).map(|()| false) };
         match &source {
             Value::Range(range) if unroll && range.len().is_some() => {
                 let len = range.len().unwrap_or(0);

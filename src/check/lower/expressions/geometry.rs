@@ -109,6 +109,7 @@ impl<'a> Checker<'a> {
             Size => Scalar::count(view.size()),
             Dimensions => Scalar::count(view.dimensions()),
             Links => return self.links(&view, span),
+            Degree => self.degree(span)?,
             Next | Prev if view.dimensions() == 1 && self.has_axis_links() => {
                 view.link(0, builtin == Next)
             }
@@ -129,7 +130,10 @@ impl<'a> Checker<'a> {
     }
 
     fn has_axis_links(&self) -> bool {
-        !matches!(self.program.topology.kind, Network::Butterfly { .. } | Network::Pram { .. })
+        !matches!(
+            self.program.topology.kind,
+            Network::Butterfly { .. } | Network::Graph | Network::Pram { .. }
+        )
     }
 
     fn no_such_link<T>(&self, builtin: Builtin, view: &View, span: Span) -> Res<T> {
@@ -149,6 +153,9 @@ impl<'a> Checker<'a> {
             (Network::Hypercube, _) => "a hypercube's links are `dim(k)`",
             (Network::Butterfly { .. }, _) => "a butterfly's links are `straight` and `cross`",
             (Network::Complete, _) => "its links are `to(j)`",
+            (Network::Graph, _) => {
+                "its links are `port(k)`, and the fields of the record that `links:` gives"
+            }
             (Network::Pram { .. }, _) => {
                 "a PRAM has no links; its processors meet in `shared` memory"
             }
@@ -169,6 +176,19 @@ impl<'a> Checker<'a> {
                 "loop with `for j in 0..size` and use `to(j)`",
             );
         }
+        if let Some(graph) = self.declared_graph() {
+            if graph.largest_degree() > MOST_LISTED_LINKS {
+                let message = format!(
+                    "a list of links has at most {MOST_LISTED_LINKS}, and this graph needs more"
+                );
+                return error(
+                    span,
+                    message,
+                    "use `for l in links` in a rule, or `port(k)` and `degree`",
+                );
+            }
+            return self.graph_links(&graph, span);
+        }
         let mut items: Vec<_> = view
             .links()
             .into_iter()
@@ -178,7 +198,8 @@ impl<'a> Checker<'a> {
         if items.iter().all(|(present, _)| present.word().is_some()) {
             return Ok(Value::list(items.into_iter().map(|(_, link)| link).collect()));
         }
-        Ok(Value::Sparse(Rc::new(Sparse { items, never_empty: view.size() > 1 })))
+        let never_empty = view.size() > 1 && !self.program.topology.may_fail;
+        Ok(Value::Sparse(Rc::new(Sparse { items, never_empty })))
     }
 
     /// The link as the machine is to use it: absent where it would leave the part.
@@ -187,7 +208,7 @@ impl<'a> Checker<'a> {
         if !view.is_everything() && !view.is_path() && link.as_choice().is_none() {
             link = self.share(link);
         }
-        link = view.confine(link);
+        link = view.confine(self.as_port(link, span));
         // A function keeps its own view, but must not reach out of the rule that calls it.
         Ok(match &self.verb.view {
             Some(ruling) if !Rc::ptr_eq(ruling, &view) && ruling.domain != view.domain => {
@@ -244,6 +265,13 @@ impl<'a> Checker<'a> {
                 let link = self.arg(call.only("l")?)?;
                 view.has(&self.confined(&link, span)?)
             }
+            Port => {
+                let k = self.typed_arg(call.only("k")?, Type::Int)?;
+                self.port(k, span)?
+            }
+            Neighbour => self.neighbour(call)?,
+            ShortestLink => self.shortest_link(&view, call)?,
+            Opposite if network == Network::Graph => self.way_back(call)?,
             Opposite if matches!(network, Network::Grid { .. } | Network::Hypercube) => {
                 let link = self.typed_arg(call.only("l")?, Type::Link)?;
                 let link = self.share(link);

@@ -7,6 +7,7 @@ mod destination;
 pub mod folds;
 mod geometry;
 pub mod indexing;
+mod network;
 pub mod operators;
 pub mod text;
 
@@ -180,8 +181,14 @@ impl<'a> Checker<'a> {
     pub fn name(&mut self, name: &str, span: Span) -> Res<Value<'a>> {
         let meaning = self.meaning(span)?;
         let Some(variable) = self.lookup(meaning, span)? else {
-            return match meaning {
-                Meaning::Builtin(builtin) => self.builtin_value(builtin, span),
+            let in_priority = self.mode.journey.is_some_and(|journey| journey.left.is_some());
+            return match (meaning, self.named_link(name)) {
+                (Meaning::Builtin(Builtin::Left), _) if in_priority => {
+                    self.builtin_value(Builtin::Left, span)
+                }
+                (Meaning::Builtin(_) | Meaning::Link, Some(link)) => Ok(link),
+                (Meaning::Builtin(builtin), None) => self.builtin_value(builtin, span),
+                (Meaning::Link, None) => self.not_a_link(name, span),
                 _ => Ok(Value::text(name)),
             };
         };

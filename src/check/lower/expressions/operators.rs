@@ -9,6 +9,9 @@ type Operand<'a> = (Value<'a>, Span);
 /// The hint of the failure that `??` may replace in the result of `min` or `max`.
 pub const NO_ITEMS: &str = "say what to use then, as in `min(…) ?? 0`";
 
+/// Likewise for `neighbour`.
+pub const NO_NEIGHBOUR: &str = "say what to use then, as in `neighbour(l) ?? here`";
+
 impl<'a> Checker<'a> {
     pub fn operate(
         &mut self,
@@ -100,6 +103,9 @@ impl<'a> Checker<'a> {
                 if let (Some(Meaning::Word), Value::Scalar(_)) =
                     (self.job.resolution.meanings.get(&place), other)
                 {
+                    if let Some(link) = self.named_link(self.source(place)) {
+                        return self.equal((other, left), (&link, span));
+                    }
                     let message = format!("unknown name `{}`", self.source(place));
                     return error(
                         place,
@@ -223,7 +229,7 @@ pub fn is_none(value: &Value) -> bool {
 }
 
 fn is_empty_fold(word: &Scalar) -> bool {
-    matches!(word.term(), Some(Expr::Block(body, _)) if matches!(&body[..], [Stmt::Fail { hint, .. }] if hint == NO_ITEMS))
+    matches!(word.term(), Some(Expr::Block(body, _)) if matches!(&body[..], [Stmt::Fail { hint, .. }] if hint == NO_ITEMS || hint == NO_NEIGHBOUR))
 }
 
 /// Whether the word has a value: none of the folds that it is computed from is empty.
@@ -263,6 +269,9 @@ pub fn fill(word: &Scalar, default: &Scalar) -> Option<Scalar> {
                 span: *span,
             };
             Some(Scalar::new(word.ty(), across))
+        }
+        Expr::Network(ir::Query::ShortestLink, ..) => {
+            Some(word.clone().equals(Scalar::NO_LINK).select(default.clone(), word.clone()))
         }
         Expr::Block(body, inner) => {
             Some(emit::after(body, &fill(&Scalar::new(word.ty(), (**inner).clone()), default)?))

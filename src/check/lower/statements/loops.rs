@@ -27,8 +27,7 @@ impl<'a> Checker<'a> {
         source: &'a ast::Expr,
         body: &'a ast::Block,
     ) -> Res<()> {
-        let items = self.value(source)?;
-        self.iterate(&items, source.span, &mut |this, item, present| {
+        let visit: Visit<'_, 'a> = &mut |this, item, present| {
             this.branch(present, source.span, &mut |this, present| {
                 if !present {
                     return Ok(Value::Unit);
@@ -40,7 +39,12 @@ impl<'a> Checker<'a> {
                 })
             })
             .map(drop)
-        })
+        };
+        if self.in_rule() && self.is_graphs_links(source) {
+            return self.over_own_links(source.span, visit);
+        }
+        let items = self.value(source)?;
+        self.iterate(&items, source.span, visit)
     }
 
     pub fn repeat_loop(&mut self, count: &'a ast::Expr, body: &'a ast::Block) -> Res<()> {

@@ -144,6 +144,7 @@ impl<'a> Checker<'a> {
             StmtKind::Send { packet, link } => self.send(packet, link, span),
             StmtKind::Move { packet, queue } => self.move_packet(packet, queue, span),
             StmtKind::Drop(packet) => self.drop_packet(packet, span),
+            StmtKind::Cut(link) => self.cut(link, span),
             StmtKind::Multicast { terms, cell } => self.multicast(terms, cell, span),
             StmtKind::Observe { name, value } => self.add_observed(name, value, span),
 

@@ -78,6 +78,10 @@ impl<'a> Checker<'a> {
         let number = binary(Binary::Max, link.clone(), Expr::Const(0));
         match self.program.topology.kind {
             ir::Kind::Complete => binary(Binary::Lt, Expr::Here, number),
+            ir::Kind::Graph => {
+                let far = Expr::Network(ir::Query::Neighbour, link.clone().into(), span);
+                binary(Binary::Lt, Expr::Here, far)
+            }
             ir::Kind::Hypercube => {
                 binary(Binary::And, binary(Binary::Shr, Expr::Here, number), Expr::Const(1))
             }

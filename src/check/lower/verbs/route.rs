@@ -178,6 +178,7 @@ impl<'a> Checker<'a> {
                 Vec::new(),
             ));
         }
+        self.program.topology.has_routing_table |= self.program.topology.graph.is_some();
         if !view.is_path() {
             return self.travel(
                 Way::Toward { target: node.expr(), axes: view.legs(&first) },

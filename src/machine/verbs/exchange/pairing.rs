@@ -47,7 +47,11 @@ pub struct Pairing {
 
 impl Pair {
     pub fn link(&self, topology: &Topology) -> Word {
-        if topology.links_name_nodes() { self.high.into() } else { self.link.into() }
+        // Elsewhere a byte may be too small, but no two links have the same ends.
+        match topology.links_follow_axes() {
+            true => self.link.into(),
+            false => topology.link_to(self.low, self.high).unwrap_or(NO_LINK),
+        }
     }
 }
 
@@ -59,7 +63,8 @@ impl Pairing {
         kernel: &Kernel,
     ) -> Outcome<Self> {
         let (topology, domain) = (&world.program().topology, &exchange.domain);
-        let regular = world.settings.fast_paths && topology.links_follow_axes();
+        let regular =
+            world.settings.fast_paths && topology.links_follow_axes() && !topology.may_fail;
         let Some(cuboid) = Cuboid::of(topology, domain).filter(|_| regular) else {
             let ends = evaluate_ends(world, exchange, kernel, domain)?;
             return Self::pair_up(world, span, exchange, domain, &ends, Tiling::default());
@@ -102,9 +107,11 @@ impl Pairing {
         for (node, near) in tile.nodes().zip(ends) {
             let Some(partner) = near.partner.checked_sub(1) else { continue };
             let far = in_tile.rank(partner).map(|rank| ends[rank as usize]).unwrap_or_default();
-            let (problem, hint) = if far.partner != node + 1
-                || far.link != topology.back(node, near.link.into()) as u8
-            {
+            let is_one_link = match &topology.graph {
+                Some(graph) => !graph.directed,
+                None => far.link == topology.back(node, near.link.into()) as u8,
+            };
+            let (problem, hint) = if far.partner != node + 1 || !is_one_link {
                 (
                     "the second does not point back",
                     "both ends must name the link between them; use `link: none` to sit out",

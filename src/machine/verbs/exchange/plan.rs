@@ -198,7 +198,8 @@ impl ExchangePlan {
         exchange: &Exchange,
     ) -> Outcome<Arc<Pairing>> {
         let evaluate = |world: &World| Pairing::evaluate(world, op.span, exchange, &self.ends);
-        if !world.settings.fast_paths || !self.ends.uses.queues_read.is_empty() {
+        let is_unsteady = !self.ends.uses.queues_read.is_empty() || !world.state.network.is_whole();
+        if !world.settings.fast_paths || is_unsteady {
             return evaluate(world).map(Arc::new);
         }
         let key = self.pairing_key(world, op.id);

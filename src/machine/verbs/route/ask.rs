@@ -12,6 +12,7 @@ use crate::machine::state::fault::Outcome;
 impl Router {
     /// Chooses the link of every `hop`.
     pub fn choose_hops(&mut self, world: &mut World) -> Outcome {
+        self.steer(world)?;
         let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
         if !self.hopping.is_empty() {
             let mut effects = world.effects();

@@ -63,6 +63,7 @@ mod routes;
 mod run_on;
 mod sleep;
 mod start;
+mod steer;
 mod stepping;
 mod stuck;
 pub mod traveller;

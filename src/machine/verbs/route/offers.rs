@@ -36,8 +36,8 @@ impl Router {
                 if world.tally.figures.max_words >= most as u64 {
                     return Ok(());
                 }
-                for link in 0..topology.links() as Word {
-                    if let Some(neighbour) = topology.neighbour(reader, link) {
+                for link in 0..topology.links_at(reader) as Word {
+                    if let Some(neighbour) = world.state.network.neighbour(topology, reader, link) {
                         let words = ledger.offered_to(reader, link, neighbour) as usize;
                         world.note_link_words(
                             self.routes[index].plan.span,

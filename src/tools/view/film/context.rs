@@ -67,6 +67,7 @@ pub fn describe(program: &Program) -> String {
         Kind::Grid { .. } => format!("{sides} {}", topology.name()),
         Kind::Hypercube => format!("{ports}hypercube of {}", topology.size()),
         Kind::Butterfly { .. } => format!("{ports}{sides} butterfly"),
+        Kind::Graph => format!("{ports}graph of {sides}"),
         Kind::Complete => format!("complete network of {sides}"),
         Kind::Pram { access } => {
             let access = match access {

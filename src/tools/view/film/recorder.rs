@@ -284,6 +284,7 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
+            Event::Cut { .. } => {}
             Event::Across { from, to, .. } => {
                 self.cross(from, to, READ)?;
                 self.mark(Mark::Words, from as usize, to as usize);

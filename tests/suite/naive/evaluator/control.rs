@@ -163,6 +163,7 @@ impl<'p> World<'p> {
             }
             OpKind::Each(rule) => {
                 self.run_rule(rule, &Scope::default())?;
+                self.remove_cut_links(&[rule]);
                 self.measure()?;
             }
             _ => self.observe(op)?,

@@ -65,7 +65,7 @@ impl<'p> World<'p> {
         }
         let mut pairs = Vec::new();
         for (&node, &(link, low, swap)) in &ends {
-            let Some(partner) = topology.neighbour(node, link) else { continue };
+            let Some(partner) = self.neighbour(node, link) else { continue };
             let back = topology.back(node, link);
             if ends.get(&partner) != Some(&(back, !low, swap)) {
                 return Err("partners disagree");

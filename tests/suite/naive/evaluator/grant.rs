@@ -83,6 +83,7 @@ fn heading(topology: &Topology, node: u32, target: u32, legs: &[Leg]) -> (Word, 
             let next = topology.neighbour(node, link).unwrap();
             (link, if next == target { 1 } else { 1 + heading(topology, next, target, legs).1 })
         }
+        Kind::Graph => panic!("a graph has a routing table"),
         Kind::Complete | Kind::Pram { .. } => (target.into(), 1),
     }
 }
@@ -123,6 +124,9 @@ impl World<'_> {
             let (link, left) = match (&travel.way, message.crossing) {
                 (Way::Wait { .. }, _) => continue,
                 (_, Some(((_, link), _))) => (link, 0),
+                (Way::Toward { .. }, _) if topology.kind == Kind::Graph => {
+                    self.shortest_way(node, target).ok_or("no path leads there")?
+                }
                 (Way::Toward { axes, .. }, _) => heading(topology, node, target, axes),
                 (Way::Hop { link }, _) => {
                     let mut scope = message.scope.clone();
@@ -130,7 +134,9 @@ impl World<'_> {
                     (self.eval(link, &mut scope)?, 1)
                 }
             };
-            topology.neighbour(node, link).ok_or("no such neighbour")?;
+            if self.messages[at].crossing.is_none() {
+                self.neighbour(node, link).ok_or("no such neighbour")?;
+            }
             requests.push(Request { message: at, wire: (node, link), left, priority: Vec::new() });
         }
 

@@ -40,6 +40,7 @@ impl World<'_> {
         match self.program.topology.kind {
             // No link leads back, so the words have a wire of their own.
             Kind::Butterfly { .. } => (reader, link + 2),
+            Kind::Graph if self.program.topology.back(reader, link) < 0 => (reader, -1 - link),
             _ => (self.far_end((reader, link)), self.program.topology.back(reader, link)),
         }
     }
@@ -48,8 +49,8 @@ impl World<'_> {
     pub fn offer(&mut self, offering: &Offering) {
         let topology = &self.program.topology;
         for reader in offering.domain.nodes() {
-            for link in 0..topology.links() as Word {
-                if let Some(neighbour) = topology.neighbour(reader, link) {
+            for link in 0..topology.links_at(reader) as Word {
+                if let Some(neighbour) = self.neighbour(reader, link) {
                     let wire = self.wire_to(reader, link);
                     *self.links.offered.entry(wire).or_default() +=
                         offering.words(reader, link, neighbour);

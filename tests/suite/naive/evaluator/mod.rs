@@ -12,6 +12,7 @@ mod links;
 mod liveness;
 mod memory;
 mod merge;
+mod network;
 mod observe;
 mod route;
 mod rule;

@@ -128,11 +128,16 @@ impl<'p> World<'p> {
                 packets[below(index, packets.len())?] as Word
             }
             Expr::HasLink(link) => {
-                topology.neighbour(scope.node, self.eval(link, scope)?).is_some().into()
+                let link = self.eval(link, scope)?;
+                self.neighbour(scope.node, link).is_some().into()
+            }
+            Expr::Network(query, operand, _) => {
+                let operand = self.eval(operand, scope)?;
+                self.ask_network(*query, scope.node, operand)?
             }
             Expr::Across { offer, link, otherwise, .. } => {
                 let link = self.eval(link, scope)?;
-                match (topology.neighbour(scope.node, link), &scope.offers) {
+                match (self.neighbour(scope.node, link), &scope.offers) {
                     (Some(neighbour), Some(offers)) => {
                         let offered =
                             offers.get(&neighbour).ok_or("the neighbour takes no part")?;
@@ -249,6 +254,10 @@ impl<'p> World<'p> {
                 let values = self.eval_all(values, scope)?;
                 scope.emitted.push((index, values));
             }
+            Stmt::Cut { link, .. } => {
+                let link = self.eval(link, scope)?;
+                self.cut(node, link);
+            }
             Stmt::Term(term) => {
                 let term = self.eval(term, scope)?;
                 scope.terms.push(term);
@@ -326,7 +335,7 @@ impl<'p> World<'p> {
             }
             Stmt::Send { packet, link, .. } => {
                 let (packet, link) = (self.movable(packet, scope)?, self.eval(link, scope)?);
-                self.program.topology.neighbour(node, link).ok_or("no such neighbour")?;
+                self.neighbour(node, link).ok_or("no such neighbour")?;
                 self.links.sends.push((packet, link, scope.op.unwrap()));
             }
             _ => panic!("not a statement about packets"),

@@ -114,6 +114,9 @@ impl<'p> World<'p> {
             self.commit_writes()
         };
         finish().map_err(|reason| self.failure(reason))?;
+        let rule =
+            |verb: &Verb<'p>| if let Verb::Step(_, step) = verb { Some(&step.rule) } else { None };
+        self.remove_cut_links(&verbs.iter().filter_map(rule).collect::<Vec<_>>());
         self.measure()
     }
 

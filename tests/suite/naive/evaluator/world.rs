@@ -2,6 +2,7 @@
 
 use super::links::Links;
 use super::memory::{Accesses, Cell};
+use super::network::Cuts;
 use super::route::{Message, Routing};
 use super::step::Verb;
 use super::{Failure, Reason, Results, State};
@@ -60,6 +61,7 @@ pub struct World<'p> {
     pub links: Links,
     /// By `step`: the rule that stands for its reads, if it is not its own.
     pub shown: HashMap<OpId, Option<&'p [Stmt]>>,
+    pub cuts: Cuts,
     pub accesses: Accesses,
 
     pub figures: Figures,
@@ -98,6 +100,7 @@ impl<'p> World<'p> {
             links: Links::default(),
             shown: HashMap::new(),
             recent: HashMap::new(),
+            cuts: Cuts::default(),
             accesses: Accesses::default(),
             figures: Figures::default(),
             declared_words: 0,

@@ -94,6 +94,7 @@ fn rule(author: &mut Author, words: &Vocabulary, [link, other]: [&str; 2]) {
         &format!("for p in q {{ if p.v > 0 and has_link({link}) {{ send p to {link}; break }} }}"),
         &format!("if x > 0 {{ y = x@{link} ?? 0 }} else {{ y = y@{other} ?? 0 }}"),
         &format!("for k in 0..x % 3 {{ y = x@(if k == 0 {{ {link} }} else {{ {other} }}) ?? 0 }}"),
+        &format!("if $i > 0 {{ cut {link} }}; y = degree"),
         "for p in q { p.v = $i % 7 }",
         "for p in q { x = max(x, p.v) }",
         "if count(q) < 3 { push(q, Packet(v: $i % 7)) }",

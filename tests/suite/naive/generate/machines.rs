@@ -18,6 +18,7 @@ pub enum Kind {
     Hypercube,
     Butterfly,
     Complete,
+    Graph { directed: bool, named: bool },
 }
 
 const MESH: Kind = Kind::Grid { wraps: false, diagonals: false };
@@ -36,6 +37,7 @@ impl Part {
         match self.kind {
             Kind::Grid { wraps, .. } => wraps,
             Kind::Complete => self.size() > 1,
+            Kind::Graph { .. } => false,
             _ => true,
         }
     }
@@ -50,6 +52,10 @@ impl Part {
                 straight.chain(corners.into_iter().filter(|_| diagonals)).collect()
             }
             Kind::Hypercube => axes.map(|k| format!("dim({k})")).collect(),
+            Kind::Graph { named: true, .. } => {
+                ["ahead", "left", "port(0)"].map(String::from).into()
+            }
+            Kind::Graph { .. } => (0..3).map(|k| format!("port({k})")).collect(),
             Kind::Butterfly => vec!["straight".into(), "cross".into()],
             Kind::Complete => {
                 vec!["to((id + 1) % size)".into(), "to((id + size - 1) % size)".into()]
@@ -129,6 +135,7 @@ impl Author<'_> {
     /// Declares any machine that has links.
     pub fn network(&mut self, options: &str) -> Part {
         match self.below(10) {
+            5 => self.graph(options),
             6 | 7 => self.hypercube(options),
             8 => {
                 let (d, dilation) = (self.between(1, 3), self.between(1, 3));
@@ -152,6 +159,9 @@ impl Author<'_> {
             let n = self.between(3, 9);
             self.line(format!("machine complete({n}{options})"));
             return Part { kind: Kind::Complete, sides: vec![n], views: Vec::new() };
+        }
+        if self.one_in(3) {
+            return self.graph_with("one", options);
         }
         let d = self.between(2, 4);
         self.line(format!("machine hypercube({d}, ports: one{options})"));

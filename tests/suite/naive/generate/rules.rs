@@ -219,7 +219,7 @@ pub fn sends(author: &mut Author, part: &Part, queue: &str) {
         } else if part.is_grid() {
             format!(" and any(l == {link} for l in links)")
         } else {
-            " and size > 1".into()
+            format!(" and has_link({link})")
         };
         author.line(format!(
             "if count({queue}) > {index}{present} {{ send {queue}[{index}] to {link} }}"

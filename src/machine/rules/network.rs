@@ -1,0 +1,43 @@
+//! Instructions that ask the network, or cut it.
+
+use super::arithmetic;
+use super::env::Env;
+use super::frame::Frame;
+use crate::ir::{Link, Query};
+
+impl Frame<'_> {
+    pub(super) fn neighbours(&mut self, env: &Env) {
+        let nodes = self.operands.slice(0);
+        let links = self.operands.slice(1);
+        let out = self.out.varying(self.lanes);
+        arithmetic::neighbours(self.level, &env.program.topology, out, nodes, links);
+        let network = &env.reach.state().network;
+        if network.is_whole() {
+            return;
+        }
+        for ((far, &node), &link) in out.iter_mut().zip(nodes).zip(links) {
+            if network.is_cut(Link { from: node as u32, number: link as u32 }) {
+                *far = -1;
+            }
+        }
+    }
+
+    pub(super) fn ask_network(&mut self, query: Query, env: &Env) {
+        let nodes = self.operands.get(0);
+        let operands = self.operands.get(1);
+        let network = &env.reach.state().network;
+        self.try_each(|lane| {
+            network.answer(&env.program.topology, query, nodes.at(lane) as u32, operands.at(lane))
+        });
+    }
+
+    pub(super) fn cut(&mut self, env: &mut Env) {
+        let operands = self.operands;
+        for lane in (0..self.lanes).filter(|&lane| self.is_on(lane)) {
+            if operands.get(1).at(lane) >= 0 {
+                let number = operands.get(0).at(lane) as u32;
+                env.effects.cuts.push(Link { from: operands.node(lane), number });
+            }
+        }
+    }
+}
