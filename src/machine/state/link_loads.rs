@@ -57,8 +57,9 @@ impl World {
             return;
         }
         for reader in offering.domain.nodes() {
-            for link in 0..self.program.topology.links() as Word {
-                if let Some(neighbour) = self.program.topology.neighbour(reader, link)
+            for link in 0..self.program.topology.links_at(reader) as Word {
+                if let Some(neighbour) =
+                    self.state.network.neighbour(&self.program.topology, reader, link)
                     && offering.words(reader, link, neighbour) > 0
                 {
                     self.note_wire_to(reader, link, neighbour);

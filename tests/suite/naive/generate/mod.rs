@@ -18,7 +18,6 @@ mod together;
 pub use cheats::{cheats, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
 pub use networks::{cuts, graphs};
-pub use observed::observed;
 pub use observed::{link_loads, observed};
 pub use prams::prams;
 pub use routes::{plain_routes, routes};
