@@ -131,11 +131,6 @@ impl Table {
         }
     }
 
-    /// Takes back the ints that were pushed since there were `len` values.
-    pub(super) fn truncate_ints(&mut self, len: usize) {
-        self.words.truncate(len);
-    }
-
     #[inline]
     pub(super) fn cell(&self, index: usize) -> Cell<'_> {
         let word = self.words[index];

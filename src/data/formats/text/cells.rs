@@ -123,11 +123,8 @@ fn with_one_kind_of_space(text: &str, separator: Separator) -> Cow<'_, str> {
 #[inline]
 fn line_endings(text: &str, start: usize, end: usize) -> u32 {
     let bytes = text.as_bytes();
-    let ends_a_line = |&at: &usize| match bytes[at] {
-        b'\n' => at == 0 || bytes[at - 1] != b'\r',
-        byte => byte == b'\r',
-    };
-    (start..end).filter(ends_a_line).count() as u32
+    let endings = memchr::memchr2_iter(b'\r', b'\n', &bytes[start..end]).map(|at| start + at);
+    endings.filter(|&at| bytes[at] == b'\r' || at == 0 || bytes[at - 1] != b'\r').count() as u32
 }
 
 /// The csv crate ends an open quote at the end of the file, with every later row in its cell.

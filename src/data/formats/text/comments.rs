@@ -28,8 +28,10 @@ pub fn take_out<'a>(
         ));
     }
     let mut comments = Vec::new();
-    let last_mark =
-        memchr::memrchr3(b'#', b'/', b'%', bytes).max(memchr::memmem::rfind(bytes, b" \""));
+    let last_mark = match memchr::memmem::find(bytes, b" \"") {
+        Some(_) => Some(bytes.len()),
+        None => memchr::memrchr3(b'#', b'/', b'%', bytes),
+    };
     let Some(last_mark) = last_mark else { return Ok((text.into(), comments)) };
     let mut plain = String::with_capacity(text.len());
     let mut lines = Lines::new(text);
@@ -83,13 +85,15 @@ fn starts_a_comment(text: &str, starts_the_line: bool) -> bool {
     !(word == "N/A" || (word.ends_with(['!', '?']) && word == word.to_uppercase()))
 }
 
-/// Whether a mark belongs to a label, as in `run #2`, `C#` and `https://`: it follows a word, and
-/// does not stand alone between spaces.
+/// Whether a mark belongs to a label, as in `run #2`, `C#` and `https://`: it follows a word. After a
+/// space it must also have text on both sides in its cell.
 fn is_in_a_word(before: &str, rest: &str) -> bool {
     /// No number is longer, and a line of many marks must not be searched anew for each.
     const MOST_BYTES: usize = 400;
     let after = rest.strip_prefix("//").unwrap_or(&rest[1..]);
-    if before.ends_with([' ', '\t']) && after.chars().next().is_none_or(char::is_whitespace) {
+    let starts_a_cell = before.trim_end().ends_with([',', ';', '|']);
+    let stands_alone = after.chars().next().is_none_or(char::is_whitespace);
+    if before.ends_with([' ', '\t']) && (starts_a_cell || stands_alone) {
         return false;
     }
     let near = (before.len().saturating_sub(MOST_BYTES)..).find(|&at| before.is_char_boundary(at));

@@ -41,6 +41,10 @@ impl Layout {
         let mut headed: Option<(Self, Lines)> = None;
         while let Some((number, line)) = lines.next() {
             if is_blank(line) {
+                // `""` is a row with an empty cell, which must not be passed over.
+                if rows.number + 1 == number && line.trim() != "\"\"" {
+                    rows = lines.clone();
+                }
                 continue;
             }
             if let Some(found) = headed.take_if(|(layout, _)| layout.heads(line, fields)) {
@@ -107,13 +111,14 @@ impl Layout {
         if !named.any(|(name, cell)| fields.role(name).is_some() && is_value(cell)) {
             return false;
         }
-        // A lone name above a wider row is a title, and tabs in runs only line columns up.
+        // A lone name above a row of another form is a title, and tabs in runs only line columns up.
         let is_wider = span(&cells).end > self.columns.end;
         let is_lined_up = self.separator == Separator::Byte(b'\t')
             && line.trim().contains("\t\t")
             && words(line).all(is_value)
             && (is_wider || self.header.iter().any(|it| it.names.iter().any(String::is_empty)));
-        !(is_wider && self.columns.len() == 1 || is_lined_up)
+        let is_title = self.columns.len() == 1 && (is_wider || cells.len() == 1);
+        !is_title && !is_lined_up
     }
 
     /// For columns without names, beside the rows' labels, pandas writes the header `,0,1`, and R
@@ -153,11 +158,9 @@ impl Layout {
         let under_one_name = above.last().is_some_and(|it| !it.1.trim().contains([',', ' ']));
         let separates = |&byte: &u8| match byte {
             _ if separators.len() == 1 => true,
-            // Tabs may be there only to line columns up.
             b'\t' => {
                 let has_two_words = |cell: &str| cell.trim().contains(' ');
                 row_without_margins.contains('\t')
-                    && !row_without_margins.contains("\t\t")
                     && !row.contains(",\t")
                     && !row.split('\t').any(has_two_words)
             }
@@ -169,6 +172,8 @@ impl Layout {
             }
         };
         let separator = match separators.iter().copied().find(separates) {
+            // Tabs may be there only to line columns up.
+            Some(b'\t') if row_without_margins.contains("\t\t") => Separator::Spaces,
             Some(byte) => Separator::Byte(byte),
             None if row_without_margins.contains([' ', '\t']) => Separator::Spaces,
             None => Separator::None,
@@ -253,6 +258,7 @@ impl Layout {
         let width = self.columns.len();
         let is_record = fields.columns.len() > 1;
         let separators = SEPARATORS.into_iter().filter(|&byte| text.contains(char::from(byte)));
+        let mut partial = None;
         for separator in separators.map(Separator::Byte).chain([Separator::Spaces]) {
             let mut names = cells::of_line(text, separator);
             names.truncate(span(&names).end);
@@ -262,11 +268,14 @@ impl Layout {
             }
             let all_known = names.iter().all(|it| it.is_empty() || fields.role(it).is_some());
             let fits = names.len() == width;
-            if (fits && all_known) || (is_record && (fits || all_known)) {
+            if fits && all_known {
                 return Some(Header { names, line });
             }
+            if is_record && (fits || all_known) {
+                partial = Some(Header { names, line });
+            }
         }
-        None
+        partial
     }
 }
 

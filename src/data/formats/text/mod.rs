@@ -22,7 +22,7 @@ pub fn read(table: &mut Table, text: &str, fields: &Fields) -> Result<(), Diagno
     table.marks.semicolons = layout.separator == Separator::Byte(b';');
     table.width = layout.columns.len();
     if layout.columns.start == 0 {
-        read_plain_ints(table, &mut rows, layout.separator)?;
+        read_plain_rows(table, &mut rows, layout.separator)?;
     }
     cells::for_each_record(&table.name.clone(), rows, layout.separator, |record| {
         read_row(table, record, &layout)
@@ -31,33 +31,60 @@ pub fn read(table: &mut Table, text: &str, fields: &Fields) -> Result<(), Diagno
     Ok(())
 }
 
-/// Large files are mostly rows of ints and nothing else, which need no splitting or trimming. It
-/// stops at the first line that is not such a row.
-fn read_plain_ints(
+/// Large files are mostly rows of bare numbers, which need no unquoting or trimming. It stops at the
+/// first line that is not such a row.
+fn read_plain_rows(
     table: &mut Table,
     lines: &mut Lines,
     separator: Separator,
 ) -> Result<(), Diagnostic> {
-    let separator = separator.byte();
-    loop {
-        let bytes = lines.rest.as_bytes();
-        let start = table.len();
-        let mut at = 0;
-        for left in (0..table.width).rev() {
-            let int = leading_int(&bytes[at..]).filter(|&(_, len)| match bytes.get(at + len) {
-                Some(b'\n' | b'\r') => left == 0,
-                next => left > 0 && next == Some(&separator),
-            });
-            let Some((value, len)) = int else {
-                table.truncate_ints(start);
-                return Ok(());
-            };
-            table.push(Cell::Int(value));
-            at += len + 1;
-        }
-        lines.pass(at - 1);
+    // One int to a line is the commonest of all, and needs no row either.
+    while table.width == 1
+        && let Some((value, len)) = leading_int(lines.rest.as_bytes())
+        && matches!(lines.rest.as_bytes().get(len), Some(b'\n' | b'\r'))
+    {
+        lines.pass(len);
+        table.push(Cell::Int(value));
         table.lines.push(lines.number);
         table.allow(table.len())?;
+    }
+    let mut row = Vec::new();
+    while let Some(len) = plain_row(lines.rest, separator.byte(), table.width, &mut row) {
+        lines.pass(len);
+        for cell in row.drain(..) {
+            table.push(cell);
+        }
+        table.lines.push(lines.number);
+        table.allow(table.len())?;
+    }
+    Ok(())
+}
+
+/// If the first line is `width` bare numbers, puts them in `row` and gives the line's length.
+#[inline]
+fn plain_row<'a>(text: &'a str, separator: u8, width: usize, row: &mut Vec<Cell<'a>>) -> Option<usize> {
+    let is_in_a_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    loop {
+        while bytes.get(at) == Some(&b' ') {
+            at += 1;
+        }
+        let rest = &bytes[at..];
+        let (cell, len) = match leading_int(rest) {
+            Some((value, len)) if !is_in_a_number(rest.get(len)?) => (Cell::Int(value), len),
+            _ => {
+                let len = rest.iter().position(|byte| !is_in_a_number(byte)).filter(|&len| len > 0)?;
+                (Cell::Text(&text[at..at + len]), len)
+            }
+        };
+        row.push(cell);
+        at += len;
+        match bytes[at] {
+            b'\n' | b'\r' if row.len() == width => return Some(at),
+            next if next == separator && row.len() < width => at += 1,
+            _ => return None,
+        }
     }
 }
 
