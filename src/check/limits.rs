@@ -37,6 +37,9 @@ pub const MAX_PROGRAM_SIZE: usize = 1 << 21;
 /// An expression is one, and a call or a loop's round a few.
 pub const MAX_EVALUATION: u64 = 15_000_000;
 
+/// Each row of an `input const` file allows this many more: about ten folds over the table.
+pub const EVALUATION_PER_TABLE_ROW: u64 = 100;
+
 /// Files in one program.
 pub const MAX_MODULES: usize = 256;
 

@@ -85,7 +85,9 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn run(job: Job<'a>) -> Self {
-        let mut checker = Self::new(job, Lessons::default(), Budget::default());
+        let tables = job.arguments.inputs.values().filter(|input| input.columns.is_some());
+        let budget = Budget::with_table_rows(tables.map(|table| table.rows).sum());
+        let mut checker = Self::new(job, Lessons::default(), budget);
         loop {
             match checker.top_level() {
                 Err(Stop::Redo(_) | Stop::Restart) => {

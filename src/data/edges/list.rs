@@ -11,7 +11,7 @@ use crate::source::Diagnostic;
 /// A header is looked for below this many lines of title.
 const MAX_TITLE_LINES: usize = 20;
 
-const NAME_THE_ENDS: &str = "put a header such as `from to` or `from,to,weight` above the edges";
+const NAME_THE_ENDS: &str = "give the edges a header such as `from to` or `from,to,weight`";
 
 struct Layout {
     separator: Separator,
@@ -19,7 +19,8 @@ struct Layout {
     ends: [usize; 2],
     /// How many columns there are.
     width: usize,
-    has_header: bool,
+    /// The header's line, and what it calls the ends.
+    header: Option<(u32, [String; 2])>,
 }
 
 pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
@@ -35,10 +36,14 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
     let mut are_numbers = None;
     cells::for_each_record(graph.name, rows, layout.separator, |record| {
         let Some(ends) = layout.ends_in(graph, record)? else { return Ok(()) };
+        if let Some(end) = ends.into_iter().find(|end| may_have_thousands(end)) {
+            let fact = format!("{} is ambiguous: its point may set off thousands", excerpt(end));
+            return Err(graph.error_on(record.line, fact).hint("write the number without it"));
+        }
         let name = ends.into_iter().find(|end| number_in(end).is_none());
         // A first line of words may be a header after all, which the other lines will show.
         let are_words = || ends.iter().all(|end| number_in(end).is_none());
-        if !layout.has_header && first.is_none() && are_numbers.is_none() && are_words() {
+        if layout.header.is_none() && first.is_none() && are_numbers.is_none() && are_words() {
             first = Some((record.line, ends.map(String::from)));
             return Ok(());
         }
@@ -52,6 +57,13 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
         let to = graph.vertex(ends[1])?;
         graph.edge(from, to)
     })?;
+    // In `u v`, `v w`, the first line only looks like a header.
+    if let Some((line, ends)) = &layout.header
+        && !ends[0].eq_ignore_ascii_case("from")
+        && has_either(graph, ends)
+    {
+        return Err(ambiguous(graph, *line, ends));
+    }
     match first {
         Some((line, _)) if are_numbers == Some(true) => {
             graph.note(format!("line {line} is taken as a header"));
@@ -64,16 +76,29 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
 
 /// Among names, the first line is an edge if another edge shares a vertex with it.
 fn put_first(graph: &mut Builder, line: u32, ends: &[String; 2]) -> Result<(), Diagnostic> {
-    if !graph.edges.is_empty() && !ends.iter().any(|end| graph.names.contains_key(end.as_str())) {
-        let [from, to] = ends.each_ref().map(|end| excerpt(end));
-        let fact = format!("{from} and {to} are ambiguous: an edge, or a header");
-        return Err(graph.error_on(line, fact).hint(NAME_THE_ENDS));
+    if !graph.edges.is_empty() && !has_either(graph, ends) {
+        return Err(ambiguous(graph, line, ends));
     }
     let from = graph.vertex(&ends[0])?;
     let to = graph.vertex(&ends[1])?;
     graph.edge(from, to)?;
     graph.edges.rotate_right(1);
     Ok(())
+}
+
+fn has_either(graph: &Builder, names: &[String; 2]) -> bool {
+    names.iter().any(|name| graph.names.contains_key(name.as_str()))
+}
+
+fn ambiguous(graph: &Builder, line: u32, ends: &[String; 2]) -> Diagnostic {
+    let [from, to] = ends.each_ref().map(|end| excerpt(end));
+    let fact = format!("{from} and {to} are ambiguous: an edge, or a header");
+    graph.error_on(line, fact).hint(NAME_THE_ENDS)
+}
+
+/// As `3.000` has, which must not become the vertex 3.
+fn may_have_thousands(text: &str) -> bool {
+    text.strip_suffix(".000").is_some_and(|whole| whole.len() <= 3 && number_in(whole).is_some())
 }
 
 fn separators() -> impl Iterator<Item = Separator> {
@@ -83,7 +108,7 @@ fn separators() -> impl Iterator<Item = Separator> {
 fn under_a_header(text: &str) -> Option<(Layout, Lines<'_>)> {
     let mut lines = Lines::new(text);
     let mut titles = 0;
-    while let Some((_, line)) = lines.next()
+    while let Some((number, line)) = lines.next()
         && titles < MAX_TITLE_LINES
     {
         if line.chars().all(is_padding) {
@@ -95,10 +120,13 @@ fn under_a_header(text: &str) -> Option<(Layout, Lines<'_>)> {
             let is_prose = separator == Separator::Spaces && titles > 0;
             if let Some(ends) = named_ends(&names).filter(|_| !is_prose) {
                 let width = span(&names).end;
-                return Some((Layout { separator, ends, width, has_header: true }, lines));
+                let header = Some((number, ends.map(|end| names[end].clone())));
+                return Some((Layout { separator, ends, width, header }, lines));
             }
             // What has the look of an edge is no title.
-            if span(&names).len() == 2 && separator != Separator::Spaces {
+            if names.iter().filter(|name| !name.is_empty()).count() == 2
+                && separator != Separator::Spaces
+            {
                 return None;
             }
         }
@@ -129,7 +157,7 @@ fn without_a_header<'t>(graph: &Builder, text: &'t str) -> Result<(Layout, Lines
         )));
     }
     let ends = [columns.start, columns.start + 1];
-    Ok((Layout { separator, ends, width: columns.end, has_header: false }, Lines::new(text)))
+    Ok((Layout { separator, ends, width: columns.end, header: None }, Lines::new(text)))
 }
 
 impl Layout {

@@ -41,6 +41,12 @@ fn number_in(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// Without a point or a sign, `12e3` is more likely a name in hexadecimal.
+fn whole_float(text: &str) -> Option<Word> {
+    let number = number_in(text).filter(|_| text.contains(['.', '+']))?;
+    (number.fract() == 0.0 && number.abs() < 2f64.powi(53)).then_some(number as Word)
+}
+
 pub(super) fn read(name: &str, format: Format, bytes: &[u8]) -> Result<Graph, Diagnostic> {
     let mut graph = Builder::new(name);
     if !matches!(format, Format::Text | Format::Csv | Format::Tsv) {
@@ -82,13 +88,15 @@ impl<'a> Builder<'a> {
         Self { name, ints, names, edges: Vec::new(), notes: Vec::new() }
     }
 
-    /// `3.0` is the vertex `3`, since pandas writes ints so. `03` keeps its spelling.
+    /// `3.0` and `3e+00` are the vertex `3`, as pandas and NumPy write it. `03` keeps its spelling.
     fn vertex(&mut self, text: &str) -> Result<u32, Diagnostic> {
-        let digits = text.strip_suffix(".0").unwrap_or(text);
-        if let Some((number, len)) = leading_int(digits.as_bytes())
-            && len == digits.len()
-            && (len == 1 || !digits.trim_start_matches('-').starts_with('0'))
+        if let Some((number, len)) = leading_int(text.as_bytes())
+            && len == text.len()
+            && (len == 1 || !text.trim_start_matches('-').starts_with('0'))
         {
+            return self.numbered_vertex(number);
+        }
+        if let Some(number) = whole_float(text) {
             return self.numbered_vertex(number);
         }
         if let Some(&known) = self.names.get(text) {
@@ -165,7 +173,7 @@ impl<'a> Builder<'a> {
 
 /// Which of a header's columns hold the two ends of an edge.
 fn named_ends(names: &[String]) -> Option<[usize; 2]> {
-    const ENDS: [[&str; 2]; 11] = [
+    const ENDS: [[&str; 2]; 12] = [
         ["from", "to"],
         ["source", "target"],
         ["source", "destination"],
@@ -177,6 +185,7 @@ fn named_ends(names: &[String]) -> Option<[usize; 2]> {
         ["fromnodeid", "tonodeid"],
         ["parent", "child"],
         ["row", "col"],
+        ["u", "v"],
     ];
     let names: Vec<_> = names.iter().map(|name| super::fields::simplified(name)).collect();
     ENDS.iter().find_map(|ends| {

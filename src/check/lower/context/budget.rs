@@ -1,6 +1,8 @@
 //! The work that checking may take, so that no program keeps it busy for long.
 
-use crate::check::limits::{MAX_EVALUATION, MAX_EVALUATION_DEPTH, MAX_PROGRAM_SIZE};
+use crate::check::limits::{
+    EVALUATION_PER_TABLE_ROW, MAX_EVALUATION, MAX_EVALUATION_DEPTH, MAX_PROGRAM_SIZE,
+};
 use crate::check::lower::stop::{Res, fatal};
 use crate::source::Span;
 
@@ -8,14 +10,25 @@ use crate::source::Span;
 #[derive(Default)]
 pub struct Budget {
     spent: u64,
+    /// The fuel that the rows of tables add.
+    extra: u64,
     /// The nodes of IR so far.
     size: usize,
     depth: usize,
 }
 
 impl Budget {
+    /// Work may grow with the tables that are given, so that a program can go over them a few times.
+    pub fn with_table_rows(rows: usize) -> Self {
+        Self { extra: EVALUATION_PER_TABLE_ROW * rows as u64, ..Self::default() }
+    }
+
+    fn limit(&self) -> u64 {
+        MAX_EVALUATION + self.extra
+    }
+
     pub fn for_next_attempt(self) -> Self {
-        Self { spent: self.spent, ..Self::default() }
+        Self { spent: self.spent, extra: self.extra, ..Self::default() }
     }
 
     pub fn charge(&mut self, fuel: u64) {
@@ -32,7 +45,7 @@ impl Budget {
     }
 
     pub fn allow_only(&mut self, fuel: u64) {
-        self.spent = MAX_EVALUATION - fuel;
+        self.spent = self.limit() - fuel;
     }
 
     pub fn size(&self) -> usize {
@@ -61,15 +74,15 @@ impl Budget {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.spent > MAX_EVALUATION || self.size > MAX_PROGRAM_SIZE
+        self.spent > self.limit() || self.size > MAX_PROGRAM_SIZE
     }
 
     #[cold]
     pub fn refuse<T>(&self, span: Span) -> Res<T> {
-        if self.spent > MAX_EVALUATION {
+        if self.spent > self.limit() {
             return fatal(
                 span,
-                format!("this takes more than {MAX_EVALUATION} operations before the run"),
+                format!("this takes more than {} operations before the run", self.limit()),
                 "look for a loop or recursion that never ends, or move the work into `each`",
             );
         }

@@ -62,7 +62,12 @@ fn read_plain_rows(
 
 /// If the first line is `width` bare numbers, puts them in `row` and gives the line's length.
 #[inline]
-fn plain_row<'a>(text: &'a str, separator: u8, width: usize, row: &mut Vec<Cell<'a>>) -> Option<usize> {
+fn plain_row<'a>(
+    text: &'a str,
+    separator: u8,
+    width: usize,
+    row: &mut Vec<Cell<'a>>,
+) -> Option<usize> {
     let is_in_a_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
     let bytes = text.as_bytes();
     let mut at = 0;
@@ -74,7 +79,8 @@ fn plain_row<'a>(text: &'a str, separator: u8, width: usize, row: &mut Vec<Cell<
         let (cell, len) = match leading_int(rest) {
             Some((value, len)) if !is_in_a_number(rest.get(len)?) => (Cell::Int(value), len),
             _ => {
-                let len = rest.iter().position(|byte| !is_in_a_number(byte)).filter(|&len| len > 0)?;
+                let len =
+                    rest.iter().position(|byte| !is_in_a_number(byte)).filter(|&len| len > 0)?;
                 (Cell::Text(&text[at..at + len]), len)
             }
         };
