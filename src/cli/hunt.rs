@@ -3,10 +3,11 @@
 use super::shared::{self, RunOptions};
 use super::{progress, replay};
 use crate::data::{counted, describe_run};
+use crate::figure::Value;
 use crate::ir::Program;
 use crate::machine::Control;
 use crate::session::{self, Error, Exit, Options, Script};
-use crate::tools::hunt::{self, Class, Finding, Request};
+use crate::tools::hunt::{self, Class, Finding, Request, SeedFinding};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 /// A larger input is only written to a file.
 const MAX_ROWS_SHOWN: usize = 1024;
 
-/// Search inputs for a failed check, or for the largest value of a figure
+/// Search inputs or seeds for a failed check or a deadlock, or for the largest value of a figure
 #[derive(clap::Args)]
 pub struct Args {
     /// A path or a bundled name
@@ -70,11 +71,23 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let control = Arc::new(Control::default());
     session::interrupt_on_ctrl_c(&control);
     let bar = progress::bar(0, "runs");
-    let finding = hunt::hunt(&compiled, &request, &control, &|runs, budget, best| {
+    let show = |runs, budget, best: Option<Value>| {
         bar.set_length(budget);
         bar.set_position(runs);
         bar.set_message(best.map_or(String::new(), |best| format!("(largest so far: {best})")));
-    });
+    };
+    let is_about_inputs = args.all
+        || args.output.is_some()
+        || args.vary.is_some()
+        || args.class.is_some()
+        || options.pattern.is_some();
+    if compiled.program().inputs.is_empty() && !is_about_inputs {
+        let finding = hunt::hunt_seeds(&compiled, &request, &control, &show);
+        bar.finish_and_clear();
+        let exit = report_seed(args, &options, compiled.program(), &finding?)?;
+        return Ok(if control.is_interrupted() { Exit::Interrupted } else { exit });
+    }
+    let finding = hunt::hunt(&compiled, &request, &control, &show);
     bar.finish_and_clear();
     let (finding, program) = (finding?, compiled.program());
 
@@ -102,6 +115,51 @@ fn run(args: &Args) -> Result<Exit, Error> {
         None if finding.bugs.is_some() => Exit::Bug,
         None => Exit::Done,
     })
+}
+
+fn report_seed(
+    args: &Args,
+    options: &Options,
+    program: &Program,
+    finding: &SeedFinding,
+) -> Result<Exit, Error> {
+    finding.failure.iter().for_each(shared::print_error);
+    let exit = finding.failure.as_ref().map_or(Exit::Done, |failure| failure.exit);
+    if args.json {
+        let json = serde_json::json!({
+            "program": program.name,
+            "params": program.params,
+            "seed": options.seed,
+            "runs": finding.runs,
+            "figure": args.maximize,
+            "value": json_value(finding.value),
+            "failure": finding.failure.as_ref().map(Error::message),
+            "found_seed": finding.seed,
+        });
+        return shared::print(&format!("{json:#}\n")).map(|()| exit);
+    }
+    let found = match (&finding.failure, &args.maximize, finding.value) {
+        (Some(failure), ..) => failure.message().to_string(),
+        (None, Some(figure), Some(value)) => format!("{figure} {value}"),
+        (None, Some(_), None) => "no run gave the figure a value".into(),
+        (None, None, _) => "every check held, which is evidence but no proof".into(),
+    };
+    let runs = counted(finding.runs as usize, "run");
+    let mut text = format!("{}\n{runs} over seeds\n{found}\n", describe_run(program, options.seed));
+    if let Some(seed) = finding.seed {
+        let mut extra = vec![format!("--seed={seed}")];
+        extra.extend(finding.exceeded.map(|limit| format!("--max-steps={limit}")));
+        for file in &options.inputs {
+            let name = file.name.as_ref().map_or(String::new(), |name| format!("{name}="));
+            extra.push(format!("--input={name}{}", file.path.display()));
+        }
+        text += &replay::command(&args.program, &options.params, &extra);
+    }
+    shared::print(&text).map(|()| exit)
+}
+
+fn json_value(value: Option<Value>) -> Option<serde_json::Value> {
+    value?.to_string().parse().ok()
 }
 
 fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) -> String {
@@ -172,7 +230,6 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
 
 fn json(args: &Args, program: &Program, finding: &Finding) -> String {
     let input = &program.inputs[finding.input.index()];
-    let value = finding.value.and_then(|value| value.to_string().parse::<serde_json::Value>().ok());
     let json = serde_json::json!({
         "program": program.name,
         "params": program.params,
@@ -182,7 +239,7 @@ fn json(args: &Args, program: &Program, finding: &Finding) -> String {
         "illegal": finding.illegal,
         "shrinking_runs": finding.shrinking_runs,
         "figure": args.maximize,
-        "value": value,
+        "value": json_value(finding.value),
         "failure": finding.failure.as_ref().map(Error::message),
         "proved_for": finding.proof.as_ref().map(|proof| &proof.inputs),
         "depends_on_seed": finding.proof.as_ref().map(|proof| proof.depends_on_seed),

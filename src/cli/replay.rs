@@ -76,11 +76,15 @@ pub fn advice(
     let Some(file) = file else {
         return "save it with -o FILE, for `mesh run --input FILE`\n".into();
     };
+    let name = input.map_or(String::new(), |name| format!("{name}="));
+    let input = ["--input".into(), format!("{name}{}", file.display())];
+    command(program, params, &[options, &input].concat())
+}
+
+pub fn command(program: &str, params: &[(String, String)], options: &[String]) -> String {
     let mut words = vec!["mesh".into(), "run".into(), program.to_string()];
     words.extend(params.iter().flat_map(|(name, value)| ["-p".into(), format!("{name}={value}")]));
     words.extend_from_slice(options);
-    let name = input.map_or(String::new(), |name| format!("{name}="));
-    words.extend(["--input".into(), format!("{name}{}", file.display())]);
     let words: Vec<Vec<u8>> = words.iter().map(|word| shell_word(word.as_ref())).collect();
     format!("replay it with: {}\n", String::from_utf8_lossy(&words.join(&b' ')))
 }

@@ -202,3 +202,22 @@ fn a_proof_says_what_it_does_not_cover() {
     let ran = folder.write("p.mesh", program).mesh("hunt p.mesh --all --seed 3").exits(0);
     ran.prints("all 4 inputs with values from 0 to 1, for the random choices of seed 3\n");
 }
+
+#[test]
+fn a_program_without_inputs_is_hunted_by_its_seeds() {
+    let folder = Folder::new();
+    let dice = "machine mesh(2)\nvar x = random(6)\nfigure pips = total(x)\n";
+    folder.write("dice.mesh", dice).write("wrong.mesh", format!("{dice}check total(x) < 10"));
+
+    let found = folder.mesh("hunt dice.mesh --maximize pips --budget 300 --json").exits(0).json();
+    assert_eq!([&found["runs"], &found["value"]], [300, 10]);
+    let seed = found["found_seed"].as_u64().unwrap();
+    assert_eq!(folder.report(&format!("dice.mesh --seed {seed}"))["figures"]["pips"], 10);
+
+    for threads in [1, 3] {
+        let ran = folder.mesh(&format!("hunt wrong.mesh --threads {threads}")).exits(1);
+        let ran = ran.prints(&format!("{} runs over seeds", seed + 1));
+        ran.prints(&format!("mesh run wrong.mesh --seed={seed}\n"));
+    }
+    folder.mesh("hunt dice.mesh --budget 9").exits(0).prints("no proof");
+}

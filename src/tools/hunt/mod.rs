@@ -10,9 +10,11 @@ mod dice;
 mod every;
 mod moves;
 mod search;
+mod seeds;
 mod shrink;
 
 pub use class::Class;
+pub use seeds::{SeedFinding, hunt_seeds};
 
 use crate::data::{closest, quoted};
 use crate::figure::{Figure, Value};
@@ -47,6 +49,19 @@ pub struct Request {
     pub pattern: Option<String>,
     pub seed: u64,
     pub max_steps: Option<u64>,
+}
+
+impl Request {
+    /// Where a run is taken to be endless, if the first took this many steps.
+    fn step_limit(&self, steps: u64) -> u64 {
+        self.max_steps.unwrap_or(steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT))
+    }
+}
+
+/// The default budget for runs of this many processors or rows, and steps.
+fn affordable_runs(size: usize, steps: u64) -> u64 {
+    let work = (size as u64).saturating_mul(steps).max(size as u64).max(1);
+    (DEFAULT_WORK / work).clamp(*DEFAULT_RUNS.start(), *DEFAULT_RUNS.end())
 }
 
 pub struct Finding {
@@ -115,11 +130,9 @@ pub fn hunt(
     };
     arena.settings.max_steps.get_or_insert(LEAST_STEP_LIMIT);
     let steps = arena.trial(&space.start, None).map_or(0, |trial| trial.steps);
-    let generous = steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT);
-    arena.settings.max_steps = request.max_steps.or(Some(generous));
-    let work = (space.start.len().max(compiled.program().topology.size()) as u64)
-        .saturating_mul(steps.max(1));
-    let affordable = (DEFAULT_WORK / work).clamp(*DEFAULT_RUNS.start(), *DEFAULT_RUNS.end());
+    arena.settings.max_steps = Some(request.step_limit(steps));
+    let affordable =
+        affordable_runs(space.start.len().max(compiled.program().topology.size()), steps);
     let budget = request.budget.unwrap_or(affordable);
 
     let (best, tried) = match &every {
