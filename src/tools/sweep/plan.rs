@@ -193,11 +193,15 @@ impl Plan {
         let mut results = vec![stored.cell(row, status).to_string()];
         results
             .extend([reason, processors].map(|it| table::plain(stored.cell(row, it)).into_owned()));
-        let floats = &self.settings[self.parts(run).0].floats;
+        let setting = &self.settings[self.parts(run).0];
         let columns = &self.columns()[self.table.column(processors)? + 1..];
         for (figure, column) in self.figures.iter().zip(columns) {
+            // A row that has lost a column would pass for a run without that figure.
+            if setting.figures.contains(figure) && stored.column(column).is_none() {
+                return None;
+            }
             let cell = table::plain(stored.cell(row, column));
-            let is_float = floats.contains(figure) || cell.contains('.');
+            let is_float = setting.floats.contains(figure) || cell.contains('.');
             results.push(match cell.parse::<f64>() {
                 Ok(number) if is_float => data::show_word(Type::Float, number.to_bits() as Word),
                 _ => cell.into_owned(),

@@ -70,7 +70,9 @@ impl Table {
         let (mut broken, mut last_is_broken) = (0, false);
         for row in reader.into_records() {
             let mut row = row.ok()?;
-            if labels > 0 {
+            if delimiter != b',' {
+                row = row.iter().skip(labels).map(with_decimal_point).collect();
+            } else if labels > 0 {
                 row = row.iter().skip(labels).collect();
             }
             last_is_broken =
@@ -227,6 +229,12 @@ pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
         hash.update(part);
     }
     format!("v1-{:x}", hash.finalize())[..FINGERPRINT_LENGTH].to_string()
+}
+
+/// A spreadsheet that does not separate cells by commas may write `0,5`.
+fn with_decimal_point(cell: &str) -> String {
+    let pointed = cell.replace(',', ".");
+    if pointed.parse::<f64>().is_ok() { pointed } else { cell.into() }
 }
 
 /// One spelling for a cell that pandas, R or a spreadsheet may have saved as `8.0`, `1e-05`, `True`

@@ -105,7 +105,10 @@ fn a_table_saved_by_a_spreadsheet_is_taken_up() {
     let whole = folder.read("out.csv");
     folder.write(
         "out.csv",
-        format!("\u{feff}{};;\r\n", whole.replace(',', ";").replace('\n', "\r\n")),
+        format!(
+            "\u{feff}{};;\r\n",
+            whole.replace(',', ";").replace(".5", ",5").replace('\n', "\r\n")
+        ),
     );
     folder.mesh(SWEEP).exits(0).says("3 of 3 runs done");
     assert_eq!(folder.read("out.csv"), whole);
@@ -149,6 +152,15 @@ fn a_table_saved_by_pandas_or_r_is_taken_up() {
         assert_eq!(folder.mesh("sweep out.csv copy.csv").exits(0).stdout, whole);
     }
     assert!(!folder.path("out.old.csv").exists());
+}
+
+#[test]
+fn rows_that_have_lost_a_column_are_run_again() {
+    let folder = swept();
+    let whole = folder.read("out.csv");
+    folder.write("out.csv", whole.replace(",half,", ",renamed,")).mesh(SWEEP).exits(0);
+    assert_eq!(folder.read("out.csv"), whole);
+    assert!(folder.read("out.old.csv").contains(",renamed,"));
 }
 
 #[test]
