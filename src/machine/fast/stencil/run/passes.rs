@@ -2,7 +2,7 @@
 
 use super::memory::Memory;
 use crate::ir::{Binary, ToUsize, Word};
-use crate::machine::base::random;
+use crate::machine::base::{random, simd};
 use crate::machine::fast::stencil::code::Action;
 use crate::machine::fast::stencil::code::program::{Address, FAILING, Instruction};
 use crate::machine::fast::stencil::code::tables::{is_canonical, lookup};
@@ -140,11 +140,22 @@ impl<'a, T: Lane> TileMemory<'a, T> {
         symptoms.simd_ne(no).any_true()
     }
 
-    /// On bit planes: the function of three operands that has this truth table.
-    #[inline(always)]
+    /// On bit planes: the function of three operands that has this truth table. Each stays a
+    /// function of its own, as LLVM takes far longer over all of them in one.
     fn gate<S: Simd, const TABLE: u8>(&mut self, simd: S, instruction: &Instruction) {
-        let bools = [0, -1].map(|word| T::Vector::<S>::splat(simd, T::wrap(word)));
-        each_vector!(self, simd, instruction, |a, b, c| lookup(TABLE, [a, b, c], bools));
+        simd::with(
+            simd,
+            #[inline(always)]
+            |simd| {
+                let no = T::Vector::<S>::splat(simd, T::wrap(0));
+                let yes = T::Vector::<S>::splat(simd, T::wrap(-1));
+                each_vector!(self, simd, instruction, |a, b, c| lookup(
+                    TABLE,
+                    [a, b, c],
+                    [no, yes]
+                ));
+            },
+        );
     }
 
     /// What the interpreter has routines for, which take whole words. Returns whether it fails.
