@@ -2,7 +2,7 @@
 
 use super::shared;
 use crate::data::{self, Format, OutputFile, Sheet, show_word};
-use crate::ir::{Column, Rows};
+use crate::ir::{Column, Rows, Vertex};
 use crate::session::Error;
 use crate::source::Diagnostic;
 use crate::tools::sweep::slurm::shell_word;
@@ -31,10 +31,10 @@ fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
     (columns, rows)
 }
 
-pub fn save(path: &Path, columns: &[Column], rows: &Rows) -> Result<(), Diagnostic> {
+pub fn save(path: &Path, columns: &[Column], rows: &Rows, vertices: &[Vertex]) -> Result<(), Diagnostic> {
     let labelled = rows.sources.is_some();
     let (columns, rows) = with_sources(columns, rows);
-    data::write_table(path, Sheet { columns: &columns, rows: &rows, shape: None, labelled })
+    data::write_table(path, Sheet { columns: &columns, rows: &rows, shape: None, labelled, vertices })
 }
 
 /// As an input file: single values on one line, and records under a header.

@@ -198,7 +198,13 @@ fn write_outputs(
         let matrix = (*format == Format::MatrixMarket).then(matrix).flatten();
         let shape = output.size.as_ref().map(|size| &size[..]).or(matrix).or(grid);
         let labelled = output.shape == OutputShape::Packets;
-        format.write(Sheet { columns: &output.columns, rows: &rows, shape, labelled }, file)?;
+        let vertices = program.topology.vertices();
+        let (columns, rows) = match format.is_text() && !vertices.is_empty() {
+            true => data::beside_vertices(output, rows),
+            false => (output.columns.clone(), rows),
+        };
+        let labelled = labelled || columns.len() > output.columns.len();
+        format.write(Sheet { columns: &columns, rows: &rows, shape, labelled, vertices }, file)?;
     }
     if machine.settings().control.is_interrupted() {
         return Err(Error::quiet(Exit::Interrupted));

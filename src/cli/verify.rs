@@ -296,7 +296,11 @@ impl Answer {
         self.json["verdict"] = "refuted".into();
         self.json["counterexample"] = replay::json(&columns, rows);
         if let Some(output) = &args.output {
-            replay::save(output, &columns, rows)?;
+            let vertices = match subject {
+ Subject::Program(compiled, _) => compiled.program().topology.vertices(),
+ _ => &[],
+ };
+ replay::save(output, &columns, rows, vertices)?;
         }
         if let Subject::Program(compiled, sort) = subject {
             let inputs = &compiled.program().inputs;

@@ -3,6 +3,7 @@
 use super::number::is_value;
 use super::plan::{Plan, Source};
 use super::table::{Cell, Kind, Table};
+use super::vertices::id_of;
 use super::{Fields, counted, describe_machine, show_dims};
 use crate::ir::{self, Column, Input, InputTarget, Program, Rows, ToUsize, Topology, Type, Word};
 use crate::source::Diagnostic;
@@ -23,7 +24,7 @@ pub struct Extent {
 impl Table {
     pub fn extent(&self, fields: &Fields) -> Result<Extent, Diagnostic> {
         let plan = self.plan(fields)?;
-        self.refuse_words(&plan)?;
+        self.refuse_words(&plan, fields)?;
         let note = (!plan.remarks.is_empty()).then(|| {
             let remarks = plan.remarks.join(", ");
             format!("{}: columns without numbers are not read: {remarks}", self.name)
@@ -42,7 +43,7 @@ impl Table {
 
     /// Rows that the machine can trust: as many as fit, with every node and link in range.
     pub fn rows(&self, input: &Input, program: &Program) -> Result<Rows, Diagnostic> {
-        let fields = Fields::new(&input.name, &input.columns);
+        let fields = Fields::new(&input.name, &input.columns).among(program.topology.vertices());
         let plan = self.plan(&fields)?;
         self.check_size(&plan, &fields, input, program)?;
         let is_queue = matches!(input.target, InputTarget::Queue(_));
@@ -70,12 +71,12 @@ impl Table {
     ) -> Result<Rows, Diagnostic> {
         let mut columns = Vec::new();
         for (&source, column) in plan.fields.iter().zip(fields.columns) {
-            columns.push(self.column(plan, source, column, topology)?);
+            columns.push(self.column(plan, fields, source, column, topology)?);
         }
         let src = plan.src.filter(|_| is_queue);
         if let Some(index) = src {
             let column = Column { name: "src".into(), ty: Type::Node };
-            columns.push(self.column(plan, Source::Column(index), &column, topology)?);
+            columns.push(self.column(plan, fields, Source::Column(index), &column, topology)?);
         }
         if let Some(order) = self.order(plan, fields, is_queue)? {
             for column in &mut columns {
@@ -107,8 +108,11 @@ impl Table {
             (Some(index), None) | (None, Some(index)) => index,
             (None, None) => return Ok(None),
         };
-        let column = Column { name: "id".into(), ty: Type::Int };
-        let ids = self.column(plan, Source::Column(index), &column, None)?;
+        let column = match plan.id.is_some() || fields.vertices.is_empty() {
+            true => Column { name: "id".into(), ty: Type::Int },
+            false => Column { name: "vertex".into(), ty: Type::Node },
+        };
+        let ids = self.column(plan, fields, Source::Column(index), &column, None)?;
         self.order_by(&ids, index).map(Some)
     }
 
@@ -121,7 +125,7 @@ impl Table {
     }
 
     /// A stray word such as `Total` must be named before it is counted as a row.
-    fn refuse_words(&self, plan: &Plan) -> Result<(), Diagnostic> {
+    fn refuse_words(&self, plan: &Plan, fields: &Fields) -> Result<(), Diagnostic> {
         let columns = plan.fields.iter().filter_map(|source| match source {
             Source::Column(column) if self.has_text() => Some(column),
             _ => None,
@@ -130,6 +134,7 @@ impl Table {
             if let cell @ Cell::Text(text) = self.cell(index)
                 && !matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'])
                 && !is_value(text)
+                && !fields.is_vertex(text)
             {
                 self.word(index, cell, Type::Float)?;
             }
@@ -209,6 +214,7 @@ impl Table {
     fn column(
         &self,
         plan: &Plan,
+        fields: &Fields,
         source: Source,
         column: &Column,
         topology: Option<&Topology>,
@@ -232,6 +238,7 @@ impl Table {
             };
             let word = match (self.kind, column.ty) {
                 (Kind::Image { full }, Type::Bool) if cell == Cell::Int(full) => 1,
+                (_, Type::Node) if !fields.vertices.is_empty() => self.vertex(index, cell, fields)?,
                 _ => self.word(index, cell, column.ty)?,
             };
             if let (false, Some(topology)) = (range.contains(&word), topology) {
@@ -246,6 +253,13 @@ impl Table {
             words.push(word);
         }
         Ok(words)
+    }
+
+    fn vertex(&self, index: usize, cell: Cell, fields: &Fields) -> Result<Word, Diagnostic> {
+        id_of(fields.vertices, cell).ok_or_else(|| {
+            self.error_at(index, format!("the graph has no vertex {}", cell.shown()))
+                .hint("call each vertex as the edge file does")
+        })
     }
 
     /// The luma of ITU-R BT.601, which leaves a grey as it is.

@@ -1,12 +1,16 @@
 //! An input's fields, and the names by which a file may call them.
 
 use super::quoted;
-use crate::ir::Column;
+use super::table::Cell;
+use super::vertices::id_of;
+use crate::ir::{Column, Vertex};
 use rustc_hash::FxHashMap;
 
 pub struct Fields<'a> {
     pub(super) input: &'a str,
     pub(super) columns: &'a [Column],
+    /// What nodes are called, unless by their ids.
+    pub(super) vertices: &'a [Vertex],
     exact: FxHashMap<&'a str, usize>,
     simplified: FxHashMap<String, usize>,
 }
@@ -36,7 +40,15 @@ impl<'a> Fields<'a> {
                 simple.insert(name, 0);
             }
         }
-        Self { input, columns, exact, simplified: simple }
+        Self { input, columns, vertices: &[], exact, simplified: simple }
+    }
+
+    pub fn among(self, vertices: &'a [Vertex]) -> Self {
+        Self { vertices, ..self }
+    }
+
+    pub(super) fn is_vertex(&self, text: &str) -> bool {
+        id_of(self.vertices, Cell::Text(text)).is_some()
     }
 
     /// Whether the input is one array of words, so that a table is a matrix to it.
@@ -55,6 +67,7 @@ impl<'a> Fields<'a> {
         }
         match simple.as_str() {
             "src" | "source" | "node" => Some(Role::Src),
+            "vertex" => Some(Role::Src),
             "id" => Some(Role::Id),
             _ => None,
         }

@@ -18,6 +18,7 @@ mod pattern;
 mod plan;
 mod show;
 mod table;
+mod vertices;
 
 pub use crate::ir::{PATTERNS, Pattern};
 pub use crate::source::closest;
@@ -33,4 +34,5 @@ pub use formats::{Format, Sheet, entry_columns};
 #[cfg(feature = "cli")]
 pub use output::*;
 pub use show::*;
+pub use vertices::{beside_vertices, vertex_in};
 pub use table::Table;

@@ -19,6 +19,7 @@ pub struct InputFile {
 pub(super) struct Given<'f> {
     input: InputSignature,
     table: Cow<'f, Table>,
+    vertices: Arc<[Vertex]>,
 }
 
 pub fn read_inputs(paths: &[NamedPath]) -> Result<Vec<InputFile>, Error> {
@@ -69,18 +70,26 @@ impl Script {
         let inputs = self.inputs(&arguments.params);
         let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
         let mut arrays = Vec::new();
+        let mut chosen = Vec::new();
         for InputFile { name, contents } in files {
-            let input = inputs[choose("input", name.as_deref(), &names)?].clone();
+            chosen.push((inputs[choose("input", name.as_deref(), &names)?].clone(), contents));
+        }
+        // The other files call vertices as the edge file does.
+        chosen.sort_by_key(|(input, _)| input.kind != InputKind::Edges);
+        let mut vertices = Arc::default();
+        for (input, contents) in chosen {
             if arguments.inputs.contains_key(&input.name) {
                 return Err(given_twice("input", &input.name));
             }
             if input.kind == InputKind::Edges {
-                arguments.inputs.insert(input.name, edges(contents, notes)?);
+                let shape = edges(contents, notes)?;
+                vertices = shape.vertices.clone();
+                arguments.inputs.insert(input.name, shape);
                 continue;
             }
-            let fields = Fields::new(&input.name, &input.columns);
+            let fields = Fields::new(&input.name, &input.columns).among(&vertices);
             let is_array = fields.is_array();
-            let given = Given { table: contents.table(&fields)?, input };
+            let given = Given { table: contents.table(&fields)?, input, vertices: vertices.clone() };
             let shape = if is_array {
                 arrays.push(tables.len());
                 let dims = given.table.sides().to_vec();
@@ -111,9 +120,9 @@ impl Script {
         program: &mut Program,
     ) -> Result<Vec<Option<Rows>>, Diagnostic> {
         let mut supplied = vec![None; program.inputs.len()];
-        for Given { input: signature, table } in tables {
+        for Given { input: signature, table, vertices } in tables {
             let name = &signature.name;
-            let fields = Fields::new(name, &signature.columns);
+            let fields = Fields::new(name, &signature.columns).among(vertices);
             if let Some(index) = program.inputs.iter().position(|input| input.name == *name) {
                 let input = &program.inputs[index];
                 let rows = table.rows(input, program)?;
@@ -181,7 +190,7 @@ impl Script {
 
 impl Given<'_> {
     fn shape(&self, notes: &mut Vec<String>) -> Result<InputShape, Diagnostic> {
-        let fields = Fields::new(&self.input.name, &self.input.columns);
+        let fields = Fields::new(&self.input.name, &self.input.columns).among(&self.vertices);
         let extent = self.table.extent(&fields)?;
         notes.extend(extent.note);
         let is_constant = self.input.kind == InputKind::Table;

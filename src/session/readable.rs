@@ -1,8 +1,8 @@
 //! Reports and rows for people to read.
 
 use super::Report;
-use crate::data::{counted, draw_grid, draw_list, show_word};
-use crate::ir::{Column, Output, OutputShape, Rows, ToUsize, Topology, Type};
+use crate::data::{beside_vertices, vertex_in, counted, draw_grid, draw_list, show_word};
+use crate::ir::{Column, Output, OutputShape, Rows, ToUsize, Topology, Type, Word};
 use crate::machine::Print;
 use crate::source::printable;
 
@@ -65,6 +65,9 @@ pub fn report(report: &Report, topology: &Topology) -> String {
 
 /// An output under its name: as the grid if it has a row for each processor, or for each packet.
 pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
+    if !topology.vertices().is_empty() {
+        return by_vertex(output, rows, topology);
+    }
     let (columns, picture) = match output.shape {
         OutputShape::Grid => {
             (&output.columns[..], draw_grid(topology, &cells(&output.columns, rows, topology)))
@@ -91,6 +94,14 @@ pub fn output(output: &Output, rows: &Rows, topology: &Topology) -> String {
     format!("  {}{fields}\n{}", output.name, indented(&picture, "    "))
 }
 
+/// A table, since a processor's place in a list does not say what its file calls it.
+fn by_vertex(output: &Output, rows: &Rows, topology: &Topology) -> String {
+    let (columns, rows) = beside_vertices(output, rows.clone());
+    let mut lines = vec![columns.iter().map(|column| column.name.clone()).collect()];
+    lines.extend((0..rows.len()).map(|row| words(&columns, &rows, row, topology)));
+    format!("  {}\n{}", output.name, indented(&aligned(&lines), "  "))
+}
+
 /// What a `print` statement printed.
 pub fn print(print: &Print, topology: &Topology) -> String {
     let lines = print.text.split('\n').filter(|_| !print.text.is_empty() || print.grid.is_none());
@@ -102,14 +113,18 @@ pub fn print(print: &Print, topology: &Topology) -> String {
 }
 
 fn cells(columns: &[Column], rows: &Rows, topology: &Topology) -> Vec<String> {
-    let cell = |row: usize| {
-        let words = columns.iter().zip(&rows.columns).map(|(column, words)| match column.ty {
-            Type::Link => topology.link_name(words[row]),
-            ty => show_word(ty, words[row]),
-        });
-        words.collect::<Vec<_>>().join(",")
+    (0..rows.len()).map(|row| words(columns, rows, row, topology).join(",")).collect()
+}
+
+fn words(columns: &[Column], rows: &Rows, row: usize, topology: &Topology) -> Vec<String> {
+    let show = |(column, words): (&Column, &Vec<Word>)| {
+        match (vertex_in(topology.vertices(), column.ty, words[row]), column.ty) {
+            (Some(vertex), _) => printable(&vertex.to_string()).to_string(),
+            (None, Type::Link) => topology.link_name(words[row]),
+            (None, ty) => show_word(ty, words[row]),
+        }
     };
-    (0..rows.len()).map(cell).collect()
+    columns.iter().zip(&rows.columns).map(show).collect()
 }
 
 pub fn indented(text: &str, indent: &str) -> String {

@@ -7,8 +7,8 @@ mod graphml;
 mod list;
 mod tables;
 
-use super::number::leading_int;
 use super::table::{Table, error_on, excerpt};
+use super::vertices::{as_int, number_in, place_in_order};
 use super::{Format, counted, decode, unpacked_name};
 use crate::ir::{Vertex, Word};
 use crate::source::Diagnostic;
@@ -27,24 +27,6 @@ pub struct Graph {
     pub to: Vec<Word>,
     /// What the user should know of how the file was read.
     pub notes: Vec<String>,
-}
-
-/// Numbers come first, by value, and then names.
-fn place_in_order(vertex: &Vertex) -> f64 {
-    match vertex {
-        Vertex::Int(number) => *number as f64,
-        Vertex::Name(name) => number_in(name).unwrap_or(f64::INFINITY),
-    }
-}
-
-fn number_in(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-/// Without a point or a sign, `12e3` is more likely a name in hexadecimal.
-fn whole_float(text: &str) -> Option<Word> {
-    let number = number_in(text).filter(|_| text.contains(['.', '+']))?;
-    (number.fract() == 0.0 && number.abs() < 2f64.powi(53)).then_some(number as Word)
 }
 
 pub(super) fn read(name: &str, format: Format, bytes: &[u8]) -> Result<Graph, Diagnostic> {
@@ -88,15 +70,8 @@ impl<'a> Builder<'a> {
         Self { name, ints, names, edges: Vec::new(), notes: Vec::new() }
     }
 
-    /// `3.0` and `3e+00` are the vertex `3`, as pandas and NumPy write it. `03` keeps its spelling.
     fn vertex(&mut self, text: &str) -> Result<u32, Diagnostic> {
-        if let Some((number, len)) = leading_int(text.as_bytes())
-            && len == text.len()
-            && (len == 1 || !text.trim_start_matches('-').starts_with('0'))
-        {
-            return self.numbered_vertex(number);
-        }
-        if let Some(number) = whole_float(text) {
+        if let Some(number) = as_int(text) {
             return self.numbered_vertex(number);
         }
         if let Some(&known) = self.names.get(text) {

@@ -5,6 +5,7 @@
 //! memory and forget their lines.
 
 use super::{Lines, Sheet, write_rows};
+use crate::data::vertices::{vertex_in, write_json};
 use crate::data::table::{Cell, Header, Table};
 use crate::data::{counted, write_word};
 use crate::source::Diagnostic;
@@ -307,7 +308,7 @@ pub fn write(sheet: Sheet, out: &mut dyn Write) -> io::Result<()> {
     write_rows(out, b"[", sheet.rows.len(), |buffer, row| {
         buffer.extend_from_slice(if row == 0 { b"\n  " } else { b",\n  " });
         match sheet.columns {
-            [column] => write_word(buffer, column.ty, sheet.rows.columns[0][row]),
+            [_] => write_value(buffer, sheet, 0, row),
             _ => write_object(buffer, sheet, &keys, row),
         }
     })?;
@@ -329,10 +330,19 @@ fn keys(sheet: Sheet) -> Vec<String> {
 }
 
 fn write_object(buffer: &mut Vec<u8>, sheet: Sheet, keys: &[String], row: usize) {
-    for (index, column) in sheet.columns.iter().enumerate() {
+    for (index, key) in keys.iter().enumerate() {
         buffer.extend_from_slice(if index == 0 { b"{" } else { b", " });
-        buffer.extend_from_slice(keys[index].as_bytes());
-        write_word(buffer, column.ty, sheet.rows.columns[index][row]);
+        buffer.extend_from_slice(key.as_bytes());
+        write_value(buffer, sheet, index, row);
     }
     buffer.push(b'}');
+}
+
+fn write_value(buffer: &mut Vec<u8>, sheet: Sheet, column: usize, row: usize) {
+    let ty = sheet.columns[column].ty;
+    let word = sheet.rows.columns[column][row];
+    match vertex_in(sheet.vertices, ty, word) {
+        Some(vertex) => write_json(buffer, vertex),
+        None => write_word(buffer, ty, word),
+    }
 }

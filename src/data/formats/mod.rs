@@ -11,7 +11,7 @@ use super::table::Table;
 use super::{Fields, decode, unpacked_name};
 #[cfg(feature = "cli")]
 use super::{OutputFile, written};
-use crate::ir::{Column, Rows};
+use crate::ir::{Column, Rows, Vertex};
 use crate::source::Diagnostic;
 use std::io::{self, Write};
 use std::path::Path;
@@ -46,6 +46,8 @@ pub struct Sheet<'a> {
     pub shape: Option<&'a [usize]>,
     /// Whether the columns are not just a declared record's, so that even plain text names them.
     pub labelled: bool,
+    /// What nodes are called, unless by their ids.
+    pub vertices: &'a [Vertex],
 }
 
 impl Format {
@@ -114,9 +116,19 @@ impl Format {
         }
     }
 
+    /// Whether its cells can hold names.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Csv | Self::Tsv | Self::Json | Self::JsonLines)
+    }
+
     /// Writes the sheet to `file`, and leaves the commit to the caller.
     #[cfg(feature = "cli")]
     pub fn write(self, sheet: Sheet, file: &mut OutputFile) -> Result<(), Diagnostic> {
+        let numbered = match self.is_text() {
+            true => None,
+            false => super::vertices::as_numbers(sheet.vertices, sheet.columns, sheet.rows),
+        };
+        let sheet = Sheet { rows: numbered.as_ref().unwrap_or(sheet.rows), ..sheet };
         let result = match self {
             Self::Text => text::write(sheet, b' ', file),
             Self::Csv => text::write(sheet, b',', file),

@@ -11,6 +11,7 @@ pub use graph::{Graph, Vertex};
 pub use map::{Axis, Course, Link, Map};
 
 use super::{Feature, Features, Word};
+use crate::source::printable;
 use std::sync::Arc;
 
 /// The link `none`, and any link that the view in force lacks.
@@ -244,15 +245,15 @@ impl Topology {
         }
     }
 
-    /// What the graph's file calls a processor, unless that is just its number.
-    pub fn vertex(&self, node: Word) -> Option<&Vertex> {
-        self.graph.as_ref()?.vertices.get(usize::try_from(node).ok()?)
+    /// What the graph's file calls each processor; empty if that is always just its number.
+    pub fn vertices(&self) -> &[Vertex] {
+        self.graph.as_ref().map_or(&[], |graph| &graph.vertices)
     }
 
     /// A processor as messages name it: `processor 11 (1, 3)`.
     pub fn describe(&self, node: u32) -> String {
-        if let Some(vertex) = self.vertex(node.into()) {
-            return format!("processor {node} (vertex {vertex})");
+        if let Some(vertex) = self.vertices().get(node as usize) {
+            return format!("processor {node} (vertex {})", printable(&vertex.to_string()));
         }
         if self.dims.len() < 2 || self.kind == Kind::Hypercube {
             return format!("processor {node}");

@@ -41,7 +41,18 @@ impl<'a> Checker<'a> {
             }
         };
         self.top.links = built.links;
+        self.forget_table_if_only_here(subject);
         Ok(built.graph)
+    }
+
+    /// Edges that only make the machine are not a table that its processors know.
+    fn forget_table_if_only_here(&mut self, subject: &Given<'a>) {
+        let meanings = &self.job.resolution.meanings;
+        if let Some(ast::Expr { kind: ast::ExprKind::Name(name), span }) = subject.syntax()
+            && meanings.values().filter(|&it| Some(it) == meanings.get(span)).count() == 1
+        {
+            self.program.free_tables.shift_remove(name.as_str());
+        }
     }
 
     fn build_graph(

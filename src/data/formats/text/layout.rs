@@ -56,7 +56,7 @@ impl Layout {
                 Self::of_numbered_columns(line, &lines, &separators, fields)
             {
                 return Ok((layout, lines));
-            } else if words(line).all(is_value) {
+            } else if words(line).all(|it| is_value(it) || fields.is_vertex(it) && fields.role(it).is_none()) {
                 let comments = &comments[..comments.partition_point(|it| it.line < number)];
                 let mut layout = Self::of_first_row(line, &above, &separators);
                 layout.find_header(table, &above, comments, fields)?;
@@ -108,7 +108,8 @@ impl Layout {
         let cells = cells::of_line(line, self.separator);
         let names = self.header.iter().flat_map(|header| &header.names);
         let mut named = names.zip(cells.iter().skip(self.columns.start));
-        if !named.any(|(name, cell)| fields.role(name).is_some() && is_value(cell)) {
+        let fits = |cell: &str| is_value(cell) || fields.is_vertex(cell);
+        if !named.any(|(name, cell)| fields.role(name).is_some() && fits(cell)) {
             return false;
         }
         // A lone name above a row of another form is a title, and tabs in runs only line columns up.

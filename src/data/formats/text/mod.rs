@@ -6,6 +6,7 @@ pub mod comments;
 mod layout;
 
 use super::{Lines, Sheet, write_rows};
+use crate::data::vertices::{vertex_in, write_cell};
 use crate::data::number::{is_value, leading_int};
 use crate::data::table::{Cell, Table, excerpt};
 use crate::data::{Fields, counted, write_word};
@@ -160,7 +161,7 @@ fn refuse_rows_in_comments(
     Ok(())
 }
 
-/// Names are identifiers and values are numbers, so no cell needs quotes or is a formula.
+/// Names are identifiers and values are numbers, so only a vertex may need quotes or be a formula.
 pub fn write(sheet: Sheet, separator: u8, out: &mut dyn Write) -> io::Result<()> {
     let names: Vec<_> = sheet.columns.iter().map(|column| column.name.as_str()).collect();
     let names = names.join(&char::from(separator).to_string());
@@ -171,7 +172,10 @@ pub fn write(sheet: Sheet, separator: u8, out: &mut dyn Write) -> io::Result<()>
     };
     write_rows(out, head.as_bytes(), sheet.rows.len(), |buffer, row| {
         for (column, words) in sheet.columns.iter().zip(&sheet.rows.columns) {
-            write_word(buffer, column.ty, words[row]);
+            match vertex_in(sheet.vertices, column.ty, words[row]) {
+                Some(vertex) => write_cell(buffer, vertex),
+                None => write_word(buffer, column.ty, words[row]),
+            }
             buffer.push(separator);
         }
         buffer.pop();
