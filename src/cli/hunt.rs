@@ -92,7 +92,12 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let (finding, program) = (finding?, compiled.program());
 
     if let (Some(output), Some(rows)) = (&args.output, &finding.rows) {
-        replay::save(output, &program.inputs[finding.input.index()].columns, rows, program.topology.vertices())?;
+        replay::save(
+            output,
+            &program.inputs[finding.input.index()].columns,
+            rows,
+            program.topology.vertices(),
+        )?;
     }
     finding.failure.iter().for_each(shared::print_error);
     if let Some(bugs) = &finding.bugs {

@@ -31,10 +31,18 @@ fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
     (columns, rows)
 }
 
-pub fn save(path: &Path, columns: &[Column], rows: &Rows, vertices: &[Vertex]) -> Result<(), Diagnostic> {
+pub fn save(
+    path: &Path,
+    columns: &[Column],
+    rows: &Rows,
+    vertices: &[Vertex],
+) -> Result<(), Diagnostic> {
     let labelled = rows.sources.is_some();
     let (columns, rows) = with_sources(columns, rows);
-    data::write_table(path, Sheet { columns: &columns, rows: &rows, shape: None, labelled, vertices })
+    data::write_table(
+        path,
+        Sheet { columns: &columns, rows: &rows, shape: None, labelled, vertices },
+    )
 }
 
 /// As an input file: single values on one line, and records under a header.

@@ -297,10 +297,10 @@ impl Answer {
         self.json["counterexample"] = replay::json(&columns, rows);
         if let Some(output) = &args.output {
             let vertices = match subject {
- Subject::Program(compiled, _) => compiled.program().topology.vertices(),
- _ => &[],
- };
- replay::save(output, &columns, rows, vertices)?;
+                Subject::Program(compiled, _) => compiled.program().topology.vertices(),
+                _ => &[],
+            };
+            replay::save(output, &columns, rows, vertices)?;
         }
         if let Subject::Program(compiled, sort) = subject {
             let inputs = &compiled.program().inputs;

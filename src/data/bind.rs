@@ -238,7 +238,9 @@ impl Table {
             };
             let word = match (self.kind, column.ty) {
                 (Kind::Image { full }, Type::Bool) if cell == Cell::Int(full) => 1,
-                (_, Type::Node) if !fields.vertices.is_empty() => self.vertex(index, cell, fields)?,
+                (_, Type::Node) if !fields.vertices.is_empty() => {
+                    self.vertex(index, cell, fields)?
+                }
                 _ => self.word(index, cell, column.ty)?,
             };
             if let (false, Some(topology)) = (range.contains(&word), topology) {

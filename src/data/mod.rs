@@ -34,5 +34,5 @@ pub use formats::{Format, Sheet, entry_columns};
 #[cfg(feature = "cli")]
 pub use output::*;
 pub use show::*;
-pub use vertices::{beside_vertices, vertex_in};
 pub use table::Table;
+pub use vertices::{beside_vertices, vertex_in};

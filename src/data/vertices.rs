@@ -36,7 +36,8 @@ pub(super) fn as_int(text: &str) -> Option<Word> {
 pub(super) fn id_of(vertices: &[Vertex], cell: Cell) -> Option<Word> {
     let find = |wanted: Vertex| {
         let place = place_in_order(&wanted);
-        let order = |it: &Vertex| place_in_order(it).total_cmp(&place).then_with(|| it.cmp(&wanted));
+        let order =
+            |it: &Vertex| place_in_order(it).total_cmp(&place).then_with(|| it.cmp(&wanted));
         vertices.binary_search_by(order).ok()
     };
     // A table keeps only the value of a number, which may have been spelt `03` or `1.50`.

@@ -89,7 +89,8 @@ impl Script {
             }
             let fields = Fields::new(&input.name, &input.columns).among(&vertices);
             let is_array = fields.is_array();
-            let given = Given { table: contents.table(&fields)?, input, vertices: vertices.clone() };
+            let given =
+                Given { table: contents.table(&fields)?, input, vertices: vertices.clone() };
             let shape = if is_array {
                 arrays.push(tables.len());
                 let dims = given.table.sides().to_vec();

@@ -1,7 +1,7 @@
 //! Reports and rows for people to read.
 
 use super::Report;
-use crate::data::{beside_vertices, vertex_in, counted, draw_grid, draw_list, show_word};
+use crate::data::{beside_vertices, counted, draw_grid, draw_list, show_word, vertex_in};
 use crate::ir::{Column, Output, OutputShape, Rows, ToUsize, Topology, Type, Word};
 use crate::machine::Print;
 use crate::source::printable;
@@ -117,12 +117,13 @@ fn cells(columns: &[Column], rows: &Rows, topology: &Topology) -> Vec<String> {
 }
 
 fn words(columns: &[Column], rows: &Rows, row: usize, topology: &Topology) -> Vec<String> {
-    let show = |(column, words): (&Column, &Vec<Word>)| {
-        match (vertex_in(topology.vertices(), column.ty, words[row]), column.ty) {
-            (Some(vertex), _) => printable(&vertex.to_string()).to_string(),
-            (None, Type::Link) => topology.link_name(words[row]),
-            (None, ty) => show_word(ty, words[row]),
-        }
+    let show = |(column, words): (&Column, &Vec<Word>)| match (
+        vertex_in(topology.vertices(), column.ty, words[row]),
+        column.ty,
+    ) {
+        (Some(vertex), _) => printable(&vertex.to_string()).to_string(),
+        (None, Type::Link) => topology.link_name(words[row]),
+        (None, ty) => show_word(ty, words[row]),
     };
     columns.iter().zip(&rows.columns).map(show).collect()
 }

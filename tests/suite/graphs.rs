@@ -1,5 +1,8 @@
 //! Any network, and links that fail.
 
+mod files;
+mod library;
+
 use crate::support::{Folder, column, run_source};
 use meshlang::machine::Machine;
 

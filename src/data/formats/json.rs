@@ -5,8 +5,8 @@
 //! memory and forget their lines.
 
 use super::{Lines, Sheet, write_rows};
-use crate::data::vertices::{vertex_in, write_json};
 use crate::data::table::{Cell, Header, Table};
+use crate::data::vertices::{vertex_in, write_json};
 use crate::data::{counted, write_word};
 use crate::source::Diagnostic;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};

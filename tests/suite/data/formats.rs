@@ -296,7 +296,13 @@ fn round_trip(
     let fields: Vec<_> =
         fields.iter().map(|&(name, ty)| Column { name: name.into(), ty }).collect();
     let rows = Rows { columns: values.into(), sources: None };
-    let sheet = Sheet { columns: &fields, rows: &rows, shape: Some(&[2, 2]), labelled: false, vertices: &[] };
+    let sheet = Sheet {
+        columns: &fields,
+        rows: &rows,
+        shape: Some(&[2, 2]),
+        labelled: false,
+        vertices: &[],
+    };
     write_table(&folder.path(name), sheet).unwrap();
     columns(program, name, std::fs::read(folder.path(name)).unwrap())
 }

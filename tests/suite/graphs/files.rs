@@ -39,7 +39,11 @@ fn numbers_from_one_are_not_taken_for_ids() {
     assert_eq!(report["hops"], 2);
     assert_eq!(folder.read("first.txt"), "# vertex first\n1 2\n2 1\n3 2\n");
     folder.write("q.csv", "src,dest\n1,3\n2,0\n");
-    folder.mesh("run p.mesh -i edges=edges.csv -i q=q.csv").exits(2).says("line 3").says("no vertex 0");
+    folder
+        .mesh("run p.mesh -i edges=edges.csv -i q=q.csv")
+        .exits(2)
+        .says("line 3")
+        .says("no vertex 0");
 }
 
 #[test]

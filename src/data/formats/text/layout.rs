@@ -56,7 +56,9 @@ impl Layout {
                 Self::of_numbered_columns(line, &lines, &separators, fields)
             {
                 return Ok((layout, lines));
-            } else if words(line).all(|it| is_value(it) || fields.is_vertex(it) && fields.role(it).is_none()) {
+            } else if words(line)
+                .all(|it| is_value(it) || fields.is_vertex(it) && fields.role(it).is_none())
+            {
                 let comments = &comments[..comments.partition_point(|it| it.line < number)];
                 let mut layout = Self::of_first_row(line, &above, &separators);
                 layout.find_header(table, &above, comments, fields)?;

@@ -6,9 +6,9 @@ pub mod comments;
 mod layout;
 
 use super::{Lines, Sheet, write_rows};
-use crate::data::vertices::{vertex_in, write_cell};
 use crate::data::number::{is_value, leading_int};
 use crate::data::table::{Cell, Table, excerpt};
+use crate::data::vertices::{vertex_in, write_cell};
 use crate::data::{Fields, counted, write_word};
 use crate::source::Diagnostic;
 use cells::{Record, Separator};
