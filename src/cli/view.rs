@@ -306,7 +306,7 @@ fn can_be_read_again(path: &Path) -> bool {
 /// The contents of `path` if it is meant as a trace: by its name, or because it begins as JSON
 /// does, which no program can.
 fn open_trace(path: &Path) -> Result<Option<Box<dyn BufRead>>, Diagnostic> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let extension = data::unpacked_name(path).extension().unwrap_or_default().to_ascii_lowercase();
     let is_named_so = ["jsonl", "json", "trace", "txt"].iter().any(|known| extension == *known);
     let cannot = |error| data::cannot("read", &data::input_name(path), &error);
     let mut input: Box<dyn BufRead> = if data::is_standard(path) {
@@ -316,6 +316,9 @@ fn open_trace(path: &Path) -> Result<Option<Box<dyn BufRead>>, Diagnostic> {
     } else {
         return Ok(None);
     };
+    if data::is_packed(path) {
+        input = Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(input)));
+    }
     let is_trace = is_named_so || input.fill_buf().map_err(cannot)?.starts_with(b"{");
     Ok(is_trace.then_some(input))
 }

@@ -82,7 +82,8 @@ pub(super) fn inflate(name: &str, from: impl Read, limit: u64) -> Result<Vec<u8>
     Ok(bytes)
 }
 
-pub(super) fn is_packed(path: &Path) -> bool {
+/// Whether the name ends in `.gz`.
+pub fn is_packed(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"))
 }
 

@@ -36,6 +36,9 @@ fn gzip_goes_out_and_in() {
     };
     assert!(unpacked("b.csv.gz").ends_with("\n1\n3\n6\n10\n"));
     assert!(unpacked("t.jsonl.gz").starts_with("{\"format\":1"));
+    folder.mesh("view t.jsonl.gz -o t.svg").exits(0);
+    folder.mesh("sweep greedy -p n=2 -o runs.csv.gz").exits(2).says("leave out `.gz`");
+    assert!(!folder.path("runs.csv.gz").exists());
     folder.mesh("run shearsort -i b.csv.gz -o c.txt").exits(0);
     let packed = std::fs::read(folder.path("b.csv.gz")).unwrap();
     folder.write("cut.gz", &packed[..packed.len() - 5]);
