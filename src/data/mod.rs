@@ -22,7 +22,6 @@ mod vertices;
 
 pub use crate::ir::{PATTERNS, Pattern};
 pub use crate::source::closest;
-pub use bind::Extent;
 pub use contents::Contents;
 #[cfg(feature = "internals")]
 pub use edges::Graph;

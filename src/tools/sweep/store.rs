@@ -33,7 +33,8 @@ impl Store {
     pub fn open(path: &Path, plan: &Plan, runs: &[usize]) -> Result<Self, Diagnostic> {
         let columns = plan.columns().to_vec();
         let mut rows = vec![None; plan.len()];
-        let is_stream = data::is_standard_output(path) || fs::metadata(path).is_ok_and(|it| !it.is_file());
+        let is_stream =
+            data::is_standard_output(path) || fs::metadata(path).is_ok_and(|it| !it.is_file());
         // A compressed table could not be appended to, and creating it says so.
         if is_stream || data::is_packed(path) {
             let mut out = OutputFile::create(path)?;
