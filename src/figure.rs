@@ -32,6 +32,8 @@ const PRAM_COUNTS: [(&str, Measure); 4] = [
     ("rom_reads", Measure::RomReads),
 ];
 
+const FLIT_HOPS: (&str, Measure) = ("flit_hops", Measure::FlitHops);
+
 /// What a bound's name starts with.
 pub const BOUND: &str = "bound.";
 
@@ -40,6 +42,7 @@ impl Figure {
     pub fn all_of(program: &Program) -> Vec<Self> {
         let is_pram = program.topology.access().is_some();
         let counts = COUNTS.into_iter().chain(PRAM_COUNTS.into_iter().filter(|_| is_pram));
+        let counts = counts.chain(program.topology.buffers.map(|_| FLIT_HOPS));
         let mut figures: Vec<Self> = counts.map(|(_, measure)| Self::Count(measure)).collect();
         if !program.queues.is_empty() {
             figures.extend([Self::PeakNode, Self::PeakStep]);
@@ -85,7 +88,7 @@ impl Figure {
 
     /// The report's name for it, with a dot where the report nests.
     pub fn name(&self) -> String {
-        let counts = || COUNTS.into_iter().chain(PRAM_COUNTS);
+        let counts = || COUNTS.into_iter().chain(PRAM_COUNTS).chain([FLIT_HOPS]);
         match self {
             Self::Count(Measure::PhaseSteps(phase)) => format!("phases.{phase}.steps"),
             Self::Count(Measure::PhaseMaxQueue(phase)) => format!("phases.{phase}.max_queue"),

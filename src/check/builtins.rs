@@ -107,6 +107,8 @@ builtins! {
     Sort "sort" "(q, by:)" "Sorts this processor's queue, stably."
     Tick "tick" "(counter, by: 1)" "Adds to a counter and gives the new value."
     Left "left" "" "In a priority: the hops left along this axis."
+    Oldest "oldest" "" "The priority 0: ties go to the packet that was made first."
+    Land "land" "" "In a route: takes the packet out of the buffers, and waits for its tail."
     Random "random" "(k)" "A uniform draw from 0..k."
     Destination "destination" "(name)" "The node that the pattern of this name gives this processor; drawn afresh for `uniform`."
     Decode "decode" "(cell, known)" "Reads a multicast and gives the one term that is not among `known`."
@@ -143,6 +145,7 @@ builtins! {
     Sorted "sorted" "(x, index:, by:, item:)" "Observers: whether x ascends in order of `index`, and has the same items as at first."
     Steps "steps" "" "Observers: synchronous steps."
     Hops "hops" "" "Observers: link crossings by packets."
+    FlitHops "flit_hops" "" "Observers: link crossings by flits."
     MaxQueue "max_queue" "" "Observers: the most packets at one processor."
     MaxWords "max_words" "" "Observers: the most words over one link in one step."
     MaxMemory "max_memory" "" "Observers: the most words at one processor."
@@ -217,6 +220,7 @@ impl Builtin {
         Some(match self {
             Self::Steps => Measure::Steps,
             Self::Hops => Measure::Hops,
+            Self::FlitHops => Measure::FlitHops,
             Self::MaxQueue => Measure::MaxQueue,
             Self::MaxWords => Measure::MaxWords,
             Self::MaxMemory => Measure::MaxMemory,

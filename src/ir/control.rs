@@ -209,6 +209,11 @@ pub struct Route {
     pub bundles: Option<Bundles>,
     /// Uniform. Without it, the route's end counts as a barrier.
     pub lasting: Option<Expr>,
+    /// With buffers: how many flits long a packet is, if not one. Has no effects, and is evaluated
+    /// when the packet is picked. A copy is as long as its original.
+    pub flits: Option<Expr>,
+    /// Whether it also takes the packets that later come into its queue.
+    pub is_ongoing: bool,
     /// As in [`Step`], but evaluated one step before they are read.
     pub offers: Vec<Expr>,
     /// The itinerary. `Drop` of its own packet ends it. The words that cross a link are the
@@ -259,6 +264,7 @@ pub enum Measure {
     Multicasts,
     Decodes,
     RomReads,
+    FlitHops,
     /// Zero if no phase of this name has begun.
     PhaseSteps(String),
     PhaseMaxQueue(String),

@@ -34,6 +34,7 @@ features! {
     Complete: "the machine is a complete graph",
     Graph: "the machine is a graph",
     Pram: "the machine is a PRAM",
+    Buffers: "the machine has buffers",
     OnePort: "the machine has one port",
     WeakNodes: "the machine has weak nodes",
     Cuts: "the program cuts links",
@@ -62,6 +63,8 @@ features! {
     Traded: "its value is used",
 
     Bundles: "it has `bundles`",
+    Ongoing: "it is `ongoing`",
+    Choose: "it chooses among links",
     Toward: "it has a `toward`",
     Hop: "it has a `hop`",
     Wait: "it has a `wait`",
@@ -157,9 +160,22 @@ impl Needs {
     }
 
     fn add_route(&mut self, route: &Route, span: Span) {
-        let Route { domain: _, queue: _, packet: _, filter, bundles, lasting: _, offers, body } =
-            route;
-        self.add_exprs(filter.iter().chain(offers), span);
+        let Route {
+            domain: _,
+            queue: _,
+            packet: _,
+            filter,
+            bundles,
+            lasting: _,
+            flits,
+            is_ongoing,
+            offers,
+            body,
+        } = route;
+        self.add_exprs(filter.iter().chain(flits).chain(offers), span);
+        if *is_ongoing {
+            self.add(Feature::Ongoing, span);
+        }
         self.add_body(body, span);
         if bundles.is_some() {
             self.add(Feature::Bundles, span);
@@ -231,7 +247,9 @@ fn of_statement(statement: &Stmt, whole: Span) -> Option<(Feature, Span)> {
 
 fn of_travel(Travel { way, priority: _, left: _, span }: &Travel) -> (Feature, Span) {
     let feature = match way {
-        Way::Toward { target: _, axes: _ } => Feature::Toward,
+        Way::Toward { target: _, axes: _, channels: None } => Feature::Toward,
+        Way::Toward { channels: Some(_), .. } | Way::Land => Feature::Buffers,
+        Way::Choose(_) => Feature::Choose,
         Way::Hop { link: _ } => Feature::Hop,
         Way::Wait { condition: _ } => Feature::Wait,
     };

@@ -26,7 +26,7 @@ pub use pattern::{Destinations, PATTERNS, Pattern};
 pub use rule::*;
 pub use storage::*;
 pub use topology::{
-    Access, Axis, Course, Graph, Kind, Link, Map, NO_LINK, Ports, Topology, Vertex,
+    Access, Axis, Buffers, Course, Graph, Kind, Link, Map, NO_LINK, Ports, Topology, Vertex,
 };
 pub use visit::{Node, Uses};
 

@@ -267,11 +267,55 @@ pub enum Way {
     /// A butterfly sets one bit per hop until row and level are right; `complete` takes one hop.
     /// On a graph each hop takes `Query::ShortestLink`, and `left` is the distance. It fails if the
     /// link that it is about to ask for is absent.
-    Toward { target: Expr, axes: Vec<Leg> },
-    /// Evaluated before every step until the packet wins its link. An absent link fails.
+    /// `channels`, present exactly with buffers, is evaluated with the target.
+    Toward { target: Expr, axes: Vec<Leg>, channels: Option<Channels> },
+    /// Evaluated before every step until the packet wins its link. With [`NO_LINK`](super::NO_LINK) it
+    /// stays; any other absent link fails. Never on a machine with buffers.
     Hop { link: Expr },
+    /// A hop over the first of several links that is free, evaluated likewise.
+    Choose(Box<Choices>),
+    /// Leaves the buffers, and stays until the tail has arrived.
+    Land,
     /// Stays while the condition holds: tested now, and again after each step.
     Wait { condition: Expr },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Choices {
+    /// Evaluated first, for the locals that it sets.
+    pub prelude: Expr,
+    pub options: Vec<(Expr, Channels)>,
+    /// Whether it was written as a list: then absent links are passed over, and a channel must be
+    /// empty or have room for the whole packet.
+    pub is_list: bool,
+    /// Gets the link that was crossed.
+    pub crossed: Option<LocalId>,
+}
+
+/// The channels `from..to` of a link. Any that the machine lacks fails.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Channels {
+    pub from: Expr,
+    pub to: Expr,
+}
+
+impl Way {
+    /// In order of evaluation.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Toward { target, channels, .. } => [target]
+                .into_iter()
+                .chain(channels.iter().flat_map(|it| [&it.from, &it.to]))
+                .collect(),
+            Self::Hop { link: only } | Self::Wait { condition: only } => vec![only],
+            Self::Choose(choices) => {
+                let options =
+                    choices.options.iter().flat_map(|(link, it)| [link, &it.from, &it.to]);
+                [&choices.prelude].into_iter().chain(options).collect()
+            }
+            Self::Land => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use super::{
     Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Route,
-    Stmt, Way,
+    Stmt,
 };
 use std::collections::BTreeSet;
 
@@ -84,10 +84,7 @@ impl<'a> Node<'a> {
                     Stmt::Emit { index, values } => index.iter().chain(values).collect(),
                     Stmt::Fail { message, .. } => message.iter().filter_map(Piece::value).collect(),
                     Stmt::Travel(travel) => {
-                        let (Way::Toward { target: way, .. }
-                        | Way::Hop { link: way }
-                        | Way::Wait { condition: way }) = &travel.way;
-                        [way].into_iter().chain(&travel.priority).collect()
+                        travel.way.exprs().into_iter().chain(&travel.priority).collect()
                     }
                     _ => vec![],
                 };
@@ -168,7 +165,13 @@ impl Uses {
     /// A route also rearranges its own queue.
     pub fn of_route(route: &Route) -> Self {
         let keys = route.bundles.iter().flat_map(|bundles| &bundles.keys);
-        let exprs = route.filter.iter().chain(&route.offers).chain(keys).map(Node::Expr);
+        let exprs = route
+            .filter
+            .iter()
+            .chain(&route.flits)
+            .chain(&route.offers)
+            .chain(keys)
+            .map(Node::Expr);
         Self {
             rearranges_packets: true,
             ..Self::of(exprs.chain(route.body.iter().map(Node::Stmt)))

@@ -14,7 +14,7 @@ mod verbs;
 pub use base::random;
 pub use clock::{Check, Executable, Observations, Position, Print};
 pub use state::event::{Doing, Event, Sink};
-pub use state::fault::{Fault, show};
+pub use state::fault::{Blocked, Fault, show};
 pub use state::figures::Figures;
 pub use state::packets::Packet;
 pub use state::profile::Cost;
@@ -160,7 +160,7 @@ impl Machine {
 
     fn run(&mut self, until: u64, sink: &mut Option<&mut dyn Sink>) -> Outcome<Stop> {
         let stop = loop {
-            let finished = self.controller.run(&mut self.engine)?;
+            let finished = self.controller.run_to_step(&mut self.engine)?;
             let next_pause = until.min(self.run_what_ifs()?);
             let world = self.engine.world_mut();
             world.announce();
@@ -252,6 +252,7 @@ impl Machine {
                 diagnostic: crate::source::Diagnostic::new("interrupted"),
                 step: self.now(),
                 node: None,
+                circle: Vec::new(),
             },
         })
     }

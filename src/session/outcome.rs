@@ -74,6 +74,7 @@ impl Outcome {
         }
         let mut report = Report::of(machine);
         let mut status = Status::Finished;
+        let is_deadlock = stop.as_ref().is_err_and(|fault| !fault.circle.is_empty());
         let refusal = stop.as_ref().err().and_then(|fault| super::refusal(machine, fault));
         let error = if refusal.is_some() { Error::refused } else { Error::wrong };
         match stop {
@@ -89,7 +90,11 @@ impl Outcome {
         if status == Status::Interrupted || diagnostics.is_empty() {
             return Self { status, report, error: None, failures };
         }
-        Self { failures, ..Self::failed(machine, error(diagnostics, sources)) }
+        let mut outcome = Self { failures, ..Self::failed(machine, error(diagnostics, sources)) };
+        if is_deadlock {
+            outcome.report.status = RunStatus::Deadlock;
+        }
+        outcome
     }
 
     fn failed(machine: &Machine, error: Error) -> Self {

@@ -35,6 +35,9 @@ pub struct Report {
     /// Present if the program has a `cut`. A link that goes both ways is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub links_cut: Option<u64>,
+    /// Only with buffers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flit_hops: Option<u64>,
     /// Whether rules follow shortest paths, which every processor then knows for free.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routing_table: bool,
@@ -57,6 +60,8 @@ pub enum RunStatus {
     Ok,
     /// A check failed, or the run stopped with an error.
     Failed,
+    /// Flits in full buffers wait for each other in a circle.
+    Deadlock,
     Interrupted,
     /// It is between steps, and nothing has failed so far.
     Paused,
@@ -130,6 +135,7 @@ impl Report {
             barriers: counted.barriers,
             random_draws: counted.random_draws,
             tables: program.free_tables.clone(),
+            flit_hops: program.topology.buffers.map(|_| counted.flit_hops),
             links_cut: program.topology.may_fail.then_some(counted.links_cut),
             routing_table: program.topology.has_routing_table,
             pram: program.topology.access().is_some().then_some(PramFigures {
@@ -160,6 +166,7 @@ impl Report {
             ("barriers", self.barriers),
             ("random_draws", self.random_draws),
         ];
+        counts.extend(self.flit_hops.map(|count| ("flit_hops", count)));
         counts.extend(self.links_cut.map(|count| ("links_cut", count)));
         counts.extend(self.pram.iter().flat_map(|pram| {
             [

@@ -154,17 +154,8 @@ pub enum StmtKind {
     },
     Route(Box<Route>),
 
-    /// `toward V order [0, 1] priority E`
-    Toward {
-        target: Expr,
-        order: Option<Expr>,
-        priority: Option<Expr>,
-    },
-    /// `hop L priority E`
-    Hop {
-        link: Expr,
-        priority: Option<Expr>,
-    },
+    Toward(Box<Travel>),
+    Hop(Box<Travel>),
     /// `wait while C`
     WaitWhile(Expr),
     /// `wait 3`
@@ -275,7 +266,16 @@ pub struct Param {
     pub default: Option<Expr>,
 }
 
-/// `route p in q where C bundles m by KEY lasting T { … }`
+/// What follows `toward` or `hop`: `V order [0, 1] channel C priority E`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Travel {
+    pub way: Expr,
+    pub order: Option<Expr>,
+    pub channel: Option<Expr>,
+    pub priority: Option<Expr>,
+}
+
+/// `route p in q where C bundles m by KEY lasting T flits F ongoing { … }`
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
     pub packet: Name,
@@ -283,6 +283,8 @@ pub struct Route {
     pub filter: Option<Expr>,
     pub bundles: Option<Bundles>,
     pub lasting: Option<Expr>,
+    pub flits: Option<Expr>,
+    pub is_ongoing: bool,
     pub body: Block,
 }
 
@@ -372,6 +374,8 @@ pub enum ExprKind {
         then: Block,
         otherwise: Option<Box<Expr>>,
     },
+    /// The link that a `hop` crossed. Only after `=`.
+    Hop(Box<Travel>),
     /// Only as a lambda's body or after `else`.
     Block(Block),
 }

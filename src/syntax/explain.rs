@@ -60,9 +60,9 @@ pub const STATEMENT_FORMS: [(&str, &str); 50] = [
 ];
 
 /// The keywords that stand inside a statement.
-pub const CLAUSE_WORDS: [&str; 15] = [
+pub const CLAUSE_WORDS: [&str; 18] = [
     "and", "or", "not", "true", "false", "in", "to", "by", "mod", "where", "bundles", "lasting",
-    "order", "priority", "after",
+    "flits", "ongoing", "order", "channel", "priority", "after",
 ];
 
 const RESERVED: [&str; 16] = [

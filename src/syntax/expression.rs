@@ -59,6 +59,7 @@ impl Builder<'_> {
                 ExprKind::Lambda(params, Box::new(body))
             }
             Rule::block => ExprKind::Block(self.block(pair)?),
+            Rule::hop_value => ExprKind::Hop(self.travel(&last_child(&pair))?),
             _ => return self.expr(pair),
         };
         Ok(Expr { kind, span })

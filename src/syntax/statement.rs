@@ -100,14 +100,8 @@ impl Builder<'_> {
             Rule::phase => StmtKind::Phase { names: self.exprs(pair)?, body: body()? },
             Rule::together => self.together(pair)?,
             Rule::route => StmtKind::Route(Box::new(self.route(pair)?)),
-            Rule::toward => StmtKind::Toward {
-                target: first()?,
-                order: self.clause(pair, Rule::order)?,
-                priority: self.clause(pair, Rule::priority)?,
-            },
-            Rule::hop => {
-                StmtKind::Hop { link: first()?, priority: self.clause(pair, Rule::priority)? }
-            }
+            Rule::toward => StmtKind::Toward(self.travel(pair)?),
+            Rule::hop => StmtKind::Hop(self.travel(pair)?),
             Rule::wait if optional(pair, Rule::WHILE).is_some() => StmtKind::WaitWhile(first()?),
             Rule::wait => StmtKind::Wait(first()?),
             Rule::copy => StmtKind::Copy { name: name(), body: body()? },
@@ -128,7 +122,7 @@ impl Builder<'_> {
         let mut head = self.expr(child(pair, Rule::expr))?;
         if let Some(assign) = optional(pair, Rule::assign) {
             let op = binary_operator(assign.as_str().trim_end_matches('='));
-            return Ok(StmtKind::Assign { target: head, op, value: self.expr(last_child(pair))? });
+            return Ok(StmtKind::Assign { target: head, op, value: self.value(last_child(pair))? });
         }
         if let Some(block) = optional(pair, Rule::block) {
             let ExprKind::Call(_, args) = &mut head.kind else {
@@ -216,6 +210,15 @@ impl Builder<'_> {
         })
     }
 
+    pub(super) fn travel(&self, pair: &Pair) -> Parsed<Box<Travel>> {
+        Ok(Box::new(Travel {
+            way: self.expr(child(pair, Rule::expr))?,
+            order: self.clause(pair, Rule::order)?,
+            channel: self.clause(pair, Rule::channel)?,
+            priority: self.clause(pair, Rule::priority)?,
+        }))
+    }
+
     fn route(&self, pair: &Pair) -> Parsed<Route> {
         let bundles = |clause: Pair| {
             Ok(Bundles {
@@ -229,6 +232,8 @@ impl Builder<'_> {
             filter: self.clause(pair, Rule::filter)?,
             bundles: self.at_most_one(pair, Rule::bundles)?.map(bundles).transpose()?,
             lasting: self.clause(pair, Rule::lasting)?,
+            flits: self.clause(pair, Rule::flits)?,
+            is_ongoing: self.at_most_one(pair, Rule::ONGOING)?.is_some(),
             body: self.block(child(pair, Rule::block))?,
         })
     }

@@ -36,11 +36,16 @@ impl Filter {
 
     fn concerns(&self, event: &Event) -> bool {
         let (nodes, packet) = match *event {
-            Event::Hop { packet, from, to } => ([from, to], Some(packet)),
+            Event::Hop { packet, from, to } | Event::Flit { packet, from, to, .. } => {
+                ([from, to], Some(packet))
+            }
             Event::Cut { from, to, .. } => ([from, to], None),
             Event::Swap { a, b, .. } | Event::Across { from: a, to: b, .. } => ([a, b], None),
             Event::Place { packet, node, .. }
             | Event::Wait { packet, node, .. }
+            | Event::Enter { packet, node, .. }
+            | Event::Land { packet, node }
+            | Event::Withdraw { packet, node }
             | Event::Move { packet, node, .. }
             | Event::Edit { packet, node, .. }
             | Event::Drop { packet, node } => ([node; 2], Some(packet)),

@@ -95,6 +95,10 @@ impl<'p> Jsonl<'p> {
             Event::Clash { node, memory, cell, writes } => {
                 line.kind("clash").int("node", node).cell(memory, cell).json("writes", &writes)
             }
+            Event::Enter { .. }
+            | Event::Flit { .. }
+            | Event::Land { .. }
+            | Event::Withdraw { .. } => return,
             Event::Cut { from, to, link } => {
                 line.kind("cut").int("from", from).int("to", to).int("link", link)
             }

@@ -114,6 +114,10 @@ impl State {
             Event::Across { .. }
             | Event::Clash { .. }
             | Event::Cut { .. }
+            | Event::Enter { .. }
+            | Event::Flit { .. }
+            | Event::Land { .. }
+            | Event::Withdraw { .. }
             | Event::Step { .. }
             | Event::Wait { .. }
             | Event::Read { .. }

@@ -105,7 +105,13 @@ impl<'p> Text<'p> {
             (format!("{verb} {}", names.memories[memory.index()]), item)
         };
         Some(match *event {
-            Event::Across { .. } | Event::Clash { .. } | Event::Cut { .. } => return None,
+            Event::Across { .. }
+            | Event::Clash { .. }
+            | Event::Cut { .. }
+            | Event::Enter { .. }
+            | Event::Flit { .. }
+            | Event::Land { .. }
+            | Event::Withdraw { .. } => return None,
             Event::Place { packet, node, queue, ref values, .. } => {
                 let columns = &program.queues[queue.index()].columns;
                 let heading = format!("place {}({})", names.queues[queue.index()], list(columns));

@@ -1,5 +1,6 @@
 //! One test binary for the whole product, so that it links once.
 
+mod buffers;
 #[cfg(debug_assertions)]
 mod bugs;
 mod cli;

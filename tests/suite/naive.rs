@@ -98,6 +98,9 @@ generated! {
     sequences: sequences, Small, 60;
     graphs: graphs, Small, 100;
     cuts: cuts, Small, 150;
+    choices: choices, Small, 100;
+    buffers: buffers, Small, 150;
+    ongoing: ongoing, Small, 120;
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;
 }

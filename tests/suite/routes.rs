@@ -128,7 +128,7 @@ fn a_wait_sees_what_other_branches_and_packets_write() {
     assert_eq!(steps_and_hops("mesh(4)", &[(0, 3)], by_branch), (9, 3));
     let by_packet = "var go = false
         route p in q { if here == 0 { wait while not go }; toward p.dest; go = true }";
-    assert_eq!(steps_and_hops("mesh(4)", &[(0, 3), (2, 0)], by_packet), (6, 5));
+    assert_eq!(steps_and_hops("mesh(4)", &[(0, 3), (2, 0)], by_packet), (5, 5));
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn long_range_steps_and_queues_are_within_their_bounds() {
         ("suel_sort -p n=64", 2.05 * 64.0 + 16.0, 25),
         ("suel_sort -p n=64 --pattern reverse", 2.05 * 64.0 + 16.0, 25),
         ("randomsort -p n=64", 2.2 * 64.0 + 16.0, 45),
-        ("suel_sort_torus -p n=64", 1.25 * 64.0 + 2.0 * 16.0, 12),
+        ("suel_sort_torus -p n=64", 1.25 * 64.0 + 2.0 * 16.0, 13),
         ("suel_sort_3d -p n=16", 4.5 * 16.0, 16),
         ("suel_sort_torus_3d -p n=16", 2.25 * 16.0 + 3.0 * 4.0, 20),
         ("suel_sort_rd -p r=4 -p n=8", 6.0 * 8.0, 32),

@@ -510,13 +510,11 @@ impl<'a> Resolver<'a> {
                 self.scoped(|this| {
                     this.declare(&route.packet, "route");
                     this.exprs(route.filter.iter().chain(route.bundles.iter().map(|b| &b.key)));
+                    this.exprs(&route.flits);
                     this.block(&route.body);
                 });
             }
-            Toward { target, order, priority } => {
-                self.exprs([target].into_iter().chain(order).chain(priority))
-            }
-            Hop { link, priority } => self.exprs([link].into_iter().chain(priority)),
+            Toward(travel) | Hop(travel) => self.travel(travel),
             Copy { name, body } => self.scoped(|this| {
                 this.declare(name, "copy");
                 this.block(body);
@@ -592,6 +590,11 @@ impl<'a> Resolver<'a> {
                 self.exprs(otherwise.as_deref());
             }
             Block(block) => self.block(block),
+            Hop(travel) => self.travel(travel),
         }
+    }
+
+    fn travel(&mut self, Travel { way, order, channel, priority }: &'a Travel) {
+        self.exprs([way].into_iter().chain(order).chain(channel).chain(priority));
     }
 }

@@ -193,7 +193,10 @@ fn code_of(op: &Op) -> (Vec<Node<'_>>, Handles) {
                 });
             }
             let keys = route.bundles.iter().flat_map(|bundles| &bundles.keys);
-            (route.filter.iter().chain(&route.offers).chain(keys).collect(), &route.body)
+            (
+                route.filter.iter().chain(&route.flits).chain(&route.offers).chain(keys).collect(),
+                &route.body,
+            )
         }
         _ => (Vec::new(), &[]),
     };
@@ -220,7 +223,7 @@ fn after_setting_out(route: &Route) -> Vec<Node<'_>> {
                     if let Way::Toward { .. } = travel.way {
                         found.extend(travel.priority.iter().map(Node::Expr));
                     }
-                    has_left = !matches!(travel.way, Way::Wait { .. });
+                    has_left = !matches!(travel.way, Way::Wait { .. } | Way::Land);
                 }
                 _ if node.any(|it| matches!(it, Node::Stmt(Stmt::Travel(_)))) => {
                     found.push(node);

@@ -27,12 +27,21 @@ pub struct Topology {
     pub words: usize,
     /// The most packets at one processor.
     pub queue: Option<usize>,
+    pub buffers: Option<Buffers>,
     /// Present exactly for [`Kind::Graph`].
     pub graph: Option<Arc<Graph>>,
     /// Whether the program has a `cut`. Everything here describes the machine before any.
     pub may_fail: bool,
     /// Whether rules follow shortest paths, which processors then know for free.
     pub has_routing_table: bool,
+}
+
+/// What each directed link ends in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffers {
+    pub channels: u32,
+    /// How many flits a channel holds.
+    pub depth: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +92,7 @@ impl Default for Topology {
             ports: Ports::All,
             words: 8,
             queue: None,
+            buffers: None,
             graph: None,
             may_fail: false,
             has_routing_table: false,
@@ -157,6 +167,7 @@ impl Topology {
             ports,
             words: _,
             queue: _,
+            buffers,
             graph: _,
             may_fail,
             has_routing_table: _,
@@ -174,6 +185,9 @@ impl Topology {
             Ports::All => {}
             Ports::One => features.insert(Feature::OnePort),
             Ports::Weak => features.insert(Feature::WeakNodes),
+        }
+        if buffers.is_some() {
+            features.insert(Feature::Buffers);
         }
         if *may_fail {
             features.insert(Feature::Cuts);

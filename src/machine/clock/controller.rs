@@ -90,6 +90,32 @@ impl Thread {
         Self::program(block.clone()).run(engine).map(drop)
     }
 
+    /// Like [`Self::run`], for the whole program: `ongoing` routes also take what has come, and end if
+    /// nothing more can.
+    pub fn run_to_step(&mut self, engine: &mut Engine) -> Outcome<bool> {
+        for rounds in 1.. {
+            if self.run(engine)? {
+                return Ok(true);
+            }
+            if engine.world().state.packets.watched.is_empty() {
+                break;
+            }
+            let mut verbs = Vec::new();
+            self.verbs(&mut verbs);
+            if let Some(cause) = engine.world().settings.overdue(rounds) {
+                engine.ask_back(Need::Everything);
+                return Err(engine.world().controller_fault(verbs[0].0.span, &cause));
+            }
+            let only_routes = verbs.iter().all(|(_, verb)| matches!(verb, Verb::Route(_)));
+            let goes_on =
+                engine.feed_routes()? || only_routes && engine.stepper.router.close_idle_routes();
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
     /// Runs until every branch waits for a step. Returns whether the thread has finished instead.
     pub fn run(&mut self, engine: &mut Engine) -> Outcome<bool> {
         let mut rounds = 0;

@@ -14,7 +14,7 @@ use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Trades};
 use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
-use crate::machine::verbs::route::{Progress, RouteId};
+use crate::machine::verbs::route::{Progress, RouteId, Router};
 use crate::machine::verbs::step::{self, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 
@@ -72,6 +72,9 @@ impl Engine {
         match self.stepper.router.progress(self.world(), route) {
             Progress::Going => Ok(false),
             Progress::Over => {
+                if self.stepper.router.routes[route.0].plan.route.is_ongoing {
+                    self.ask_back(Need::Messages);
+                }
                 self.stepper.router.finish(&mut self.stepper.world, route);
                 self.executors.route_finished(&mut self.stepper);
                 Ok(true)
@@ -83,6 +86,29 @@ impl Engine {
         }
     }
 
+    /// Hands the `ongoing` routes the packets that have come. Returns whether there were any.
+    pub(super) fn feed_routes(&mut self) -> Outcome<bool> {
+        let mut offered = Router::take_newcomers(self.world_mut());
+        if offered.is_empty() {
+            return Ok(false);
+        }
+        let mut claims = Vec::new();
+        for id in self.stepper.router.open_routes() {
+            let plan = self.stepper.router.routes[id.0].plan.clone();
+            self.prepare(&plan.route.domain, &plan.starting);
+            claims.push((
+                id,
+                plan.span,
+                self.stepper.router.claim(self.world(), id, &mut offered)?,
+            ));
+        }
+        for (id, span, packets) in claims {
+            self.stepper.router.admit(&mut self.stepper.world, id, packets)?;
+            self.executors.measure_grown_loads(&mut self.stepper, span)?;
+        }
+        Ok(true)
+    }
+
     /// Takes at least one step, and none past `until`.
     pub fn advance(&mut self, controller: &mut Thread, until: u64) -> Outcome {
         let world = self.world();
@@ -90,6 +116,12 @@ impl Engine {
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let first = verbs[0].0.span;
+        if world.program().topology.buffers.is_some() {
+            let Stepper { world, router, .. } = &mut self.stepper;
+            router.enter_buffers(world);
+            router.refuse_deadlock(world)?;
+        }
+        let world = self.world();
         let limit = world.settings.max_steps.unwrap_or(u64::MAX);
         if world.state.now >= limit {
             self.ask_back(Need::Everything);
@@ -106,7 +138,7 @@ impl Engine {
         if only_routes && self.skip_quiet_steps(most)? {
             return Ok(());
         }
-        self.step(&mut verbs, first)
+        self.step(&mut verbs, first, only_routes)
     }
 
     /// While only routes are running: refuses them if they can never end, and else skips up to `most`
@@ -123,7 +155,7 @@ impl Engine {
     }
 
     /// `first` is blamed for what no one verb did.
-    fn step(&mut self, verbs: &mut Waiting, first: Span) -> Outcome {
+    fn step(&mut self, verbs: &mut Waiting, first: Span, only_routes: bool) -> Outcome {
         let world = self.world_mut();
         world.stepping = true;
         if world.is_tracing() {
@@ -179,7 +211,7 @@ impl Engine {
 
         let mut crossings = Vec::new();
         let mut effects = self.act(&rules, &trades, is_crowded, &mut crossings)?;
-        self.give_out_links(routing, &mut crossings)?;
+        self.give_out_links(routing, only_routes, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
         world.cross(first, &mut crossings, &mut effects.held)?;
         trades.iter().try_for_each(|trades| trades.tidy(world))?;
@@ -306,7 +338,12 @@ impl Engine {
         router.rank_contested(world).map(|()| Routing::Stepped)
     }
 
-    fn give_out_links(&mut self, routing: Routing, crossings: &mut Vec<Crossing>) -> Outcome {
+    fn give_out_links(
+        &mut self,
+        routing: Routing,
+        only_routes: bool,
+        crossings: &mut Vec<Crossing>,
+    ) -> Outcome {
         if let Routing::None = routing {
             return Ok(());
         }
@@ -314,6 +351,11 @@ impl Engine {
         let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.prepare_to_cross(world, ledger);
         match (routing, router.map.clone()) {
+            (Routing::Stepped, Some(map)) if map.topology.buffers.is_some() => {
+                router.move_flits(world, &map, ledger, crossings)?;
+                router.note_stillness(only_routes);
+                Ok(())
+            }
             (Routing::Stepped, Some(map)) => router.grant(world, &map, ledger, crossings),
             _ => self.executors.cross_links(&mut self.stepper),
         }

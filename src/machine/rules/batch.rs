@@ -38,6 +38,7 @@ pub struct Batch {
 #[derive(Clone, Debug)]
 pub struct Copied {
     pub packet: u32,
+    pub original: u32,
     pub stop: usize,
     /// The values of that stop's live locals.
     pub locals: Vec<Word>,
@@ -236,7 +237,7 @@ impl Batch {
                 .iter()
                 .map(|&local| self.locals(kernel, local)(lane))
                 .collect();
-            self.copies.push(Copied { packet, stop, locals });
+            self.copies.push(Copied { packet, original, stop, locals });
             if env.effects.tracing {
                 let event = Event::placing(env.program, packets, packet);
                 env.effects.events.push((packets.serial[original as usize], event));

@@ -30,23 +30,20 @@ impl Kernel {
 
     /// Gives the link, the neighbour over it or −1, and then the other outputs.
     pub fn over_link(link: &Expr, outputs: &[&Expr]) -> Self {
-        Compiler::new().function(&[], Some((link, None)), outputs)
+        Compiler::new().function(&[], Some(link), outputs)
     }
 
     /// Evaluates expressions for routed packets, whose handle is in each of `handles`. With a link,
-    /// the first outputs are that link and the neighbour, and an absent link fails at the span.
-    pub fn for_traveller(
-        handles: &[LocalId],
-        link: Option<(&Expr, Span)>,
-        outputs: &[&Expr],
-    ) -> Self {
+    /// the first outputs are that link and the neighbour, if there is one.
+    pub fn for_traveller(handles: &[LocalId], link: Option<&Expr>, outputs: &[&Expr]) -> Self {
         let mut compiler = Compiler::new();
         compiler.kernel.carries_packets = true;
         compiler.kernel.locals.extend(handles.iter().map(|&handle| (handle, TRAVELLER)));
-        compiler.function(&[], link.map(|(link, span)| (link, Some(span))), outputs)
+        compiler.function(&[], link, outputs)
     }
 
-    /// A route's body. Its one output is the target of each lane that stopped at a `toward`.
+    /// A route's body. For each lane that stopped at a `toward`, its outputs are the target and, with
+    /// buffers, the ends of the range of channels.
     pub fn itinerary(route: &Route) -> Self {
         let mut compiler = Compiler::new();
         (compiler.kernel.is_itinerary, compiler.kernel.carries_packets) = (true, true);
@@ -60,21 +57,14 @@ impl Kernel {
 }
 
 impl Compiler {
-    fn function(
-        mut self,
-        body: &[Stmt],
-        link: Option<(&Expr, Option<Span>)>,
-        outputs: &[&Expr],
-    ) -> Kernel {
-        let exprs = outputs.iter().copied().chain(link.map(|(link, _)| link));
+    fn function(mut self, body: &[Stmt], link: Option<&Expr>, outputs: &[&Expr]) -> Kernel {
+        let exprs = outputs.iter().copied().chain(link);
         self.kernel.uses = Uses::of(body.iter().map(Node::Stmt).chain(exprs.map(Node::Expr)));
         self.statements(body);
-        if let Some((link, required)) = link {
+        if let Some(link) = link {
             let link = self.expr(link);
             let neighbour = self.neighbour(link);
-            if let Some(span) = required {
-                self.emit(Code::RequireLink, &[neighbour, link], span);
-            }
+
             self.output(link);
             self.output(neighbour);
         }
@@ -350,12 +340,20 @@ impl Compiler {
                 self.close(Exit::Travel(stop));
                 test
             }
-            Way::Toward { target, .. } => {
+            Way::Toward { target, channels, .. } => {
                 let target = self.apply(Code::RequireNode, &[target], travel.span);
                 self.set(self.kernel.outputs[0], target);
+                for (index, end) in (1..).zip(channels.iter().flat_map(|it| [&it.from, &it.to])) {
+                    if self.kernel.outputs.len() == index {
+                        let output = self.new_var();
+                        self.kernel.outputs.push(output);
+                    }
+                    let end = self.expr(end);
+                    self.set(self.kernel.outputs[index], end);
+                }
                 self.close(Exit::Travel(stop)) + 1
             }
-            Way::Hop { .. } => self.close(Exit::Travel(stop)) + 1,
+            Way::Hop { .. } | Way::Choose(_) | Way::Land => self.close(Exit::Travel(stop)) + 1,
         };
         let node = Stmt::Travel(travel.clone());
         let mut live = Uses::of_body(std::slice::from_ref(&node)).locals_read;

@@ -154,12 +154,14 @@ impl Frame<'_> {
                     {
                         column[packet as usize] = value;
                     }
+                    packets.note_newcomer(packet, queue);
                     tracing.then(|| Event::placing(program, packets, packet))
                 }
                 QueueCode::Move(queue) => {
                     movable(packets, packet, operands.traveller(lane))?;
                     packets.detach(packet);
                     packets.attach(packet, queue, node);
+                    packets.note_newcomer(packet, queue);
                     tracing.then_some(Event::Move { packet, node, queue })
                 }
                 _ => {

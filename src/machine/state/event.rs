@@ -46,6 +46,32 @@ pub enum Event {
         from: u32,
         to: u32,
     },
+    /// A packet joins the back of its processor's source buffer, between steps and in order of serial.
+    Enter {
+        packet: u32,
+        node: u32,
+        flits: u32,
+    },
+    /// A flit leaves the front of its buffer, for that of a channel; the head is flit 0. If it `lands`,
+    /// the processor takes it instead. These come before the hops, winners first.
+    Flit {
+        packet: u32,
+        flit: u32,
+        from: u32,
+        to: u32,
+        channel: u32,
+        lands: bool,
+    },
+    /// A head that has just arrived leaves its buffer.
+    Land {
+        packet: u32,
+        node: u32,
+    },
+    /// The time of an `ongoing` route is up, and all of this packet's flits leave their buffers.
+    Withdraw {
+        packet: u32,
+        node: u32,
+    },
     /// Words crossed a link in no packet or swap: read with `@` in a `step`, or compared by an exchange
     /// and not traded. These come before the hops, in order of `from` and `to`.
     Across {

@@ -4,6 +4,7 @@ use super::network::MAX_TABLE_ENTRIES;
 use super::packets::MAX_PACKETS;
 use crate::ir::{Arithmetic, FieldId, MemoryId, Program, QueueId, Span, Type, Word};
 use crate::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
 /// The program broke the model or hit a run-time error.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +13,18 @@ pub struct Fault {
     /// The step under way, from 1; between steps, the steps completed.
     pub step: u64,
     pub node: Option<u32>,
+    /// Empty unless this is a deadlock. Each stands in the buffer that the one before it wants.
+    pub circle: Vec<Blocked>,
+}
+
+/// The packet whose flit is at the front of a buffer at `node`, and the channel to `to` that has no
+/// room for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blocked {
+    pub packet: u32,
+    pub node: u32,
+    pub to: u32,
+    pub channel: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +68,8 @@ pub enum Cause {
     },
     Unreachable(u32),
     TooManyTargets,
+    Channels(Word, Word),
+    Flits(Word),
     RandomBound(Word),
     Dropped,
     Routed {
@@ -136,7 +151,15 @@ impl Cause {
                     MAX_TABLE_ENTRIES / program.topology.size()
                 ),
             ),
-            Self::RandomBound(bound) => {
+            Self::Channels(from, to) => (
+ match to.checked_sub(*from) {
+  Some(1) => format!("there is no channel {from}"),
+  _ => format!("a packet cannot take channels {from}..{to}"),
+ },
+ format!("name at least one channel, and only those in 0..{}", program.topology.buffers.map_or(1, |buffers| buffers.channels)),
+),
+Self::Flits(flits) => (format!("a packet cannot be {flits} flits long"), "give `flits` a number from 1 to 2^32 − 1".into()),
+Self::RandomBound(bound) => {
                 (format!("`random({bound})` has nothing to choose from"), "the bound must be at least 1".into())
             }
             Self::Dropped => plain("this packet was already dropped", "use `else`, so that only one action applies to it"),

@@ -9,6 +9,7 @@ use serde::Serialize;
 pub struct Figures {
     pub steps: u64,
     pub hops: u64,
+    pub flit_hops: u64,
     pub max_queue: u64,
     /// The earliest step, then the lowest processor, at which `max_queue` was reached.
     pub max_queue_at: Option<QueuePeak>,
@@ -45,6 +46,7 @@ impl Figures {
         match measure {
             Measure::Steps => self.steps,
             Measure::Hops => self.hops,
+            Measure::FlitHops => self.flit_hops,
             Measure::MaxQueue => self.max_queue,
             Measure::MaxWords => self.max_words,
             Measure::MaxMemory => self.max_memory,

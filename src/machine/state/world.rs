@@ -117,7 +117,7 @@ impl World {
         };
         let mut diagnostic = Diagnostic::at(span, format!("{when}: {}", message.as_ref()));
         diagnostic.hint = Some(hint.into()).filter(|hint| !hint.is_empty());
-        Halt::Fault(Box::new(Fault { diagnostic, step: self.time(), node }))
+        Halt::Fault(Box::new(Fault { diagnostic, step: self.time(), node, circle: Vec::new() }))
     }
 
     /// Shows the figures every processor that gained a packet, and enforces `queue:`.

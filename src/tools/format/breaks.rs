@@ -87,7 +87,7 @@ fn looseness(piece: &Piece, next: &Piece) -> Option<u8> {
         _ if next.kind == Kind::Close => return None,
         "," => 0,
         "{" => 1,
-        _ if next.is_keyword(&["where", "bundles", "lasting", "priority"]) => 2,
+        _ if next.is_keyword(&["where", "bundles", "lasting", "flits", "channel", "priority"]) => 2,
         _ if next.in_list && next.is_keyword(&["for"]) => 2,
         "or" => 3,
         "and" if !opens_branch(next) => 4,

@@ -12,7 +12,8 @@ const OPENS_BLOCK: [&str; 11] =
 
 const MARKS: [&str; 3] = ["open", "override", "private"];
 
-const CONTINUES: [&str; 6] = ["else", "and", "where", "bundles", "lasting", "priority"];
+const CONTINUES: [&str; 9] =
+    ["else", "and", "where", "bundles", "lasting", "flits", "ongoing", "channel", "priority"];
 
 /// Follows the pieces in order.
 #[derive(Default)]

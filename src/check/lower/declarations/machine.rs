@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::check::builtins::Builtin;
-use crate::check::limits::{MAX_AXES, MAX_PROCESSORS, MAX_ROW_WORDS};
+use crate::check::limits::{MAX_AXES, MAX_BUFFERS, MAX_CHANNELS, MAX_PROCESSORS, MAX_ROW_WORDS};
 use crate::check::suggest;
-use crate::ir::{Access, Kind as Network, Ports, Topology};
+use crate::ir::{Access, Buffers, Kind as Network, Ports, Topology};
 
 const PORTS: [(&str, Ports); 3] = [("all", Ports::All), ("one", Ports::One), ("weak", Ports::Weak)];
 const ACCESS: [(&str, Access); 5] = [
@@ -97,11 +97,12 @@ impl<'a> Checker<'a> {
         let (plain, named) = call.split();
         let (mut machine, mut cells) = (Topology::default(), None);
         let (words, queue);
+        let (mut buffer, mut channels) = (None, None);
         match kind {
             Builtin::Mesh | Builtin::Torus => {
                 let diagonals;
-                ([], [diagonals, words, queue]) =
-                    named.take([], ["diagonals", "words", "queue"])?;
+                ([], [diagonals, words, queue, buffer, channels]) =
+                    named.take([], ["diagonals", "words", "queue", "buffer", "channels"])?;
                 let sides = self.spread(&plain)?;
                 machine.dims = sides
                     .iter()
@@ -124,15 +125,16 @@ impl<'a> Checker<'a> {
             }
             Builtin::Hypercube => {
                 let (d, ports);
-                ([d], [ports, words, queue]) = call.take(["d"], ["ports", "words", "queue"])?;
+                ([d], [ports, words, queue, buffer, channels]) =
+                    call.take(["d"], ["ports", "words", "queue", "buffer", "channels"])?;
                 machine.dims = vec![2; self.count_arg(d, 0, "the dimension")?.min(MAX_AXES + 1)];
                 (machine.kind, machine.ports) =
                     (Network::Hypercube, self.word_arg(ports, &PORTS, "`ports`")?);
             }
             Builtin::Butterfly => {
                 let (d, dilation, ports);
-                ([d], [dilation, ports, words, queue]) =
-                    call.take(["d"], ["dilation", "ports", "words", "queue"])?;
+                ([d], [dilation, ports, words, queue, buffer, channels]) = call
+                    .take(["d"], ["dilation", "ports", "words", "queue", "buffer", "channels"])?;
                 let d = self.count_arg(d, 1, "the dimension")?.min(MAX_AXES + 1);
                 let dilation = dilation
                     .map_or(Ok(1), |b| self.count_arg(b, 1, "`dilation`"))?
@@ -148,8 +150,14 @@ impl<'a> Checker<'a> {
             }
             Builtin::Graph => {
                 let (subject, links, at, directed, ports);
-                ([subject], [links, at, directed, ports, words, queue]) =
-                    call.take(["n"], ["links", "at", "directed", "ports", "words", "queue"])?;
+                ([subject], [links, at, directed, ports, words, queue, buffer, channels]) = call
+                    .take(
+                        ["n"],
+                        [
+                            "links", "at", "directed", "ports", "words", "queue", "buffer",
+                            "channels",
+                        ],
+                    )?;
                 machine.ports = self.word_arg(ports, &PORTS, "`ports`")?;
                 let graph = self.graph(subject, [links, at, directed], call.span)?;
                 machine.kind = Network::Graph;
@@ -179,7 +187,37 @@ impl<'a> Checker<'a> {
                 "the largest are a 4096 × 4096 mesh and a hypercube of 24 dimensions",
             );
         }
+        machine.buffers = self.buffers(&machine, buffer, channels)?;
         Ok((machine, cells))
+    }
+
+    fn buffers(
+        &mut self,
+        machine: &Topology,
+        buffer: Option<&Given<'a>>,
+        channels: Option<&Given<'a>>,
+    ) -> Res<Option<Buffers>> {
+        let Some(buffer) = buffer else {
+            let hint = "say how many flits each holds, as in `buffer: 4`";
+            return channels
+                .map_or(Ok(None), |arg| error(arg.span, "`channels` needs `buffer`", hint));
+        };
+        if machine.ports != Ports::All || machine.capacity() > 1 {
+            let hint = "leave out `ports` and `dilation`, or `buffer`";
+            return error(buffer.span, "buffers need all ports, and no dilation", hint);
+        }
+        let depth = u32::try_from(self.count_arg(buffer, 1, "`buffer`")?).unwrap_or(u32::MAX);
+        let count = channels.map_or(Ok(1), |count| self.count_arg(count, 1, "`channels`"))?;
+        if count > MAX_CHANNELS || machine.wires().saturating_mul(count) > MAX_BUFFERS {
+            let message =
+                format!("the limit is {MAX_CHANNELS} channels on a link, and {MAX_BUFFERS} in all");
+            return error(
+                channels.unwrap_or(buffer).span,
+                message,
+                "use fewer channels, or a smaller machine",
+            );
+        }
+        Ok(Some(Buffers { channels: count as u32, depth }))
     }
 
     /// One of some bare words; the first if none is given.

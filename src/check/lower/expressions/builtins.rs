@@ -19,6 +19,8 @@ impl<'a> Checker<'a> {
             InputRows => Ok(self.input_rows()),
             Now => Ok(Scalar::new(Type::Int, Expr::Now).into()),
             None => Ok(Scalar::NO_LINK.into()),
+            Oldest => Ok(Scalar::int(0).into()),
+            Land => self.land(span).map(|()| Value::Unit),
             Left => match self.mode.journey.and_then(|journey| journey.left) {
                 Some(left) => Ok(Scalar::new(Type::Int, Expr::Local(left)).into()),
                 _ => error(

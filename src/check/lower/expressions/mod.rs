@@ -85,6 +85,7 @@ impl<'a> Checker<'a> {
                 self.conditional((condition, then, otherwise.as_deref()), want)
             }
             ExprKind::Block(block) => self.block(block, want),
+            ExprKind::Hop(hop) => self.hop_value(hop, expr.span),
             ExprKind::Field(..) | ExprKind::Index(..) => {
                 let value = self.unloaded(expr)?;
                 self.load(value, expr.span)

@@ -133,10 +133,8 @@ impl<'a> Checker<'a> {
                 self.together_for(pattern, source, body, span)
             }
 
-            StmtKind::Toward { target, order, priority } => {
-                self.toward(target, order.as_ref(), priority.as_ref(), span)
-            }
-            StmtKind::Hop { link, priority } => self.hop(link, priority.as_ref(), span),
+            StmtKind::Toward(travel) => self.toward(travel, span),
+            StmtKind::Hop(travel) => self.hop(travel, None, span),
             StmtKind::Wait(steps) if self.mode.journey.is_none() => self.idle(steps, span),
             StmtKind::Wait(steps) => self.wait(steps, span),
             StmtKind::WaitWhile(condition) => self.wait_while(condition, span),
@@ -162,6 +160,8 @@ impl<'a> Checker<'a> {
         match &expr.kind {
             _ if want.value => Ok(value),
             Call(..) | If { .. } => Ok(Value::Unit),
+            // `land` is a name that acts.
+            _ if matches!(value, Value::Unit) => Ok(value),
             _ if want.exit == Some(Exit::Return) => Ok(Value::Unit),
             _ if self.mode.calls > 0 && !matches!(expr.kind, Binary(ast::BinaryOp::Eq, ..)) => {
                 Ok(Value::Unit)

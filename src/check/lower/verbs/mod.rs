@@ -5,6 +5,7 @@ mod packets;
 mod pardo;
 mod route;
 mod step;
+mod travel;
 
 use super::*;
 

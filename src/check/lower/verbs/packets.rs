@@ -148,6 +148,7 @@ impl<'a> Checker<'a> {
     pub fn drop_packet(&mut self, packet: &'a ast::Expr, span: Span) -> Res<()> {
         self.rule_only(keyword(span, "drop"), "`drop`")?;
         let (packet, _) = self.packet(packet, "drop")?;
+        self.land_first(span, "drop")?;
         self.emit(Stmt::Drop { packet, span });
         Ok(())
     }

@@ -12,6 +12,7 @@ pub use loose::Stamp;
 
 use crate::ir::{Program, QueueId, Role, Word};
 use bytemuck::{Zeroable, zeroed_vec};
+use rustc_hash::FxHashSet;
 
 /// Handles and serials are 32 bits, and this many packets already take over 10 GB.
 pub const MAX_PACKETS: usize = 1 << 28;
@@ -104,6 +105,10 @@ pub struct Packets {
     pub grown: Vec<u32>,
     /// Changes whenever a list does.
     pub version: u64,
+    /// The queues of the `ongoing` routes.
+    pub watched: Vec<QueueId>,
+    /// Pushed or moved into one of those, and not yet offered to its route.
+    pub newcomers: FxHashSet<u32>,
     /// For packets that join a queue now.
     pub stamp: Stamp,
     /// When each packet joined its queue, or earlier; empty until a packet is lifted.
@@ -322,7 +327,17 @@ impl Packets {
         packets.for_each(|packet| self.link(packet, queue, node));
     }
 
+    #[inline]
+    pub fn note_newcomer(&mut self, packet: u32, queue: QueueId) {
+        if self.watched.contains(&queue) {
+            self.newcomers.insert(packet);
+        }
+    }
+
     pub fn drop(&mut self, packet: u32) {
+        if !self.newcomers.is_empty() {
+            self.newcomers.remove(&packet);
+        }
         self.note_unmaking(packet);
         self.detach(packet);
         let whereabouts = &mut self.whereabouts[packet as usize];

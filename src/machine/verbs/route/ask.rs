@@ -10,33 +10,42 @@ use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 
 impl Router {
-    /// Chooses the link of every `hop`.
+    /// Evaluates every `hop`. A message that is left with no link to ask for tries again in the next step.
     pub fn choose_hops(&mut self, world: &mut World) -> Outcome {
         self.steer(world)?;
-        let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
-        if !self.hopping.is_empty() {
-            let mut effects = world.effects();
-            self.hopping.drain(|site, packets| {
-                let site = travellers.sites[site].clone();
-                let Motion::Hop(kernel) = &site.at.motion else { return };
-                Batch::with(|batch| {
-                    travellers.load(batch, kernel, &site, packets);
-                    batch.run(kernel, &mut world.env(&routes[site.route].offers, &mut effects));
-                    for ((&packet, &link), &far) in
-                        packets.iter().zip(batch.output(kernel, 0)).zip(batch.output(kernel, 1))
-                    {
-                        let traveller = &mut travellers[packet];
-                        traveller.set_link(link as u32);
-                        traveller.target = far as u32;
-                        traveller.left = 1;
-                    }
-                });
-                asking.extend(packets);
-            });
-            world.settle(&mut effects)?;
+        if self.hopping.is_empty() {
+            return Ok(());
         }
-
-        Ok(())
+        let (travellers, routes, asking) = (&mut self.travellers, &self.routes, &mut self.asking);
+        let (mut effects, mut staying) = (world.effects(), Vec::new());
+        self.hopping.drain(|site, packets| {
+            let site = travellers.sites[site].clone();
+            let (Motion::Hop(kernel) | Motion::Choose { options: kernel, .. }) = &site.at.motion
+            else {
+                return;
+            };
+            Batch::with(|batch| {
+                travellers.load(batch, kernel, &site, packets);
+                batch.run(kernel, &mut world.env(&routes[site.route].offers, &mut effects));
+                let columns: Vec<&[Word]> =
+                    (0..site.at.outputs()).map(|index| batch.output(kernel, index)).collect();
+                for (lane, &packet) in packets.iter().enumerate() {
+                    let asks = match site.at.motion {
+                        Motion::Hop(_) => {
+                            travellers[packet].aim(columns[0][lane], columns[1][lane])
+                        }
+                        _ => travellers.note_choices(world, packet, |index| columns[index][lane]),
+                    };
+                    match asks {
+                        Ok(true) => asking.push(packet),
+                        Ok(false) => staying.push(packet),
+                        Err(cause) => effects.failures.push(travellers.failure(packet, cause)),
+                    }
+                }
+            });
+        });
+        staying.into_iter().for_each(|packet| self.turn_away_from_all(packet));
+        world.settle(&mut effects)
     }
 
     /// Sees to it that the traveller has a rank once [`Self::rank`] has been called.

@@ -83,7 +83,7 @@ impl Router {
                     .or_insert(world.state.registers[register.index()]);
             }
         }
-        let mut hops = plan.stops.iter().filter(|stage| matches!(stage.motion, Motion::Hop(_)));
+        let mut hops = plan.stops.iter().filter(|stage| stage.is_hop());
         changing.may_rechoose |= hops
             .any(|hop| !hop.way_uses.fields_read.is_empty() || !hop.way_uses.registers.is_empty());
         let grown = before != (changing.fields.len(), changing.columns);
@@ -94,6 +94,8 @@ impl Router {
                 let timeless = !stage.way_uses.now || matches!(stage.motion, Motion::Wait { .. });
                 let way_holds = match stage.motion {
                     Motion::Toward(_) => true,
+                    // It waits at no one link.
+                    Motion::Choose { .. } => false,
                     _ => timeless && changing.spares(&stage.way_uses),
                 };
                 let rank_holds = !ranking.now && changing.spares(ranking);
@@ -135,8 +137,11 @@ impl Router {
             .drain(..)
             .for_each(|(_, queue)| waiters.extend(queue.waiters().iter().map(|bid| bid.packet)));
         waiters.into_iter().for_each(|packet| self.ask_again(packet));
-        for packet in
-            self.debts.messages().chain(self.crossing.iter().map(|crossing| crossing.packet))
+        for packet in self
+            .debts
+            .messages()
+            .chain(self.crossing.iter().map(|crossing| crossing.packet))
+            .chain(self.buffers.packets())
         {
             self.travellers[packet].ranked = Ranked::No;
         }
@@ -153,7 +158,9 @@ impl Router {
     #[inline]
     pub fn ask(&mut self, packet: u32) {
         match self.travellers.site(packet).at.motion {
-            Motion::Hop(_) => self.hopping.push(self.travellers[packet].site, packet),
+            Motion::Hop(_) | Motion::Choose { .. } => {
+                self.hopping.push(self.travellers[packet].site, packet)
+            }
             _ => self.asking.push(packet),
         }
     }

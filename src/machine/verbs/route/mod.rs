@@ -48,15 +48,26 @@
 //! the three lines is served in order of joining, and by serial among those that join between the
 //! same two steps. A copy owes a decision where it is made. Debts outlive a `drop`.
 //!
+//! **Choosing.** A message whose `hop` has a list takes, at its turn in *Grant*, the first of its links
+//! that is there and that it would be given. It counts as asking for all of them, and waits for the first.
+//!
+//! **Buffers** replace *Choose*, *Grant* and *Cross*: see [`buffers`] and [`flits`]. For routes that take
+//! packets as they come, see [`ongoing`].
+//!
 //! **The end.** A route ends when all its messages have ended and owe nothing, which may be at once,
 //! and counts a barrier. With `lasting T` it ends after exactly T steps, and anything left is an error.
 //! It then counts a barrier only if, with one port, a busy receiver turned a message away meanwhile: no
 //! sender could have known that.
 
 mod ask;
+pub mod buffers;
 mod changing;
+mod choices;
+mod deadlock;
+mod flits;
 pub mod link_queues;
 mod offers;
+mod ongoing;
 pub mod plan;
 pub mod rank;
 mod routes;
@@ -99,6 +110,7 @@ pub struct Router {
     pub crossing: Vec<stepping::Transfer>,
     pub sleepers: sleep::Sleepers,
     pub debts: weak::Debts,
+    pub buffers: buffers::Buffers,
 
     /// During a step: those whose travel it has ended.
     pub arrived: Vec<u32>,
@@ -107,6 +119,10 @@ pub struct Router {
     grants: stepping::Grants,
     scratch: Scratch,
     circles: stuck::CircleFinder,
+    /// Whether a flit crossed in the last step.
+    is_flowing: bool,
+    /// For how many steps nothing at all has happened.
+    still_steps: u64,
 }
 
 /// Empty between uses, and kept for its memory.
@@ -142,18 +158,22 @@ impl Router {
         let is_busy = route.under_way + self.debts.lingering(index) > 0;
         match route.deadline {
             Some(deadline) if world.state.now < deadline => Progress::Going,
-            Some(_) if is_busy => Progress::Late,
-            None if is_busy => Progress::Going,
+            Some(_) if is_busy && !route.is_open => Progress::Late,
+            None if is_busy || route.is_open => Progress::Going,
             _ => Progress::Over,
         }
     }
 
-    /// Forgets a route that is over, and counts its barrier.
+    /// Forgets a route that is over, and counts its barrier. If it is `ongoing`, no executor may hold a message.
     pub fn finish(&mut self, world: &mut World, RouteId(index): RouteId) {
         if self.routes[index].deadline.is_none() {
             world.tally.figures.barriers += 1;
         }
+        if self.routes[index].plan.route.is_ongoing {
+            self.close(world, index);
+        }
         self.routes.retire(index);
+        self.still_steps = 0;
         self.circles = stuck::CircleFinder::default();
         self.stop_watching();
     }
@@ -192,8 +212,11 @@ impl Router {
         world.state.now > now
     }
 
-    /// A step begins: on weak nodes, only those messages ask for links that are first in line.
+    /// A step begins: with buffers and on weak nodes, only those messages ask for links that are first in line.
     pub fn call_forward(&mut self, world: &World) {
+        if world.program().topology.buffers.is_some() {
+            return self.call_heads_forward();
+        }
         if world.program().topology.ports != Ports::Weak {
             return;
         }
@@ -236,7 +259,7 @@ impl Router {
     pub fn is_moving(&self) -> bool {
         let still =
             self.asking.is_empty() && self.hopping.is_empty() && self.link_queues.is_empty();
-        !(still && self.crossing.is_empty() && self.debts.is_idle())
+        !(still && self.buffers.is_empty() && self.crossing.is_empty() && self.debts.is_idle())
     }
 
     /// Between steps: every message that has not ended, and that no executor holds.
@@ -245,6 +268,10 @@ impl Router {
         let waiters = queues.flat_map(|queue| queue.waiters()).map(|bid| bid.packet);
         let asking = self.asking.iter().copied().chain(self.hopping.packets()).chain(waiters);
         let crossing = self.crossing.iter().map(|transfer| transfer.packet);
-        asking.chain(crossing).chain(self.sleepers.messages()).chain(self.debts.messages())
+        asking
+            .chain(crossing)
+            .chain(self.sleepers.messages())
+            .chain(self.debts.messages())
+            .chain(self.buffers.packets())
     }
 }

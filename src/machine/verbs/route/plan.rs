@@ -26,6 +26,7 @@ pub struct RoutePlan {
     pub offering: Arc<Offering>,
     /// Gives the filter.
     pub filter: Option<Kernel>,
+    pub flits: Option<Kernel>,
     /// Gives the keys of bundles.
     pub keys: Option<Kernel>,
     /// What the itinerary and the offers touch.
@@ -59,6 +60,15 @@ pub enum Motion {
     Toward(Vec<Leg>),
     /// Gives the link and its far end.
     Hop(Kernel),
+    Choose {
+        /// Gives what [`Way::exprs`] lists.
+        options: Kernel,
+        count: usize,
+        is_list: bool,
+        /// Where among the live locals the link that was crossed goes.
+        crossed: Option<usize>,
+    },
+    Land,
     Wait {
         condition: Kernel,
         timers: Option<Box<Timers>>,
@@ -140,6 +150,10 @@ impl RoutePlan {
                 .filter
                 .as_ref()
                 .map(|filter| Kernel::for_traveller(&handles, None, &[filter])),
+            flits: route
+                .flits
+                .as_ref()
+                .map(|flits| Kernel::for_traveller(&handles, None, &[flits])),
             keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
             uses: Uses::of(code),
             is_foreseeable: !under_way.random
@@ -151,6 +165,11 @@ impl RoutePlan {
             starting,
             itinerary,
         }
+    }
+
+    /// Whether a message may come back to a state that it was in, or stay in one.
+    pub fn may_repeat(&self) -> bool {
+        self.uses.loops || self.stops.iter().any(|stop| stop.is_hop())
     }
 
     /// Whether it matters in which order the messages at one processor run on.
@@ -166,6 +185,15 @@ impl RoutePlan {
 }
 
 impl StopPlan {
+    pub fn is_hop(&self) -> bool {
+        matches!(self.motion, Motion::Hop(_) | Motion::Choose { .. })
+    }
+
+    /// How many outputs the kernel of a `hop` has.
+    pub fn outputs(&self) -> usize {
+        if let Motion::Choose { count, .. } = self.motion { 1 + 3 * count } else { 2 }
+    }
+
     pub fn waits_on_others(&self) -> bool {
         matches!(self.motion, Motion::Wait { is_on_others: true, .. })
     }
@@ -180,23 +208,34 @@ impl StopPlan {
         let travel = stop.travel.as_ref();
         let span = travel.map_or(whole, |travel| travel.span);
         let kernel = |outputs: &[&Expr]| Kernel::for_traveller(handles, None, outputs);
-        let (motion, way) = match travel.map(|travel| &travel.way) {
-            None => (Motion::Copy, None),
-            Some(Way::Toward { axes, .. }) => (Motion::Toward(axes.clone()), None),
-            Some(Way::Hop { link }) => {
-                (Motion::Hop(Kernel::for_traveller(handles, Some((link, span)), &[])), Some(link))
-            }
+        let way = travel.map_or(Vec::new(), |travel| travel.way.exprs());
+        let motion = match travel.map(|travel| &travel.way) {
+            None => Motion::Copy,
+            Some(Way::Toward { axes, .. }) => Motion::Toward(axes.clone()),
+            Some(Way::Hop { link }) => Motion::Hop(Kernel::for_traveller(handles, Some(link), &[])),
+            Some(Way::Choose(choices)) => Motion::Choose {
+                options: kernel(&way),
+                count: choices.options.len(),
+                is_list: choices.is_list,
+                crossed: stop.live.iter().position(|&local| Some(local) == choices.crossed),
+            },
+            Some(Way::Land) => Motion::Land,
             Some(Way::Wait { condition }) => {
                 let (mut sides, mut gains) = (Vec::new(), Vec::new());
                 let timers = find_timers(condition, &mut sides, &mut gains)
                     .map(|()| Box::new(Timers { sides: kernel(&sides), gains }));
                 let is_on_others = route.waits_on_others(condition);
-                (
-                    Motion::Wait { condition: kernel(&[condition]), timers, is_on_others },
-                    Some(condition),
-                )
+                Motion::Wait { condition: kernel(&[condition]), timers, is_on_others }
             }
         };
+        let words = match motion {
+            Motion::Toward(_) => packet_words + stop.live.len() + 1,
+            // The far end knows where a packet came from.
+            Motion::Choose { crossed: Some(_), .. } => packet_words + stop.live.len() - 1,
+            _ => packet_words + stop.live.len(),
+        };
+        let way_uses =
+            if let Motion::Toward(_) = motion { Uses::default() } else { Uses::of_exprs(way) };
         let parts: Vec<&Expr> = travel.iter().flat_map(|travel| &travel.priority).collect();
         let left = travel.map_or(handles[0], |travel| travel.left);
         let priority = kernel(&parts);
@@ -209,9 +248,7 @@ impl StopPlan {
             slopes.filter(|slopes| !placed && slopes.iter().skip(3).all(|&slope| slope == 0));
         Self {
             span,
-            words: (packet_words
-                + stop.live.len()
-                + usize::from(matches!(motion, Motion::Toward(_)))) as u32,
+            words: words as u32,
             motion,
             priority: Priority {
                 kernel: priority,
@@ -221,7 +258,7 @@ impl StopPlan {
                 slope: Slope::of(slopes.as_deref().unwrap_or_default()),
                 slopes,
             },
-            way_uses: Uses::of_exprs(way),
+            way_uses,
             endless: travel.is_some_and(|travel| endless.contains(&travel)),
         }
     }

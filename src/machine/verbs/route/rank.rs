@@ -3,6 +3,7 @@
 use super::traveller::Table;
 use crate::ir::Word;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 /// The shift and width of a priority's first three parts in a [`Rank`].
 const PARTS: [(u32, u32); 3] = [(38, 26), (18, 20), (2, 16)];
@@ -79,5 +80,38 @@ impl Bid {
     #[inline]
     pub fn beats(&self, other: &Self, priorities: &Table) -> bool {
         self.order(other, priorities).is_lt()
+    }
+}
+
+/// A priority that stands by itself, for the flits that follow a head.
+#[derive(Clone, Debug)]
+pub struct Precedence {
+    rank: Rank,
+    /// Only if the rank is not exact.
+    whole: Option<Arc<[Word]>>,
+}
+
+impl Precedence {
+    pub fn of(bid: Bid, priorities: &Table) -> Self {
+        Self {
+            rank: bid.rank,
+            whole: (!bid.rank.is_exact()).then(|| priorities.row(bid.packet).into()),
+        }
+    }
+
+    /// Winners first.
+    #[inline]
+    pub fn order(&self, other: &Self) -> Ordering {
+        other.rank.cmp(&self.rank).then_with(|| {
+            let (Some(own), Some(others)) = (&self.whole, &other.whole) else {
+                return Ordering::Equal;
+            };
+            let part = |parts: &[Word], index: usize| parts.get(index).copied().unwrap_or(0);
+            let indices = 0..own.len().max(others.len());
+            indices
+                .clone()
+                .map(|index| part(others, index))
+                .cmp(indices.map(|index| part(own, index)))
+        })
     }
 }

@@ -33,6 +33,8 @@ pub struct Running {
     pub is_doomed: bool,
     /// Whether, while it ran, a message was turned away by a receiver's only port.
     pub was_arbitrated: bool,
+    /// Whether more packets may come to it.
+    pub is_open: bool,
     /// As of the previous step.
     pub offers: Offers,
 }
@@ -40,7 +42,7 @@ pub struct Running {
 impl Running {
     /// Whether its processors show values to their neighbours in the next step.
     pub fn is_offering(&self) -> bool {
-        self.under_way > 0 && !self.plan.offers.is_empty()
+        (self.under_way > 0 || self.plan.route.is_ongoing) && !self.plan.offers.is_empty()
     }
 }
 
@@ -76,6 +78,7 @@ impl Routes {
                 under_way: 0,
                 is_doomed: false,
                 was_arbitrated: false,
+                is_open: false,
                 offers: Offers::default(),
             });
             sites.extend(plan.stops.iter().enumerate().map(|(stop, at)| Site {
@@ -88,6 +91,7 @@ impl Routes {
             }));
             route
         });
+        self.all[index].is_open = plan.route.is_ongoing;
         self.running.push(index);
         index
     }

@@ -4,6 +4,7 @@
 //! cannot affect each other. So the first at every processor run together, then the second, and so on.
 
 use super::Router;
+use super::choices::channel_range;
 use super::plan::Motion;
 use super::traveller::{BySite, Ranked, Traveller};
 use crate::ir::{Ports, Word};
@@ -166,6 +167,9 @@ impl Router {
         done: &mut Done,
         again: &mut BySite,
     ) {
+        for copy in batch.copies.iter().filter(|_| world.program().topology.buffers.is_some()) {
+            self.buffers.make_worm(copy.packet, self.buffers.worms[copy.original as usize].flits);
+        }
         done.copies.extend(batch.copies.drain(..).map(|copy| (route, copy)));
         let (plan, first_site) = (self.routes[route].plan.clone(), self.routes[route].first_site);
         let (kernel, mut ended) = (&plan.itinerary, [true; LANES]);
@@ -197,12 +201,30 @@ impl Router {
                     Motion::Toward(_) => {
                         let node = traveller.node;
                         traveller.target = targets[lane as usize] as u32;
+                        if plan.map.topology.buffers.is_some() {
+                            let [from, to] =
+                                [1, 2].map(|end| batch.output(kernel, end)[lane as usize]);
+                            match channel_range(&plan.map.topology, from, to) {
+                                Ok(channels) => {
+                                    self.buffers.worms[packet as usize].channels = channels
+                                }
+                                Err(cause) => done
+                                    .effects
+                                    .failures
+                                    .push(self.travellers.failure(packet, cause)),
+                            }
+                        }
                         match self.travellers.reach(packet, node, &plan.map) {
                             true => again.push(site, packet),
                             false => self.asking.push(packet),
                         }
                     }
-                    Motion::Hop(_) => self.hopping.push(site, packet),
+                    Motion::Hop(_) | Motion::Choose { .. } => self.hopping.push(site, packet),
+                    Motion::Land => {
+                        if self.land(world, packet, &mut done.effects) {
+                            again.push(site, packet)
+                        }
+                    }
                     Motion::Wait { .. } | Motion::Copy => self.scratch.drowsy.push(site, packet),
                 }
             }
@@ -216,7 +238,12 @@ impl Router {
         }
     }
 
-    fn end(&mut self, world: &mut World, route: usize, ended: impl Iterator<Item = u32> + Clone) {
+    pub(super) fn end(
+        &mut self,
+        world: &mut World,
+        route: usize,
+        ended: impl Iterator<Item = u32> + Clone,
+    ) {
         let weak = world.program().topology.ports == Ports::Weak;
         let packets = world.state.packets_mut();
         let queue = self.routes[route].plan.route.queue;
@@ -244,7 +271,7 @@ impl Router {
         &mut self,
         world: &mut World,
         route: usize,
-        Copied { packet, stop, locals }: Copied,
+        Copied { packet, stop, locals, .. }: Copied,
     ) -> u32 {
         let weak = world.program().topology.ports == Ports::Weak;
         let packets = world.state.packets_mut();

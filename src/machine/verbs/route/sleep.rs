@@ -25,6 +25,12 @@ impl Sleepers {
         self.by_alarm.values().flatten().copied()
     }
 
+    pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
+        self.by_alarm.values_mut().for_each(|packets| packets.retain(|&packet| keep(packet)));
+        self.by_alarm.retain(|_, packets| !packets.is_empty());
+        self.version += 1;
+    }
+
     pub fn clear(&mut self) {
         self.by_alarm.clear();
         self.version += 1;

@@ -67,6 +67,7 @@ impl Router {
         self.map = Some(plan.map.clone());
         self.version += 1;
         self.take_account_of(world, index);
+        self.still_steps = 0;
         RouteId(index)
     }
 
@@ -80,12 +81,35 @@ impl Router {
     ) -> Outcome {
         let plan = self.routes[index].plan.clone();
         let mut leaders = pick(world, &plan, domain)?;
-        let packets = world.state.packets_mut();
-        leaders.iter().for_each(|&packet| packets.routed[packet as usize] = true);
         if let Some((keys, size)) = plan.keys.as_ref().zip(clauses.bundle_size) {
+            leaders
+                .iter()
+                .for_each(|&packet| world.state.packets_mut().routed[packet as usize] = true);
             leaders = self.bundle(world, &plan, keys, size.to_usize(), &leaders)?;
         }
-        self.routes[index].under_way = leaders.len();
+        if plan.route.is_ongoing {
+            world.state.packets_mut().watched.push(plan.route.queue);
+        }
+        self.launch(world, index, leaders)
+    }
+
+    /// Makes messages of packets that a route has picked, and runs them on to their first travel.
+    pub(super) fn launch(
+        &mut self,
+        world: &mut World,
+        index: usize,
+        mut leaders: Vec<u32>,
+    ) -> Outcome {
+        let plan = self.routes[index].plan.clone();
+        self.routes[index].under_way += leaders.len();
+        let packets = world.state.packets_mut();
+        leaders.iter().for_each(|&packet| packets.routed[packet as usize] = true);
+        if !packets.newcomers.is_empty() {
+            leaders.iter().for_each(|packet| _ = packets.newcomers.remove(packet));
+        }
+        if world.program().topology.buffers.is_some() {
+            self.measure_worms(world, &plan, &leaders)?;
+        }
 
         let (packets, weak) = (&world.state.packets, world.program().topology.ports == Ports::Weak);
         self.travellers.make_room(packets.handles());
@@ -102,6 +126,28 @@ impl Router {
             }
         }
         self.run(world, &mut leaders, Some(index))
+    }
+
+    fn measure_worms(&mut self, world: &World, plan: &RoutePlan, packets: &[u32]) -> Outcome {
+        let Some(kernel) = &plan.flits else {
+            packets.iter().for_each(|&packet| self.buffers.make_worm(packet, 1));
+            return Ok(());
+        };
+        let mut effects = Effects::default();
+        for_packets(world, plan, kernel, packets, |batch, packets| {
+            for (&packet, &flits) in packets.iter().zip(batch.output(kernel, 0)) {
+                match u32::try_from(flits) {
+                    Ok(flits @ 1..) => self.buffers.make_worm(packet, flits),
+                    _ => effects.failures.push(Failure {
+                        node: world.state.packets.node(packet),
+                        packet: Some(packet),
+                        span: plan.span,
+                        cause: Cause::Flits(flits),
+                    }),
+                }
+            }
+        })?;
+        world.check(&effects)
     }
 
     /// Returns the first packet of each message. `packets` are in order of processor and queue.
@@ -142,14 +188,7 @@ fn pick(world: &World, plan: &RoutePlan, domain: &Domain) -> Outcome<Vec<u32>> {
     let (packets, route) = (&world.state.packets, &plan.route);
     let mut picked = Vec::with_capacity(domain.len());
     domain.nodes().for_each(|node| picked.extend(packets.iter(route.queue, node)));
-    if let Some(filter) = &plan.filter {
-        let candidates = std::mem::take(&mut picked);
-        for_packets(world, plan, filter, &candidates, |batch, candidates| {
-            let passed =
-                candidates.iter().zip(batch.output(filter, 0)).filter(|&(_, &holds)| holds != 0);
-            picked.extend(passed.map(|(&packet, _)| packet));
-        })?;
-    }
+    let picked = filtered(world, plan, picked)?;
     let mut effects = Effects::default();
     effects.failures.extend(picked.iter().filter(|&&packet| packets.routed[packet as usize]).map(
         |&packet| Failure {
@@ -160,6 +199,18 @@ fn pick(world: &World, plan: &RoutePlan, domain: &Domain) -> Outcome<Vec<u32>> {
         },
     ));
     world.check(&effects).map(|()| picked)
+}
+
+/// Those for which the route's `where` holds.
+pub(super) fn filtered(world: &World, plan: &RoutePlan, candidates: Vec<u32>) -> Outcome<Vec<u32>> {
+    let Some(filter) = &plan.filter else { return Ok(candidates) };
+    let mut picked = Vec::with_capacity(candidates.len());
+    for_packets(world, plan, filter, &candidates, |batch, candidates| {
+        let passed =
+            candidates.iter().zip(batch.output(filter, 0)).filter(|&(_, &holds)| holds != 0);
+        picked.extend(passed.map(|(&packet, _)| packet));
+    })?;
+    Ok(picked)
 }
 
 /// Evaluates a kernel without effects for packets that have not set out.

@@ -6,7 +6,7 @@ use super::traveller::Traveller;
 use crate::ir::{Course, Leg, Link, Map};
 use crate::machine::rules::Effects;
 use crate::machine::state::World;
-use crate::machine::state::fault::{Cause, Failure, Outcome};
+use crate::machine::state::fault::{Cause, Outcome};
 
 impl World {
     /// The way on for a message that is not yet at the target of its `toward`.
@@ -40,12 +40,7 @@ impl Router {
                     self.travellers[packet].set_link(course.link);
                     self.travellers[packet].left = course.left;
                 }
-                Err(cause) => effects.failures.push(Failure {
-                    node: self.travellers[packet].node,
-                    packet: Some(packet),
-                    span: site.at.span,
-                    cause,
-                }),
+                Err(cause) => effects.failures.push(self.travellers.failure(packet, cause)),
             }
         }
         world.check(&effects)

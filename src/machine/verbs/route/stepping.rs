@@ -7,13 +7,14 @@ use super::link_queues;
 use super::rank::Bid;
 use super::traveller::Ranked;
 use crate::ir::Map;
-use crate::ir::{Link, Ports, Topology};
+use crate::ir::{Link, Ports, Span, Topology};
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::ledger::Ledger;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 /// A message that has begun to cross its link.
 #[derive(Clone, Copy, Debug)]
@@ -37,11 +38,19 @@ pub struct Grants {
     waits: Vec<(u32, Link, u32)>,
 }
 
+/// The sender, the serial, the receiver, the words and the travel to blame.
+pub(super) type Overfull = (u32, u32, u32, usize, Span);
+
+pub(super) fn refuse_overfull(world: &mut World, overfull: Vec<Overfull>) -> Outcome {
+    let first = overfull.into_iter().min();
+    first.map_or(Ok(()), |(from, _, to, words, span)| world.note_link_words(span, from, to, words))
+}
+
 /// Stands for the queue of a bid that is not waiting at one.
 const NOT_QUEUED: u32 = u32::MAX;
 
 impl Grants {
-    fn begin(&mut self, topology: &Topology, step: u64) {
+    pub(super) fn begin(&mut self, topology: &Topology, step: u64) {
         self.links.clear();
         self.step = step;
         if topology.ports == Ports::One {
@@ -57,7 +66,7 @@ impl Grants {
 
     /// Gives the link to the message, if there is room.
     #[inline]
-    fn grant(
+    pub(super) fn grant(
         &mut self,
         topology: &Topology,
         ledger: &Ledger,
@@ -101,15 +110,21 @@ impl Router {
     /// Ranks the messages that ask anew, if others want their links too.
     pub fn rank_contested(&mut self, world: &World) -> Outcome {
         let asking = std::mem::take(&mut self.asking);
-        if world.program().topology.ports == Ports::All {
+        let topology = &world.program().topology;
+        if topology.ports == Ports::All && topology.buffers.is_none() {
             let mut first = FxHashMap::default();
             first.reserve(asking.len());
             for &packet in &asking {
-                let link = self.travellers.link(packet);
-                let rival = *first.entry(link).or_insert(packet);
-                if rival != packet || self.link_queues.contains_key(&link) {
-                    self.need_rank(rival);
-                    self.need_rank(packet);
+                let links: SmallVec<[Link; 4]> = match self.travellers.choices_of(packet) {
+                    Some(choices) => choices.iter().map(|choice| choice.link).collect(),
+                    None => smallvec![self.travellers.link(packet)],
+                };
+                for link in links {
+                    let rival = *first.entry(link).or_insert(packet);
+                    if rival != packet || self.link_queues.contains_key(&link) {
+                        self.need_rank(rival);
+                        self.need_rank(packet);
+                    }
                 }
             }
         } else {
@@ -140,8 +155,7 @@ impl Router {
         for (packet, steps, queue) in
             begun.chain(bids.iter().map(|&(bid, queue)| (bid.packet, None, queue)))
         {
-            let (link, far) = (self.travellers.link(packet), self.travellers.far_end(packet, map));
-            if !self.grants.grant(topology, ledger, link, far, self.travellers[packet].serial) {
+            let Some((link, far)) = self.win_link(map, ledger, packet, steps.is_none()) else {
                 match steps {
                     Some(steps) => self.crossing.push(Transfer { packet, steps }),
                     None if queue == NOT_QUEUED => losers.push(packet),
@@ -151,24 +165,12 @@ impl Router {
                     self.note_wait(packet, map);
                 }
                 continue;
-            }
+            };
             if queue != NOT_QUEUED {
                 self.link_queues[queue as usize].pop(&self.travellers.priorities);
             }
             world.note_wire(link.from, link.number.into());
-            // The parallel wires of a dilated link each carry a packet of their own.
-            let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
-            let others = if shared {
-                ledger.usage(topology, link.from, link.number.into()).words
-            } else {
-                0
-            };
-            let (stage, serial) =
-                (&self.travellers.site(packet).at, self.travellers[packet].serial);
-            match (stage.words + others + ledger.offered_along(topology, link, far)) as usize {
-                words if words <= topology.words => world.tally.note_link_words(words),
-                words => overfull.push((link.from, serial, far, words, stage.span)),
-            }
+            overfull.extend(self.weigh(world, ledger, packet, link, far));
             match steps.unwrap_or_else(|| self.travellers.size(packet)) - 1 {
                 0 => self.cross(topology, map, packet, far, crossings),
                 steps => self.crossing.push(Transfer { packet, steps }),
@@ -177,9 +179,7 @@ impl Router {
         if std::mem::take(&mut self.grants.was_arbitrated) {
             world.tally.figures.barriers += self.routes.note_arbitration();
         }
-        if let Some((from, _, to, words, span)) = overfull.into_iter().min() {
-            return world.note_link_words(span, from, to, words);
-        }
+        refuse_overfull(world, overfull)?;
         if world.is_tracing() {
             let waiters: Vec<u32> = self
                 .link_queues
@@ -192,6 +192,50 @@ impl Router {
         losers.into_iter().for_each(|packet| self.turn_away(packet));
         link_queues::close_empty(&mut self.link_queues);
         Ok(())
+    }
+
+    /// Gives a message its link, or the first of its choices that is free if it `may_choose`.
+    #[inline]
+    fn win_link(
+        &mut self,
+        map: &Map,
+        ledger: &Ledger,
+        packet: u32,
+        may_choose: bool,
+    ) -> Option<(Link, u32)> {
+        let serial = self.travellers[packet].serial;
+        let mut grant = |link, far| self.grants.grant(&map.topology, ledger, link, far, serial);
+        let Some(choices) = self.travellers.choices_of(packet).filter(|_| may_choose) else {
+            let (link, far) = (self.travellers.link(packet), self.travellers.far_end(packet, map));
+            return grant(link, far).then_some((link, far));
+        };
+        let choice = choices.iter().find(|choice| grant(choice.link, choice.far))?.clone();
+        self.travellers.turn_to(packet, &choice);
+        Some((choice.link, choice.far))
+    }
+
+    /// Counts the words on the link that a message has been given, unless they are too many.
+    #[inline]
+    pub(super) fn weigh(
+        &self,
+        world: &mut World,
+        ledger: &Ledger,
+        packet: u32,
+        link: Link,
+        far: u32,
+    ) -> Option<Overfull> {
+        let topology = &world.program().topology;
+        // The parallel wires of a dilated link each carry a packet of their own.
+        let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
+        let others =
+            if shared { ledger.usage(topology, link.from, link.number.into()).words } else { 0 };
+        let (stage, serial) = (&self.travellers.site(packet).at, self.travellers[packet].serial);
+        let words = (stage.words + others + ledger.offered_along(topology, link, far)) as usize;
+        if words > topology.words {
+            return Some((link.from, serial, far, words, stage.span));
+        }
+        world.tally.note_link_words(words);
+        None
     }
 
     /// The bids that have a chance, winners first, each with the queue at whose head it still stands.
@@ -230,6 +274,7 @@ impl Router {
         to: u32,
         crossings: &mut Vec<Crossing>,
     ) {
+        self.travellers.note_crossed(topology, packet);
         let followers = self.travellers.followers.get(&packet).into_iter().flatten();
         crossings
             .extend([&packet].into_iter().chain(followers).map(|&packet| Crossing { packet, to }));
@@ -254,7 +299,7 @@ impl Router {
         }
     }
 
-    fn note_wait(&mut self, packet: u32, map: &Map) {
+    pub(super) fn note_wait(&mut self, packet: u32, map: &Map) {
         self.grants.waits.push((
             self.travellers[packet].serial,
             self.travellers.link(packet),

@@ -31,6 +31,8 @@ pub struct CircleFinder {
     /// The step at which it expects to be called next.
     next: u64,
     samples: u64,
+    /// The run's `hops` when `seen` was taken.
+    hops: u64,
     steering: Option<BTreeSet<Influence>>,
     seen: Option<Sample>,
 }
@@ -74,8 +76,8 @@ impl Router {
         if !is_carried && !self.is_moving() && self.all_wait_for_ever(world) {
             return Some(Suspicion::AllWait);
         }
-        let loops = self.routes.under_way().any(|route| route.plan.uses.loops);
-        (loops && self.is_sample_due(world.state.now)).then_some(Suspicion::Circles)
+        let may_repeat = self.routes.under_way().any(|route| route.plan.may_repeat());
+        (may_repeat && self.is_sample_due(world.state.now)).then_some(Suspicion::Circles)
     }
 
     /// Fails if the suspicion is proved. The state must be exact.
@@ -89,11 +91,15 @@ impl Router {
                 "waits for ever",
                 "all packets still under way are waiting, so nothing will change the condition",
             ),
-            Suspicion::Circles if self.has_repeated(world) => (
+            Suspicion::Circles if !self.has_repeated(world) => return Ok(()),
+            Suspicion::Circles if self.circles.hops == world.tally.figures.hops => (
+                "has no link to take",
+                "its `hop` gives `none`, or only links that are absent here, and nothing will change that",
+            ),
+            Suspicion::Circles => (
                 "goes round in circles",
                 "the packets have all been here before, in the same state: check that each loop gets nearer its end",
             ),
-            Suspicion::Circles => return Ok(()),
         };
         Err(self.stuck(world, how, hint, suspicion == Suspicion::NoExit))
     }
@@ -167,7 +173,8 @@ impl Router {
         let sample = self.sample(world, steering);
         let repeated = self.circles.seen.as_ref().is_some_and(|seen| seen.same_as(&sample));
         self.circles.samples += 1;
-        if self.circles.samples.is_power_of_two() {
+        if !repeated && self.circles.samples.is_power_of_two() {
+            self.circles.hops = world.tally.figures.hops;
             self.circles.seen = Some(sample);
         }
         repeated
@@ -237,6 +244,7 @@ impl Router {
             .collect();
         transfers.sort_unstable();
         let mut messages: Vec<Word> = transfers.into_iter().flatten().map(Word::from).collect();
+        messages.extend(self.buffers.describe());
         for packet in order {
             let (traveller, site) = (&travellers[packet], travellers.site(packet));
             let target =

@@ -1,11 +1,13 @@
 //! What the router knows about each message, and evaluating expressions for many of them at once.
 
+use super::choices::ChoiceTable;
 use super::plan::{Motion, RoutePlan, StopPlan};
 use super::rank::{Bid, Rank};
 use crate::ir::Link;
 use crate::ir::Map;
-use crate::ir::Word;
+use crate::ir::{NO_LINK, Word};
 use crate::machine::rules::{BATCH, Batch, Kernel, LANES};
+use crate::machine::state::fault::{Cause, Failure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -34,6 +36,14 @@ impl Traveller {
     pub fn set_link(&mut self, number: u32) {
         let [low, middle, high, _] = number.to_le_bytes();
         self.link = [low, middle, high];
+    }
+
+    /// Takes the link of a `hop`, and its far end if it has one. Returns whether that is a link to ask for.
+    #[inline]
+    pub fn aim(&mut self, link: Word, far: Word) -> Result<bool, Cause> {
+        self.set_link(link as u32);
+        (self.target, self.left) = (far as u32, 1);
+        if far < 0 && link != NO_LINK { Err(Cause::AbsentLink(link)) } else { Ok(far >= 0) }
     }
 }
 
@@ -70,6 +80,7 @@ pub struct Travellers {
     pub locals: Table,
     /// The priorities whose ranks are not exact.
     pub priorities: Table,
+    pub choices: ChoiceTable,
     /// The packets of each bundle but its first.
     pub followers: FxHashMap<u32, Vec<u32>>,
 }
@@ -120,6 +131,15 @@ impl Travellers {
     pub fn link(&self, packet: u32) -> Link {
         let Traveller { node, link: [low, middle, high], .. } = self[packet];
         Link { from: node, number: u32::from_le_bytes([low, middle, high, 0]) }
+    }
+
+    pub fn failure(&self, packet: u32, cause: Cause) -> Failure {
+        Failure {
+            node: self[packet].node,
+            packet: Some(packet),
+            span: self.site(packet).at.span,
+            cause,
+        }
     }
 
     /// How many packets the message has.
@@ -224,6 +244,11 @@ impl BySite {
 
     pub fn is_empty(&self) -> bool {
         self.used.is_empty()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
+        self.lists.iter_mut().for_each(|list| list.retain(|&packet| keep(packet)));
+        self.used.retain(|&site| !self.lists[site as usize].is_empty());
     }
 
     pub fn packets(&self) -> impl Iterator<Item = u32> + '_ {

@@ -284,7 +284,11 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
-            Event::Cut { .. } => {}
+            Event::Cut { .. }
+            | Event::Enter { .. }
+            | Event::Flit { .. }
+            | Event::Land { .. }
+            | Event::Withdraw { .. } => {}
             Event::Across { from, to, .. } => {
                 self.cross(from, to, READ)?;
                 self.mark(Mark::Words, from as usize, to as usize);

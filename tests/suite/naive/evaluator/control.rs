@@ -63,12 +63,18 @@ fn block<'a, 'p>(world: &'a Shared<'p>, ops: &'p Block) -> Task<'a> {
     })
 }
 
+/// Until the step has been taken; a route, until it is asked again.
 async fn take_part<'p>(world: &Shared<'p>, verb: Verb<'p>) {
-    world.borrow_mut().verbs.push(verb);
-    let mut resumed = false;
-    poll_fn(
-        |_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending },
-    )
+    let (began, mut resumed) = (world.borrow().now, false);
+    poll_fn(|_| {
+        let is_asked_again =
+            std::mem::replace(&mut resumed, true) && matches!(verb, Verb::Route(..));
+        if is_asked_again || world.borrow().now > began {
+            return Poll::Ready(());
+        }
+        world.borrow_mut().verbs.push(verb.clone());
+        Poll::Pending
+    })
     .await;
 }
 

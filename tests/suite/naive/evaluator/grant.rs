@@ -5,20 +5,23 @@ use super::links::Wire;
 use super::route::{Message, Routing, Status};
 use super::step::Verb;
 use super::world::World;
-use meshlang::ir::{Kind, Leg, Ports, Topology, Travel, Way, Word};
+use meshlang::ir::{Kind, Leg, NO_LINK, Ports, Topology, Travel, Way, Word};
 use meshlang::machine::Event;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// No priority has more parts.
 const PRIORITY_PARTS: usize = 16;
 
+#[derive(Clone)]
 pub struct Request {
     /// A place in [`World::messages`].
-    message: usize,
-    wire: Wire,
+    pub message: usize,
+    /// Links that are there, best first, each with its channels.
+    pub choices: Vec<(Wire, Range<Word>)>,
     left: Word,
-    priority: Vec<Word>,
+    pub priority: Vec<Word>,
 }
 
 /// What a message owes the weak node where it stands.
@@ -88,13 +91,17 @@ fn heading(topology: &Topology, node: u32, target: u32, legs: &[Leg]) -> (Word, 
     }
 }
 
-fn travel<'p>(message: &Message<'p>) -> &'p Travel {
+pub fn travel<'p>(message: &Message<'p>) -> &'p Travel {
     let Status::At(travel, _) = message.status else { panic!("the message is not travelling") };
     travel
 }
 
+pub fn is_list(travel: &Travel) -> bool {
+    matches!(&travel.way, Way::Choose(choices) if choices.is_list)
+}
+
 impl World<'_> {
-    fn message_serial(&self, message: usize) -> u32 {
+    pub fn message_serial(&self, message: usize) -> u32 {
         self.serial(self.messages[message].packets[0])
     }
 
@@ -109,43 +116,85 @@ impl World<'_> {
         line.into_iter().rev().map(|(.., at)| (self.messages[at].scope.node, at)).collect()
     }
 
+    pub fn check_channels(&self, channels: &Range<Word>) -> Result<(), Reason> {
+        let count = self.program.topology.buffers.map_or(1, |buffers| buffers.channels);
+        let are_there = !channels.is_empty() && channels.start >= 0 && channels.end <= count.into();
+        if are_there { Ok(()) } else { Err("no such channel") }
+    }
+
+    /// What a message asks for now, without its priority.
+    pub fn request(&mut self, at: usize) -> Result<Request, Reason> {
+        let (topology, message) = (&self.program.topology, &self.messages[at]);
+        let (mut scope, node) = (message.scope.clone(), message.scope.node);
+        scope.offers = self.routes[message.route].offers.clone();
+        let (channels, mut left) = (message.channels.clone(), 1);
+        let Status::At(travel, target) = message.status else { panic!("it is not travelling") };
+        let mut options = Vec::new();
+        match (&travel.way, message.crossing) {
+            (Way::Wait { .. } | Way::Land, _) => {}
+            (_, Some((wire, _))) => {
+                return Ok(Request {
+                    message: at,
+                    choices: vec![(wire, channels)],
+                    left,
+                    priority: Vec::new(),
+                });
+            }
+            (Way::Toward { axes, .. }, _) => {
+                let way = match topology.kind {
+                    Kind::Graph => self.shortest_way(node, target).ok_or("no path leads there")?,
+                    _ => heading(topology, node, target, axes),
+                };
+                options.push((way.0, channels));
+                left = way.1;
+            }
+            (Way::Hop { link }, _) => options.push((self.eval(link, &mut scope)?, 0..1)),
+            (Way::Choose(_), _) => {
+                let words = travel.way.exprs().into_iter().map(|expr| self.eval(expr, &mut scope));
+                let words = words.collect::<Result<Vec<_>, _>>()?;
+                options
+                    .extend(words[1..].chunks(3).map(|option| (option[0], option[1]..option[2])));
+            }
+        }
+        let mut choices = Vec::new();
+        for (link, channels) in options {
+            if self.neighbour(node, link).is_some() {
+                self.check_channels(&channels)?;
+                choices.push(((node, link), channels));
+            } else if link != NO_LINK && !is_list(travel) {
+                return Err("no such neighbour");
+            }
+        }
+        Ok(Request { message: at, choices, left, priority: Vec::new() })
+    }
+
     pub fn choose_links(&mut self) -> Result<Vec<Request>, Reason> {
         let (topology, served) = (&self.program.topology, self.next_served());
         let mut requests = Vec::new();
         for at in 0..self.messages.len() {
             let message = &self.messages[at];
-            let (Status::At(travel, target), node) = (message.status, message.scope.node) else {
-                continue;
-            };
-            if message.debt.is_some_and(|debt| debt.action != Action::Decide || served[&node] != at)
-            {
-                continue;
+            let is_owing = message.debt.is_some_and(|debt| {
+                debt.action != Action::Decide || served[&message.scope.node] != at
+            });
+            let is_behind = topology.buffers.is_some() && !self.is_at_front(message.packets[0]);
+            if matches!(message.status, Status::At(..)) && !is_owing && !is_behind {
+                requests.push(self.request(at)?);
             }
-            let (link, left) = match (&travel.way, message.crossing) {
-                (Way::Wait { .. }, _) => continue,
-                (_, Some(((_, link), _))) => (link, 0),
-                (Way::Toward { .. }, _) if topology.kind == Kind::Graph => {
-                    self.shortest_way(node, target).ok_or("no path leads there")?
-                }
-                (Way::Toward { axes, .. }, _) => heading(topology, node, target, axes),
-                (Way::Hop { link }, _) => {
-                    let mut scope = message.scope.clone();
-                    scope.offers = self.routes[message.route].offers.clone();
-                    (self.eval(link, &mut scope)?, 1)
-                }
-            };
-            if self.messages[at].crossing.is_none() {
-                self.neighbour(node, link).ok_or("no such neighbour")?;
-            }
-            requests.push(Request { message: at, wire: (node, link), left, priority: Vec::new() });
         }
+        self.remember_choices(&requests);
+        requests.retain(|request| !request.choices.is_empty());
 
+        let wires = |request: &Request| {
+            request.choices.iter().map(|(wire, _)| *wire).collect::<BTreeSet<_>>()
+        };
         let mut rivals: BTreeMap<Wire, usize> = BTreeMap::new();
-        requests.iter().for_each(|request| *rivals.entry(request.wire).or_default() += 1);
+        requests.iter().flat_map(wires).for_each(|wire| *rivals.entry(wire).or_default() += 1);
         for request in &mut requests {
             let message = &self.messages[request.message];
             if message.crossing.is_none()
-                && (rivals[&request.wire] > 1 || topology.ports != Ports::All)
+                && (wires(request).iter().any(|wire| rivals[wire] > 1)
+                    || topology.buffers.is_some()
+                    || topology.ports != Ports::All)
             {
                 let (travel, mut scope) = (travel(message), message.scope.clone());
                 scope.locals.insert(travel.left, request.left);
@@ -184,43 +233,49 @@ impl World<'_> {
     /// Returns the events of the messages that have to wait.
     pub fn grant_links(&mut self, mut requests: Vec<Request>, verbs: &[Verb]) -> Vec<Event> {
         let topology = &self.program.topology;
+        if topology.buffers.is_some() {
+            return self.move_flits(requests, verbs);
+        }
         self.let_weak_nodes_act();
         requests.retain(|request| self.messages[request.message].debt.is_none());
 
         let (mut on_link, mut on_sender, mut on_receiver) =
             (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         let mut losers = Vec::new();
-        for Request { message, wire, .. } in requests {
-            let (serial, from, to) = (self.message_serial(message), wire.0, self.far_end(wire));
-            let links = &mut self.links;
-            let is_full =
-                links.cargo.get(&wire).is_some_and(|cargo| cargo.len() >= topology.capacity());
-            let has_one_port = topology.ports == Ports::One;
-            if is_full
-                || (has_one_port
-                    && (links.sending.contains(&from) || links.receiving.contains(&to)))
-            {
-                if has_one_port && !links.sending.contains(&from) {
-                    for verb in verbs {
-                        if let Verb::Route(_, route) = verb {
-                            let route = &mut self.routes[*route];
-                            let is_first = !std::mem::replace(&mut route.was_arbitrated, true);
-                            self.figures.barriers +=
-                                u64::from(is_first && route.deadline.is_some());
+        'requests: for Request { message, choices, .. } in requests {
+            for &(wire, _) in &choices {
+                let (serial, from, to) = (self.message_serial(message), wire.0, self.far_end(wire));
+                let links = &mut self.links;
+                let is_full =
+                    links.cargo.get(&wire).is_some_and(|cargo| cargo.len() >= topology.capacity());
+                let has_one_port = topology.ports == Ports::One;
+                if is_full
+                    || (has_one_port
+                        && (links.sending.contains(&from) || links.receiving.contains(&to)))
+                {
+                    if has_one_port && !links.sending.contains(&from) {
+                        for verb in verbs {
+                            if let Verb::Route(_, route) = verb {
+                                let route = &mut self.routes[*route];
+                                let is_first = !std::mem::replace(&mut route.was_arbitrated, true);
+                                self.figures.barriers +=
+                                    u64::from(is_first && route.deadline.is_some());
+                            }
                         }
                     }
+                    continue;
                 }
-                losers.push((serial, wire, to));
-                continue;
+                on_link.insert(wire, serial);
+                if has_one_port {
+                    links.sending.insert(from);
+                    links.receiving.insert(to);
+                    on_sender.insert(from, serial);
+                    on_receiver.insert(to, serial);
+                }
+                self.advance(message, wire, to);
+                continue 'requests;
             }
-            on_link.insert(wire, serial);
-            if has_one_port {
-                links.sending.insert(from);
-                links.receiving.insert(to);
-                on_sender.insert(from, serial);
-                on_receiver.insert(to, serial);
-            }
-            self.advance(message, wire, to);
+            losers.push((self.message_serial(message), choices[0].0, self.far_end(choices[0].0)));
         }
         losers.sort();
         let wait = |(packet, wire @ (node, _), to)| {
@@ -231,7 +286,7 @@ impl World<'_> {
     }
 
     /// The message has the link for this step.
-    fn advance(&mut self, message: usize, wire: Wire, to: u32) {
+    pub fn advance(&mut self, message: usize, wire: Wire, to: u32) {
         let message = &mut self.messages[message];
         let travel = travel(message);
         let is_toward = matches!(travel.way, Way::Toward { .. });
@@ -249,6 +304,11 @@ impl World<'_> {
         message.scope.node = to;
         message.debt =
             (self.program.topology.ports == Ports::Weak).then(|| Debt::decision(self.now + 1));
+        if let Way::Choose(choices) = &travel.way
+            && let Some(local) = choices.crossed
+        {
+            message.scope.locals.insert(local, self.program.topology.called(wire.0, wire.1));
+        }
         if !is_toward {
             message.status = Status::Running;
         }

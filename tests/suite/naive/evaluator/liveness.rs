@@ -46,14 +46,18 @@ impl Analysis {
                 live =
                     travel.priority.iter().fold(live, |live, part| self.before_value(part, live));
                 live.remove(&travel.left);
-                if let Way::Hop { link } = &travel.way {
-                    live = self.before_value(link, live);
+                if let Way::Choose(choices) = &travel.way {
+                    choices.crossed.inspect(|local| _ = live.remove(local));
                 }
-                self.across.insert(travel, live.clone());
-                let (Way::Toward { target: way, .. }
-                | Way::Hop { link: way }
-                | Way::Wait { condition: way }) = &travel.way;
-                return self.before_value(way, live);
+                let before = travel
+                    .way
+                    .exprs()
+                    .into_iter()
+                    .rev()
+                    .fold(live.clone(), |live, expr| self.before_value(expr, live));
+                let is_hop = matches!(travel.way, Way::Hop { .. } | Way::Choose(_));
+                self.across.insert(travel, if is_hop { before.clone() } else { live });
+                return before;
             }
             _ => {}
         }

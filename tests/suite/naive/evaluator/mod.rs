@@ -5,6 +5,7 @@
 //! random number function. It shares the IR's analyses of the model, which the tests of the light cone check.
 
 mod arithmetic;
+mod buffers;
 mod control;
 mod exchange;
 mod grant;
@@ -14,6 +15,7 @@ mod memory;
 mod merge;
 mod network;
 mod observe;
+mod ongoing;
 mod route;
 mod rule;
 mod step;
@@ -84,6 +86,16 @@ pub fn evaluate(
         if let Poll::Ready(Err(failure)) = progress {
             break Err(failure);
         }
+        if progress.is_pending() {
+            match world.tend_ongoing_routes() {
+                Err(failure) => break Err(failure),
+                Ok(true) => {
+                    world.verbs.clear();
+                    continue;
+                }
+                Ok(false) => {}
+            }
+        }
         world.announce();
         if progress.is_ready() {
             states.push(world.state());
@@ -91,6 +103,9 @@ pub fn evaluate(
         }
         if pauses.contains(&world.now) {
             states.push(world.state());
+        }
+        if let Err(failure) = world.tend_buffers() {
+            break Err(failure);
         }
         if world.now >= max_steps {
             break Err(world.failure("too many steps"));

@@ -114,6 +114,7 @@ impl<'p> World<'p> {
             Measure::RandomDraws => figures.random_draws,
             Measure::Multicasts => figures.multicasts,
             Measure::Decodes => figures.decodes,
+            Measure::FlitHops => figures.flit_hops,
             Measure::RomReads => figures.rom_reads,
             Measure::PhaseSteps(name) => phases(name).map(|phase| phase.steps).sum(),
             Measure::PhaseMaxQueue(name) => phases(name).map(|phase| phase.max_queue).sum(),

@@ -10,6 +10,7 @@ use meshlang::ir::Expr;
 use meshlang::ir::model::Offering;
 use meshlang::ir::{LocalId, OpId, Ports, Route, Stmt, Travel, Way, Word};
 use std::collections::HashMap;
+use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Routing<'p> {
@@ -17,6 +18,8 @@ pub struct Routing<'p> {
     pub op: OpId,
     /// Whether a receiver's port has turned a message away.
     pub was_arbitrated: bool,
+    /// Whether it takes packets as they come.
+    pub is_open: bool,
     pub deadline: Option<u64>,
     pub offers: Option<Offers>,
     pub carried: HashMap<*const Travel, usize>,
@@ -34,6 +37,9 @@ pub struct Message<'p> {
     /// The link that it has begun to cross, and the steps for which it has had it.
     pub crossing: Option<(Wire, usize)>,
     pub debt: Option<Debt>,
+    pub flits: usize,
+    /// Those of its `toward`.
+    pub channels: Range<Word>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +70,7 @@ impl<'p> World<'p> {
             route,
             op,
             was_arbitrated: false,
+            is_open: false,
             deadline,
             offers: None,
             carried: liveness::carried(route),
@@ -74,13 +81,32 @@ impl<'p> World<'p> {
                 self.pick(route, node, size as usize).map_err(|reason| self.failure(reason))?,
             );
         }
+        self.routes[number].is_open = route.is_ongoing;
+        self.buffers.still_steps = 0;
+        self.launch(number, bundles).map(|()| number)
+    }
+
+    pub fn launch(&mut self, number: usize, bundles: Vec<Vec<Handle>>) -> Result<(), Failure> {
+        let (route, older) = (
+            self.routes[number].route,
+            self.messages
+                .iter()
+                .filter(|it| !matches!(it.status, Status::Ended))
+                .map(|it| it.packets[0])
+                .collect::<Vec<_>>(),
+        );
         for packets in bundles {
+            self.newcomers.retain(|packet| !packets.contains(packet));
             let scope = Scope::at(self.packets[packets[0]].node);
-            let message = self.message(number, packets, route.packet, &route.body, scope);
+            let mut message = self.message(number, packets, route.packet, &route.body, scope);
+            let flits =
+                route.flits.as_ref().map_or(Ok(1), |it| self.eval(it, &mut message.scope.clone()));
+            let flits =
+                flits.and_then(|flits| if flits > 0 { Ok(flits) } else { Err("too few flits") });
+            message.flits = flits.map_err(|reason| self.failure(reason))? as usize;
             self.messages.push(message);
         }
-        self.run_on_all(|message| message.route == number)?;
-        Ok(number)
+        self.run_on_all(|message| message.route == number && !older.contains(&message.packets[0]))
     }
 
     fn pick(
@@ -127,7 +153,17 @@ impl<'p> World<'p> {
         let is_weak = self.program.topology.ports == Ports::Weak;
         let debt = is_weak.then(|| Debt::at_source(packets.len(), self.now));
         let blocks = vec![Position { rest: body, again: None }];
-        Message { route, packets, scope, blocks, status: Status::Running, crossing: None, debt }
+        Message {
+            route,
+            packets,
+            scope,
+            blocks,
+            status: Status::Running,
+            crossing: None,
+            debt,
+            flits: 1,
+            channels: 0..1,
+        }
     }
 
     pub fn copy(&mut self, name: LocalId, body: &'p [Stmt], scope: &Scope) {
@@ -140,29 +176,30 @@ impl<'p> World<'p> {
             original.values,
         );
         let message = self.message(route, vec![packet], name, body, scope.clone());
-        self.copies.push(message);
+        self.copies.push(Message { flits: self.buffers.running_flits, ..message });
     }
 
     /// Whether the route is over.
     pub fn finish_route(&mut self, route: usize) -> Result<bool, Failure> {
         let is_busy = self.messages.iter().any(|message| message.route == route);
-        match self.routes[route].deadline {
-            Some(deadline) if self.now == deadline && is_busy => {
-                Err(self.failure("a packet is late"))
-            }
-            Some(deadline) => Ok(self.now == deadline),
-            None => {
-                self.figures.barriers += u64::from(!is_busy);
-                Ok(!is_busy)
-            }
+        let Routing { deadline, is_open, .. } = self.routes[route];
+        let is_over = deadline.map_or(!is_busy && !is_open, |deadline| self.now == deadline);
+        if is_over && is_busy && !is_open {
+            return Err(self.failure("a packet is late"));
         }
+        if is_over {
+            self.figures.barriers += u64::from(deadline.is_none());
+            self.buffers.still_steps = 0;
+            self.close(route);
+        }
+        Ok(is_over)
     }
 
     pub fn renew_offers(&mut self, number: usize) {
         let route = self.routes[number].route;
         if !route.offers.is_empty() {
             self.routes[number].offers = Some(self.offers(&route.offers, &route.domain));
-            if self.messages.iter().any(|message| message.route == number) {
+            if route.is_ongoing || self.messages.iter().any(|message| message.route == number) {
                 self.offer(&Offering::of(route));
             }
         }
@@ -222,7 +259,8 @@ impl<'p> World<'p> {
                 Status::At(travel, target) => {
                     let stays = match &travel.way {
                         Way::Toward { .. } => message.scope.node != target,
-                        Way::Hop { .. } => true,
+                        Way::Hop { .. } | Way::Choose(_) => true,
+                        Way::Land => self.land(message),
                         Way::Wait { condition } => self.eval(condition, &mut message.scope)? != 0,
                     };
                     if stays {
@@ -239,14 +277,17 @@ impl<'p> World<'p> {
                         message.debt = Debt::at_end(message.packets.len(), self.now);
                     }
                 }
-                Status::Running => self.next_statement(message)?,
+                Status::Running => {
+                    self.buffers.running_flits = message.flits;
+                    self.next_statement(message)?
+                }
             }
         }
     }
 
     fn next_statement(
         &mut self,
-        Message { scope, blocks, status, .. }: &mut Message<'p>,
+        Message { scope, blocks, status, channels, .. }: &mut Message<'p>,
     ) -> Result<(), Reason> {
         let block = blocks.last_mut().unwrap();
         match (block.rest.split_off_first(), block.again) {
@@ -261,8 +302,14 @@ impl<'p> World<'p> {
             }
             (Some(Stmt::Travel(travel)), _) => {
                 let target = match &travel.way {
-                    Way::Toward { target, .. } => {
-                        below(self.eval(target, scope)?, self.size() as usize)?
+                    Way::Toward { target, channels: given, .. } => {
+                        let target = below(self.eval(target, scope)?, self.size() as usize)?;
+                        if let Some(given) = given {
+                            *channels =
+                                self.eval(&given.from, scope)?..self.eval(&given.to, scope)?;
+                            self.check_channels(channels)?;
+                        }
+                        target
                     }
                     _ => 0,
                 };

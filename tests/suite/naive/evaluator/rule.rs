@@ -311,12 +311,14 @@ impl<'p> World<'p> {
                 let like = like.map(|like| &self.packets[like as Handle]);
                 let origin = like.map_or((-1, node), |like| (like.id, like.src));
                 let packet = self.make(*queue, node, origin, values);
+                self.note_newcomer(packet);
                 self.links.held.extend(is_late.then_some(packet));
             }
             Stmt::Move { packet, queue, .. } => {
                 let packet = self.movable(packet, scope)?;
                 self.links.held.extend(is_late.then_some(packet));
                 self.put(packet, Some(*queue), node);
+                self.note_newcomer(packet);
                 self.trace_in_rule(Event::Move { packet: packet as u32, node, queue: *queue });
             }
             Stmt::Drop { packet, .. } => {

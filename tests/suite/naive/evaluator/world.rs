@@ -61,6 +61,9 @@ pub struct World<'p> {
     pub links: Links,
     /// By `step`: the rule that stands for its reads, if it is not its own.
     pub shown: HashMap<OpId, Option<&'p [Stmt]>>,
+    pub buffers: super::buffers::Buffers,
+    /// Pushed or moved into the queue of an `ongoing` route.
+    pub newcomers: Vec<Handle>,
     pub cuts: Cuts,
     pub accesses: Accesses,
 
@@ -100,6 +103,8 @@ impl<'p> World<'p> {
             links: Links::default(),
             shown: HashMap::new(),
             recent: HashMap::new(),
+            buffers: Default::default(),
+            newcomers: Vec::new(),
             cuts: Cuts::default(),
             accesses: Accesses::default(),
             figures: Figures::default(),

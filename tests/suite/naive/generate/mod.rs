@@ -14,6 +14,7 @@ mod routes;
 mod rules;
 mod stencils;
 mod together;
+mod traffic;
 
 pub use cheats::{cheats, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
@@ -24,6 +25,7 @@ pub use routes::{plain_routes, routes};
 pub use rules::{queues, rules};
 pub use stencils::stencils;
 pub use together::{sequences, together};
+pub use traffic::{buffers, choices, ongoing};
 
 /// Once a program has made this many choices, it makes only the plainest.
 pub const CHOICES: usize = 400;

@@ -123,7 +123,7 @@ pub fn destination(part: &Part) -> &'static str {
     if part.views.is_empty() { "p.dest" } else { "node_of(p.dest % size)" }
 }
 
-fn priority(author: &mut Author, words: &Vocabulary) -> String {
+pub fn priority(author: &mut Author, words: &Vocabulary) -> String {
     let template = author.pick(&[
         "",
         "",
@@ -156,7 +156,7 @@ fn toward(author: &mut Author, part: &Part, target: &str, words: &Vocabulary) {
 /// A route of `queue`. It may use `done`, `seen` and `turn`.
 pub fn route(author: &mut Author, part: &Part, queue: &str) {
     let filter = author.pick(&["", "", "", " where p.tag % 2 == 0", " where id % 3 != 1"]);
-    let bundles = if author.one_in(5) {
+    let bundles = if author.one_in(5) && !author.text.contains("buffer:") {
         format!(
             " bundles {} by {}",
             author.between(1, 4),
