@@ -286,7 +286,8 @@ impl Script {
                 | Meaning::Global(definition)
                 | Meaning::Replaced(definition) => declared(span, definition),
                 Meaning::Builtin(builtin) => Some(built_in(builtin, span)),
-                Meaning::Word | Meaning::Link => None,
+                Meaning::Link => Some(link(self.sources().text(span), span)),
+                Meaning::Word => None,
             },
         );
         let own = declarations
@@ -307,4 +308,9 @@ fn built_in(builtin: Builtin, span: Span) -> NameUse {
     let (doc, locality) = (builtin.doc(), builtin.type_and_locality());
     let summary = locality.map_or(doc.signature.into(), |ty| format!("{}: {ty}", doc.signature));
     NameUse { name: doc.name.into(), span, definition: None, summary, doc: Some(doc.doc.into()) }
+}
+
+fn link(name: &str, span: Span) -> NameUse {
+    let doc = Some("A field of the record that the graph's `links:` gives.".into());
+    NameUse { name: name.into(), span, definition: None, summary: format!("{name}: link"), doc }
 }

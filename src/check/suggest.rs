@@ -3,7 +3,7 @@
 use super::builtins::{Builtin, builtins};
 
 /// Names from other languages, and what Mesh has for them.
-const FOREIGN: [(&str, &str); 14] = [
+const FOREIGN: [(&str, &str); 16] = [
     ("True", "true"),
     ("False", "false"),
     ("null", "none"),
@@ -13,6 +13,8 @@ const FOREIGN: [(&str, &str); 14] = [
     ("rand", "random"),
     ("neighbours", "links"),
     ("neighbors", "links"),
+    ("neighbor", "neighbour"),
+    ("cut", "cut LINK"),
     ("range", "a..b"),
     ("log2", "log2_ceil"),
     ("i64", "int"),
@@ -45,6 +47,9 @@ pub fn machine(name: &str) -> String {
         ("line" | "path" | "array", _) => "a line is `mesh(n)`".into(),
         ("grid", _) => "a grid is `mesh(n, n)`".into(),
         ("cube", _) => "write `mesh(n, n, n)` or `hypercube(d)`".into(),
+        ("tree" | "de_bruijn" | "fat_tree", _) => {
+            "write `graph(…)` with a network of std/networks".into()
+        }
         ("clique", _) => "a clique is `complete(n)`".into(),
         (_, Some(near)) => format!("did you mean `{near}(…)`?"),
         _ => {

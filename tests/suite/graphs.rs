@@ -78,6 +78,21 @@ fn the_new_words_are_still_names() {
         fn neighbour(x) { x + 1 }
         each { cut += degree + port + graph; cut = neighbour(cut) }";
     assert_eq!(values(program, "cut"), [11, 11]);
+    let as_proc = "machine mesh(2)\nvar x = 8\nproc cut(v) { v /= 2 }\ncut(x)";
+    assert_eq!(values(as_proc, "x"), [4, 4]);
+    refused("machine mesh(2)\neach { cut(next) }", "unknown name `cut`");
+}
+
+#[test]
+fn one_port_serves_a_link_that_a_loop_picks_by_position() {
+    let program = "machine graph(4, links: v => [v + 1], ports: one)
+        var x = id
+        step { for l in links { if neighbour(l) == id ^ 1 { x = x@l } } }";
+    assert_eq!(values(program, "x"), [1, 0, 3, 2]);
+    refused(
+        &program.replace("== id ^ 1", "> x - 2"),
+        "processor 1 receives from processors 0 and 2",
+    );
 }
 
 #[test]
@@ -231,4 +246,24 @@ fn a_graph_past_a_limit_is_refused_without_being_built() {
     refused("machine graph(1 << 25, links: v => [])", "more than 16777216 processors");
     refused("machine graph(1 << 20, links: v => 0..100)", "more than 16777216 links");
     refused("machine graph(1 << 22, links: v => [sum(k for k in 0..v % 2 + 50)])", "operations");
+}
+
+#[test]
+fn no_fast_executor_takes_a_program_that_cuts() {
+    let folder = Folder::new();
+    let stencil = "machine torus(8, 8)\nvar x = id\nrepeat 200 { step { x = x@east ?? 0 } }";
+    folder
+        .write("whole.mesh", stencil)
+        .write("cuts.mesh", format!("{stencil}\neach {{ cut east }}"));
+    folder.mesh("run whole.mesh --profile").exits(0).prints("stencil");
+    folder.mesh("run cuts.mesh --profile").exits(0).prints("the program cuts links");
+}
+
+#[test]
+fn the_repl_keeps_its_past_when_an_entry_is_the_first_to_cut() {
+    let entries = "machine torus(4)
+        let had = has_link(next)
+        each { if id == 0 { cut next } }
+        10 * int(had) + degree\n";
+    Folder::new().mesh_with_stdin("repl", entries).exits(0).prints("11 11 12 12");
 }

@@ -48,6 +48,11 @@ pub fn candidates(text: &str, cursor: usize, analyse: Analyse) -> (usize, Vec<Ca
     let (sources, analysis) = attempts.into_iter().find_map(analyse).unwrap_or_default();
     let found = match earlier.last() {
         Some(dot) if dot.text(text) == "." => fields(text, &sources),
+        // The fields of a record may be the names of a graph's links.
+        _ if text.contains("graph(") => {
+            let links = fields(text, &sources).into_iter().filter(|it| it.word != "src");
+            names(text, earlier, &analysis).into_iter().chain(links).collect()
+        }
         _ => names(text, earlier, &analysis),
     };
     let mut distinct = IndexMap::new();

@@ -216,6 +216,19 @@ fn completion_works_in_code_that_does_not_parse() {
 }
 
 #[test]
+fn the_names_of_a_graphs_links_are_known() {
+    let graph = "record Ways { ahead: node }
+        machine graph(3, links: v => Ways(v + 1))
+        var x = 0
+        step { x = x@ahead ?? 0 }";
+    let (mut editor, _) = Editor::open(graph);
+    assert!(editor.hover("x@ah").contains("ahead: link"));
+    let offered = editor.ask("completion", "x@");
+    assert!(offered.as_array().unwrap().iter().any(|item| item["label"] == "ahead"));
+    editor.close();
+}
+
+#[test]
 fn formatting_replaces_the_text() {
     let (mut editor, _) = Editor::open("var x=1\nprint  \"😀\"");
     let params = json!({"textDocument": {"uri": editor.uri("main.mesh")}, "options": {"tabSize": 4, "insertSpaces": true}});

@@ -183,7 +183,9 @@ impl<'a> Checker<'a> {
             let bounds = this.facts(&Value::Range(Rc::new(range.clone())));
             let blame = blame.min(bounds.blame);
             if this.in_rule() {
-                let counter = Local { state: !bounds.is_uniform(), blame, ..Local::default() };
+                let position = bounds.position;
+                let state = !Facts { position: false, ..bounds }.is_uniform();
+                let counter = Local { position, state, blame, ..Local::default() };
                 return this.count_in_rule(range, counter, span, visit);
             }
             let counter = this.storage.add_register(false, blame);
