@@ -213,14 +213,18 @@ fn an_answer_cannot_weaken_its_task() {
 
 #[test]
 fn a_word_parameter_takes_only_words_that_the_program_knows() {
-    let source = "param traffic = uniform\nparam ports = all\nparam start = random
+    let source = "param traffic = uniform\nparam way = up // or down\nparam ports = all\nparam start = random
         machine hypercube(2, ports: ports)
         input var x: int = pattern(start)
         fn is_hot(kind) { kind == hotspot }
         check traffic == uniform or snake == traffic or is_hot(traffic)";
-    for given in
-        [("traffic", "snake"), ("traffic", "hotspot"), ("ports", "one"), ("start", "reverse")]
-    {
+    for given in [
+        ("traffic", "snake"),
+        ("way", "down"),
+        ("traffic", "hotspot"),
+        ("ports", "one"),
+        ("start", "reverse"),
+    ] {
         run_source(source, &[given]).unwrap();
     }
     let error = run_source(source, &[("traffic", "unifrom")]).err().unwrap().to_string();

@@ -123,6 +123,7 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let words = &self.job.resolution.words;
+        let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
         for stmt in self.job.statements {
             let StmtKind::Param { name, .. } = &stmt.kind else { continue };
             let Some(mentioned) = words.of(name.span) else { continue };
@@ -138,6 +139,7 @@ impl<'a> Checker<'a> {
             if known.contains(&given.as_str())
                 || words.meets_an_argument(given)
                 || self.top.known_words.contains(given)
+                || self.rest_of_line(stmt.span).split(is_separator).any(|word| word == given)
             {
                 continue;
             }
@@ -152,6 +154,12 @@ format!("it mentions {known}; to allow others, write `param {name_text} in [{kno
             return error(name.span, message, hint);
         }
         Ok(())
+    }
+
+    /// Where a comment may name the word for the last `else`.
+    fn rest_of_line(&self, span: Span) -> &str {
+        let file = &self.job.sources.file(span.file).text;
+        file[span.range().end..].lines().next().unwrap_or_default()
     }
 
     /// A name that gives no number or bool is a bare word.
