@@ -93,6 +93,7 @@ generated! {
     together: together, Small, 150, "belts", "deferred exchanges";
     together_medium: together, Medium, 4;
     cheats: cheats, Small, 150;
+    cheats_with_buffers: cheats_with_buffers, Small, 40;
     observed: observed, Small, 80;
     link_loads: link_loads, Small, 100;
     sequences: sequences, Small, 60;

@@ -6,11 +6,13 @@
 //! knowing whether they are wanted, what is known too [`late`] to be sent, and which [`tags`] travel.
 
 mod cuts;
+mod landing;
 mod late;
 mod shown;
 mod tags;
 
 pub use cuts::cuts_by_state;
+pub use landing::lands_by_state;
 pub use late::late_changes;
 pub use shown::{Offering, shown_by_neighbours};
 pub use tags::Tags;

@@ -18,6 +18,11 @@ fn nothing_moves_faster_than_one_link_a_step() {
 }
 
 #[test]
+fn full_buffers_tell_no_faster() {
+    keeps_to_the_model(generate::cheats_with_buffers, 150);
+}
+
+#[test]
 fn one_port_hears_one_neighbour_a_step() {
     keeps_to_the_model(generate::cheats_with_one_port, 400);
 }
@@ -76,9 +81,9 @@ impl Sink for Traffic {
     fn event(&mut self, _: u64, event: &Event) {
         use Spot::*;
         match *event {
-            Event::Hop { from, to, .. } | Event::Across { from, to, .. } => {
-                self.pairs.insert((Processor(from), Processor(to)))
-            }
+            Event::Hop { from, to, .. }
+            | Event::Flit { from, to, .. }
+            | Event::Across { from, to, .. } => self.pairs.insert((Processor(from), Processor(to))),
             Event::Swap { a, b, .. } => {
                 self.pairs.insert((Processor(a), Processor(b)))
                     | self.pairs.insert((Processor(b), Processor(a)))

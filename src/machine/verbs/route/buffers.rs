@@ -42,7 +42,16 @@ pub struct Buffer {
     pub holder: Option<u32>,
     /// Whether the holder has landed here.
     pub is_landing: bool,
+    /// A step in which the sender still counts the place of a head that has landed.
+    pub unheard_in: u64,
     is_listed: bool,
+}
+
+impl Buffer {
+    /// The places that are taken in this step, as far as the sender knows.
+    pub fn taken(&self, step: u64) -> u32 {
+        self.flits + u32::from(self.unheard_in == step)
+    }
 }
 
 /// The flits of one packet that pass through a buffer.
@@ -127,6 +136,7 @@ impl Buffers {
                 flits: 0,
                 holder: None,
                 is_landing: false,
+                unheard_in: 0,
                 is_listed: false,
             });
             self.places[place] = self.all.len() as u32;

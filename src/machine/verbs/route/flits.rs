@@ -53,6 +53,9 @@ impl Router {
     pub(super) fn land(&mut self, world: &World, packet: u32, effects: &mut Effects) -> bool {
         if let Head::In(buffer) = self.buffers.worms[packet as usize].head {
             self.buffers.land(packet, buffer);
+            if self.travellers.site(packet).plan.lands_by_state {
+                self.buffers[buffer].unheard_in = world.state.now + 1;
+            }
             let (serial, node) = (self.travellers[packet].serial, self.travellers[packet].node);
             effects.events.extend(
                 world.is_tracing().then_some((serial, Event::Land { packet: serial, node })),
@@ -160,9 +163,9 @@ impl Router {
         to: BufferId,
         serial: u32,
     ) -> bool {
-        let buffer = &self.buffers[to];
+        let (buffer, step) = (&self.buffers[to], self.grants.step);
         let grant = |(link, _)| self.grants.grant(topology, ledger, link, buffer.node, serial);
-        has_room(topology, buffer.flits, 1) && buffer.inlet.is_some_and(grant)
+        has_room(topology, buffer.taken(step), 1) && buffer.inlet.is_some_and(grant)
     }
 
     /// Gives a head the first of its choices that it may take, and returns the buffer.
@@ -202,9 +205,9 @@ impl Router {
             let Some(id) = self.buffers.find(topology, choice.link, channel) else {
                 return Some((0, channel));
             };
-            let buffer = &self.buffers[id];
-            (buffer.holder.is_none() && has_room(topology, buffer.flits, self.room_wanted(packet)))
-                .then_some((buffer.flits, channel))
+            let (buffer, taken) = (&self.buffers[id], self.buffers[id].taken(self.grants.step));
+            (buffer.holder.is_none() && has_room(topology, taken, self.room_wanted(packet)))
+                .then_some((taken, channel))
         });
         open.min().map(|(_, channel)| channel)
     }

@@ -3,7 +3,7 @@
 use super::rank::Slope;
 use super::stuck;
 use crate::ir::Map;
-use crate::ir::model::Offering;
+use crate::ir::model::{Offering, lands_by_state};
 use crate::ir::{
     Binary, Expr, Leg, LocalId, Node, Program, QueueId, Route, Span, Stmt, Travel, Uses, Way, Word,
 };
@@ -36,6 +36,7 @@ pub struct RoutePlan {
     pub visited: Vec<QueueId>,
     /// Whether, once packets have set out, their code draws nothing and looks at no queue or neighbour.
     pub is_foreseeable: bool,
+    pub lands_by_state: bool,
     /// The words in a packet.
     pub columns: u32,
     /// All that its start may touch.
@@ -161,6 +162,7 @@ impl RoutePlan {
                 && under_way.queues_read.is_empty(),
             counted,
             visited,
+            lands_by_state: program.topology.buffers.is_some() && lands_by_state(route),
             columns: columns as u32,
             starting,
             itinerary,

@@ -31,7 +31,7 @@ pub struct Grants {
     links: FxHashMap<Link, (u32, u32)>,
     /// With one port, by processor: the last step in which it sent and received, and what.
     ports: Vec<[(u64, u32); 2]>,
-    step: u64,
+    pub(super) step: u64,
     /// Whether a receiver has turned a message away.
     was_arbitrated: bool,
     /// The serial, link and far end of each message that was refused, for the trace.

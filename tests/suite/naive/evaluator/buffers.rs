@@ -6,6 +6,7 @@ use super::links::Wire;
 use super::route::Message;
 use super::step::Verb;
 use super::world::{Handle, World};
+use meshlang::ir::model::lands_by_state;
 use meshlang::ir::{Uses, Way, Word};
 use meshlang::machine::Event;
 use std::cmp::Reverse;
@@ -41,6 +42,9 @@ pub struct Buffers {
     flits: BTreeMap<Buffer, Vec<Flit>>,
     holders: BTreeMap<Buffer, Handle>,
     worms: BTreeMap<Handle, Worm>,
+    /// A head has landed in each, and the sender cannot know it in this step.
+    unheard: BTreeSet<Buffer>,
+    just_landed: BTreeSet<Buffer>,
     is_flowing: bool,
     pub still_steps: u64,
     /// The length of the packet whose itinerary is running.
@@ -49,7 +53,7 @@ pub struct Buffers {
 
 impl Buffers {
     fn count(&self, buffer: Buffer) -> usize {
-        self.flits.get(&buffer).map_or(0, Vec::len)
+        self.flits.get(&buffer).map_or(0, Vec::len) + usize::from(self.unheard.contains(&buffer))
     }
 
     fn fronts(&self) -> Vec<(Buffer, Flit)> {
@@ -89,6 +93,7 @@ impl World<'_> {
         if self.program.topology.buffers.is_none() {
             return Ok(());
         }
+        self.buffers.unheard = std::mem::take(&mut self.buffers.just_landed);
         let needs_link = |it: &&Message| {
             !matches!(travel(it).way, Way::Wait { .. })
                 && !self.buffers.worms.contains_key(&it.packets[0])
@@ -104,7 +109,10 @@ impl World<'_> {
             self.trace(Event::Enter { packet: serial, node, flits: length as u32 });
         }
         let is_due = !self.buffers.is_flowing || self.now.is_multiple_of(64);
-        if is_due && self.is_deadlocked() { Err(self.failure("a deadlock")) } else { Ok(()) }
+        let unheard = std::mem::take(&mut self.buffers.unheard);
+        let is_deadlocked = is_due && self.is_deadlocked();
+        self.buffers.unheard = unheard;
+        if is_deadlocked { Err(self.failure("a deadlock")) } else { Ok(()) }
     }
 
     /// Where a flit at the front of a buffer may go, as far as that is settled.
@@ -206,6 +214,7 @@ impl World<'_> {
             && !self.messages.iter().any(watches_clock);
         self.buffers.still_steps = if is_still { self.buffers.still_steps + 1 } else { 0 };
         self.buffers.is_flowing = !moves.is_empty();
+
         for (from, flit, wire, channel, priority) in moves {
             self.buffers.flits.get_mut(&from).unwrap().remove(0);
             self.cross_with(flit, wire, channel, priority);
@@ -255,6 +264,11 @@ impl World<'_> {
         let packet = message.packets[0];
         let Some(worm) = self.buffers.worms.get_mut(&packet) else { return false };
         if !std::mem::replace(&mut worm.is_landing, true) {
+            let last =
+                worm.path.last().filter(|_| lands_by_state(self.routes[message.route].route));
+            self.buffers
+                .just_landed
+                .extend(last.map(|&(wire, channel, _)| Buffer::Channel(wire, channel)));
             self.buffers
                 .flits
                 .values_mut()

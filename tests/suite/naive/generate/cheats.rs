@@ -19,6 +19,39 @@ pub fn cheats_with_one_port(author: &mut Author) {
     program(author, &machine);
 }
 
+/// Worms wander through small buffers, and land, turn or multiply by what they find.
+pub fn cheats_with_buffers(author: &mut Author) {
+    author.line("param secret = 0");
+    let (machine, _) = super::traffic::buffered(author);
+    let holder = author.below(machine.size());
+    author.line(format!("var x = if id == {holder} {{ secret }} else {{ 0 }}\nvar y = 0"));
+    author.line("record Packet { v: int }\nqueue r: Packet\nqueue q: Packet = [Packet(v: x), Packet(v: 0), Packet(v: 0)]");
+    let flits = author.pick(&["1", "1", "2", "1 + x"]);
+    let [a, b] = [(); 2].map(|()| author.pick(&machine.links()));
+    author.block("together", |author| {
+        author.block(format!("route p in q ongoing lasting 12 flits {flits}"), |author| {
+            author.block("repeat 9", |author| {
+                author.pick_line(&[
+                    "hop links",
+                    "hop links priority x",
+                    &format!("hop [{a}, {b}]"),
+                ]);
+                author.pick_line(&["x = max(x, p.v); p.v = x", "x = max(x, p.v)", "y += 1"]);
+                author.pick_line(&[
+                    "if x > 0 { land }",
+                    "if x == 0 { land }",
+                    "if p.v > 0 { break }",
+                    "land",
+                    "if x > 0 and count(q) < 3 { push(q, Packet(v: 1)) }",
+                ]);
+            })
+        })
+    });
+    author.block("and", |author| {
+        author.pick_line(&["", &format!("repeat 12 {{ step {{ x = max(x, x@{b} ?? 0) }} }}")])
+    });
+}
+
 fn program(author: &mut Author, machine: &Part) {
     let holder = author.below(machine.size());
     author.line(format!("var x = if id == {holder} {{ secret }} else {{ 0 }}\nvar y = 0"));
@@ -54,7 +87,8 @@ fn verb(author: &mut Author, machine: &Part) {
         }),
         5 | 6 => {
             let choice = format!("if $i > 0 and has_link({other}) {{ {other} }} else {{ {link} }}");
-            let hop = author.pick(&[link.clone(), link.clone(), choice]);
+            let list = format!("[{choice}, {link}]");
+            let hop = author.pick(&[link.clone(), link.clone(), choice, list]);
             let steps = author.pick(&[4, 4, 9]);
             author.block(format!("route p in q lasting {steps}"), |author| {
                 author.write(

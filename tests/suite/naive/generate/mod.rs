@@ -16,7 +16,7 @@ mod stencils;
 mod together;
 mod traffic;
 
-pub use cheats::{cheats, cheats_with_memory, cheats_with_one_port};
+pub use cheats::{cheats, cheats_with_buffers, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
 pub use networks::{cuts, graphs};
 pub use observed::{link_loads, observed};

@@ -78,7 +78,7 @@ pub fn ongoing(author: &mut Author) {
 }
 
 /// A machine with buffers, and its number of channels.
-fn buffered(author: &mut Author) -> (Part, usize) {
+pub fn buffered(author: &mut Author) -> (Part, usize) {
     let (depth, channels) = (author.pick(&[1, 2, 2, 4]), author.pick(&[1, 1, 2, 3]));
     let options = format!(", words: 16, buffer: {depth}, channels: {channels}");
     let machine = match author.below(6) {
@@ -161,7 +161,12 @@ fn itinerary(author: &mut Author, part: &Part, channels: usize) {
                 "{guard} {{ hop if (now + p.src) % 3 == 0 {{ {b} }} else {{ none }}{clauses} }}"
             ),
             4 if channels > 0 => author
-                .pick(&["land; seen += now % 5", "wait 2", "copy c { toward c.src }"])
+                .pick(&[
+                    "land; seen += now % 5",
+                    "wait 2",
+                    "seen += 1; if seen % 2 == 0 { land }",
+                    "copy c { toward c.src }",
+                ])
                 .to_string(),
             _ => format!("toward {}{clauses}", destination(part)),
         };
