@@ -7,6 +7,7 @@ mod controller;
 mod executable;
 mod input;
 mod observe;
+mod routes;
 mod step;
 mod summary;
 

@@ -5,7 +5,7 @@
 //! packets run on.
 
 use super::{Engine, Thread};
-use crate::ir::{Domain, Exchange, Items, Op, OpId, OpKind, Ports, Route, Span};
+use crate::ir::{Domain, Exchange, Items, Op, OpId, OpKind, Ports, Span};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
@@ -14,17 +14,9 @@ use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Trades};
 use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
-use crate::machine::verbs::route::{Progress, RouteId, Router};
+
 use crate::machine::verbs::step::{self, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
-
-/// Who gives out the links to routed packets in a step.
-#[derive(Clone, Copy)]
-enum Routing {
-    None,
-    Stepped,
-    Fast,
-}
 
 impl Engine {
     pub(super) fn start(&mut self, op: &Op) -> Outcome<Verb> {
@@ -41,72 +33,13 @@ impl Engine {
         })
     }
 
-    fn start_route(&mut self, op: &Op, route: &Route) -> Outcome<RouteId> {
-        let plan = self.stepper.route_plan(op, route);
-        let clauses = plan.clauses(self.world())?;
-        // Other routes need not be disturbed where this one picks nothing.
-        let mut picked = None;
-        if let Some(filter) = plan.filter_of_processors()
-            && self.stepper.router.is_routing()
-        {
-            self.prepare(&route.domain, &filter.uses);
-            picked = plan.picked_processors(self.world(), filter);
-        }
-        let domain = picked.as_ref().unwrap_or(&route.domain);
-        self.prepare(domain, &plan.starting);
-        let id = self.stepper.router.enrol(&self.stepper.world, &plan, clauses);
-        if !self.executors.start_route(&mut self.stepper, id) {
-            self.stepper.router.set_out(&mut self.stepper.world, id, domain, clauses)?;
-            self.executors.measure_grown_loads(&mut self.stepper, op.span)?;
-        }
-        Ok(id)
-    }
-
     /// Whether the verb is over.
     pub(super) fn finish(&mut self, verb: &Verb) -> Outcome<bool> {
-        let &route = match verb {
-            Verb::Step { done, .. } => return Ok(*done),
-            Verb::Exchange(exchanging) => return Ok(exchanging.is_done()),
-            Verb::Route(route) => route,
-        };
-        match self.stepper.router.progress(self.world(), route) {
-            Progress::Going => Ok(false),
-            Progress::Over => {
-                if self.stepper.router.routes[route.0].plan.route.is_ongoing {
-                    self.ask_back(Need::Messages);
-                }
-                self.stepper.router.finish(&mut self.stepper.world, route);
-                self.executors.route_finished(&mut self.stepper);
-                Ok(true)
-            }
-            Progress::Late => {
-                self.ask_back(Need::Messages);
-                Err(self.stepper.router.late(self.world(), route))
-            }
+        match verb {
+            Verb::Step { done, .. } => Ok(*done),
+            Verb::Exchange(exchanging) => Ok(exchanging.is_done()),
+            Verb::Route(route) => self.finish_route(*route),
         }
-    }
-
-    /// Hands the `ongoing` routes the packets that have come. Returns whether there were any.
-    pub(super) fn feed_routes(&mut self) -> Outcome<bool> {
-        let mut offered = Router::take_newcomers(self.world_mut());
-        if offered.is_empty() {
-            return Ok(false);
-        }
-        let mut claims = Vec::new();
-        for id in self.stepper.router.open_routes() {
-            let plan = self.stepper.router.routes[id.0].plan.clone();
-            self.prepare(&plan.route.domain, &plan.starting);
-            claims.push((
-                id,
-                plan.span,
-                self.stepper.router.claim(self.world(), id, &mut offered)?,
-            ));
-        }
-        for (id, span, packets) in claims {
-            self.stepper.router.admit(&mut self.stepper.world, id, packets)?;
-            self.executors.measure_grown_loads(&mut self.stepper, span)?;
-        }
-        Ok(true)
     }
 
     /// Takes at least one step, and none past `until`.
@@ -116,11 +49,7 @@ impl Engine {
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let first = verbs[0].0.span;
-        if world.program().topology.buffers.is_some() {
-            let Stepper { world, router, .. } = &mut self.stepper;
-            router.enter_buffers(world);
-            router.refuse_deadlock(world)?;
-        }
+        self.tend_buffers()?;
         let world = self.world();
         let limit = world.settings.max_steps.unwrap_or(u64::MAX);
         if world.state.now >= limit {
@@ -139,19 +68,6 @@ impl Engine {
             return Ok(());
         }
         self.step(&mut verbs, first, only_routes)
-    }
-
-    /// While only routes are running: refuses them if they can never end, and else skips up to `most`
-    /// steps in which nothing happens. Returns whether there were any.
-    fn skip_quiet_steps(&mut self, most: u64) -> Outcome<bool> {
-        self.turn_to_routes();
-        self.reconsider(self.world().state.now + 1);
-        let is_carried = self.executors.is_carrying();
-        if let Some(suspicion) = self.stepper.router.suspicion(&self.stepper.world, is_carried) {
-            self.ask_back(Need::Everything);
-            self.stepper.router.refuse_if_stuck(&self.stepper.world, suspicion)?;
-        }
-        Ok(!is_carried && self.stepper.router.skip_quiet_steps(&mut self.stepper.world, most))
     }
 
     /// `first` is blamed for what no one verb did.
@@ -302,74 +218,6 @@ impl Engine {
         verbs.iter().any(|&(other, domain)| {
             other != op && *self.overlaps.entry([op, other]).or_insert_with(|| domain.overlaps(own))
         })
-    }
-
-    fn turn_to_routes(&mut self) {
-        let Stepper { world, router, .. } = &mut self.stepper;
-        world.profile.share(|| router.routes.shares());
-    }
-
-    /// If need be, has the router forget what it evaluated once. Conditions are tested after `step`.
-    fn reconsider(&mut self, step: u64) {
-        if self.stepper.router.is_stale(&self.stepper.world) {
-            self.ask_back(Need::Messages);
-            self.stepper.router.reconsider(&self.stepper.world, step);
-        }
-    }
-
-    /// Has every message choose its link, and ranks those that must compete.
-    fn choose_links(&mut self) -> Outcome<Routing> {
-        if !self.stepper.router.is_routing() {
-            return Ok(Routing::None);
-        }
-        self.turn_to_routes();
-        self.reconsider(self.world().time());
-        self.stepper.router.call_forward(&self.stepper.world);
-        let is_fast = self.executors.takes_links(&mut self.stepper);
-        let Stepper { world, router, ledger, .. } = &mut self.stepper;
-        router.choose_hops(world)?;
-        router.send_offers(world, ledger)?;
-        if is_fast {
-            return self.executors.contest_links(&mut self.stepper).map(|()| Routing::Fast);
-        }
-        for route in router.routes.under_way().filter(|route| route.under_way > 0) {
-            world.profile.ran(route.plan.span, STEPPING, 1);
-        }
-        router.rank_contested(world).map(|()| Routing::Stepped)
-    }
-
-    fn give_out_links(
-        &mut self,
-        routing: Routing,
-        only_routes: bool,
-        crossings: &mut Vec<Crossing>,
-    ) -> Outcome {
-        if let Routing::None = routing {
-            return Ok(());
-        }
-        self.turn_to_routes();
-        let Stepper { world, router, ledger, .. } = &mut self.stepper;
-        router.prepare_to_cross(world, ledger);
-        match (routing, router.map.clone()) {
-            (Routing::Stepped, Some(map)) if map.topology.buffers.is_some() => {
-                router.move_flits(world, &map, ledger, crossings)?;
-                router.note_stillness(only_routes);
-                Ok(())
-            }
-            (Routing::Stepped, Some(map)) => router.grant(world, &map, ledger, crossings),
-            _ => self.executors.cross_links(&mut self.stepper),
-        }
-    }
-
-    fn run_on(&mut self) -> Outcome {
-        if !self.stepper.router.is_routing() {
-            return Ok(());
-        }
-        self.reconsider(self.world().state.now);
-        match self.stepper.router.run_on(&mut self.stepper.world)? {
-            Some(span) => self.executors.measure_grown_loads(&mut self.stepper, span),
-            None => Ok(()),
-        }
     }
 }
 

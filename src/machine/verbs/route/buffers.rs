@@ -166,7 +166,9 @@ impl Buffers {
         let is_tail = flit + 1 == self.worms[packet as usize].flits;
         buffer.stays[0].flits.start += 1;
         buffer.flits = buffer.flits.saturating_sub(1);
-        buffer.stays.pop_front_if(|_| is_tail);
+        if is_tail {
+            buffer.stays.pop_front();
+        }
 
         self[to].holder = (!is_tail).then_some(packet);
         if self[to].is_landing {
