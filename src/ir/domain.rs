@@ -67,4 +67,25 @@ impl Domain {
         }
         false
     }
+
+    /// For each of some domains: whether it overlaps another.
+    pub fn overlapping(domains: &[&Self]) -> Vec<bool> {
+        let runs = domains.iter().enumerate().flat_map(|(owner, domain)| {
+            domain.runs().iter().map(move |run| (run.start, run.end, owner))
+        });
+        let mut runs: Vec<_> = runs.collect();
+        runs.sort();
+        let mut overlapping = vec![false; domains.len()];
+        // Of the runs so far, the one that reaches farthest. Any other that reaches a later run is marked already.
+        let (mut reach, mut reacher) = (0, 0);
+        for (start, end, owner) in runs {
+            if start < reach {
+                (overlapping[owner], overlapping[reacher]) = (true, true);
+            }
+            if end > reach {
+                (reach, reacher) = (end, owner);
+            }
+        }
+        overlapping
+    }
 }

@@ -4,7 +4,10 @@ use super::{
     Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Route,
     Stmt,
 };
+use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeSet;
+
+type Operands<'a> = SmallVec<[&'a Expr; 3]>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Node<'a> {
@@ -29,16 +32,16 @@ impl<'a> Node<'a> {
     /// Visits the nodes directly inside this one, in order of evaluation.
     pub fn children(self, visit: &mut dyn FnMut(Node<'a>)) {
         let index = |place: &'a Place| place.index.as_deref();
-        let (before, statements, after): (Vec<&Expr>, [&[Stmt]; 2], Option<&Expr>) = match self {
-            Node::Expr(Expr::Block(body, value)) => (vec![], [body, &[]], Some(value)),
+        let (before, statements, after): (Operands, [&[Stmt]; 2], Option<&Expr>) = match self {
+            Node::Expr(Expr::Block(body, value)) => (smallvec![], [body, &[]], Some(value)),
             Node::Stmt(Stmt::If(condition, then, otherwise)) => {
-                (vec![condition], [then, otherwise], None)
+                (smallvec![condition], [then, otherwise], None)
             }
             Node::Stmt(
                 Stmt::Loop(body, _) | Stmt::ForPackets { body, .. } | Stmt::Copy { body, .. },
-            ) => (vec![], [body, &[]], None),
+            ) => (smallvec![], [body, &[]], None),
             Node::Expr(expr) => {
-                let operands: Vec<&Expr> = match expr {
+                let operands: Operands = match expr {
                     Expr::Unary(_, a, _)
                     | Expr::Table(_, a, _)
                     | Expr::Packet(a, _)
@@ -49,19 +52,19 @@ impl<'a> Node<'a> {
                     | Expr::Destination(_, a)
                     | Expr::Observed(_, a)
                     | Expr::LinkLoad(a)
-                    | Expr::Cell { index: a, .. } => vec![a],
-                    Expr::Binary(_, a, b, _) | Expr::At(a, b, _) => vec![a, b],
-                    Expr::If(a, b, c) => vec![a, b, c],
+                    | Expr::Cell { index: a, .. } => smallvec![&**a],
+                    Expr::Binary(_, a, b, _) | Expr::At(a, b, _) => smallvec![&**a, &**b],
+                    Expr::If(a, b, c) => smallvec![&**a, &**b, &**c],
                     Expr::Field(place) => index(place).into_iter().collect(),
                     Expr::Across { link, otherwise, .. } => {
                         [&**link].into_iter().chain(otherwise.as_deref()).collect()
                     }
-                    _ => vec![],
+                    _ => smallvec![],
                 };
                 (operands, [&[], &[]], None)
             }
             Node::Stmt(statement) => {
-                let operands: Vec<&Expr> = match statement {
+                let operands: Operands = match statement {
                     Stmt::Set(_, a)
                     | Stmt::Term(a)
                     | Stmt::Observe { value: a, .. }
@@ -70,12 +73,12 @@ impl<'a> Node<'a> {
                     | Stmt::Drop { packet: a, .. }
                     | Stmt::Read { index: a, .. }
                     | Stmt::Multicast { index: a, .. }
-                    | Stmt::Decode { index: a, .. } => vec![a],
+                    | Stmt::Decode { index: a, .. } => smallvec![a],
                     Stmt::Store(place, a) | Stmt::Tick { place, by: a, .. } => {
                         index(place).into_iter().chain([a]).collect()
                     }
                     Stmt::StorePacket { packet: a, value: b, .. }
-                    | Stmt::Send { packet: a, link: b, .. } => vec![a, b],
+                    | Stmt::Send { packet: a, link: b, .. } => smallvec![a, b],
                     Stmt::Push { values, like, .. } => values.iter().chain(like).collect(),
                     Stmt::Sort { keys, .. } => keys.iter().collect(),
                     Stmt::Write { index, values, .. } => {
@@ -86,7 +89,7 @@ impl<'a> Node<'a> {
                     Stmt::Travel(travel) => {
                         travel.way.exprs().into_iter().chain(&travel.priority).collect()
                     }
-                    _ => vec![],
+                    _ => smallvec![],
                 };
                 (operands, [&[], &[]], None)
             }

@@ -25,7 +25,7 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::state::storage::role;
 use crate::machine::verbs::Stepper;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use std::time::Duration;
 use web_time::Instant;
@@ -40,8 +40,8 @@ pub struct Engine {
     pub inputs: Vec<Option<Arc<Rows>>>,
     /// The time spent on observers and on making inputs.
     pub untimed: Duration,
-    /// Whether the domains of two ops share a processor.
-    overlaps: FxHashMap<[OpId; 2], bool>,
+    /// For verbs that have lately worked in one step: those that share a processor with another.
+    sharing: FxHashMap<Vec<OpId>, Arc<FxHashSet<OpId>>>,
 }
 
 impl Engine {
@@ -53,7 +53,7 @@ impl Engine {
             observations: Observations::default(),
             inputs: Vec::new(),
             untimed: Duration::ZERO,
-            overlaps: FxHashMap::default(),
+            sharing: FxHashMap::default(),
         };
         engine.adopt(executable);
         engine

@@ -17,6 +17,11 @@ use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
 
 use crate::machine::verbs::step::{self, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+/// Loops bring the same verbs together again and again, but not many different sets of them.
+const REMEMBERED_STEPS: usize = 256;
 
 impl Engine {
     pub(super) fn start(&mut self, op: &Op) -> Outcome<Verb> {
@@ -79,7 +84,8 @@ impl Engine {
             world.trace(|| Event::Step { verbs });
         }
 
-        let domains: Vec<_> = verbs.iter().filter_map(|(op, _)| working_domain(op)).collect();
+        let sharing = self.sharing_processors(verbs);
+        let shares = |op: &Op| sharing.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
         let mut rules = Vec::new();
         let mut exchanges = Vec::new();
         for (op, verb) in verbs.iter_mut() {
@@ -92,7 +98,7 @@ impl Engine {
                 }
                 (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) => {
                     self.world_mut().profile.turn_to(op.span);
-                    let is_shared = self.shares_processors((op.id, &exchange.domain), &domains);
+                    let is_shared = shares(op);
                     if self.executors.defer(
                         &mut self.stepper,
                         (op, exchange),
@@ -110,7 +116,7 @@ impl Engine {
         }
         rules.iter().for_each(|rule| self.prepare(rule.domain(), rule.uses()));
         self.check_meetings(&rules, &exchanges)?;
-        let is_crowded = self.is_crowded(rules.len() + exchanges.len(), &domains);
+        let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
         let routing = self.choose_links()?;
@@ -126,7 +132,11 @@ impl Engine {
         }
 
         let mut crossings = Vec::new();
-        let mut effects = self.act(&rules, &trades, is_crowded, &mut crossings)?;
+        let overlap = match sharing {
+            Some(_) => Overlap::new(self.world(), &rules, &trades),
+            None => Overlap::default(),
+        };
+        let mut effects = self.act(&rules, &trades, overlap, is_crowded, &mut crossings)?;
         self.give_out_links(routing, only_routes, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
         world.cross(first, &mut crossings, &mut effects.held)?;
@@ -150,11 +160,12 @@ impl Engine {
         &mut self,
         rules: &[Ready],
         trades: &[Trades],
+        mut overlap: Overlap,
         is_crowded: bool,
         crossings: &mut Vec<Crossing>,
     ) -> Outcome<Effects> {
         let Stepper { world, ledger, .. } = &mut self.stepper;
-        let mut overlap = Overlap::new(world, rules, trades);
+
         let mut effects = Effects::default();
         let every_read = is_crowded || world.program().topology.ports != Ports::All;
         for (index, rule) in rules.iter().enumerate() {
@@ -202,22 +213,35 @@ impl Engine {
 
     /// Whether the verbs of this step can get in each other's way. `stepped` counts its rules and
     /// the exchanges that are not deferred.
-    fn is_crowded(&mut self, stepped: usize, domains: &[(OpId, &Domain)]) -> bool {
+    fn is_crowded(&mut self, stepped: usize, any_share: bool) -> bool {
         // Link loads are counted from the ledger, which only a crowded step fills.
         if self.stepper.router.is_routing() || self.world().counts_link_loads() {
             return stepped > 0;
         }
         // Where links follow axes they stay inside a view, so verbs in separate views cannot meet.
         let stay_inside = self.executable.program.topology.links_follow_axes();
-        stepped > 1
-            && (!stay_inside || domains.iter().any(|&verb| self.shares_processors(verb, domains)))
+        stepped > 1 && (!stay_inside || any_share)
     }
 
-    /// Whether another of a step's verbs runs on any of this one's processors.
-    fn shares_processors(&mut self, (op, own): (OpId, &Domain), verbs: &[(OpId, &Domain)]) -> bool {
-        verbs.iter().any(|&(other, domain)| {
-            other != op && *self.overlaps.entry([op, other]).or_insert_with(|| domain.overlaps(own))
-        })
+    /// The verbs of a step that work on some of the same processors as another, if there are any.
+    fn sharing_processors(&mut self, verbs: &Waiting) -> Option<Arc<FxHashSet<OpId>>> {
+        let working = || verbs.iter().filter_map(|(op, _)| working_domain(op));
+        working().nth(1)?;
+        if self.sharing.len() > REMEMBERED_STEPS {
+            self.sharing.clear();
+        }
+        let sharing =
+            self.sharing.entry(working().map(|(op, _)| op).collect()).or_insert_with_key(|ops| {
+                let overlapping =
+                    Domain::overlapping(&working().map(|(_, domain)| domain).collect::<Vec<_>>());
+                Arc::new(
+                    ops.iter()
+                        .zip(overlapping)
+                        .filter_map(|(&op, overlaps)| overlaps.then_some(op))
+                        .collect(),
+                )
+            });
+        (!sharing.is_empty()).then(|| sharing.clone())
     }
 }
 

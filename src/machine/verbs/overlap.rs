@@ -12,6 +12,7 @@ use crate::machine::state::packets::Packets;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
+#[derive(Default)]
 pub struct Overlap {
     /// The old values of the fields that one verb writes and another touches at the same processor.
     before: FxHashMap<FieldId, Arc<Vec<Word>>>,
@@ -56,7 +57,7 @@ impl Overlap {
         rule: &Ready,
         every_read: bool,
     ) -> Outcome<Effects> {
-        let before = self.packets[index].take();
+        let before = self.packets.get_mut(index).and_then(Option::take);
         let run = |world: &mut World| match &before {
             None => rule.run(world, every_read),
             Some(before) => run_on_old_packets(world, before, rule, every_read),

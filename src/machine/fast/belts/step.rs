@@ -141,6 +141,7 @@ impl Belts {
         self.yield_to_claims(router, world, map, ledger)?;
         link_queues::close_empty(&mut router.link_queues);
         let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
+        let most_offered: u32 = ledger.offerings.iter().map(|it| it.most_words() as u32).sum();
         let straight =
             self.mode == Mode::Belts && map.topology.is_grid() && ledger.offerings.is_empty();
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
@@ -155,15 +156,17 @@ impl Belts {
             }
             let (link, stage) =
                 (router.travellers.link(packet), &router.travellers.site(packet).at);
-            let offered = match ledger.offerings.is_empty() {
-                true => 0,
-                false => ledger.offered_along(
-                    &map.topology,
-                    link,
-                    router.travellers.far_end(packet, map),
-                ),
-            };
-            words = words.max(stage.words + offered);
+            if stage.words + most_offered > words {
+                let offered = |far| ledger.offered_along(&map.topology, link, far);
+                words = words.max(
+                    stage.words
+                        + if most_offered > 0 {
+                            offered(router.travellers.far_end(packet, map))
+                        } else {
+                            0
+                        },
+                );
+            }
             packets.lift(packet);
             self.crowding.note(link.from, packets.load(link.from));
             match stage.motion {
