@@ -84,6 +84,7 @@ pub struct Analysis {
     pub names: Vec<NameUse>,
     /// The top-level names that the main file can see, built-ins aside; `span` is the declaration.
     pub globals: Vec<NameUse>,
+    pub params: Vec<ParamSignature>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -299,6 +300,7 @@ impl Script {
         Analysis {
             diagnostics,
             names,
+            params: self.params(),
             globals: visible.iter().filter_map(|&span| declared(span, span)).collect(),
         }
     }

@@ -264,6 +264,9 @@ impl Place<'_> {
             (_, "|") if wanted == Some("a value") => "a function is written `x => …`",
             (_, "->") if first != "fn" => "a function is written `x => …`",
             (_, "pardo") => "write `pardo i in 0..m { … }`",
+            (_, "in") if first == "param" => {
+                "choices stand in brackets, as in `param k in [1, 2, 4]`; for a range, write a `require`"
+            }
             (_, "as") => "convert with `int(x)` or `float(x)`",
             (_, "mod") => "write `%` for a remainder",
             (_, "xor") => "write `^`",

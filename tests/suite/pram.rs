@@ -1,7 +1,7 @@
 //! The lecture's PRAM algorithms, against sequential answers and the figures that it claims.
 
 use crate::programs::{answer, bundled, sorted};
-use crate::support::{mesh, seeded};
+use crate::support::{Folder, mesh, seeded};
 use meshlang::session::Report;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -103,8 +103,11 @@ proptest! {
             let (a, b) = (least[*u as usize], least[*v as usize]);
             least.iter_mut().filter(|it| **it == a.max(b)).for_each(|it| *it = a.min(b));
         }
-        let program = bundled("shiloach_vishkin").param("n", n).param("p", processors);
-        let labels = &int_columns(program.input("edge", 2, ends.concat()), "component")[0];
+        // A vertex is known by its edges, so each gets a loop.
+        let loops = (0..n).flat_map(|vertex| [vertex, vertex]);
+        let edges = ends.concat().into_iter().chain(loops);
+        let program = bundled("shiloach_vishkin").param("p", processors);
+        let labels = &int_columns(program.input("edges", 2, edges), "component")[0];
         let first_with = |label| labels.iter().position(|it| it == label).unwrap() as i64;
         prop_assert_eq!(labels.iter().map(first_with).collect::<Vec<_>>(), least);
     }
@@ -126,7 +129,7 @@ proptest! {
         for &vertex in order[1..].iter().rev() {
             sizes[parents[vertex] as usize] += sizes[vertex];
         }
-        let program = bundled("euler_tour").param("root", order[0]).input("edge", 2, edges);
+        let program = bundled("euler_tour").param("root", order[0]).input("edges", 2, edges);
         prop_assert_eq!(int_columns(program, "vertex"), [parents, depths, sizes]);
     }
 
@@ -198,5 +201,23 @@ fn the_work_saving_forms_do_linear_work_on_fewer_processors() {
         let growth = work(&large) as f64 / work(&small) as f64 / 16.0;
         assert!(growth < 1.1, "the work of {name} per item grows {growth} times");
         assert_eq!(large.processors, processors, "{name}");
+    }
+}
+
+#[test]
+fn inputs_in_memory_must_be_what_the_programs_assume() {
+    for (program, rows, says) in [
+        ("list_rank_contraction", "1 2 9", "a successor must be an item"),
+        ("list_rank_contraction", "2 2 3 3", "two items have the successor 2"),
+        ("list_rank_contraction", "1 1 2", "the tail"),
+        ("list_rank_contraction", "1 1 3 2", "a cycle beside the list"),
+        ("colour_cycle_linear", "1 0 2", "node 2 is its own successor"),
+        ("colour_cycle_linear", "1 0 1", "two items have the successor 1"),
+        ("euler_tour", "0,1 1,2 2,0", "has 2 edges"),
+        ("euler_tour", "0,1 2,3 3,2", "must form a tree"),
+    ] {
+        let folder = Folder::new();
+        folder.write_lines("in.csv", rows.split(' '));
+        folder.mesh(&format!("run {program} -i in.csv")).exits(2).says(says);
     }
 }

@@ -57,7 +57,7 @@ pub struct Declaration {
     /// `let`, `var`, `fn`, ….
     pub keyword: &'static str,
     pub mark: Option<Mark>,
-    /// For a function, its name and parameters.
+    /// For a function, its name and parameters; for a parameter, its name and choices.
     pub heading: Option<Span>,
     pub doc: Option<String>,
 }
@@ -220,6 +220,7 @@ impl<'a> Resolver<'a> {
             StmtKind::Fn(function) | StmtKind::Proc(function) => {
                 Some(Span { end: function.body.span.start, ..name.span })
             }
+            StmtKind::Param { choices, .. } if !choices.is_empty() => Some(name.span.to(stmt.span)),
             _ => None,
         };
         let (name, span) = (name.text.clone(), name.span);

@@ -1,6 +1,6 @@
 //! The words that can stand at a place in unfinished code, for editors and the REPL.
 
-use crate::check::{self, Analysis};
+use crate::check::{self, Analysis, NameUse};
 use crate::data::PATTERNS;
 use crate::session::bundled;
 use crate::source::Sources;
@@ -48,12 +48,14 @@ pub fn candidates(text: &str, cursor: usize, analyse: Analyse) -> (usize, Vec<Ca
     let (sources, analysis) = attempts.into_iter().find_map(analyse).unwrap_or_default();
     let found = match earlier.last() {
         Some(dot) if dot.text(text) == "." => fields(text, &sources),
-        // The fields of a record may be the names of a graph's links.
-        _ if text.contains("graph(") => {
-            let links = fields(text, &sources).into_iter().filter(|it| it.word != "src");
-            names(text, earlier, &analysis).into_iter().chain(links).collect()
-        }
-        _ => names(text, earlier, &analysis),
+        _ => expected(text, earlier, &analysis, analyse).unwrap_or_else(|| {
+            let mut found = names(text, earlier, &analysis);
+            // The fields of a record may be the names of a graph's links.
+            if text.contains("graph(") {
+                found.extend(fields(text, &sources).into_iter().filter(|it| it.word != "src"));
+            }
+            found
+        }),
     };
     let mut distinct = IndexMap::new();
     for candidate in found {
@@ -65,6 +67,10 @@ pub fn candidates(text: &str, cursor: usize, analyse: Analyse) -> (usize, Vec<Ca
 impl Candidate {
     fn plain(word: &str, role: Role) -> Self {
         Self { word: word.into(), role, detail: None, doc: None }
+    }
+
+    fn of(name: &NameUse) -> Self {
+        Self::described(&name.name, &name.summary, name.doc.as_deref())
     }
 
     fn described(word: &str, detail: &str, doc: Option<&str>) -> Self {
@@ -104,11 +110,38 @@ fn fields(text: &str, sources: &Sources) -> Vec<Candidate> {
     fields
 }
 
+/// Where only a few names can stand: a parameter's choices, what can be overridden, or what a module
+/// has to import.
+fn expected(
+    text: &str,
+    earlier: &[Token],
+    analysis: &Analysis,
+    analyse: Analyse,
+) -> Option<Vec<Candidate>> {
+    let statement = earlier.rsplit(|token| token.kind == Kind::Newline).next()?;
+    let words: Vec<_> = statement.iter().map(|token| token.text(text)).collect();
+    match words[..] {
+        ["use", path, "(", ..] => {
+            let (_, module) = analyse(&format!("use {path}"))?;
+            let (_, always) = analyse("")?;
+            let own = module.globals.iter().filter(|name| !always.globals.contains(name));
+            Some(own.map(Candidate::of).collect())
+        }
+        ["override", kind] => {
+            let is_of_kind = |name: &&NameUse| name.summary.split(' ').next() == Some(kind);
+            Some(analysis.globals.iter().filter(is_of_kind).map(Candidate::of).collect())
+        }
+        [.., name, "==" | "!="] | ["case", .., name, ":"] => {
+            let param =
+                analysis.params.iter().find(|it| it.name == name && !it.choices.is_empty())?;
+            Some(param.choices.iter().map(|choice| Candidate::plain(choice, Role::Value)).collect())
+        }
+        _ => None,
+    }
+}
+
 fn names(text: &str, earlier: &[Token], analysis: &Analysis) -> Vec<Candidate> {
-    let globals = analysis
-        .globals
-        .iter()
-        .map(|it| Candidate::described(&it.name, &it.summary, it.doc.as_deref()));
+    let globals = analysis.globals.iter().map(Candidate::of);
     let builtins =
         check::builtins().map(|it| Candidate::described(it.name, it.signature, Some(it.doc)));
     let statements = STATEMENT_FORMS.iter().map(|(word, form)| Candidate {
@@ -116,8 +149,11 @@ fn names(text: &str, earlier: &[Token], analysis: &Analysis) -> Vec<Candidate> {
         ..Candidate::plain(word, Role::Keyword)
     });
     let clauses = CLAUSE_WORDS.iter().map(|word| Candidate::plain(word, Role::Keyword));
-    let locals =
-        words_in_scope(text, earlier).into_iter().map(|word| Candidate::plain(word, Role::Value));
+    let mut in_scope = words_in_scope(text, earlier);
+    if in_scope.contains(&"override") {
+        in_scope.push(check::REPLACED);
+    }
+    let locals = in_scope.into_iter().map(|word| Candidate::plain(word, Role::Value));
     globals.chain(builtins).chain(statements).chain(clauses).chain(locals).collect()
 }
 

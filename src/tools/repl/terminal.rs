@@ -125,6 +125,9 @@ impl Completer for Assistant {
             _ if !is_command(typed) => self.code(typed),
             None => (word_start, command::names().map(String::from).collect()),
             Some((word, _)) => match Command::named(word) {
+                Some(Command::Load) if typed[..word_start].split_whitespace().count() > 1 => {
+                    (word_start, settings(typed))
+                }
                 Some(Command::Load) => {
                     let programs = bundled::programs();
                     let short = programs.iter().map(|name| bundled::last_part(name).to_owned());
@@ -139,6 +142,20 @@ impl Completer for Assistant {
         words.dedup();
         Ok((start, words))
     }
+}
+
+/// What may follow `:load PROGRAM`: each parameter, with each of its choices if it lists them.
+fn settings(typed: &str) -> Vec<String> {
+    let program = typed.split_whitespace().nth(1).unwrap_or_default();
+    let params = session::Script::load(program).map(|script| script.params()).unwrap_or_default();
+    let mut settings = Vec::new();
+    for param in params {
+        if param.choices.is_empty() {
+            settings.push(format!("{}=", param.name));
+        }
+        settings.extend(param.choices.iter().map(|choice| format!("{}={choice}", param.name)));
+    }
+    settings
 }
 
 impl Assistant {

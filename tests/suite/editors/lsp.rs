@@ -229,6 +229,21 @@ fn the_names_of_a_graphs_links_are_known() {
 }
 
 #[test]
+fn completion_knows_choices_overrides_and_import_lists() {
+    let (mut editor, _) = Editor::open(PROGRAM);
+    for place in ["if way == ", "case \"a\" (way: d"] {
+        assert_eq!(editor.complete(&format!("param way in [up, down]\n{place}")), ["up", "down"]);
+    }
+    let procs = editor.complete("use \"std/line\"\noverride proc ");
+    assert!(procs.contains(&"sort_line".into()) && !procs.contains(&"pair_link".into()));
+    assert!(editor.complete("override fn twice(x) { rep").contains(&"replaced".into()));
+    let offered = editor.complete("use \"std/lists\" (in_turns, ");
+    assert!(offered.contains(&"sum_along".into()));
+    assert!(!offered.contains(&"by_lanes".into()) && !offered.contains(&"abs".into()));
+    editor.close();
+}
+
+#[test]
 fn formatting_replaces_the_text() {
     let (mut editor, _) = Editor::open("var x=1\nprint  \"😀\"");
     let params = json!({"textDocument": {"uri": editor.uri("main.mesh")}, "options": {"tabSize": 4, "insertSpaces": true}});

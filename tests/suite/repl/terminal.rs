@@ -61,6 +61,8 @@ fn tab_completes_commands_programs_and_names() {
     let folder = Folder::new();
     let mut terminal = Terminal::open(&folder, false);
     terminal.enter(":lo\t shears\t n=4", "mesh, n=4").enter(":ru\t", "finished");
+    terminal.enter(":load broadcast network=to\t", "network=torus");
+    terminal.enter(":ru\t", "finished");
     terminal.enter("const quite_long = 512", "\n").enter("log2_ce\t(quite_\t) * 111", "999");
     terminal.leave();
 }
