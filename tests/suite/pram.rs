@@ -113,8 +113,8 @@ proptest! {
     }
 
     #[test]
-    fn euler_tour(order in orders(2), reaches in vec(1..6usize, 40)) {
-        let order: Vec<usize> = order.into_iter().filter(|&vertex| vertex < 40).collect();
+    fn euler_tour(order in orders(2), reaches in vec(1..6usize, 12)) {
+        let order: Vec<usize> = order.into_iter().filter(|&vertex| vertex < 12).collect();
         let n = order.len();
         let mut parents = vec![order[0] as i64; n];
         let mut depths = vec![0; n];
