@@ -130,7 +130,8 @@ fn misuse_is_refused_with_its_cause() {
 
 #[test]
 fn the_new_words_are_still_names() {
-    let code = "let (land, oldest, flits, ongoing, flit_hops) = (1, 2, 3, 4, 5)
+    let code = "figure flit_hops = 1
+        let (land, oldest, flits, ongoing, flit_hops) = (1, 2, 3, 4, 5)
         fn hop(x) { x }
         route p in q {
           let channel = hop(land)

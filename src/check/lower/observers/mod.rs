@@ -96,7 +96,10 @@ impl<'a> Checker<'a> {
     }
 
     pub fn figure(&mut self, name: &ast::Name, expr: &'a ast::Expr, span: Span) -> Res<()> {
-        if name.text == "seconds" || Builtin::named(&name.text).and_then(Builtin::measure).is_some()
+        let is_reported =
+            |measure| measure != Measure::FlitHops || self.program.topology.buffers.is_some();
+        if name.text == "seconds"
+            || Builtin::named(&name.text).and_then(Builtin::measure).is_some_and(is_reported)
         {
             let message = format!("the report already has a figure called `{}`", name.text);
             return error(
