@@ -37,7 +37,7 @@ builtins! {
     Hypercube "hypercube" "(d, ports:, words:, queue:)" "2^d processors, each linked to those that differ in one bit."
     Butterfly "butterfly" "(d, dilation:, ports:, words:, queue:)" "A wrapped butterfly of 2^d rows and d levels."
     Complete "complete" "(n, words:, queue:)" "All pairs are linked; each processor sends and receives once per step."
-    Graph "graph" "(n or edges, links:, at:, directed:, ports:, words:, queue:)" "Any network: n processors and a function that gives the neighbours of each, or a list of edges."
+    Graph "graph" "(n or edges, links:, at:, directed:, ports:, words:, queue:, buffer:, channels:)" "Any network: n processors and a function that gives the neighbours of each, or a list of edges."
     Pram "pram" "(p, access:, cells:, words:)" "Processors that share a memory."
     One "one" "" "`ports: one`: one send and one receive per processor and step."
     Weak "weak" "" "`ports: weak`: one decision, packing or unpacking per processor and step."
