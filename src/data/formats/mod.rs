@@ -75,6 +75,10 @@ impl Format {
             Self::Text | Self::Csv | Self::Tsv | Self::Json | Self::JsonLines => {}
             _ => return named,
         }
+        // A table of numbers need not be decoded to tell that it is none of these.
+        if bytes.first().is_some_and(u8::is_ascii_alphanumeric) {
+            return named;
+        }
         let text = decode(bytes);
         match named {
             _ if matrix_market::has_banner(&text) => Self::MatrixMarket,

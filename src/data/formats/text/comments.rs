@@ -21,14 +21,16 @@ pub fn take_out<'a>(
     text: &'a str,
 ) -> Result<(Cow<'a, str>, Vec<Comment<'a>>), Diagnostic> {
     let bytes = text.as_bytes();
-    if memchr::memchr(0, bytes).is_some() {
+    // Most large files have neither byte, and are then searched only once for both.
+    let unusual = &bytes[memchr::memchr2(0, b'"', bytes).unwrap_or(bytes.len()).saturating_sub(1)..];
+    if memchr::memchr(0, unusual).is_some() {
         return Err(error_on(name, 0, "it is not a text file").hint(
             "save it as UTF-8 text or CSV; UTF-16 needs its byte-order mark, and workbooks cannot \
              be read",
         ));
     }
     let mut comments = Vec::new();
-    let last_mark = match memchr::memmem::find(bytes, b" \"") {
+    let last_mark = match memchr::memmem::find(unusual, b" \"") {
         Some(_) => Some(bytes.len()),
         None => memchr::memrchr3(b'#', b'/', b'%', bytes),
     };
