@@ -2,7 +2,7 @@
 
 use super::shared::{self, RunOptions};
 use super::{progress, replay};
-use crate::data::{counted, describe_run};
+use crate::data::{counted, describe_run, show_parameter};
 use crate::figure::Value;
 use crate::ir::Program;
 use crate::machine::Control;
@@ -230,7 +230,10 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         ));
     }
     let name = (program.inputs.len() > 1).then_some(&input.name[..]);
-    text + &replay::advice(&args.program, &options.params, &extra, name, args.output.as_deref())
+    // With packets left out, a size that follows the input's rows would change.
+    let every = program.params.iter().map(|(name, value)| (name.clone(), show_parameter(value)));
+    let params = if finding.is_deadlock { every.collect() } else { options.params.clone() };
+    text + &replay::advice(&args.program, &params, &extra, name, args.output.as_deref())
 }
 
 fn json(args: &Args, program: &Program, finding: &Finding) -> String {

@@ -19,6 +19,7 @@ pub use state::figures::Figures;
 pub use state::packets::Packet;
 pub use state::profile::Cost;
 pub use state::{Control, Settings};
+pub use verbs::route::flits_held::HeldFlits;
 #[cfg(feature = "internals")]
 pub use {
     base::disjoint,
@@ -294,6 +295,11 @@ impl Machine {
     /// By cell, then column.
     pub fn memory(&self, memory: MemoryId) -> &[Word] {
         &self.engine.stepper.world.state.memories[memory.index()].words
+    }
+
+    /// What the buffers hold. A packet enters its source buffer only as the next step begins.
+    pub fn held_flits(&self) -> Vec<HeldFlits> {
+        self.engine.stepper.router.held_flits(self.engine.world())
     }
 
     /// Empty if the run has halted within a route.

@@ -28,5 +28,6 @@ mod suel_routing;
 mod suel_sorting;
 mod support;
 mod sweep;
+mod traffic;
 mod verify;
 mod view;

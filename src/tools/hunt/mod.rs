@@ -79,6 +79,7 @@ pub struct Finding {
     pub origin: String,
     pub value: Option<Value>,
     pub failure: Option<Error>,
+    pub is_deadlock: bool,
     /// The step limit, if a run hit it.
     pub exceeded: Option<u64>,
     pub bugs: Option<Bugs>,
@@ -157,6 +158,7 @@ pub fn hunt(
         value: None,
         failure: None,
         exceeded: None,
+        is_deadlock: false,
         bugs: None,
         proof: None,
     };
@@ -173,6 +175,7 @@ pub fn hunt(
             arena.settings.control = Arc::default();
             finding.failure = session::finish(&mut arena.machine(&best.rows), None).error;
         }
+        finding.is_deadlock = best.trial.is_deadlock;
         finding.exceeded = arena.settings.max_steps.filter(|_| is_endless);
         (finding.value, finding.origin) = (best.trial.value, best.origin.into());
         finding.rows = Some(best.rows);
@@ -237,6 +240,7 @@ struct Trial {
     is_illegal: bool,
     /// The check or statement that failed.
     failure: Option<Span>,
+    is_deadlock: bool,
     value: Option<Value>,
     steps: u64,
 }
@@ -271,6 +275,7 @@ impl Arena<'_> {
                 return Some(Trial::default());
             }
         };
+        let is_deadlock = stop.as_ref().is_err_and(|fault| !fault.circle.is_empty());
         let failure = match stop {
             Ok(Stop::Finished) => {
                 machine.observations().checks.iter().find(|it| !it.ok).map(|it| it.span)
@@ -287,7 +292,7 @@ impl Arena<'_> {
         }
         let value = figure.and_then(|figure| figure.read(&machine, &counts));
         let is_interrupted = self.settings.control.is_interrupted();
-        (!is_interrupted).then(|| Trial { failure, value, steps: machine.now(), is_illegal: false })
+        (!is_interrupted).then(|| Trial { failure, is_deadlock, value, steps: machine.now(), is_illegal: false })
     }
 
     fn note_bug(&self, rows: &Rows, error: Error) {

@@ -2,11 +2,12 @@
 //!
 //! Plain means: in a permutation, rows in ascending order; among values, zeros and small numbers; in
 //! a list, each node followed by the next. Rows are made plain in ever shorter stretches.
+//! A deadlock is told by the packets that make it, so there all others are left out instead.
 
 use super::class::{Class, Space};
 use super::{Arena, Candidate};
 use crate::figure::Figure;
-use crate::ir::{Rows, Type, Unary, Word};
+use crate::ir::{InputTarget, Rows, Type, Unary, Word};
 use std::ops::Range;
 
 /// Returns the runs that it made, at most `budget`.
@@ -14,6 +15,11 @@ pub fn shrink(arena: &Arena, goal: Option<&Figure>, best: &mut Candidate, budget
     let space = arena.space;
     let plain = plainest(space, &best.rows);
     let mut shrinker = Shrinker { arena, goal, best, runs: 0, budget };
+    let is_queue = matches!(space.program().inputs[space.input.index()].target, InputTarget::Queue(_));
+    if is_queue && shrinker.best.trial.is_deadlock {
+        shrinker.leave_out_packets();
+        return shrinker.runs;
+    }
     loop {
         let before = shrinker.best.rows.clone();
         let count = before.len();
@@ -61,12 +67,36 @@ impl Shrinker<'_> {
         self.runs += 1;
         let old = &self.best.trial;
         let is_kept = !trial.is_illegal
-            && trial.failure == old.failure
+            // Which of a circle's statements is blamed is a matter of chance.
+            && if old.is_deadlock { trial.is_deadlock } else { trial.failure == old.failure }
             && (old.failure.is_some() || trial.score() >= old.score());
         if is_kept {
             (self.best.rows, self.best.trial) = (rows, trial);
         }
         is_kept
+    }
+
+    /// Until no single packet can go.
+    fn leave_out_packets(&mut self) {
+        let count = self.best.rows.len();
+        let per = count.div_ceil(self.arena.space.program().topology.size());
+        self.best.rows.sources.get_or_insert_with(|| (0..count).map(|row| (row / per) as u32).collect());
+        let mut length = count.div_ceil(2);
+        while self.runs < self.budget {
+            let before = self.best.rows.len();
+            // From the end, so that the rows still to be tried keep their places.
+            for start in (0..before).step_by(length).rev() {
+                self.attempt(|rows| {
+                    let stretch = start..rows.len().min(start + length);
+                    rows.columns.iter_mut().for_each(|column| _ = column.drain(stretch.clone()));
+                    rows.sources.iter_mut().for_each(|sources| _ = sources.drain(stretch.clone()));
+                });
+            }
+            if length == 1 && self.best.rows.len() == before {
+                return;
+            }
+            length = length.div_ceil(2);
+        }
     }
 
     /// Tries ranks in place of the values, and then a smaller number in place of each value.

@@ -17,6 +17,7 @@ pub enum Command {
     Show,
     Node,
     Packet,
+    Worms,
     Report,
     Reset,
     Save,
@@ -26,7 +27,7 @@ pub enum Command {
 }
 
 /// Each command with its usage and purpose. An abbreviation means the first that it begins.
-const COMMANDS: [(Command, &str, &str); 17] = [
+const COMMANDS: [(Command, &str, &str); 18] = [
     (
         Command::Load,
         ":load PROGRAM [NAME=VALUE]...",
@@ -46,6 +47,7 @@ const COMMANDS: [(Command, &str, &str); 17] = [
     (Command::Show, ":show [EXPR]", "an expression's value; alone, all the state"),
     (Command::Node, ":node R C", "all that one processor holds, by its place or its number"),
     (Command::Packet, ":packet ID", "a packet's path so far, and whom it waited for"),
+    (Command::Worms, ":worms", "where the flits of each packet lie in the buffers"),
     (Command::Report, ":report", "the figures so far"),
     (Command::Reset, ":reset", "forget the entries, and start the loaded program again"),
     (Command::Save, ":save FILE", "write the program and the entries so far as one program"),

@@ -17,7 +17,7 @@ const MAX_CELLS: usize = 256;
 /// Of an array or a queue inside one cell of a grid.
 const MAX_ITEMS: usize = 4;
 /// Of the packets that `:node` lists, and of the words in an array there.
-const MAX_LISTED: usize = 32;
+pub const MAX_LISTED: usize = 32;
 
 /// The state that exists now, as the program names it.
 fn visible(machine: &Machine) -> Vec<Storage> {
@@ -226,7 +226,7 @@ fn titled(name: &str, columns: &[Column]) -> String {
 }
 
 /// The first items, and a count of the rest.
-fn at_most(most: usize, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+pub fn at_most(most: usize, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
     let rest = items.len().saturating_sub(most);
     items.take(most).chain((rest > 0).then(|| format!("+{rest}…"))).collect()
 }

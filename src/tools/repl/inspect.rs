@@ -5,6 +5,7 @@ use super::display;
 use super::journey::Journey;
 use super::state::interrupted;
 use super::timeline::Timeline;
+use super::worms;
 use crate::data;
 use crate::ir::{Output, Program, Rows};
 use crate::machine::{Executable, Machine, Position, Stop};
@@ -97,7 +98,7 @@ pub fn node(machine: &Machine, place: &str) -> Result<String, Diagnostic> {
         .hint(format!("give {coordinates}a number in 0..{}", topology.size())));
     }
     let node = numbers.iter().zip(&sides).fold(0, |node, (at, &side)| node * side as u64 + at);
-    Ok(display::node(machine, node as u32))
+    Ok(display::node(machine, node as u32) + &worms::at_node(machine, node as u32))
 }
 
 pub fn packet(timeline: &Timeline, serial: u64) -> Result<String, Error> {
@@ -105,7 +106,8 @@ pub fn packet(timeline: &Timeline, serial: u64) -> Result<String, Error> {
     if timeline.start().advance(timeline.now(), Some(&mut journey)) == Ok(Stop::Interrupted) {
         return Err(interrupted("interrupted"));
     }
-    journey.tell().ok_or_else(|| {
+    let flits = worms::of_packet(timeline.machine(), serial);
+    journey.tell().map(|story| story + &flits).ok_or_else(|| {
         Diagnostic::new(format!("there has been no packet {serial} by step {}", timeline.now()))
             .hint("a packet's number is its row in the input, from 0; `:node` lists a processor's packets")
             .into()

@@ -16,6 +16,7 @@ mod state;
 mod terminal;
 mod timeline;
 mod what_if;
+mod worms;
 
 use crate::check::{self, Script};
 use crate::data;
@@ -108,6 +109,7 @@ impl Repl {
             Command::Packet => {
                 *out += &inspect::packet(&session.timeline, command.number(argument)?)?
             }
+            Command::Worms => *out += &worms::all(session.machine())?,
             Command::Report => *out += &inspect::report(&session.timeline),
             Command::Reset => session.reset(out)?,
             Command::Save => *out += &save::save(session, command::unquoted(argument).as_ref())?,

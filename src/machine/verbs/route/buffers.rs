@@ -111,6 +111,11 @@ impl Buffers {
         self.inside.iter().copied()
     }
 
+    /// Every buffer with a stay, and perhaps others.
+    pub fn busy(&self) -> impl Iterator<Item = &Buffer> {
+        self.busy.iter().map(|&id| &self[id])
+    }
+
     /// The buffers that have a flit, each with the stay at its front.
     pub fn fronts(&self) -> impl Iterator<Item = (BufferId, &Stay)> {
         let fronts = self.busy.iter().filter_map(|&id| Some((id, self[id].stays.front()?)));

@@ -61,6 +61,7 @@
 
 mod ask;
 pub mod buffers;
+pub mod flits_held;
 mod changing;
 mod choices;
 mod deadlock;
