@@ -104,6 +104,7 @@ for (const [words, step, colour] of [
   ["greedy -p n=6", 2, "queue"],
   ["shearsort -p n=32 --steps 0..9", 8, "key"],
   ["shift.mesh", 1, "x"],
+  ["life -p n=6", 1, "alive"],
   ["torus.mesh", 1, "source"],
   ["butterfly.mesh", 1, "dest"],
   ["list_rank -p n=8", 2, "rank"],

@@ -75,13 +75,13 @@ class Quiver {
 }
 
 /**
- * Arrows on the wires that the step used.
+ * Arrows on the wires that the step used. Those of a stencil would only hide the picture.
  * @param {CanvasRenderingContext2D} context
  * @param {Stage} stage
  */
 export function drawMoves(context, stage) {
   const { film, camera, layout } = stage;
-  if (!stage.showsWires || stage.showsLoads) return;
+  if (!stage.showsWires || stage.showsLoads || film.isStencil) return;
   const radius = stage.side / 2;
   const width = clamp(camera.unit * 0.045, 0.8, 1.5);
   const head = Math.min(camera.unit * (layout.tiled ? 0.15 : 0.28), Math.max(9, camera.unit / 9));

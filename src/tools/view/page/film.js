@@ -46,6 +46,7 @@ export class Film {
     this.near = new Int32Array(this.far.length);
     this.first.forEach((wire, node) => this.near.fill(node, wire, this.first[node + 1]));
     this.isWired = this.far.length > 0;
+    this.wires = this.far.reduce((count, far) => count + Number(far >= 0), 0);
 
     this.frames = run.frames.steps.map(() => ({
       changes: new Map(
@@ -75,6 +76,13 @@ export class Film {
   /** Whether this frame's step failed under way, so that it shows the state before. */
   get isBroken() {
     return this.run.isBroken && this.step === this.run.last;
+  }
+
+  /** Whether all that this frame's step did on a grid was to read over every link. */
+  get isStencil() {
+    const { frames, layout } = this.run;
+    const readsAll = frames.words[this.frame] === this.wires && frames.traffic[this.frame] === 0;
+    return layout.tiled && this.isWired && readsAll;
   }
 
   /** What failed at this frame's step. */

@@ -114,6 +114,7 @@ export class Screen {
       film.isBroken && `Step ${film.step} failed. This is the state before it.`,
       !film.isBroken && step > film.run.last && `${ending} at step ${film.run.last}.`,
       stage.colouring.name !== colouring && `Coloured by ${stage.colouring.title}.`,
+      film.isStencil && step <= film.run.last && "Every link was read in this step.",
       this.isThinned && "A sample of the arrows; select a cell or processor for its own.",
     ];
     const text = notes.filter(Boolean).join(" ");

@@ -3,7 +3,7 @@
 
 use super::panel::{DETAILED, Panel, Remarks};
 use crate::picture::{Colour, Palette, Point, Scene, towards};
-use crate::tools::view::film::{CARRIED, Mark};
+use crate::tools::view::film::{CARRIED, Mark, Reading};
 use rustc_hash::FxHashSet;
 use std::f64::consts::TAU;
 
@@ -27,6 +27,12 @@ impl Panel<'_> {
             return;
         }
         let layout = self.layout;
+        // A stencil's arrows would only hide the picture.
+        let Reading { traffic, words, .. } = self.frame.reading;
+        if layout.tiled && traffic == 0 && words == layout.wires.iter().flatten().count() as u64 {
+            remarks.has_stencil |= words > 0;
+            return;
+        }
         let radius = self.side() / 2.0;
         let width = (self.unit * 0.045).clamp(0.8, 1.5);
         let head = (self.unit * if layout.tiled { 0.15 } else { 0.28 }).min(9.0);

@@ -34,6 +34,7 @@ pub struct Remarks {
     pub block: Option<usize>,
     pub has_numbers: bool,
     pub thinned_marks: bool,
+    pub has_stencil: bool,
     /// By mark: whether there are such arrows.
     pub arrows: [bool; crate::tools::view::film::Mark::ALL.len()],
 }

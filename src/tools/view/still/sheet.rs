@@ -285,6 +285,7 @@ impl<'a> Sheet<'a> {
             _ => format!("mean colours of {block}×{block} blocks"),
         }));
         parts.extend(remarks.thinned_marks.then(|| "a sample of the arrows".into()));
+        parts.extend(remarks.has_stencil.then(|| "no arrows where every link is read".into()));
         parts.join(" · ")
     }
 }
