@@ -1,5 +1,6 @@
 //! The first line of a JSONL trace: all that is needed to make sense of its events.
 
+use super::graph::StoredGraph;
 use super::{FORMAT, Filter};
 use crate::ir::{self, Access, Column, Kind, Parameter, Ports, Program, Role, Topology, Type};
 use indexmap::IndexMap;
@@ -41,6 +42,8 @@ struct Machine {
     dilation: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     access: Option<NamedAccess>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    graph: Option<StoredGraph>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -231,6 +234,7 @@ impl Machine {
             diagonals: false,
             dilation: None,
             access: None,
+            graph: topology.graph.as_deref().map(StoredGraph::new),
         };
         match topology.kind {
             Kind::Grid { diagonals, .. } => machine.diagonals = diagonals,
@@ -242,7 +246,7 @@ impl Machine {
     }
 
     fn into_topology(self) -> Result<Topology, String> {
-        let Self { kind, dims, ports, words, queue, diagonals, dilation, access } = self;
+        let Self { kind, dims, ports, words, queue, diagonals, dilation, access, graph } = self;
         let size = dims.iter().fold(1usize, |size, &side| size.saturating_mul(side));
         let misfit = || format!("a `{kind}` machine cannot have the dimensions {dims:?}");
         if size == 0 || size > MAX_WORDS {
@@ -256,10 +260,13 @@ impl Machine {
             ("butterfly", &[rows, levels], _) if levels < 32 && rows == 1 << levels => {
                 Kind::Butterfly { dilation: dilation.unwrap_or(1) }
             }
+            ("graph", [_], _) if graph.is_some() => Kind::Graph,
             ("complete", [_], _) => Kind::Complete,
             ("pram", [_], Some(NamedAccess(access))) => Kind::Pram { access },
             _ => return Err(misfit()),
         };
-        Ok(Topology { kind, dims, ports, words, queue, ..Topology::default() })
+        let graph = graph.filter(|_| kind == Kind::Graph).map(|graph| graph.into_graph(size));
+        let graph = graph.transpose()?.map(Into::into);
+        Ok(Topology { kind, dims, ports, words, queue, graph, ..Topology::default() })
     }
 }

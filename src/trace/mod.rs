@@ -6,6 +6,7 @@
 
 mod across;
 mod filter;
+mod graph;
 mod header;
 mod jsonl;
 mod read;

@@ -14,8 +14,8 @@ use serde_json::{Map, Value};
 use std::borrow::Cow;
 use std::io::{BufRead, Read};
 
-/// The header, which holds the program's sources, is the longest line by far.
-const MAX_LINE_BYTES: u64 = 1 << 26;
+/// The header, which holds the program's sources and a graph's links, is the longest line by far.
+const MAX_LINE_BYTES: u64 = 1 << 29;
 
 /// What a trace says of its run before the events.
 #[derive(Clone, Debug)]
@@ -142,6 +142,7 @@ struct Record<'a> {
     to: Option<u32>,
     a: Option<u32>,
     b: Option<u32>,
+    link: Option<Word>,
     behind: Option<u32>,
     id: Option<Word>,
     cell: Option<usize>,
@@ -216,6 +217,10 @@ impl<'p> Decoder<'p> {
             "hop" => {
                 let (from, to) = (self.node(it.from, "from")?, self.node(it.to, "to")?);
                 Event::Hop { packet: packet()?, from, to }
+            }
+            "cut" => {
+                let [from, to] = [self.node(it.from, "from")?, self.node(it.to, "to")?];
+                Event::Cut { from, to, link: need(it.link, "link")? }
             }
             "wait" => {
                 Event::Wait { packet: packet()?, node: node()?, behind: need(it.behind, "behind")? }

@@ -94,6 +94,7 @@ impl<'p> Text<'p> {
             | Event::Write { .. }
             | Event::Multicast { .. }
             | Event::Observe { .. }
+            | Event::Cut { .. }
             | Event::Decode { .. } => false,
             _ => true,
         }
@@ -105,13 +106,8 @@ impl<'p> Text<'p> {
             (format!("{verb} {}", names.memories[memory.index()]), item)
         };
         Some(match *event {
-            Event::Across { .. }
-            | Event::Clash { .. }
-            | Event::Cut { .. }
-            | Event::Enter { .. }
-            | Event::Flit { .. }
-            | Event::Land { .. }
-            | Event::Withdraw { .. } => return None,
+            Event::Across { .. } | Event::Clash { .. } => return None,
+            Event::Cut { from, to, .. } => ("cut".into(), format!("{from} -> {to}")),
             Event::Place { packet, node, queue, ref values, .. } => {
                 let columns = &program.queues[queue.index()].columns;
                 let heading = format!("place {}({})", names.queues[queue.index()], list(columns));

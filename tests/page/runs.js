@@ -221,7 +221,7 @@ test("two runs share the timeline, and one click finds where they part", async (
 });
 
 const machines = "life bitfix list_rank one_word sort_sum slices.mesh torus.mesh ring.mesh";
-for (const program of `${machines} butterfly.mesh complete.mesh`.split(" ")) {
+for (const program of `${machines} butterfly.mesh complete.mesh tree.mesh cycles.mesh`.split(" ")) {
   test(`${program} moves and has a legend in every colouring`, async (t) => {
     const page = await open(t, program);
     const first = await picture(page);

@@ -106,6 +106,8 @@ for (const [words, step, colour] of [
   ["shift.mesh", 1, "x"],
   ["life -p n=6", 1, "alive"],
   ["torus.mesh", 1, "source"],
+  ["tree.mesh", 2, "dest"],
+  ["cycles.mesh", 1, "dest"],
   ["butterfly.mesh", 1, "dest"],
   ["list_rank -p n=8", 2, "rank"],
   ["forest_roots -p n=8 -p access=erew", 2, "found"],

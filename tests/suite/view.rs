@@ -9,7 +9,9 @@ use proptest::prelude::*;
 use resvg::usvg::roxmltree::Document;
 use serde_json::Value;
 
-const MACHINES: [(&str, &str); 6] = [
+const MACHINES: [(&str, &str); 8] = [
+    ("cycles.mesh", include_str!("view/cycles.mesh")),
+    ("tree.mesh", include_str!("view/tree.mesh")),
     ("butterfly.mesh", include_str!("view/butterfly.mesh")),
     ("complete.mesh", include_str!("view/complete.mesh")),
     ("markup.mesh", include_str!("view/markup.mesh")),
@@ -98,7 +100,14 @@ fn every_machine_is_drawn_in_every_colouring() {
 #[test]
 fn the_smallest_runs_are_drawn_in_every_format() {
     let folder = Folder::new();
-    for machine in ["mesh(1)", "hypercube(0)", "butterfly(1)", "pram(1, access: erew)"] {
+    for machine in [
+        "mesh(1)",
+        "graph(1, links: v => [0])",
+        "graph(3, links: v => [9], at: v => (0, 0))",
+        "hypercube(0)",
+        "butterfly(1)",
+        "pram(1, access: erew)",
+    ] {
         folder.write("tiny.mesh", format!("machine {machine}"));
         assert_eq!(steps_shown(&draw_text(&folder, "tiny.mesh", "svg")), [0]);
         for (extension, start) in

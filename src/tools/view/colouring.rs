@@ -239,6 +239,7 @@ fn explain_numbers(film: &Film, title: &str, chosen: &Variable, layers: &[Layer]
     let form = match (chosen.ty, Notation::of(topology), topology.kind) {
         _ if chosen.len > 1 => ", word by word",
         (Type::Bool, ..) => ", as 0 or 1",
+        (Type::Node, Notation::Vertex, _) => ", as the file names it",
         (Type::Node, Notation::Binary, _) => ", in binary",
         (Type::Node, Notation::Coordinates, Kind::Butterfly { .. }) => ", as row,level",
         (Type::Node, Notation::Coordinates, _) if topology.dims.len() == 2 => ", as row,column",

@@ -16,11 +16,14 @@ pub struct Links {
     /// By processor: its first link. A last entry ends the list.
     pub first: Vec<u32>,
     far: Vec<u32>,
+    /// Whether each processor's links are in order of their far ends, as a graph's are.
+    is_sorted: bool,
 }
 
 impl Links {
     pub fn new(topology: &Topology) -> Self {
-        let mut links = Self { first: vec![0], far: Vec::with_capacity(Self::count(topology)) };
+        let far = Vec::with_capacity(Self::count(topology));
+        let mut links = Self { first: vec![0], far, is_sorted: topology.kind == Kind::Graph };
         for node in 0..topology.size() as u32 {
             let numbers = 0..topology.links_at(node) as i64;
             links.far.extend(numbers.map(|link| topology.neighbour(node, link).unwrap_or(ABSENT)));
@@ -51,7 +54,20 @@ impl Links {
         Some(self.far[link]).filter(|&far| far != ABSENT)
     }
 
+    /// Along a torus's side of two, two links join the same processors, and only `number` tells which.
+    pub fn find(&self, from: u32, to: u32, number: i64) -> Option<usize> {
+        let numbered = usize::try_from(number).ok().and_then(|k| self.of(from as usize).nth(k));
+        numbered.filter(|&link| self.far[link] == to).or_else(|| self.between(from, to))
+    }
+
     pub fn between(&self, from: u32, to: u32) -> Option<usize> {
-        self.of(from as usize).find(|&link| self.far[link] == to)
+        let own = self.of(from as usize);
+        let fars = &self.far[own.clone()];
+        let place = if self.is_sorted {
+            fars.binary_search(&to).ok()
+        } else {
+            fars.iter().position(|&far| far == to)
+        };
+        place.map(|place| own.start + place)
     }
 }

@@ -43,3 +43,66 @@ fn a_histogram_takes_values_of_any_size() {
         assert_eq!(bins.iter().map(|bin| bin[1].as_u64().unwrap()).sum::<u64>(), 4);
     }
 }
+
+/// Where the processors of a graph are, which each have a rim and a body.
+fn centres(svg: &str, count: usize) -> Vec<[f64; 2]> {
+    let document = resvg::usvg::roxmltree::Document::parse(svg).unwrap();
+    let discs = document.descendants().filter(|node| node.has_tag_name("circle"));
+    let centres =
+        discs.map(|disc| ["cx", "cy"].map(|key| disc.attribute(key).unwrap().parse().unwrap()));
+    centres.step_by(2).take(count).collect()
+}
+
+#[test]
+fn a_graph_stands_where_its_program_says() {
+    let places = centres(&draw_text(&folder(), "tree.mesh --step 0", "svg"), 7);
+    for parent in 0..3 {
+        let [[x, y], left, right] =
+            [parent, 2 * parent + 1, 2 * parent + 2].map(|node| places[node]);
+        assert!(left[0] < x && x < right[0] && y < left[1] && left[1] == right[1]);
+    }
+    run_and_picture("cycles.mesh", "");
+}
+
+#[test]
+fn forces_unfold_a_graph_without_a_layout() {
+    let folder = folder();
+    folder.write(
+        "grid.mesh",
+        "machine graph(64, links: v => [if v % 8 < 7 { v + 1 } else { -1 }, v + 8])",
+    );
+    let places = centres(&draw_text(&folder, "grid.mesh", "svg"), 64);
+    for (node, [x, y]) in places.iter().enumerate() {
+        let distance = |other: usize| (places[other][0] - x).hypot(places[other][1] - y);
+        let others = (0..64).filter(|&other| other != node);
+        let nearest = others.min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap();
+        assert!([1, 8].contains(&node.abs_diff(nearest)), "{node} is nearest to {nearest}");
+    }
+}
+
+#[test]
+fn a_failed_link_is_shown_from_its_step_on() {
+    let (run, after) = run_and_picture("tree.mesh", "--step 1");
+    let steps: Vec<_> = run["cuts"].as_array().unwrap().iter().map(|cut| &cut[0]).collect();
+    assert_eq!(steps, [1, 1]);
+    let (_, before) = run_and_picture("tree.mesh", "--step 0");
+    assert_eq!([before, after].map(|texts| texts.contains(&"failed link".into())), [false, true]);
+
+    let folder = folder();
+    folder.mesh("run tree.mesh --trace run.txt").exits(0);
+    assert!(folder.read("run.txt").contains("cut: 1 -> 2  2 -> 1"));
+}
+
+#[test]
+fn vertices_keep_their_names_and_stay_text() {
+    let folder = folder();
+    folder.write("roads.csv", "from,to\nOslo,<b>\n<b>,Rome\n");
+    folder.write("roads.mesh", "input const edges: Edge\nmachine graph(edges)\nvar v: node = here");
+    folder.mesh("run roads.mesh --input roads.csv --trace run.jsonl").exits(0);
+    let texts = texts(&draw_text(&folder, "run.jsonl", "svg"));
+    for name in ["Oslo", "<b>", "Rome"] {
+        assert!(texts.iter().filter(|text| *text == name).count() >= 2, "{name}");
+    }
+    let trace = folder.read("run.jsonl").replacen("\"neighbours\":[[", "\"neighbours\":[[7,", 1);
+    folder.write("bad.jsonl", trace).mesh("view bad.jsonl -o bad.svg").exits(2).says("damaged");
+}

@@ -65,6 +65,8 @@ pub struct Film {
     pub reel: Reel,
     pub course: Course,
     pub peak: Peak,
+    /// Each wire that has failed, after the step in which it did.
+    pub cuts: Vec<(u64, usize)>,
     pub histograms: Vec<Histogram>,
     /// By [`Mark`]: whether the run has such a thing.
     pub has: [bool; Mark::ALL.len()],
@@ -155,10 +157,12 @@ pub enum Mark {
     Decode,
     /// An access that broke the PRAM's rule.
     Clash,
+    /// A link that has failed. It lasts, so [`Film::cuts`] has it instead of a frame.
+    Cut,
 }
 
 impl Mark {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Hop,
         Self::Swap,
         Self::Words,
@@ -167,11 +171,21 @@ impl Mark {
         Self::Multicast,
         Self::Decode,
         Self::Clash,
+        Self::Cut,
     ];
 
     pub fn name(self) -> &'static str {
-        ["hop", "swap", "read or compared", "read", "write", "multicast", "decode", "clash"]
-            [self as usize]
+        [
+            "hop",
+            "swap",
+            "read or compared",
+            "read",
+            "write",
+            "multicast",
+            "decode",
+            "clash",
+            "failed link",
+        ][self as usize]
     }
 
     pub fn crosses_link(self) -> bool {

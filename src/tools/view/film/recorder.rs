@@ -44,6 +44,7 @@ pub struct Recorder<'p> {
     emptied_slots: Vec<usize>,
     lengths: QueueLengths,
     crossings: Option<Crossings>,
+    cuts: Vec<(u64, usize)>,
     peak: Peak,
     has: [bool; Mark::ALL.len()],
 
@@ -89,6 +90,7 @@ impl<'p> Recorder<'p> {
             lengths: QueueLengths::new(processors),
             crossings: None,
             peak: Peak::default(),
+            cuts: Vec::new(),
             has: Default::default(),
             step: 0,
             is_hopping: false,
@@ -127,7 +129,10 @@ impl<'p> Recorder<'p> {
         }
         self.close_step(true);
         self.reel.drop_unwanted();
-        let about = [&[describe(self.program)], origin, &[format!("seed {seed}")]].concat();
+        let mut about = [&[describe(self.program)], origin, &[format!("seed {seed}")]].concat();
+        if self.has[Mark::Cut as usize] && !Links::are_drawn(&self.program.topology) {
+            about.push("too large to show its failed links".into());
+        }
         let observed = self.observed.iter().zip(&self.program.collections);
         Ok(Film {
             histograms: observed.filter_map(|(bins, it)| bins.histogram(&it.name)).collect(),
@@ -144,6 +149,7 @@ impl<'p> Recorder<'p> {
             reel: self.reel,
             course: self.course,
             peak: self.peak,
+            cuts: self.cuts,
             has: self.has,
             history: self.history.unwrap_or_default(),
         })
@@ -182,6 +188,7 @@ impl<'p> Recorder<'p> {
         let clashes = std::mem::take(&mut self.marks[Mark::Clash as usize]);
         self.forget_marks();
         self.marks[Mark::Clash as usize] = clashes;
+        self.cuts.retain(|&(step, _)| step < self.step);
         self.peak = self.before.0;
         self.reel.peak = self.peak.step;
         self.reading = Reading { queue: self.before.1, ..Reading::default() };
@@ -284,15 +291,11 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, CARRIED)?;
                 self.mark(Mark::Hop, from as usize, to as usize);
             }
-            Event::Cut { .. }
-            | Event::Enter { .. }
-            | Event::Flit { .. }
-            | Event::Land { .. }
-            | Event::Withdraw { .. } => {}
             Event::Across { from, to, .. } => {
                 self.cross(from, to, READ)?;
                 self.mark(Mark::Words, from as usize, to as usize);
             }
+            Event::Cut { from, to, link } => self.cut(from, to, link)?,
             Event::Wait { packet, node, behind } => {
                 let slot = self.slot(packet, node)?;
                 self.waits.push(slot as u32, behind as i32);
@@ -396,15 +399,26 @@ impl<'p> Recorder<'p> {
             .hint("record it again with `mesh run PROGRAM --trace FILE.jsonl`")
     }
 
+    /// Only a run that uses its links pays for a list of them.
+    fn crossings(&mut self) -> Result<&mut Crossings, Diagnostic> {
+        let topology = &self.program.topology;
+        if self.crossings.is_none() {
+            self.casting.charge(Crossings::words(topology))?;
+        }
+        Ok(self.crossings.get_or_insert_with(|| Crossings::new(topology)))
+    }
+
+    fn cut(&mut self, from: u32, to: u32, link: Word) -> Result<(), Diagnostic> {
+        self.has[Mark::Cut as usize] = true;
+        if Links::are_drawn(&self.program.topology) {
+            let wire = self.crossings()?.links.as_ref().and_then(|it| it.find(from, to, link));
+            self.cuts.extend(wire.map(|wire| (self.step, wire)));
+        }
+        Ok(())
+    }
+
     fn cross(&mut self, from: u32, to: u32, kind: u8) -> Result<(), Diagnostic> {
-        let crossings = match &mut self.crossings {
-            Some(crossings) => crossings,
-            none => {
-                self.casting.charge(Crossings::words(&self.program.topology))?;
-                none.insert(Crossings::new(&self.program.topology))
-            }
-        };
-        if let Some((index, count)) = crossings.cross(from, to, kind) {
+        if let Some((index, count)) = self.crossings()?.cross(from, to, kind) {
             let loads = &mut self.casting.cast.tracks[LOAD];
             loads.set(index, loads.get(index).max(count.into()));
         }

@@ -171,6 +171,32 @@ function addPass(quiver, stage, mark, { dashed }, sites) {
 }
 
 /**
+ * A cross on each link that has failed.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Stage} stage
+ */
+export function drawCuts(context, stage) {
+  const { film, camera, layout, palette } = stage;
+  const reach = clamp(camera.unit * 0.1, 1.5, 6);
+  const width = clamp(camera.unit * 0.04, 0.8, 2);
+  const [wires, crosses] = [new Quiver(2 * width, 0), new Quiver(width, 0)];
+  // A butterfly's links cross each other in the middle.
+  const share = layout.whole ? 0.35 : 1;
+  for (const wire of film.cuts) {
+    const [start, end] = [stage.centre(film.near[wire]), stage.wireEnd(wire)];
+    const [x, y] = start.map((part, k) => part + (end[k] - part) * share);
+    const radius = stage.side / 2;
+    wires.line(towards(start, end, radius), layout.whole ? towards(end, start, radius) : end);
+    crosses.line([x - reach, y - reach], [x + reach, y + reach]);
+    crosses.line([x - reach, y + reach], [x + reach, y - reach]);
+  }
+  wires.draw(context, css(palette.background), false);
+  wires.width = width / 2;
+  wires.draw(context, css(palette.alarm), true);
+  crosses.draw(context, css(palette.alarm), false);
+}
+
+/**
  * A ring round each processor at which something failed in this step.
  * @param {CanvasRenderingContext2D} context
  * @param {Stage} stage

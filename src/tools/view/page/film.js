@@ -85,6 +85,11 @@ export class Film {
     return layout.tiled && this.isWired && readsAll;
   }
 
+  /** The wires that have failed by this frame's step. */
+  get cuts() {
+    return this.run.cuts.filter(([step]) => step <= this.step).map(([, wire]) => wire);
+  }
+
   /** What failed at this frame's step. */
   get failures() {
     return this.run.failures.filter(({ step }) => step === this.step);
@@ -180,6 +185,12 @@ export class Film {
     }
   }
 
+  /** @param {number} wire */
+  wireName(wire) {
+    if (this.run.machine.kind === "graph") return `to ${this.nodeName(this.far[wire])}`;
+    return this.linkName(wire - this.first[this.near[wire]]);
+  }
+
   /** @param {number} link */
   linkName(link) {
     const { kind, links } = this.run.machine;
@@ -196,6 +207,7 @@ export class Film {
     const { machine, layout } = this.run;
     const isNode = type === "node" && value >= 0 && value < machine.size;
     if (!isNode || layout.notation === "number") return brief(value);
+    if (layout.notation === "vertex") return machine.vertices[value];
     return this.coordinates(value).join(layout.notation === "binary" ? "" : ",");
   }
 
@@ -208,7 +220,8 @@ export class Film {
 
   /** @param {number} node */
   nodeName(node) {
-    const { kind, dims, size } = this.run.machine;
+    const { kind, dims, size, vertices } = this.run.machine;
+    if (node in vertices) return `${node} (${vertices[node]})`;
     if (dims.length < 2 || node < 0 || node >= size) return String(node);
     return `${node} (${this.coordinates(node).join(kind === "hypercube" ? "" : ", ")})`;
   }

@@ -73,7 +73,7 @@ export class Inspector {
     const loads = [];
     for (let wire = film.first[site]; wire < film.first[site + 1]; wire++) {
       const load = film.small(LOAD, wire);
-      if (load > 0) loads.push([film.linkName(wire - film.first[site]), String(load)]);
+      if (load > 0) loads.push([film.wireName(wire), String(load)]);
     }
     return [
       element("h3", "", film.siteName(site)),
@@ -86,6 +86,16 @@ export class Inspector {
       ...listing("In this step", this.dealings(film, site), ([name, other]) => {
         return [name, this.siteLink(film.siteName(other), other)];
       }),
+      ...listing(
+        "Failed links",
+        film.cuts.filter((wire) => film.near[wire] === site),
+        (wire) => {
+          return [
+            film.wireName(wire),
+            this.siteLink(film.siteName(film.far[wire]), film.far[wire]),
+          ];
+        },
+      ),
       ...listing("Link loads so far", loads, (row) => row),
     ];
   }

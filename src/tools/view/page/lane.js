@@ -28,7 +28,7 @@ export class Lane {
     this.element = element("div", "lane", readings, element("div", "", this.canvas, this.labels));
 
     const kinds = marks.filter((_, mark) => mark < WORDS && run.has[mark]);
-    const hasAccesses = run.has.some((has, mark) => has && mark > WORDS && mark !== CLASH);
+    const hasAccesses = run.has.some((has, mark) => has && mark > WORDS && mark < CLASH);
     const traffic = hasAccesses ? "accesses" : kinds.map(({ name }) => `${name}s`).join(" and ");
     /** @type {Curve[]} */
     this.curves = [];

@@ -136,6 +136,7 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
     let frames = &film.reel.frames;
     let named_links = if topology.kind == Kind::Complete { 0 } else { topology.links() as i64 };
     let sources = film.program.sources.files.iter();
+    let vertices = topology.graph.iter().flat_map(|graph| graph.vertices.iter());
     let phases = film.course.phases.iter();
     json!({
         "name": film.name,
@@ -143,6 +144,7 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
             "kind": topology.name(),
             "dims": topology.dims,
             "size": topology.size(),
+            "vertices": vertices.map(|vertex| vertex.to_string()).collect::<Value>(),
             "links": (0..named_links).map(|link| topology.link_name(link)).collect::<Value>(),
         },
         "layout": layout,
@@ -164,6 +166,7 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
         "phases": phases.map(|(name, spans)| json!({"name": name, "spans": spans})).collect::<Value>(),
         "peak": film.peak,
         "has": film.has,
+        "cuts": film.cuts,
         "histograms": film.histograms,
         "failures": film.failures,
         "report": report_rows(&film.report),

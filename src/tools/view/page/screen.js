@@ -1,6 +1,6 @@
 // One run's picture, with the line of text above it.
 
-import { drawFailures, drawMoves, drawPasses } from "./arrows.js";
+import { drawCuts, drawFailures, drawMoves, drawPasses } from "./arrows.js";
 import { Camera } from "./camera.js";
 import { brief, element } from "./dom.js";
 import { NODE, SERIAL } from "./film.js";
@@ -90,6 +90,7 @@ export class Screen {
     const isOnWay = steps[frame] === step && steps[frame - 1] === step - 1;
     const context = stage.draw(isOnWay ? frame - 1 + progress : frame);
     const site = this.siteOf(selection);
+    drawCuts(context, stage);
     // A run that has ended moves no more.
     if (step <= film.run.last) {
       if (showsMoves) drawMoves(context, stage);

@@ -42,7 +42,7 @@
  * @property {number} side
  * @property {boolean} tiled
  * @property {boolean} whole
- * @property {"number" | "binary" | "coordinates"} notation
+ * @property {"number" | "binary" | "coordinates" | "vertex"} notation
  * @property {{at: Point, text: string, size: number, anchor: CanvasTextAlign}[]} labels
  */
 
@@ -71,7 +71,7 @@
 /**
  * @typedef {object} Run
  * @property {string} name
- * @property {{kind: string, dims: number[], size: number, links: string[]}} machine
+ * @property {{kind: string, dims: number[], size: number, links: string[], vertices: string[]}} machine
  * @property {Layout} layout
  * @property {Cast} cast
  * @property {number[]} tracks The words in each track.
@@ -85,6 +85,7 @@
  * @property {[first: number, last: number, highest: Reading][]} bars
  * @property {Phase[]} phases
  * @property {boolean[]} has By mark.
+ * @property {[step: number, wire: number][]} cuts
  * @property {Histogram[]} histograms
  * @property {Failure[]} failures
  * @property {[string, string][]} report

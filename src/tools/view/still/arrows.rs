@@ -17,6 +17,7 @@ pub fn mark_style(mark: Mark, palette: &Palette) -> (Colour, bool) {
         Mark::Multicast => (palette.series[3], false),
         Mark::Decode => (palette.series[2], true),
         Mark::Clash => (palette.alarm, false),
+        Mark::Cut => (palette.alarm, true),
     }
 }
 
@@ -94,6 +95,37 @@ impl Panel<'_> {
                     arrow(scene, tail, [to[0] + shift, to[1] - reach], sizes, style);
                 }
             }
+        }
+    }
+
+    /// A cross on each link that has failed.
+    pub fn cuts(&self, scene: &mut Scene, remarks: &mut Remarks) {
+        let Palette { background, alarm, .. } = *self.palette;
+        let failed = self.film.cuts.iter().take_while(|&&(step, _)| step <= self.frame.step);
+        let wires: Vec<_> = failed.filter_map(|&(_, wire)| self.layout.wires[wire]).collect();
+        let reach = (self.unit * 0.1).clamp(1.5, 6.0);
+        let width = (self.unit * 0.04).clamp(0.8, 2.0);
+        // Each takes four shapes.
+        let stride = (4 * wires.len()).div_ceil(self.max_shapes) | 1;
+        remarks.thinned_marks |= stride > 1;
+        remarks.arrows[Mark::Cut as usize] |= !wires.is_empty();
+        let mut crosses = Vec::new();
+        for wire in wires.into_iter().step_by(stride) {
+            let start = self.centre(wire.near as usize);
+            let mut end = self.place(wire.end);
+            // A butterfly's links cross each other in the middle.
+            let share = if self.layout.whole { 0.35 } else { 1.0 };
+            crosses.push([0, 1].map(|k| start[k] + (end[k] - start[k]) * share));
+            if self.layout.whole {
+                end = towards(end, start, self.side() / 2.0);
+            }
+            let start = towards(start, end, self.side() / 2.0);
+            scene.line(start, end, 2.0 * width, background);
+            scene.stroke([start, end], width / 2.0, true, alarm);
+        }
+        for [x, y] in crosses {
+            scene.line([x - reach, y - reach], [x + reach, y + reach], width, alarm);
+            scene.line([x - reach, y + reach], [x + reach, y - reach], width, alarm);
         }
     }
 

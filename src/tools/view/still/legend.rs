@@ -86,7 +86,11 @@ pub fn arrows(scene: &mut Scene, [mut x, y]: [f64; 2], names: &[(Mark, &str)], p
     for &(mark, name) in names {
         let (colour, dashed) = mark_style(mark, palette);
         scene.stroke([[x, y], [x + 14.0, y]], 1.4, dashed, colour);
-        scene.arrowhead([x, y], [x + 19.0, y], 6.0, colour);
+        if mark == Mark::Cut {
+            scene.text([x + 16.0, y], "×", 13.0, Anchor::Center, colour);
+        } else {
+            scene.arrowhead([x, y], [x + 19.0, y], 6.0, colour);
+        }
         scene.text([x + 23.0, y], name, 11.0, Anchor::Left, palette.muted);
         x += arrow_width(name);
     }

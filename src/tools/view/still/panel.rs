@@ -70,6 +70,7 @@ impl Panel<'_> {
             remarks.has_numbers |= shapes.any(|(shape, _)| matches!(shape, Shape::Text { .. }));
             self.moves(scene, remarks);
         }
+        self.cuts(scene, remarks);
         self.passes(scene, remarks);
         self.failures(scene);
         for label in &self.layout.labels {

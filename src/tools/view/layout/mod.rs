@@ -2,9 +2,11 @@
 //!
 //! The unit is the distance between neighbours on a grid, and y points down.
 
+mod graph;
+
 use super::film::Memory;
 use super::links::{Links, MAX_WIRED_DIMENSIONS};
-use crate::ir::{Kind, Topology};
+use crate::ir::{Graph, Kind, Topology};
 use crate::picture::{Anchor, Point};
 use serde::Serialize;
 use std::f64::consts::TAU;
@@ -12,6 +14,8 @@ use std::f64::consts::TAU;
 /// Beyond this, processors are folded into rows.
 const MAX_IN_LINE: usize = 32;
 const MAX_IN_CIRCLE: usize = 64;
+/// A larger graph has no labels.
+const MAX_LABELLED: usize = 2048;
 
 #[derive(Default, Serialize)]
 pub struct Layout {
@@ -43,6 +47,8 @@ pub enum Notation {
     Number,
     Binary,
     Coordinates,
+    /// As the graph's file does.
+    Vertex,
 }
 
 impl Notation {
@@ -50,6 +56,7 @@ impl Notation {
         match (topology.kind, topology.dims.len()) {
             (Kind::Hypercube, 1..=MAX_WIRED_DIMENSIONS) => Self::Binary,
             (Kind::Grid { .. } | Kind::Butterfly { .. }, 2..) => Self::Coordinates,
+            _ if topology.vertex(0).is_some() => Self::Vertex,
             _ => Self::Number,
         }
     }
@@ -58,6 +65,7 @@ impl Notation {
         let axes = topology.dims.len();
         match self {
             Self::Number => node.to_string(),
+            Self::Vertex => topology.vertex(node.into()).map_or(String::new(), |it| it.to_string()),
             Self::Binary => format!("{node:0axes$b}"),
             Self::Coordinates => {
                 let place = (0..axes).map(|axis| topology.coordinate(node, axis).to_string());
@@ -90,12 +98,11 @@ impl Layout {
         let mut layout = Self { side: 0.76, tiled: true, notation, ..Self::default() };
         let size = topology.size();
         match (topology.kind, &topology.dims[..]) {
+            (Kind::Graph, _) => topology.graph.iter().for_each(|it| layout.graph(topology, it)),
             (Kind::Grid { wrap: true, .. }, [3..=MAX_IN_CIRCLE]) => layout.circle(topology),
-            (Kind::Complete | Kind::Graph, [..=MAX_IN_CIRCLE]) => layout.circle(topology),
+            (Kind::Complete, [..=MAX_IN_CIRCLE]) => layout.circle(topology),
             (Kind::Grid { .. }, _) => layout.grid(topology),
-            (Kind::Complete | Kind::Graph, _) => {
-                layout.sites = folded(size, row_length(size), 0.0).collect()
-            }
+            (Kind::Complete, _) => layout.sites = folded(size, row_length(size), 0.0).collect(),
             (Kind::Hypercube, dims) if dims.len() <= MAX_WIRED_DIMENSIONS => layout.cube(topology),
             (Kind::Hypercube, dims) => layout.nested_subcubes(dims.len()),
             (Kind::Butterfly { .. }, _) => layout.butterfly(topology),
@@ -188,6 +195,17 @@ impl Layout {
         self.join_discs(topology);
     }
 
+    fn graph(&mut self, topology: &Topology, graph: &Graph) {
+        self.sites = graph::places(graph);
+        for node in (0..graph.size()).filter(|_| graph.size() <= MAX_LABELLED) {
+            let [x, y] = self.sites[node];
+            let name = self.notation.write(topology, node as u32);
+            self.label([x, y - 0.68], name, 0.32, Anchor::Center);
+        }
+        self.whole = graph.directed;
+        self.join_discs(topology);
+    }
+
     /// Even bits go across and odd bits down, with wider gaps between larger subcubes.
     fn nested_subcubes(&mut self, dimensions: usize) {
         let mut strides = vec![1.0];
@@ -255,7 +273,8 @@ impl Layout {
 
     fn join_discs(&mut self, topology: &Topology) {
         (self.side, self.tiled) = (0.95, false);
-        self.wire(topology, |near, far, _| [(near[0] + far[0]) / 2.0, (near[1] + far[1]) / 2.0]);
+        let share = if self.whole { 1.0 } else { 0.5 };
+        self.wire(topology, |near, far, _| [0, 1].map(|k| near[k] + (far[k] - near[k]) * share));
     }
 
     /// `end` gets the places of a link's two processors, and its number.
