@@ -64,13 +64,19 @@ impl Outcome {
         let sources = &machine.program().sources;
         let mut diagnostics = Vec::new();
         let mut failures = Vec::new();
-        let mut fail = |diagnostic: Diagnostic, step, node| {
+        let mut fail = |diagnostic: Diagnostic, step, node, circle| {
             let place = diagnostic.labels.first().map(|&(span, _)| Place::new(span, sources));
-            failures.push(Failure { message: diagnostic.message.clone(), step, node, place });
+            failures.push(Failure {
+                message: diagnostic.message.clone(),
+                step,
+                node,
+                place,
+                circle,
+            });
             diagnostics.push(diagnostic);
         };
         for check in failed.take(MAX_FAILURES_SHOWN) {
-            fail(failure(machine, check), check.step, check.node);
+            fail(failure(machine, check), check.step, check.node, Vec::new());
         }
         let mut report = Report::of(machine);
         let mut status = Status::Finished;
@@ -78,7 +84,9 @@ impl Outcome {
         let refusal = stop.as_ref().err().and_then(|fault| super::refusal(machine, fault));
         let error = if refusal.is_some() { Error::refused } else { Error::wrong };
         match stop {
-            Err(fault) => fail(refusal.unwrap_or(fault.diagnostic), fault.step, fault.node),
+            Err(fault) => {
+                fail(refusal.unwrap_or(fault.diagnostic), fault.step, fault.node, fault.circle)
+            }
             Ok(Stop::Finished) => report.status = RunStatus::Ok,
             Ok(Stop::Paused) => report.status = RunStatus::Paused,
             Ok(Stop::Interrupted) => {

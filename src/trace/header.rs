@@ -44,6 +44,10 @@ struct Machine {
     access: Option<NamedAccess>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     graph: Option<StoredGraph>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    buffer: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    channels: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -234,6 +238,8 @@ impl Machine {
             diagonals: false,
             dilation: None,
             access: None,
+            buffer: topology.buffers.map(|buffers| buffers.depth),
+            channels: topology.buffers.map(|buffers| buffers.channels),
             graph: topology.graph.as_deref().map(StoredGraph::new),
         };
         match topology.kind {
@@ -246,7 +252,19 @@ impl Machine {
     }
 
     fn into_topology(self) -> Result<Topology, String> {
-        let Self { kind, dims, ports, words, queue, diagonals, dilation, access, graph } = self;
+        let Self {
+            kind,
+            dims,
+            ports,
+            words,
+            queue,
+            diagonals,
+            dilation,
+            access,
+            graph,
+            buffer,
+            channels,
+        } = self;
         let size = dims.iter().fold(1usize, |size, &side| size.saturating_mul(side));
         let misfit = || format!("a `{kind}` machine cannot have the dimensions {dims:?}");
         if size == 0 || size > MAX_WORDS {
@@ -267,6 +285,7 @@ impl Machine {
         };
         let graph = graph.filter(|_| kind == Kind::Graph).map(|graph| graph.into_graph(size));
         let graph = graph.transpose()?.map(Into::into);
-        Ok(Topology { kind, dims, ports, words, queue, graph, ..Topology::default() })
+        let buffers = buffer.map(|depth| ir::Buffers { depth, channels: channels.unwrap_or(1) });
+        Ok(Topology { kind, dims, ports, words, queue, graph, buffers, ..Topology::default() })
     }
 }

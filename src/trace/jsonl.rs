@@ -95,10 +95,15 @@ impl<'p> Jsonl<'p> {
             Event::Clash { node, memory, cell, writes } => {
                 line.kind("clash").int("node", node).cell(memory, cell).json("writes", &writes)
             }
-            Event::Enter { .. }
-            | Event::Flit { .. }
-            | Event::Land { .. }
-            | Event::Withdraw { .. } => return,
+            Event::Enter { packet, node, flits } => {
+                line.packet("enter", packet, node).int("flits", flits)
+            }
+            Event::Flit { packet, flit, from, to, channel, lands } => {
+                line.kind("flit").int("packet", packet).int("flit", flit);
+                line.int("from", from).int("to", to).int("channel", channel).json("lands", &lands)
+            }
+            Event::Land { packet, node } => line.packet("land", packet, node),
+            Event::Withdraw { packet, node } => line.packet("withdraw", packet, node),
             Event::Cut { from, to, link } => {
                 line.kind("cut").int("from", from).int("to", to).int("link", link)
             }

@@ -58,6 +58,9 @@ pub struct Failure {
     pub step: u64,
     pub node: Option<u32>,
     pub place: Option<Place>,
+    /// Empty unless it is a deadlock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub circle: Vec<crate::machine::Blocked>,
 }
 
 /// A stretch of source, as traces name it.

@@ -143,6 +143,10 @@ struct Record<'a> {
     a: Option<u32>,
     b: Option<u32>,
     link: Option<Word>,
+    flit: Option<u32>,
+    flits: Option<u32>,
+    channel: Option<u32>,
+    lands: Option<bool>,
     behind: Option<u32>,
     id: Option<Word>,
     cell: Option<usize>,
@@ -218,6 +222,24 @@ impl<'p> Decoder<'p> {
                 let (from, to) = (self.node(it.from, "from")?, self.node(it.to, "to")?);
                 Event::Hop { packet: packet()?, from, to }
             }
+            "enter" => {
+                Event::Enter { packet: packet()?, node: node()?, flits: need(it.flits, "flits")? }
+            }
+            "flit" => {
+                let channels = self.program.topology.buffers.map_or(0, |it| it.channels as usize);
+                let channel = need(it.channel, "channel")?;
+                below(channel as usize, channels, "channel")?;
+                Event::Flit {
+                    packet: packet()?,
+                    flit: need(it.flit, "flit")?,
+                    from: self.node(it.from, "from")?,
+                    to: self.node(it.to, "to")?,
+                    channel,
+                    lands: need(it.lands, "lands")?,
+                }
+            }
+            "land" => Event::Land { packet: packet()?, node: node()? },
+            "withdraw" => Event::Withdraw { packet: packet()?, node: node()? },
             "cut" => {
                 let [from, to] = [self.node(it.from, "from")?, self.node(it.to, "to")?];
                 Event::Cut { from, to, link: need(it.link, "link")? }

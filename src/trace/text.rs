@@ -95,6 +95,10 @@ impl<'p> Text<'p> {
             | Event::Multicast { .. }
             | Event::Observe { .. }
             | Event::Cut { .. }
+            | Event::Enter { .. }
+            | Event::Flit { .. }
+            | Event::Land { .. }
+            | Event::Withdraw { .. }
             | Event::Decode { .. } => false,
             _ => true,
         }
@@ -107,6 +111,14 @@ impl<'p> Text<'p> {
         };
         Some(match *event {
             Event::Across { .. } | Event::Clash { .. } => return None,
+            Event::Enter { packet, node, flits } => {
+                ("enter".into(), format!("#{packet} of {flits} at {node}"))
+            }
+            Event::Flit { packet, flit, from, to, channel, .. } => {
+                (format!("flit on channel {channel}"), format!("#{packet}.{flit} {from} -> {to}"))
+            }
+            Event::Land { packet, node } => ("land".into(), format!("#{packet} at {node}")),
+            Event::Withdraw { packet, node } => ("withdraw".into(), format!("#{packet} at {node}")),
             Event::Cut { from, to, .. } => ("cut".into(), format!("{from} -> {to}")),
             Event::Place { packet, node, queue, ref values, .. } => {
                 let columns = &program.queues[queue.index()].columns;

@@ -197,6 +197,13 @@ test("observed values have a histogram", async (t) => {
   );
 });
 
+test("a processor in a deadlock says who waits, and what its buffers hold", async (t) => {
+  const page = await open(t, "worms.mesh -p channels=1", { hash: "#processor=5" });
+  assert.equal(await value(page, "step"), "3");
+  assert.ok((await texts(page, "#details dd")).includes("waits for channel 0 to 6 (1, 2)"));
+  assert.equal((await details(page))["from 4 (1, 0), channel 0"], "#0 #0 ");
+});
+
 test("a cell lists who reads it", async (t) => {
   const page = await open(t, "one_word -p p=4", { hash: "#step=last&processor=2" });
   assert.deepEqual(Object.keys(await details(page)), ["known", "decode"]);

@@ -108,6 +108,8 @@ for (const [words, step, colour] of [
   ["torus.mesh", 1, "source"],
   ["tree.mesh", 2, "dest"],
   ["cycles.mesh", 1, "dest"],
+  ["worms.mesh", 3, "dest"],
+  ["worms.mesh -p channels=1", 3, "source"],
   ["butterfly.mesh", 1, "dest"],
   ["list_rank -p n=8", 2, "rank"],
   ["forest_roots -p n=8 -p access=erew", 2, "found"],

@@ -20,7 +20,8 @@ const MACHINES: [(&str, &str); 8] = [
     ("torus.mesh", include_str!("view/torus.mesh")),
 ];
 
-const PROGRAMS: [(&str, &str); 5] = [
+const PROGRAMS: [(&str, &str); 6] = [
+    ("worms.mesh", include_str!("view/worms.mesh")),
     ("branches.mesh", include_str!("view/branches.mesh")),
     ("failing.mesh", include_str!("view/failing.mesh")),
     ("observing.mesh", include_str!("view/observing.mesh")),

@@ -72,12 +72,12 @@ fn forces_unfold_a_graph_without_a_layout() {
         "machine graph(64, links: v => [if v % 8 < 7 { v + 1 } else { -1 }, v + 8])",
     );
     let places = centres(&draw_text(&folder, "grid.mesh", "svg"), 64);
-    for (node, [x, y]) in places.iter().enumerate() {
-        let distance = |other: usize| (places[other][0] - x).hypot(places[other][1] - y);
-        let others = (0..64).filter(|&other| other != node);
-        let nearest = others.min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap();
-        assert!([1, 8].contains(&node.abs_diff(nearest)), "{node} is nearest to {nearest}");
-    }
+    // Unfolded, every square of the grid turns the same way at its corner.
+    let turns = (0..56).filter(|node| node % 8 < 7).map(|node| {
+        let [[x, y], east, south] = [node, node + 1, node + 8].map(|node| places[node]);
+        (east[0] - x) * (south[1] - y) > (east[1] - y) * (south[0] - x)
+    });
+    assert!([0, 49].contains(&turns.filter(|&is_clockwise| is_clockwise).count()));
 }
 
 #[test]
@@ -105,4 +105,31 @@ fn vertices_keep_their_names_and_stay_text() {
     }
     let trace = folder.read("run.jsonl").replacen("\"neighbours\":[[", "\"neighbours\":[[7,", 1);
     folder.write("bad.jsonl", trace).mesh("view bad.jsonl -o bad.svg").exits(2).says("damaged");
+}
+
+#[test]
+fn flits_are_drawn_and_counted_until_they_land() {
+    let (run, midway) = run_and_picture("worms.mesh", "--step 2");
+    let traffic = run["frames"]["traffic"].as_array().unwrap().iter();
+    assert_eq!(traffic.map(|it| it.as_u64().unwrap()).sum::<u64>(), 32);
+    let (_, last) = run_and_picture("worms.mesh", "--step last");
+    assert_eq!(
+        [midway, last].map(|texts| texts.concat().contains("flits in buffers")),
+        [true, false]
+    );
+
+    let folder = folder();
+    folder.mesh("run worms.mesh --trace run.txt").exits(0);
+    assert!(folder.read("run.txt").contains("flit on channel 1: #2.0 6 -> 7"));
+}
+
+#[test]
+fn a_deadlock_has_its_circle_in_a_trace_too() {
+    let folder = folder();
+    folder.mesh("run worms.mesh -p channels=1 --trace run.jsonl").exits(1);
+    let run = run_of(&draw_text(&folder, "run.jsonl", "html"));
+    let circle = run["failures"][0]["circle"].as_array().unwrap();
+    assert_eq!(circle.len(), 4);
+    assert!((0..4).all(|k| circle[k]["to"] == circle[(k + 1) % 4]["node"]));
+    assert!(texts(&draw_text(&folder, "run.jsonl", "svg")).contains(&"deadlock".into()));
 }

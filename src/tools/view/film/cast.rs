@@ -26,8 +26,8 @@ pub struct Casting<'p> {
 type Cost<T> = Result<T, Diagnostic>;
 
 impl<'p> Casting<'p> {
-    pub fn new(program: &'p Program, loads: usize) -> Self {
-        let lens = [0, 0, 0, 0, 0, loads];
+    pub fn new(program: &'p Program, loads: usize, flits: usize) -> Self {
+        let lens = [0, 0, 0, 0, 0, loads, flits];
         let tracks = lens.into_iter().map(|len| Track::new(Type::Int, len)).collect();
         Self {
             program,
@@ -38,7 +38,7 @@ impl<'p> Casting<'p> {
             live: BTreeSet::new(),
             slots: 0,
             sites: program.topology.size(),
-            words: loads,
+            words: loads + flits,
         }
     }
 

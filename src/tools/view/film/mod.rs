@@ -6,6 +6,7 @@ mod cast;
 pub mod codec;
 mod context;
 mod course;
+mod flits;
 mod histogram;
 mod history;
 mod recorder;
@@ -16,6 +17,7 @@ mod traffic;
 
 pub use context::{Context, Lines, describe};
 pub use course::{Course, Reading};
+pub use flits::Buffering;
 pub use histogram::Histogram;
 pub use history::{Comparison, compare};
 pub use recorder::{MAX_SITES, MAX_WORDS, Recorder};
@@ -39,6 +41,8 @@ pub const SOURCE: usize = 3;
 pub const WAITS: usize = 4;
 /// By wire, or else by processor: the hops, swaps and reads so far.
 pub const LOAD: usize = 5;
+/// By cell of a buffer, as [`Buffering`] says: the slot of the flit's packet, counted from 1.
+pub const FLITS: usize = 6;
 
 // What a wire did in a step, as bits.
 
@@ -81,6 +85,8 @@ pub struct Failure {
     pub step: u64,
     pub node: Option<u32>,
     pub lines: Option<Lines>,
+    /// Empty unless it is a deadlock.
+    pub circle: Vec<crate::machine::Blocked>,
 }
 
 /// Everything that held state at some time.
@@ -159,10 +165,12 @@ pub enum Mark {
     Clash,
     /// A link that has failed. It lasts, so [`Film::cuts`] has it instead of a frame.
     Cut,
+    /// A link in the circle of a deadlock, which its [`Failure`] has.
+    Deadlock,
 }
 
 impl Mark {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Hop,
         Self::Swap,
         Self::Words,
@@ -172,20 +180,22 @@ impl Mark {
         Self::Decode,
         Self::Clash,
         Self::Cut,
+        Self::Deadlock,
     ];
 
     pub fn name(self) -> &'static str {
-        [
-            "hop",
-            "swap",
-            "read or compared",
-            "read",
-            "write",
-            "multicast",
-            "decode",
-            "clash",
-            "failed link",
-        ][self as usize]
+        match self {
+            Self::Hop => "hop",
+            Self::Swap => "swap",
+            Self::Words => "read or compared",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Multicast => "multicast",
+            Self::Decode => "decode",
+            Self::Clash => "clash",
+            Self::Cut => "failed link",
+            Self::Deadlock => "deadlock",
+        }
     }
 
     pub fn crosses_link(self) -> bool {

@@ -3,10 +3,11 @@
 use super::cast::{Casting, check_sites};
 use super::codec::Pairs;
 use super::context::Liner;
+use super::flits::{Buffering, Flits};
 use super::histogram::Bins;
 use super::history::History;
 use super::traffic::{Crossings, QueueLengths};
-use super::{CARRIED, LOAD, NODE, QUEUE, READ, SERIAL, SOURCE, WAITS};
+use super::{CARRIED, FLITS, LOAD, NODE, QUEUE, READ, SERIAL, SOURCE, WAITS};
 use super::{Context, Course, Failure, Film, Frame, Mark, Peak, Reading, Reel, Track, describe};
 use crate::ir::{MemoryId, Program, Role, Word};
 use crate::machine::{Control, Event, Sink};
@@ -44,6 +45,7 @@ pub struct Recorder<'p> {
     emptied_slots: Vec<usize>,
     lengths: QueueLengths,
     crossings: Option<Crossings>,
+    flits: Option<Flits>,
     cuts: Vec<(u64, usize)>,
     peak: Peak,
     has: [bool; Mark::ALL.len()],
@@ -75,9 +77,14 @@ impl<'p> Recorder<'p> {
         let processors = check_sites(program.topology.size())?;
         let is_wired = Links::are_drawn(&program.topology);
         let loads = if is_wired { Links::count(&program.topology) } else { processors };
+        let buffering = Buffering::of(&program.topology);
         Ok(Self {
             program,
-            casting: Casting::new(program, loads),
+            casting: Casting::new(
+                program,
+                loads,
+                buffering.map_or(0, |it| it.words(&program.topology)),
+            ),
             reel,
             course: Course::default(),
             observed: program.collections.iter().map(|it| Bins::new(it.ty)).collect(),
@@ -90,6 +97,7 @@ impl<'p> Recorder<'p> {
             lengths: QueueLengths::new(processors),
             crossings: None,
             peak: Peak::default(),
+            flits: buffering.map(Flits::new),
             cuts: Vec::new(),
             has: Default::default(),
             step: 0,
@@ -170,12 +178,24 @@ impl<'p> Recorder<'p> {
             if !failure.message.contains(&format!("step {step}:")) {
                 parts.push(format!("step {step}"));
             }
-            let text = format!("{} — {}", failure.message, parts.join(", "));
-            failures.push(Failure { text, step, node, lines: span.map(|it| self.liner.lines(it)) });
+            // A deadlock goes on to list its circle, which the picture shows.
+            let fact = failure.message.lines().next().unwrap_or_default();
+            let text = format!("{fact} — {}", parts.join(", "));
+            let mut circle = failure.circle.clone();
+            circle.retain(|it| (it.node.max(it.to) as usize) < topology.size());
+            self.has[Mark::Deadlock as usize] |= !circle.is_empty();
+            let lines = span.map(|it| self.liner.lines(it));
+            failures.push(Failure { text, step, node, lines, circle });
         }
         if failures.is_empty() && end.status != Status::Finished {
             let text = end.error.clone().unwrap_or_else(|| "the run was interrupted".into());
-            failures.push(Failure { text, step: length, node: None, lines: None });
+            failures.push(Failure {
+                text,
+                step: length,
+                node: None,
+                lines: None,
+                circle: Vec::new(),
+            });
         }
         failures
     }
@@ -295,6 +315,33 @@ impl<'p> Recorder<'p> {
                 self.cross(from, to, READ)?;
                 self.mark(Mark::Words, from as usize, to as usize);
             }
+            Event::Flit { packet, flit, from, to, channel, lands } => {
+                let slot = self
+                    .find(packet)
+                    .ok_or_else(|| self.contradiction(packet, "does not exist"))?;
+                let wire = self.crossings()?.links.as_ref().and_then(|it| it.between(from, to));
+                self.change_flits(|flits, track| {
+                    flits.leave((slot, flit), track);
+                    if let Some(wire) = wire.filter(|_| !lands) {
+                        flits.enter((slot, flit), wire, channel, track);
+                    }
+                });
+                // The head is counted by its hop.
+                if flit > 0 {
+                    self.cross(from, to, CARRIED)?;
+                    self.mark(Mark::Hop, from as usize, to as usize);
+                }
+            }
+            Event::Land { packet, node } => {
+                let slot = self.slot(packet, node)?;
+                self.change_flits(|flits, track| flits.leave((slot, 0), track));
+            }
+            Event::Withdraw { packet, node } => {
+                let slot = self.slot(packet, node)?;
+                self.change_flits(|flits, track| flits.withdraw(slot, track));
+            }
+            // A packet in its source buffer shows as any other at its processor.
+            Event::Enter { .. } => {}
             Event::Cut { from, to, link } => self.cut(from, to, link)?,
             Event::Wait { packet, node, behind } => {
                 let slot = self.slot(packet, node)?;
@@ -320,6 +367,7 @@ impl<'p> Recorder<'p> {
                     self.measure_queues();
                 }
                 self.casting.cast.tracks[QUEUE].set(slot, 0);
+                self.change_flits(|flits, track| flits.withdraw(slot, track));
                 self.slots.remove(&packet);
                 self.emptied_slots.push(slot);
                 self.lengths.leave(node);
@@ -406,6 +454,12 @@ impl<'p> Recorder<'p> {
             self.casting.charge(Crossings::words(topology))?;
         }
         Ok(self.crossings.get_or_insert_with(|| Crossings::new(topology)))
+    }
+
+    fn change_flits(&mut self, change: impl FnOnce(&mut Flits, &mut Track)) {
+        if let Some(flits) = &mut self.flits {
+            change(flits, &mut self.casting.cast.tracks[FLITS]);
+        }
     }
 
     fn cut(&mut self, from: u32, to: u32, link: Word) -> Result<(), Diagnostic> {

@@ -72,8 +72,8 @@ fn settle(graph: &Graph) -> Vec<Point> {
         .with_alpha_decay(1.0 - libm::pow(0.001, 1.0 / rounds as f64))
         .build(start.iter().map(|&[x, y]| Node::default().position(x, y)))
         .add_force("links", Link::new(links).distance(LINK))
-        .add_force("charge", ManyBody::new().strength(-2.0 * LINK))
-        .add_force("room", Collide::new().radius(|_| 0.45 * LINK))
+        .add_force("charge", ManyBody::new().strength(-LINK))
+        .add_force("room", Collide::new().radius(|_| 0.6 * LINK))
         // Parts that no link joins would drift apart.
         .add_force("x", PositionX::new().strength(0.01))
         .add_force("y", PositionY::new().strength(0.01));

@@ -4,7 +4,7 @@
 
 mod graph;
 
-use super::film::Memory;
+use super::film::{Buffering, Memory};
 use super::links::{Links, MAX_WIRED_DIMENSIONS};
 use crate::ir::{Graph, Kind, Topology};
 use crate::picture::{Anchor, Point};
@@ -37,6 +37,7 @@ pub struct Layout {
     pub whole: bool,
     pub labels: Vec<Label>,
     pub notation: Notation,
+    pub buffering: Option<Buffering>,
 }
 
 /// How the labels name a processor. A value that is a `node` is written the same way.
@@ -56,7 +57,7 @@ impl Notation {
         match (topology.kind, topology.dims.len()) {
             (Kind::Hypercube, 1..=MAX_WIRED_DIMENSIONS) => Self::Binary,
             (Kind::Grid { .. } | Kind::Butterfly { .. }, 2..) => Self::Coordinates,
-            _ if topology.vertex(0).is_some() => Self::Vertex,
+            _ if !topology.vertices().is_empty() => Self::Vertex,
             _ => Self::Number,
         }
     }
@@ -65,7 +66,7 @@ impl Notation {
         let axes = topology.dims.len();
         match self {
             Self::Number => node.to_string(),
-            Self::Vertex => topology.vertex(node.into()).map_or(String::new(), |it| it.to_string()),
+            Self::Vertex => topology.vertices()[node as usize].to_string(),
             Self::Binary => format!("{node:0axes$b}"),
             Self::Coordinates => {
                 let place = (0..axes).map(|axis| topology.coordinate(node, axis).to_string());
@@ -95,7 +96,8 @@ pub struct Label {
 impl Layout {
     pub fn new(topology: &Topology, memories: &[Memory]) -> Self {
         let notation = Notation::of(topology);
-        let mut layout = Self { side: 0.76, tiled: true, notation, ..Self::default() };
+        let buffering = Buffering::of(topology);
+        let mut layout = Self { side: 0.76, tiled: true, notation, buffering, ..Self::default() };
         let size = topology.size();
         match (topology.kind, &topology.dims[..]) {
             (Kind::Graph, _) => topology.graph.iter().for_each(|it| layout.graph(topology, it)),
@@ -107,6 +109,10 @@ impl Layout {
             (Kind::Hypercube, dims) => layout.nested_subcubes(dims.len()),
             (Kind::Butterfly { .. }, _) => layout.butterfly(topology),
             (Kind::Pram { .. }, _) => layout.pram(size, memories),
+        }
+        if layout.buffering.is_some() {
+            // Buffers lie along the links, and need room between the processors.
+            layout.side *= if layout.tiled { 0.55 } else { 0.75 };
         }
         layout.frame();
         layout
@@ -138,11 +144,12 @@ impl Layout {
                 self.label(at, name, text, Anchor::Center);
             }
         }
+        let edge = -0.3 - self.rim();
         if axes == 2 && rows.max(columns) <= MAX_IN_LINE {
-            (0..rows).for_each(|k| self.label([-0.8, k as f64], k, 0.36, Anchor::Center));
+            (0..rows).for_each(|k| self.label([edge, k as f64], k, 0.36, Anchor::Center));
         }
         if axes <= 2 && columns <= MAX_IN_LINE && (axes == 2 || rows == 1) {
-            (0..columns).for_each(|k| self.label([k as f64, -0.8], k, 0.36, Anchor::Center));
+            (0..columns).for_each(|k| self.label([k as f64, edge], k, 0.36, Anchor::Center));
         }
         self.wire(topology, |[x, y], _, link| {
             topology.moves(link).fold([x, y], |[x, y], (axis, offset)| {
@@ -299,9 +306,15 @@ impl Layout {
         self.labels.push(Label { at, text: text.to_string(), size, anchor });
     }
 
+    /// The room round a site's centre. The buffers of a link that wraps reach beyond its stub.
+    fn rim(&self) -> f64 {
+        if self.buffering.is_some() { 0.8 } else { 0.5 }
+    }
+
     /// Moves everything into a box from the origin to `size`.
     fn frame(&mut self) {
-        let sites = self.sites.iter().flat_map(|&[x, y]| [[x - 0.5, y - 0.5], [x + 0.5, y + 0.5]]);
+        let rim = self.rim();
+        let sites = self.sites.iter().flat_map(|&[x, y]| [[x - rim, y - rim], [x + rim, y + rim]]);
         let labels =
             self.labels.iter().flat_map(|&Label { at: [x, y], ref text, size, anchor }| {
                 let width = crate::picture::text_width(text, size);

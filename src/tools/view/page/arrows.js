@@ -17,13 +17,13 @@ const MAX_PASSES = 700;
  * @param {number} distance
  * @returns {Point}
  */
-function towards([x, y], [toX, toY], distance) {
+export function towards([x, y], [toX, toY], distance) {
   const share = distance / (Math.hypot(toX - x, toY - y) || 1);
   return [x + (toX - x) * share, y + (toY - y) * share];
 }
 
 /** Arrows that look alike, and are drawn at once. */
-class Quiver {
+export class Quiver {
   /**
    * @param {number} width
    * @param {number} head

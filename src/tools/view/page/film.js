@@ -11,6 +11,7 @@ export const SERIAL = 2;
 export const SOURCE = 3;
 export const WAITS = 4;
 export const LOAD = 5;
+export const FLITS = 6;
 
 export const HOP = 0;
 export const SWAP = 1;

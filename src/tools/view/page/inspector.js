@@ -1,7 +1,8 @@
 // The state of the selected processor, cell or packet, in words.
 
 import { byId, counted, element, linkButton, scrollTo, table } from "./dom.js";
-import { CARRIED, HOP, LOAD, NODE, QUEUE, SERIAL, SOURCE, SWAP, WAITS, WORDS } from "./film.js";
+import { CARRIED, FLITS, HOP, LOAD, NODE } from "./film.js";
+import { QUEUE, SERIAL, SOURCE, SWAP, WAITS, WORDS } from "./film.js";
 /** @import { Film } from "./film.js" */
 /** @import { Journey, Leg } from "./journey.js" */
 /** @import { Screen } from "./screen.js" */
@@ -69,6 +70,7 @@ export class Inspector {
     for (let slot = 0; slot < film.slots; slot++) {
       if (film.small(NODE, slot) === site && film.small(QUEUE, slot)) slots.push(slot);
     }
+    const blocked = film.failures.flatMap((it) => it.circle).filter(({ node }) => node === site);
     /** @type {Row[]} */
     const loads = [];
     for (let wire = film.first[site]; wire < film.first[site + 1]; wire++) {
@@ -78,11 +80,19 @@ export class Inspector {
     return [
       element("h3", "", film.siteName(site)),
       table(live.map((variable) => valueRow(film, variable, site - (memory?.site ?? 0)))),
+      ...listing("Deadlock", blocked, ({ packet, to, channel }) => {
+        const way = this.siteLink(film.nodeName(to), to);
+        return [
+          this.packetLink(packet),
+          element("span", "", `waits for channel ${channel} to `, way),
+        ];
+      }),
       ...listing(`Packets: ${slots.length}`, slots, (slot) => {
         const fields = fieldRows(film, slot).map((row) => row.join(" "));
         const name = this.packetLink(film.small(SERIAL, slot));
         return [name, `${film.queueOf(slot).name}: ${fields.join(", ")}`];
       }),
+      ...listing("Flits in buffers, front first", this.buffers(film, site), (row) => row),
       ...listing("In this step", this.dealings(film, site), ([name, other]) => {
         return [name, this.siteLink(film.siteName(other), other)];
       }),
@@ -98,6 +108,29 @@ export class Inspector {
       ),
       ...listing("Link loads so far", loads, (row) => row),
     ];
+  }
+
+  /**
+   * Those of a processor that are not empty.
+   * @param {Film} film
+   * @param {number} node
+   */
+  buffers(film, node) {
+    const { channels = 0, cells = 0 } = film.run.layout.buffering ?? {};
+    /** @type {Row[]} */
+    const rows = [];
+    for (let buffer = 0; buffer < film.far.length * channels; buffer++) {
+      const wire = Math.floor(buffer / channels);
+      if (film.far[wire] !== node || film.small(FLITS, buffer * cells) === 0) continue;
+      const words = Array.from({ length: cells }, (_, k) => film.small(FLITS, buffer * cells + k));
+      const serials = words.filter(Boolean).map((word) => film.small(SERIAL, word - 1));
+      const name = `from ${film.nodeName(film.near[wire])}, channel ${buffer % channels}`;
+      rows.push([
+        name,
+        element("span", "", ...serials.flatMap((it) => [this.packetLink(it), " "])),
+      ]);
+    }
+    return rows;
   }
 
   /**

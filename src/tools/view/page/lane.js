@@ -33,7 +33,7 @@ export class Lane {
     /** @type {Curve[]} */
     this.curves = [];
     this.addCurve(readings, "queue", "longest queue", 1);
-    this.addCurve(readings, "traffic", traffic, 0);
+    this.addCurve(readings, "traffic", run.machine.hasBuffers ? "flit hops" : traffic, 0);
     this.addCurve(readings, "words", "values read or compared", 2);
   }
 

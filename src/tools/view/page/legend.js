@@ -43,6 +43,11 @@ export function legend(stage) {
     parts.push(element("span", "key", note));
   }
   if (values.type !== "link") parts.push(element("span", "key", `numbers: ${numbers}`));
+  if (stage.layout.buffering && subject !== "links") {
+    const { cells, depth } = stage.layout.buffering;
+    const part = cells < depth ? `, the first ${cells} of ${depth} places` : "";
+    parts.push(element("span", "key", `beside links: flits in buffers${part}`));
+  }
   /** By name, since hops and swaps look alike. @type {Map<string, HTMLElement>} */
   const arrows = new Map();
   stage.style.marks.forEach(({ name, colour, dashed }, mark) => {

@@ -18,7 +18,7 @@ pub const MAX_PAGE_BYTES: usize = 20_000_000;
 const GRAIN: f64 = 1.0 / 256.0;
 
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 24] = [
+const MODULES: [&str; 25] = [
     include_str!("dom.js"),
     include_str!("codec.js"),
     include_str!("film.js"),
@@ -29,6 +29,7 @@ const MODULES: [&str; 24] = [
     include_str!("camera.js"),
     include_str!("stage.js"),
     include_str!("arrows.js"),
+    include_str!("buffers.js"),
     include_str!("overlay.js"),
     include_str!("screen.js"),
     include_str!("phases.js"),
@@ -136,13 +137,14 @@ fn describe_run(film: &Film, layout: &Layout, colourings: &[Colouring]) -> Value
     let frames = &film.reel.frames;
     let named_links = if topology.kind == Kind::Complete { 0 } else { topology.links() as i64 };
     let sources = film.program.sources.files.iter();
-    let vertices = topology.graph.iter().flat_map(|graph| graph.vertices.iter());
+    let vertices = topology.vertices().iter();
     let phases = film.course.phases.iter();
     json!({
         "name": film.name,
         "machine": {
             "kind": topology.name(),
             "dims": topology.dims,
+            "hasBuffers": topology.buffers.is_some(),
             "size": topology.size(),
             "vertices": vertices.map(|vertex| vertex.to_string()).collect::<Value>(),
             "links": (0..named_links).map(|link| topology.link_name(link)).collect::<Value>(),

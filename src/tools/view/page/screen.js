@@ -1,6 +1,7 @@
 // One run's picture, with the line of text above it.
 
 import { drawCuts, drawFailures, drawMoves, drawPasses } from "./arrows.js";
+import { drawBuffers, drawDeadlock } from "./buffers.js";
 import { Camera } from "./camera.js";
 import { brief, element } from "./dom.js";
 import { NODE, SERIAL } from "./film.js";
@@ -90,12 +91,14 @@ export class Screen {
     const isOnWay = steps[frame] === step && steps[frame - 1] === step - 1;
     const context = stage.draw(isOnWay ? frame - 1 + progress : frame);
     const site = this.siteOf(selection);
+    drawBuffers(context, stage);
     drawCuts(context, stage);
     // A run that has ended moves no more.
     if (step <= film.run.last) {
       if (showsMoves) drawMoves(context, stage);
       this.isThinned = drawPasses(context, stage, site);
     }
+    drawDeadlock(context, stage);
     if (site >= 0) drawRing(context, stage, site);
     if (this.journey) drawJourney(context, stage, this.journey);
     drawFailures(context, stage);

@@ -42,6 +42,7 @@
  * @property {number} side
  * @property {boolean} tiled
  * @property {boolean} whole
+ * @property {{channels: number, cells: number, depth: number} | null} buffering
  * @property {"number" | "binary" | "coordinates" | "vertex"} notation
  * @property {{at: Point, text: string, size: number, anchor: CanvasTextAlign}[]} labels
  */
@@ -55,7 +56,8 @@
  */
 
 /** @typedef {[file: number, first: number, last: number]} Lines */
-/** @typedef {{text: string, step: number, node: number | null, lines: Lines | null}} Failure */
+/** @typedef {{packet: number, node: number, to: number, channel: number}} Blocked */
+/** @typedef {{text: string, step: number, node: number | null, lines: Lines | null, circle: Blocked[]}} Failure */
 /** @typedef {{name: string, spans: [first: number, last: number][]}} Phase */
 /** @typedef {{queue: number, traffic: number, words: number}} Reading */
 /** @typedef {{name: string, summary: string, ends: string[], bins: [string, number][]}} Histogram */
@@ -71,7 +73,7 @@
 /**
  * @typedef {object} Run
  * @property {string} name
- * @property {{kind: string, dims: number[], size: number, links: string[], vertices: string[]}} machine
+ * @property {{kind: string, dims: number[], size: number, links: string[], vertices: string[], hasBuffers: boolean}} machine
  * @property {Layout} layout
  * @property {Cast} cast
  * @property {number[]} tracks The words in each track.

@@ -16,7 +16,7 @@ pub fn mark_style(mark: Mark, palette: &Palette) -> (Colour, bool) {
         Mark::Write => (palette.series[1], false),
         Mark::Multicast => (palette.series[3], false),
         Mark::Decode => (palette.series[2], true),
-        Mark::Clash => (palette.alarm, false),
+        Mark::Clash | Mark::Deadlock => (palette.alarm, false),
         Mark::Cut => (palette.alarm, true),
     }
 }
@@ -143,7 +143,7 @@ impl Panel<'_> {
     }
 }
 
-fn arrow(
+pub fn arrow(
     scene: &mut Scene,
     tail: Point,
     tip: Point,

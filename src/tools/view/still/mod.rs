@@ -1,6 +1,7 @@
 //! Pictures for papers and slides. Each is drawn as a [`picture::Scene`], which every format then spells.
 
 mod arrows;
+mod buffers;
 mod gif;
 mod legend;
 mod network;

@@ -35,6 +35,7 @@ pub struct Remarks {
     pub has_numbers: bool,
     pub thinned_marks: bool,
     pub has_stencil: bool,
+    pub has_flits: bool,
     /// By mark: whether there are such arrows.
     pub arrows: [bool; crate::tools::view::film::Mark::ALL.len()],
 }
@@ -68,10 +69,12 @@ impl Panel<'_> {
             }
             let mut shapes = scene.shapes[first..].iter();
             remarks.has_numbers |= shapes.any(|(shape, _)| matches!(shape, Shape::Text { .. }));
+            self.buffers(scene, remarks);
             self.moves(scene, remarks);
         }
         self.cuts(scene, remarks);
         self.passes(scene, remarks);
+        self.deadlock(scene, remarks);
         self.failures(scene);
         for label in &self.layout.labels {
             let size = (label.size * self.unit).min(12.0);
@@ -169,6 +172,10 @@ impl Panel<'_> {
         let has_it = track < LOAD || queue.tracks.contains(&track);
         (self.colouring.subject == Subject::Packets && has_it)
             .then(|| self.numbers(&self.colouring.values, slot).sum())
+    }
+
+    pub fn packet_colour(&self, slot: usize) -> Colour {
+        self.colour(self.packet_value(slot)).unwrap_or(self.palette.muted)
     }
 
     fn colour(&self, value: Option<f64>) -> Option<Colour> {
@@ -280,7 +287,7 @@ impl Panel<'_> {
             let room = if slots.len() == 1 { self.side() } else { self.room() };
             let (at, pitch) = spot(self.centre(node), room, k, slots.len());
             let value = self.packet_value(slot);
-            let colour = self.colour(value).unwrap_or(self.palette.muted);
+            let colour = self.packet_colour(slot);
             if is_subject && self.unit < DETAILED && self.layout.tiled {
                 scene.square(at, pitch, 0.0, colour);
             } else {

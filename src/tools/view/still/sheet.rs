@@ -4,7 +4,7 @@ use super::legend;
 use super::panel::{Panel, Remarks};
 use crate::picture::{Caption, Colour, Palette, Point, Scene, text_width};
 use crate::tools::view::colouring::Colouring;
-use crate::tools::view::film::{Film, Frame, Projector};
+use crate::tools::view::film::{Buffering, Film, Frame, Projector};
 use crate::tools::view::layout::Layout;
 use crate::tools::view::{Options, Show, heading, longest};
 
@@ -286,6 +286,15 @@ impl<'a> Sheet<'a> {
         }));
         parts.extend(remarks.thinned_marks.then(|| "a sample of the arrows".into()));
         parts.extend(remarks.has_stencil.then(|| "no arrows where every link is read".into()));
+        let buffering = self.rows.iter().find_map(|row| row.layout.buffering);
+        if let Some(Buffering { cells, depth, .. }) = buffering.filter(|_| remarks.has_flits) {
+            let part = if cells < depth {
+                format!(", the first {cells} of {depth} places")
+            } else {
+                String::new()
+            };
+            parts.push(format!("beside links: flits in buffers{part}"));
+        }
         parts.join(" · ")
     }
 }
