@@ -5,14 +5,14 @@
 //! packets run on.
 
 use super::{Engine, Thread};
-use crate::ir::{Domain, Exchange, Items, Op, OpId, OpKind, Ports, Span};
+use crate::ir::{Domain, Items, Op, OpId, OpKind, Ports, Span};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::crossing::Crossing;
-use crate::machine::verbs::exchange::{Exchanging, Trades};
+use crate::machine::verbs::exchange::{Exchanging, Running, Trades};
 use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
 
 use crate::machine::verbs::step::{self, Ready};
@@ -84,11 +84,16 @@ impl Engine {
             world.trace(|| Event::Step { verbs });
         }
 
-        let sharing = self.sharing_processors(verbs);
-        let shares = |op: &Op| sharing.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
+        let seconds = self.second_twins(verbs);
+        let sharing = self.sharing_processors(verbs, &[]);
+        let others = match seconds[..] {
+            [] => sharing.clone(),
+            _ => self.sharing_processors(verbs, &seconds),
+        };
+        let shares = |op: &Op| others.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
         let mut rules = Vec::new();
         let mut exchanges = Vec::new();
-        for (op, verb) in verbs.iter_mut() {
+        for (index, (op, verb)) in verbs.iter_mut().enumerate() {
             match (&op.kind, &mut **verb) {
                 (OpKind::Step(step), Verb::Step { plan, done }) => {
                     *done = true;
@@ -97,18 +102,14 @@ impl Engine {
                     }
                 }
                 (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) => {
-                    self.world_mut().profile.turn_to(op.span);
-                    let is_shared = shares(op);
-                    if self.executors.defer(
-                        &mut self.stepper,
-                        (op, exchange),
-                        exchanging,
-                        is_shared,
-                    )? {
-                        self.warn_router(&exchange.domain, &exchanging.plan.uses);
-                    } else {
-                        self.prepare(&exchange.domain, &exchanging.plan.uses);
-                        exchanges.push((*op, &**exchange, exchanging));
+                    exchanges.push((*op, &**exchange, exchanging));
+                    let is_second = |index| seconds.binary_search(&index).is_ok();
+                    if !is_second(index + 1) {
+                        let from = exchanges.len() - 1 - usize::from(is_second(index));
+                        let is_shared = shares(exchanges[from].0);
+                        if self.defer(&mut exchanges[from..], is_shared)? {
+                            exchanges.truncate(from);
+                        }
                     }
                 }
                 _ => {}
@@ -155,6 +156,33 @@ impl Engine {
         self.run_on()
     }
 
+    /// Offers one exchange, or twins, to the executors. If they decline, it is to be stepped.
+    fn defer(&mut self, running: &mut [Running], is_shared: bool) -> Outcome<bool> {
+        self.world_mut().profile.turn_to(running[0].0.span);
+        let is_deferred = self.executors.defer(&mut self.stepper, running, is_shared)?;
+        for (_, exchange, exchanging) in running {
+            if is_deferred {
+                self.warn_router(&exchange.domain, &exchanging.plan.uses);
+            } else {
+                self.prepare(&exchange.domain, &exchanging.plan.uses);
+            }
+        }
+        Ok(is_deferred)
+    }
+
+    /// The places of the verbs that are twins of the verb before them.
+    fn second_twins(&self, verbs: &Waiting) -> Vec<usize> {
+        let mut seconds = Vec::new();
+        for index in 1..verbs.len() {
+            if seconds.last() != Some(&(index - 1))
+                && Executors::are_twins(self.world(), [&verbs[index - 1], &verbs[index]])
+            {
+                seconds.push(index);
+            }
+        }
+        seconds
+    }
+
     /// Runs the rules and makes the trades, and claims their links.
     fn act(
         &mut self,
@@ -189,11 +217,7 @@ impl Engine {
     }
 
     /// No other verb may use the packets of an exchange that has a `meet`.
-    fn check_meetings(
-        &self,
-        rules: &[Ready],
-        exchanges: &[(&Op, &Exchange, &mut Exchanging)],
-    ) -> Outcome {
+    fn check_meetings(&self, rules: &[Ready], exchanges: &[Running]) -> Outcome {
         for (op, exchange, _) in exchanges {
             let (Items::Packets { queue, .. }, Some(_)) = (&exchange.items, &exchange.meet) else {
                 continue;
@@ -224,8 +248,14 @@ impl Engine {
     }
 
     /// The verbs of a step that work on some of the same processors as another, if there are any.
-    fn sharing_processors(&mut self, verbs: &Waiting) -> Option<Arc<FxHashSet<OpId>>> {
-        let working = || verbs.iter().filter_map(|(op, _)| working_domain(op));
+    /// Those at the places `left_out` do not count.
+    fn sharing_processors(
+        &mut self,
+        verbs: &Waiting,
+        left_out: &[usize],
+    ) -> Option<Arc<FxHashSet<OpId>>> {
+        let counted = || (0..verbs.len()).filter(|index| left_out.binary_search(index).is_err());
+        let working = || counted().filter_map(|index| working_domain(verbs[index].0));
         working().nth(1)?;
         if self.sharing.len() > REMEMBERED_STEPS {
             self.sharing.clear();

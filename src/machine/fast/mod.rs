@@ -12,11 +12,11 @@ mod whole_route;
 pub use executor::Need;
 pub use stencil::Stretch;
 
-use crate::ir::{Domain, Exchange, Op, OpKind, RegisterId, Span, Storage};
+use crate::ir::{Domain, Exchange, Items, Op, OpKind, Ports, RegisterId, Span, Storage};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::Refusal;
-use crate::machine::verbs::exchange::Exchanging;
+use crate::machine::verbs::exchange::{Exchanging, Running};
 use crate::machine::verbs::route::RouteId;
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 use belts::Belts;
@@ -153,32 +153,59 @@ impl Executors {
         self.stencils.step(stepper, op, verb)
     }
 
-    /// Whether an executor has counted the exchange's next step, and will do it later. `is_shared`
-    /// says that another verb of the step runs on its processors.
+    /// Whether two verbs are exchanges that order the same slots of one queue alike, and began
+    /// together. Such *twins* can be deferred as one.
+    pub fn are_twins(world: &World, verbs: [&(&Op, &mut Verb); 2]) -> bool {
+        let [Some((queue, domain, first)), Some((its_queue, its_domain, second))] =
+            verbs.map(|(op, verb)| match (&op.kind, &**verb) {
+                (
+                    OpKind::Exchange(exchange),
+                    Verb::Exchange(exchanging @ Exchanging { slots: 2.., .. }),
+                ) => {
+                    let Items::Packets { queue, .. } = exchange.items else { return None };
+                    Some((queue, &exchange.domain, exchanging))
+                }
+                _ => None,
+            })
+        else {
+            return false;
+        };
+        (queue, first.slots, first.taken) == (its_queue, second.slots, second.taken)
+            && domain == its_domain
+            && first.plan.has_keys_of(&second.plan)
+            && world.program().topology.ports == Ports::All
+    }
+
+    /// Whether an executor has counted the next step of one exchange or of twins, and will do it
+    /// later. `is_shared` says that another verb of the step runs on their processors.
     pub fn defer(
         &mut self,
         stepper: &mut Stepper,
-        (op, exchange): (&Op, &Exchange),
-        exchanging: &mut Exchanging,
+        running: &mut [Running],
         is_shared: bool,
     ) -> Outcome<bool> {
-        let plan = exchanging.plan.clone();
-        let mut deferred = Deferred::admit(&stepper.world, &plan.needs);
+        let (exchange, plan) = (running[0].1, running[0].2.plan.clone());
+        let admit = |(.., it): &Running| Deferred::admit(&stepper.world, &it.plan.needs);
+        let mut deferred = running.iter().try_for_each(admit);
         if deferred.is_ok() && (is_shared || !self.is_clear_of(stepper, &exchange.domain)) {
             deferred = Err(deferred::SHARED);
         }
         if deferred.is_ok() {
-            let need = Need::Code { domain: &exchange.domain, uses: &plan.uses };
-            self.stencils.give_back(stepper, need);
-            self.belts.give_back(stepper, need);
-            deferred = self.deferred.owe(stepper, op, exchange, exchanging)?;
+            for (.., exchanging) in running.iter() {
+                let need = Need::Code { domain: &exchange.domain, uses: &exchanging.plan.uses };
+                self.stencils.give_back(stepper, need);
+                self.belts.give_back(stepper, need);
+            }
+            deferred = self.deferred.owe(stepper, running)?;
         }
         let profile = &mut stepper.world.profile;
-        match deferred {
-            Ok(()) => profile.ran(op.span, Deferred::NAME, 1),
-            // For the others, the stencil's reason is the one that helps.
-            Err(refusal) if plan.only_reorders => profile.refused(op.span, refusal),
-            Err(_) => {}
+        for (op, ..) in running {
+            match deferred {
+                Ok(()) => profile.ran(op.span, Deferred::NAME, 1),
+                // For the others, the stencil's reason is the one that helps.
+                Err(refusal) if plan.only_reorders => profile.refused(op.span, refusal),
+                Err(_) => {}
+            }
         }
         Ok(deferred.is_ok())
     }

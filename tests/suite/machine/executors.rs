@@ -67,6 +67,9 @@ fn steps() {
 #[test]
 fn exchanges() {
     runs_as("mesh(64)", KEYS, "sort_line(x)", "exchange", ("deferred exchanges", None));
+    let both_links = "odd_even_at_once(q, 64, by: p => p.dest, slots: 3)";
+    let full = PACKETS.replace("\"random\"", "\"random\", per: 3");
+    runs_as("mesh(64)", &full, both_links, "exchange", ("deferred exchanges", None));
     let meeting = "for t in 0..64 {
         exchange(x, link: pair_link(t), low: leads_pair(t), meet: (lo, hi) => { hi += 1 })
     }";

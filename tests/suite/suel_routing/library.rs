@@ -42,7 +42,7 @@ fn a_block_sort_orders_a_var_in_any_shape_and_either_direction() {
 #[test]
 fn a_block_sort_packs_uneven_queues_within_their_slots() {
     for (shape, size) in SHAPES {
-        for slots in [1, 3] {
+        for slots in [1, 2, 3] {
             let body = format!(
                 "record Item {{ key: int }}\ninput queue q: Item\noutput q\n\
                  sort_block(q, by: p => p.key, slots: {slots})"
@@ -67,8 +67,20 @@ fn a_block_sort_packs_uneven_queues_within_their_slots() {
 #[test]
 fn a_block_sort_takes_steps_in_proportion_to_the_side() {
     let body = "var x = -id\nsort_block(x)\ncheck x == id + 1 - size, \"sorted\"";
-    for (shape, most) in [("4, 4", 8 * 4), ("128, 128", 8 * 128), ("16, 16, 16", 30 * 16)] {
+    for (shape, most) in [("4, 4", 7 * 4), ("128, 128", 7 * 128), ("16, 16, 16", 27 * 16)] {
         assert!(figure(&program(shape, body).report("test.mesh"), "steps") < most, "{shape}");
+    }
+}
+
+#[test]
+fn two_slots_cost_a_block_sort_what_one_does() {
+    for slots in [2, 3, 8] {
+        let body = format!(
+            "record Item {{ key: int }}\ninput queue q: Item = pattern(\"reverse\", per: {slots})\n\
+             sort_block(q, by: p => p.key, slots: {slots})"
+        );
+        let steps = figure(&program("32, 32", &body).report("test.mesh"), "steps");
+        assert!(10 * steps <= 36 * slots * 32, "{slots} slots take {steps} steps");
     }
 }
 

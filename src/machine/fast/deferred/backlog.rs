@@ -39,6 +39,8 @@ pub struct Backlog {
     /// The pairings of the owed steps, which alternate between them.
     pairings: Vec<Arc<Pairing>>,
     owed: u64,
+    /// Or else: lines whose two pairings share each owed step, and those steps.
+    at_once: Option<(Arc<Lines>, u64)>,
     /// Lines that are sorted as they stand.
     sorted: Vec<Arc<Lines>>,
     /// For packets, by rank: whether it has been in a pair, and the most packets that it has held.
@@ -90,6 +92,7 @@ impl Backlog {
             items,
             pairings,
             owed: 0,
+            at_once: None,
             sorted,
             paired,
             peaks,
@@ -108,6 +111,9 @@ impl Backlog {
 
     /// Owes one more step, which is an exchange's first unless the last exchange is unfinished.
     pub fn owe(&mut self, pairing: &Arc<Pairing>) {
+        if self.at_once.is_some() {
+            self.pay();
+        }
         let slots = self.subject.slots() as u64;
         let turn = (self.owed / slots % 2) as usize;
         match self.pairings.get(turn) {
@@ -118,7 +124,7 @@ impl Backlog {
             // The second of just two may be the start of the next run.
             Some(_) if self.owed == 2 * slots => {
                 let first = self.pairings.remove(0);
-                self.run(&Lines::of(&first), slots);
+                self.run(&Lines::of(&first), slots, false);
                 self.owed = slots;
                 return self.owe(pairing);
             }
@@ -131,6 +137,17 @@ impl Backlog {
         // Without lines nothing is gained by waiting, and the debt could grow without bound.
         if self.owed == 3 * slots && Lines::woven(&self.pairings[0], &self.pairings[1]).is_none() {
             self.pay();
+        }
+    }
+
+    /// Owes one more step, which takes every link of these lines.
+    pub fn owe_at_once(&mut self, lines: Arc<Lines>) {
+        match &mut self.at_once {
+            Some((owed, steps)) if Arc::ptr_eq(owed, &lines) => *steps += 1,
+            _ => {
+                self.pay();
+                self.at_once = Some((lines, 1));
+            }
         }
     }
 
@@ -147,6 +164,9 @@ impl Backlog {
 
     /// Takes the owed steps on the packed items.
     fn pay(&mut self) {
+        if let Some((lines, steps)) = self.at_once.take() {
+            return self.run(&lines, steps, true);
+        }
         let (pairings, mut owed) =
             (std::mem::take(&mut self.pairings), std::mem::take(&mut self.owed));
         let slots = self.subject.slots() as u64;
@@ -154,10 +174,10 @@ impl Backlog {
             && owed > 2 * slots
             && let Some(lines) = Lines::woven(first, second)
         {
-            return self.run(&lines, owed);
+            return self.run(&lines, owed, false);
         }
         for pairing in pairings.iter().cycle().take(owed.div_ceil(slots).to_usize()) {
-            self.run(&Lines::of(pairing), owed.min(slots));
+            self.run(&Lines::of(pairing), owed.min(slots), false);
             owed = owed.saturating_sub(slots);
         }
     }
@@ -166,7 +186,7 @@ impl Backlog {
         self.sorted.iter().any(|sorted| Arc::ptr_eq(sorted, lines))
     }
 
-    fn run(&mut self, lines: &Arc<Lines>, steps: u64) {
+    fn run(&mut self, lines: &Arc<Lines>, steps: u64, at_once: bool) {
         if self.is_sorted(lines) {
             return;
         }
@@ -175,7 +195,7 @@ impl Backlog {
             let sorts = slots == 1
                 && (steps >= group.line_length() as u64
                     || (group.line_length() == 2 && group.starts_even));
-            let job = Job { group, steps, slots, sorts };
+            let job = Job { group, steps, slots, at_once, sorts };
             let peaks = self.peaks.as_deref_mut().map(Disjoint::new);
             let hops = match &mut self.items {
                 Items::Narrow { words, .. } => job.run(words, false, None),
@@ -223,6 +243,7 @@ struct Job<'a> {
     group: &'a Group,
     steps: u64,
     slots: usize,
+    at_once: bool,
     /// Whether to sort the lines outright.
     sorts: bool,
 }
@@ -230,7 +251,7 @@ struct Job<'a> {
 impl Job<'_> {
     /// Returns the hops; after a sort, just some positive number if anything moved.
     fn run<T: Packed>(self, words: &mut [T], tagged: bool, peaks: Option<&Disjoint<u32>>) -> u64 {
-        let Self { group, steps, slots, sorts } = self;
+        let Self { group, steps, slots, at_once, sorts } = self;
         let ignored = T::from_bits(if tagged { TAG } else { 0 });
         if sorts && group.line_length() == 2 {
             return one_step::step(words, group, ignored).into();
@@ -243,7 +264,8 @@ impl Job<'_> {
             true => 1,
             false => (SET_BYTES.get() / (len * slots * size_of::<T>())).max(1),
         };
-        let rounds = Rounds { steps, slots, starts_even: group.starts_even, ignored, peaks };
+        let rounds =
+            Rounds { steps, slots, starts_even: group.starts_even, at_once, ignored, peaks };
         let run_set = |buffer: &mut Vec<T>, index: usize| {
             let first = index * lanes;
             // SAFETY: each index is run once, so no other set has these lines.

@@ -12,12 +12,13 @@ mod packed;
 mod sort;
 
 use super::executor::{Executor, Need};
-use crate::ir::{Domain, Exchange, Feature, Features, Op, RegisterId, Storage, Uses};
+use crate::ir::{Domain, Exchange, Feature, Features, RegisterId, Storage, Uses};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
-use crate::machine::verbs::exchange::{Exchanging, Subject};
+use crate::machine::verbs::exchange::lines::Lines;
+use crate::machine::verbs::exchange::{Exchanging, Running, Subject};
 use backlog::Backlog;
 use std::ops::Range;
 use std::sync::Arc;
@@ -65,23 +66,34 @@ impl Executor for Deferred {
 }
 
 impl Deferred {
-    /// Counts an exchange's next step without taking it. Nothing else may use its domain in this step.
+    /// Counts the next step of one exchange, or of twins, without taking it. Nothing else may use
+    /// their domain in this step.
     pub fn owe(
         &mut self,
         stepper: &mut Stepper,
-        op: &Op,
-        exchange: &Exchange,
-        exchanging: &mut Exchanging,
+        running: &mut [Running],
     ) -> Outcome<Result<(), Refusal>> {
-        let plan = exchanging.plan.clone();
-        if !plan.only_reorders {
+        if running.iter().any(|(.., exchanging)| !exchanging.plan.only_reorders) {
             return Ok(refuse("its keys read `now`, or its pairs depend on its items"));
         }
+        let (op, exchange, exchanging) = &running[0];
+        let (op, exchange, plan, taken) =
+            (*op, *exchange, exchanging.plan.clone(), exchanging.taken);
         let subject = Subject::of(&stepper.world, &plan, exchange, exchanging.slots)?;
-        if exchanging.pairing.is_none() {
-            self.pay_for(stepper, &exchange.domain, &plan.ends.uses);
+        for (op, exchange, exchanging) in running.iter_mut() {
+            if exchanging.pairing.is_none() {
+                self.pay_for(stepper, &exchange.domain, &exchanging.plan.ends.uses);
+                exchanging.pairing(&stepper.world, &mut stepper.pairings, op, exchange)?;
+            }
         }
-        let pairing = exchanging.pairing(&stepper.world, &mut stepper.pairings, op, exchange)?;
+        let pairings = || running.iter().filter_map(|(.., exchanging)| exchanging.pairing.as_ref());
+        let lines = match pairings().next().zip(pairings().nth(1)) {
+            Some((first, second)) => match Lines::woven(first, second) {
+                None => return Ok(Err(SHARED)),
+                lines => lines,
+            },
+            None => None,
+        };
         let world = &stepper.world;
         let goes_on = |backlog: &Backlog| {
             let words = world.tally.declared_words;
@@ -96,7 +108,7 @@ impl Deferred {
         };
         let index = match self.backlogs.iter().position(goes_on) {
             Some(index) => index,
-            None if exchanging.taken > 0 => return Ok(refuse("its first step was not deferred")),
+            None if taken > 0 => return Ok(refuse("its first step was not deferred")),
             None => {
                 self.pay_for(stepper, &exchange.domain, &plan.uses);
                 match Backlog::open(&stepper.world, op.span, exchange, &plan, subject) {
@@ -106,12 +118,19 @@ impl Deferred {
                 self.backlogs.len() - 1
             }
         };
-        if let Some(pair) = pairing.tile.first().map(|&pair| pairing.by_node(pair)) {
-            stepper.world.note_link_words(op.span, pair.low, pair.high, plan.words)?;
+        let backlog = &mut self.backlogs[index];
+        match lines {
+            Some(lines) => backlog.owe_at_once(lines),
+            None => pairings().for_each(|pairing| backlog.owe(pairing)),
         }
-        self.backlogs[index].owe(&pairing);
-        self.backlogs[index].span = op.span;
-        exchanging.taken += 1;
+        backlog.span = op.span;
+        for (op, _, exchanging) in running {
+            if let Some(pair) = exchanging.pairing.as_ref().and_then(|it| it.first_pair()) {
+                let words = exchanging.plan.words;
+                stepper.world.note_link_words(op.span, pair.low, pair.high, words)?;
+            }
+            exchanging.taken += 1;
+        }
         Ok(Ok(()))
     }
 

@@ -14,6 +14,8 @@ pub struct Rounds<'a, T> {
     pub steps: u64,
     pub slots: usize,
     pub starts_even: bool,
+    /// Whether every step takes both pairings, which needs two slots or more.
+    pub at_once: bool,
     /// The bits that comparisons between processors ignore.
     pub ignored: T,
     /// By rank: the most slots that each processor has had in use.
@@ -42,7 +44,11 @@ pub unsafe fn run<T: Packed>(set: &mut LineSet<T>, rounds: Rounds<T>, buffer: &m
     }
     // The least word that each slot has held, which is free only if it always was.
     let mut least = if rounds.peaks.is_some() { buffer.clone() } else { Vec::new() };
-    let hops = vectorised!(Level::new(), _simd => steps(buffer, &mut least, set.line_length(), lanes, rounds));
+    let len = set.line_length();
+    let hops = vectorised!(Level::new(), _simd => match rounds.at_once {
+        true => steps_at_once(buffer, &mut least, len, lanes, rounds),
+        false => steps(buffer, &mut least, len, lanes, rounds),
+    });
     for position in (0..set.line_length()).filter(|_| hops > 0) {
         for lane in 0..lanes {
             let (rank, at) = (set.rank(lane, position), place(lane, position));
@@ -90,12 +96,48 @@ fn steps<T: Packed>(
         if hops > before {
             order_slots(lows, slots, plane, count, true);
             order_slots(highs, slots, plane, count, false);
-            least.iter_mut().zip(&*buffer).for_each(|(least, &word)| *least = word.min(*least));
+            note_least(least, buffer);
         }
         quiet = if hops > before { 0 } else { quiet + 1 };
         (left, even) = (left - taken, !even);
     }
     hops
+}
+
+/// Each step faces every processor's largest with the next one's smallest.
+#[inline(always)]
+fn steps_at_once<T: Packed>(
+    buffer: &mut [T],
+    least: &mut [T],
+    len: usize,
+    lanes: usize,
+    rounds: Rounds<T>,
+) -> u64 {
+    let (last, plane) = (rounds.slots - 1, buffer.len() / 2 / rounds.slots);
+    let (even_pairs, odd_pairs) = (len / 2 * lanes, (len - 1) / 2 * lanes);
+    let mut hops = 0;
+    for _ in 0..rounds.steps {
+        let (evens, odds) = buffer.split_at_mut(rounds.slots * plane);
+        let crossed = trade(&mut evens[last * plane..][..even_pairs], odds, rounds.ignored)
+            + trade(&mut odds[last * plane..][..odd_pairs], &mut evens[lanes..], rounds.ignored);
+        if crossed == 0 {
+            break;
+        }
+        // Only the first slot and the last are new: one rises to its place, and the other sinks.
+        for words in [evens, odds] {
+            for slot in (0..last - 1).chain((0..last).rev()) {
+                order_planes(&mut words[slot * plane..], plane, plane);
+            }
+        }
+        note_least(least, buffer);
+        hops += crossed;
+    }
+    hops
+}
+
+#[inline(always)]
+fn note_least<T: Packed>(least: &mut [T], buffer: &[T]) {
+    least.iter_mut().zip(buffer).for_each(|(least, &word)| *least = word.min(*least));
 }
 
 #[inline(always)]
@@ -123,10 +165,16 @@ fn order_slots<T: Packed>(
     for gap in (0..slots.next_power_of_two().ilog2()).rev().map(|level| 1 << level) {
         for first in (0..slots - gap).filter(|first| first & gap == 0) {
             let slot = if low_end { slots - 1 - first - gap } else { first };
-            let (lower, upper) = words.split_at_mut((slot + gap) * plane);
-            for (a, b) in lower[slot * plane..][..count].iter_mut().zip(upper) {
-                (*a, *b) = ((*a).min(*b), (*a).max(*b));
-            }
+            order_planes(&mut words[slot * plane..], gap * plane, count);
         }
+    }
+}
+
+/// Puts each of the first `count` words in order with the one that is `apart` from it.
+#[inline(always)]
+fn order_planes<T: Packed>(words: &mut [T], apart: usize, count: usize) {
+    let (lower, upper) = words.split_at_mut(apart);
+    for (a, b) in lower[..count].iter_mut().zip(upper) {
+        (*a, *b) = ((*a).min(*b), (*a).max(*b));
     }
 }

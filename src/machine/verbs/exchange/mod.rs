@@ -29,6 +29,9 @@ pub struct Exchanging {
     pub pairing: Option<Arc<Pairing>>,
 }
 
+/// An exchange that waits for a step.
+pub type Running<'a, 'b> = (&'a Op, &'a Exchange, &'b mut Exchanging);
+
 impl Exchanging {
     pub fn start(world: &World, op: &Op, plan: Arc<ExchangePlan>) -> Outcome<Self> {
         let slots = plan.slots.value(world)?;

@@ -169,7 +169,12 @@ impl Pairing {
         all
     }
 
-    pub fn by_node(&self, pair: Pair) -> Pair {
+    /// By processor.
+    pub fn first_pair(&self) -> Option<Pair> {
+        self.tile.first().map(|&pair| self.by_node(pair))
+    }
+
+    fn by_node(&self, pair: Pair) -> Pair {
         Pair { low: self.ranks.node(pair.low), high: self.ranks.node(pair.high), ..pair }
     }
 

@@ -178,7 +178,7 @@ impl<'a> Trades<'a> {
     pub fn claim(&self, world: &mut World, ledger: Option<&mut Ledger>) -> Outcome {
         let (span, words) = (self.span(), self.plan.words);
         let Some(ledger) = ledger else {
-            let first = self.pairing.tile.first().map(|&pair| self.pairing.by_node(pair));
+            let first = self.pairing.first_pair();
             return first.map_or(Ok(()), |it| world.note_link_words(span, it.low, it.high, words));
         };
         for pair @ &Pair { low, high, .. } in self.pairing.pairs(true) {

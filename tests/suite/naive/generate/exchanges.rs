@@ -186,7 +186,17 @@ fn sort(author: &mut Author, part: &Part, items: Items) {
         "(id + t / 2) % 2 == 0",
     ]);
     let keeps_trail = author.one_in(10) && !matches!(items, Items::Packets { slots: 2.. });
+    // An even and an odd round at once, or now and then two that get in each other's way.
+    let at_once = matches!(items, Items::Packets { slots: 2.. }) && author.one_in(2);
     author.block(format!("for t in {start}..{}", start + rounds), |author| {
+        if at_once {
+            let fixed = author.pick(&["id % 2 == 0", "id % 2 == 1", first]);
+            let clash = if author.one_in(15) { " and id > 1" } else { "" };
+            return author.line(format!(
+                "together {{ let first = {fixed}; {call} }} \
+                 and {{ let first = not ({fixed}{clash}); {call} }}"
+            ));
+        }
         author.line(format!("let first = {first}"));
         if keeps_trail {
             author.line(format!("let traded = {call}"));
