@@ -1,21 +1,25 @@
 //! `mesh verify`.
 
+mod router;
+
 use super::shared::{self, Threads};
 use super::{progress, replay};
 use crate::comparators::{self, Comparator, Network, Sort};
 use crate::data::{self, Pattern, counted, show_parameter};
-use crate::ir::{Column, Rows, Span, Type, Word};
+use crate::ir::{Column, Parameter, Rows, Span, Type, Word};
 use crate::machine::Settings;
 use crate::session::{self, Compiled, Error, Exit, Script};
 use crate::source::{Diagnostic, printable};
+use crate::tools::deadlock;
 use crate::tools::verify::{self, Verdict};
+use indexmap::IndexMap;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const MAX_IDLE_SHOWN: usize = 10;
 
-/// Prove that a compare-exchange sort is right for every input, or find one that fails
+/// Prove that a compare-exchange sort is right for every input, or that a router cannot deadlock
 #[derive(clap::Args)]
 pub struct Args {
     /// A path or a bundled name; or a sorting network file
@@ -23,7 +27,7 @@ pub struct Args {
     /// Set a parameter
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = shared::assignment)]
     params: Vec<(String, String)>,
-    /// Save the failing input, if there is one
+    /// Save an input that a sort fails on, if there is one
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Print the result as JSON
@@ -50,8 +54,21 @@ pub fn main(args: Args) -> ExitCode {
 
 fn run(args: &Args) -> Result<Exit, Error> {
     args.threads.apply()?;
-    let is_file = comparators::is_network_file(Path::new(&args.program));
-    let subject = if is_file { from_file(args)? } else { from_program(args)? };
+    let (answer, exit) = if comparators::is_network_file(Path::new(&args.program)) {
+        verify_sort(args, from_file(args)?)?
+    } else {
+        let compiled = compile(args)?;
+        match deadlock::applies_to(compiled.program()) {
+            true => router::verify(args, &compiled)?,
+            false => verify_sort(args, from_program(compiled)?)?,
+        }
+    };
+    let result = if args.json { format!("{:#}\n", answer.json) } else { answer.text };
+    replay::report(&result, args.output.as_deref())?;
+    Ok(exit)
+}
+
+fn verify_sort(args: &Args, subject: Subject) -> Result<(Answer, Exit), Error> {
     let network = subject.network();
     let bar = progress::bar(0, "states");
     let verdict = verify::prove(network, &|done, total| {
@@ -100,9 +117,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
             return Err(Diagnostic::new(fact).hint(hint).into());
         }
     };
-    let result = if args.json { format!("{:#}\n", answer.json) } else { answer.text };
-    replay::report(&result, args.output.as_deref())?;
-    Ok(exit)
+    Ok((answer, exit))
 }
 
 fn from_file(args: &Args) -> Result<Subject, Error> {
@@ -115,10 +130,13 @@ fn from_file(args: &Args) -> Result<Subject, Error> {
     Ok(Subject::File(comparators::read(path)?))
 }
 
-fn from_program(args: &Args) -> Result<Subject, Error> {
+fn compile(args: &Args) -> Result<Compiled, Error> {
     let script = Script::load(&args.program)?;
     args.output.iter().try_for_each(|output| replay::check_output(output, script.files()))?;
-    let compiled = script.compile(&args.params, &[])?;
+    script.compile(&args.params, &[])
+}
+
+fn from_program(compiled: Compiled) -> Result<Subject, Error> {
     let program = compiled.program();
     let sort = comparators::extract_sort(program).map_err(|refusal| match refusal {
         comparators::Refusal::Unsuitable(reason) => Error::refused(vec![reason], &program.sources),
@@ -210,19 +228,9 @@ fn heading(args: &Args, subject: &Subject) -> Answer {
         Subject::Program(it, _) => (it.program().name.clone(), it.program().params.clone()),
     };
     let network = subject.network();
-    let wires = network.wires;
-    let size = network.size();
-    let depth = network.depth();
-    let settings = params.iter().map(|(name, it)| format!(", {name}={}", show_parameter(it)));
-    let settings: String = settings.collect();
-    Answer {
-        text: format!(
-            "{name}{settings}\ninputs       {wires}\ncomparators  {size}\ndepth        {depth}\n"
-        ),
-        json: json!({
-            "program": name, "params": params, "inputs": wires, "comparators": size, "depth": depth,
-        }),
-    }
+    let counts =
+        [("inputs", network.wires), ("comparators", network.size()), ("depth", network.depth())];
+    Answer::new(&name, &params, &counts)
 }
 
 fn place(compiled: &Compiled, span: Span) -> String {
@@ -231,6 +239,18 @@ fn place(compiled: &Compiled, span: Span) -> String {
 }
 
 impl Answer {
+    fn new(name: &str, params: &IndexMap<String, Parameter>, counts: &[(&str, usize)]) -> Self {
+        let settings = params.iter().map(|(name, it)| format!(", {name}={}", show_parameter(it)));
+        let settings: String = settings.collect();
+        let mut text = format!("{name}{settings}\n");
+        let mut json = json!({"program": name, "params": params});
+        for &(what, count) in counts {
+            text += &format!("{what:<13}{count}\n");
+            json[what] = count.into();
+        }
+        Self { text, json }
+    }
+
     fn proved(&mut self, subject: &Subject, states: u64) {
         self.text += &format!(
             "proved: it sorts every input ({} cover all 2^{} of zeros and ones)\n",
@@ -243,7 +263,10 @@ impl Answer {
         let checks =
             sort.other_checks.iter().map(|&it| format!("the check at {}", place(compiled, it)));
         let outputs = sort.other_outputs.iter().map(|name| format!("the output `{name}`"));
-        let outside: Vec<String> = checks.chain(outputs).collect();
+        self.outside(checks.chain(outputs).collect());
+    }
+
+    fn outside(&mut self, outside: Vec<String>) {
         if !outside.is_empty() {
             self.text += &printable(&format!("outside the proof: {}\n", outside.join(", ")));
         }

@@ -16,6 +16,8 @@ pub use clock::{Check, Executable, Observations, Position, Print};
 pub use state::event::{Doing, Event, Sink};
 pub use state::fault::{Blocked, Fault, show};
 pub use state::figures::Figures;
+#[cfg(feature = "cli")]
+pub use state::network::Network;
 pub use state::packets::Packet;
 pub use state::profile::Cost;
 pub use state::{Control, Settings};

@@ -1,6 +1,7 @@
 //! What users do with a program besides running it. Each tool runs programs as `mesh run` does.
 
 pub(crate) mod completion;
+pub(crate) mod deadlock;
 pub mod format;
 pub(crate) mod grade;
 pub(crate) mod hunt;
