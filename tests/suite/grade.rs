@@ -140,7 +140,7 @@ fn an_open_function_has_no_say_in_the_problem_or_the_checks() {
 
 #[test]
 fn an_input_that_the_checks_rely_on_stays_as_it_was_given() {
-    const CHANGED: &str = "changes the input";
+    const CHANGED: &str = "changes `x`, which the checks rely on";
     let answer = |body: &str| format!("override proc solve(x, y) {{\n{body}\n}}");
     let task = |state: &str, check: &str| {
         format!(
@@ -170,6 +170,67 @@ fn an_input_that_the_checks_rely_on_stays_as_it_was_given() {
         ),
     ];
     assert_reasons(&task(packets, "check all(p.dest == here for p in x)"), &answers, "");
+}
+
+#[test]
+fn given_state_that_is_no_input_stays_as_it_was_too() {
+    let task = |state: &str, check: &str| {
+        format!(
+            "machine mesh(3)\n{state}\nvar y = 0\nopen proc solve(x, y) {{}}\nsolve(x, y)\n{check}"
+        )
+    };
+    let answer = |body: &str| format!("override proc solve(x, y) {{\n{body}\n}}");
+    for given in ["var x = 1 + random(1000)", "input var x: int = id + 1\nlet twice = 2 * x"] {
+        let answers = [(answer("x = 0"), "changes `x`"), (answer("y = 2 * x"), "")];
+        assert_reasons(&task(given, "check y == 2 * x"), &answers, "");
+    }
+    let results = task("var x = 7", "check x == 1 and y == 2");
+    assert_reasons(&results, &[(answer("x = 1\ny = 2"), "")], "");
+
+    let packets = "record P { dest: node }\nqueue x: P = [P(dest: node_of(2 - id)); 2]";
+    let answers = [
+        (answer("route p in x { toward p.dest }"), ""),
+        (answer("each { drop x[0] }\nroute p in x { toward p.dest }"), "changes `x`"),
+        (answer("each { for p in x { p.dest = here } }"), "changes `x`"),
+    ];
+    assert_reasons(&task(packets, "check all(p.dest == here for p in x)"), &answers, "");
+}
+
+#[test]
+fn a_task_that_checks_steps_allows_only_the_barriers_that_it_checks() {
+    let task = |check: &str| {
+        format!(
+            "machine mesh(8)\ninput var x: bool = chance(0.1)\nvar y = false\n\
+             open proc solve(x, y) {{}}\nsolve(x, y)\ncheck y == (total(int(x)) > 0)\n{check}"
+        )
+    };
+    let answer = |body: &str| format!("override proc solve(x, y) {{\n{body}\n}}");
+    let asked = answer("let is_any = anywhere(x)\ny = is_any");
+    let spread = answer("y = x\nrepeat 7 { step { y = y or any(y@l for l in links) } }");
+    let answers = [(asked.clone(), "it takes 1 barrier"), (spread, "")];
+    assert_reasons(&task("check steps <= 7"), &answers, "");
+    assert_reasons(&task("check steps <= 7 and barriers <= 1"), &[(asked.clone(), "")], "");
+    assert_reasons(&task(""), &[(asked, "")], "");
+}
+
+#[test]
+fn an_answer_cannot_learn_the_cases_by_heart() {
+    let task = |case: &str| {
+        format!(
+            "machine mesh(4)\ninput var x: int = random(1000)\noutput x\nopen proc solve(x) {{}}\n\
+             solve(x)\ncheck x == highest(initial(x))\ncase \"only\" ({case})"
+        )
+    };
+    let folder = Folder::new();
+    folder.write("task.mesh", task("")).write("given.mesh", task("").replace("check", "print"));
+    folder.mesh("run given.mesh -o x.txt").exits(0);
+    let largest = folder.numbers::<i64>("x.txt").into_iter().max().unwrap();
+    let learnt = format!("use \"./task\"\noverride proc solve(x) {{ x = {largest} }}");
+    let reason = &marks(&task(""), &[&learnt], "")[0]["reason"];
+    let seed = reason.strip_prefix("with ").unwrap().split(',').next().unwrap();
+    folder.write("a.mesh", &learnt).mesh("run a.mesh").exits(0);
+    folder.mesh(&format!("run a.mesh {seed}")).exits(1).says("a check failed");
+    assert_reasons(&task("seed: 0"), &[(learnt, "")], "");
 }
 
 #[test]

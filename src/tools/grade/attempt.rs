@@ -9,9 +9,13 @@ use crate::session::{self, Compiled, Error, Exit, Script};
 use crate::source::{Diagnostic, FileId, SourceFile};
 use crate::tools::hunt::{self, Finding};
 use indexmap::IndexMap;
+use sha2::Digest;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// A case is also run with so many seeds that no answer can know.
+const UNSEEN_SEEDS: usize = 3;
 
 /// A hunt takes about this many processor-steps, within the limits below.
 const HUNT_WORK: u64 = 1 << 24;
@@ -33,6 +37,8 @@ pub struct Mark {
     pub is_bug: bool,
     /// As cells, by name; none unless the run came to its end.
     pub figures: IndexMap<String, String>,
+    /// The seed with which it failed, if that is not the case's own.
+    pub failing_seed: Option<u64>,
     /// What a hunt has found, as a JSON input file.
     pub failing_input: Option<String>,
 }
@@ -73,23 +79,44 @@ pub fn attempt(
 
         let start = Instant::now();
         let max_steps = case.options.max_steps.or(Some(rules.max_steps));
-        let settings = Settings { max_steps, keep_inputs: true, ..case.options.settings() };
-        let inputs = compiled.inputs(case.options.pattern.as_deref(), settings.seed)?;
-        let mut machine = compiled.machine(inputs, settings);
-        let stop = session::advance(&mut machine, u64::MAX, None)?;
+        let trusted = Trusted::by(unanswered.program());
+        let run = |seed| {
+            let settings = Settings { max_steps, seed, ..case.options.settings() };
+            let inputs = compiled.inputs(case.options.pattern.as_deref(), seed)?;
+            let mut machine = compiled.machine(inputs, settings);
+            let stop = session::advance(&mut machine, u64::MAX, None)?;
+            Ok::<_, Error>((machine, stop))
+        };
+        let judge = |machine: &Machine, stop| {
+            session::Outcome::of(machine, stop).into_result()?;
+            Ok::<_, Error>(trusted.confirm(machine)?)
+        };
+        let (machine, stop) = run(case.options.seed)?;
         if stop.is_ok() {
             mark.figures = figures(&unanswered, &machine);
         }
-        session::Outcome::of(&machine, stop).into_result()?;
-        Trusted::by(unanswered.program()).confirm(&machine)?;
+        judge(&machine, stop)?;
+        let (steps, time) = (machine.now(), start.elapsed());
+        drop(machine);
+
+        let text = &script.sources().files[task.script.sources().files.len()].text;
+        for seed in unseen_seeds(text).filter(|_| !case.names_seed) {
+            alarm.reset(rules.timeout);
+            mark.failing_seed = Some(seed);
+            match run(seed)? {
+                (machine, Err(fault)) if session::refusal(&machine, &fault).is_some() => {}
+                (machine, stop) => judge(&machine, stop)?,
+            }
+        }
+        mark.failing_seed = None;
         if !rules.hunts || compiled.program().inputs.is_empty() {
             return Ok(());
         }
 
-        let work = (compiled.program().topology.size() as u64).saturating_mul(machine.now().max(1));
+        let work = (compiled.program().topology.size() as u64).saturating_mul(steps.max(1));
         let runs = (HUNT_WORK / work).clamp(*HUNT_RUNS.start(), *HUNT_RUNS.end());
         // Searching and shrinking take `runs` each, and some inputs are slower than the case's.
-        alarm.reset(rules.timeout + start.elapsed() * 4 * runs as u32);
+        alarm.reset(rules.timeout + time * 4 * runs as u32);
         let request = hunt::Request {
             budget: Some(runs),
             shrinking_budget: Some(runs),
@@ -105,6 +132,14 @@ pub fn attempt(
         mark.fail(&error);
     }
     mark
+}
+
+/// They follow from the answer's text. So marks can be repeated, but to write down the results for
+/// these seeds is to get others.
+fn unseen_seeds(answer: &str) -> impl Iterator<Item = u64> {
+    let digest = sha2::Sha256::digest(answer);
+    let first = u32::from_le_bytes([digest[0], digest[1], digest[2], digest[3]]);
+    (u64::from(first)..).take(UNSEEN_SEEDS)
 }
 
 /// An answer reads no file but its own, so not another answer either. It may name the files of its

@@ -39,8 +39,12 @@ impl Marks {
         let reason = failure.map_or(String::new(), |(case, mark)| {
             let is_common = marks.iter().all(|other| other.reason == mark.reason);
             let case = if is_common { String::new() } else { format!("case \"{case}\": ") };
-            let hunted = if mark.failing_input.is_some() { "on a hunted input, " } else { "" };
-            let reason = format!("{case}{hunted}{}", mark.reason.as_deref().unwrap_or_default());
+            let run = match (&mark.failing_input, mark.failing_seed) {
+                (Some(_), _) => "on a hunted input, ".into(),
+                (None, Some(seed)) => format!("with --seed {seed}, "),
+                (None, None) => String::new(),
+            };
+            let reason = format!("{case}{run}{}", mark.reason.as_deref().unwrap_or_default());
             reason.chars().take(MAX_REASON).collect()
         });
 

@@ -2,7 +2,7 @@
 //!
 //! Each case of each answer is an [`attempt`] in a process of its own, within [`limits`], so no
 //! answer can harm another's marks. The checker keeps an answer from the task's names; [`trust`]
-//! keeps it from changing the input behind the checks' back.
+//! keeps it from changing the input, or taking barriers, behind the checks' back.
 
 mod attempt;
 pub mod limits;
@@ -26,6 +26,8 @@ pub struct Case {
     /// Empty for the one run of a task that has no cases.
     pub name: String,
     pub options: Options,
+    /// Then it is run with no other.
+    pub names_seed: bool,
 }
 
 impl Task {
@@ -38,10 +40,16 @@ impl Task {
         }
         let mut cases = Vec::new();
         for case in script.cases() {
-            cases.push(Case { options: Setup::of(&script, &case)?.options, name: case.name });
+            let (options, names_seed) =
+                (Setup::of(&script, &case)?.options, case.options.contains_key("seed"));
+            cases.push(Case { name: case.name, options, names_seed });
         }
         if cases.is_empty() {
-            cases.push(Case { name: String::new(), options: Options::default() });
+            cases.push(Case {
+                name: String::new(),
+                options: Options::default(),
+                names_seed: false,
+            });
         }
         Ok(Self { script, cases })
     }

@@ -8,8 +8,10 @@ impl<'a> Checker<'a> {
     /// Gives declared storage a twin for `initial`. At the top level it is made only if it is used.
     pub fn remember(&mut self, storage: Storage, name: Span) {
         let asked = self.lessons.is_remembered(name);
-        let role =
-            Role::Initial { used: asked || matches!(self.job.purpose, Purpose::Session { .. }) };
+        // A later entry may ask for it, and so does the marking of an answer.
+        let may_be_asked = matches!(self.job.purpose, Purpose::Session { .. })
+            || self.job.modules.answer.is_some();
+        let role = Role::Initial { used: asked || may_be_asked };
         let twin = (asked || self.is_top_level()).then(|| self.storage.add_twin(storage, role));
         self.storage.twins.insert(storage, (name, twin));
         if let Some(to) = twin {
