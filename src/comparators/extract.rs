@@ -218,7 +218,8 @@ fn key_input<'a>(
         |field: &FieldId| sorted.is_some_and(|s| s.storage.contains(&Storage::Field(*field)));
     let checked = variables.iter().find(|(_, fields)| fields.iter().any(is_checked));
     checked.or(variables.first()).copied().ok_or_else(|| {
-        Diagnostic::new(format!("`{}` has no input to sort", program.name))
-            .hint("declare its keys as `input var key: int`")
+        Diagnostic::new(format!("`{}` has no input to sort", program.name)).hint(
+            "declare its keys as `input var key: int`; a router needs `buffer:` to have a proof",
+        )
     })
 }

@@ -5,6 +5,7 @@ mod buffers;
 mod bugs;
 mod cli;
 mod data;
+mod deadlock;
 mod docs;
 mod editors;
 mod errors;

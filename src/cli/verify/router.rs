@@ -46,6 +46,10 @@ pub fn verify(args: &Args, compiled: &Compiled) -> Result<(Answer, Exit), Error>
     answer.json["verdict"] = verdict.into();
     if let Verdict::Refuted(circle) | Verdict::Unproved(circle) = &finding.verdict {
         show_circle(&mut answer, compiled, circle);
+        for &writer in finding.strays.iter().filter(|_| exit == Exit::Refused) {
+            answer.text +=
+                &printable(&format!("at {}, {}\n", place(compiled, writer), deadlock::STRAY));
+        }
         return Ok((answer, exit));
     }
     let has_escapes = matches!(finding.verdict, Verdict::Escapes);
@@ -63,13 +67,16 @@ fn show_circle(answer: &mut Answer, compiled: &Compiled, circle: &Circle) {
         let at = place(compiled, span);
         if entries.len() < MAX_CIRCLE_SHOWN {
             let from = topology.describe(link.from);
-            answer.text += &printable(&format!("  {from}, link `{name}`, channel {number}, {at}\n"));
+            answer.text +=
+                &printable(&format!("  {from}, link `{name}`, channel {number}, {at}\n"));
         }
         let to = topology.neighbour(link.from, link.number.into());
-        entries.push(json!({"from": link.from, "to": to, "link": name, "channel": number, "at": at}));
+        entries
+            .push(json!({"from": link.from, "to": to, "link": name, "channel": number, "at": at}));
     }
     if circle.len() > MAX_CIRCLE_SHOWN {
-        answer.text += &format!("  and {} more; --json lists them\n", circle.len() - MAX_CIRCLE_SHOWN);
+        answer.text +=
+            &format!("  and {} more; --json lists them\n", circle.len() - MAX_CIRCLE_SHOWN);
     }
     answer.json["circle"] = entries.into();
 }

@@ -32,7 +32,7 @@ impl Source {
             Self::Clock => "`now`",
             Self::Draw => "a draw from a large range",
             Self::Cuts => "which links are cut",
-            Self::Column => "a field of the packet that is neither a node nor a bool",
+            Self::Column => "a field of the packet that may hold any number",
             Self::Edit => "a field that other code may change while the packet travels",
         }
     }
@@ -60,8 +60,13 @@ pub enum Formula {
     Table(TableId, Operand),
     HasLink(Operand),
     Network(Query, Operand),
-    /// If the column is unread, it becomes each of `0..values`; without those it is unknown.
-    Column { column: Variable, values: Option<usize>, fork: Fork },
+    /// If the column is unread, it becomes each of `0..values`, and also unknown if it `has_others`.
+    Column {
+        column: Variable,
+        values: usize,
+        has_others: bool,
+        fork: Fork,
+    },
     /// Each number below the operand.
     Draw(Operand, Fork),
 }
@@ -73,8 +78,18 @@ pub enum Instruction<'a> {
     JumpUnless(Operand, usize),
     /// One packet goes on, and another jumps.
     Split(usize),
-    Toward { target: Variable, channels: [Variable; 2], legs: &'a [Leg], span: Span },
-    Hop { options: Vec<HopOption>, is_list: bool, crossed: Option<Variable>, span: Span },
+    Toward {
+        target: Variable,
+        channels: [Variable; 2],
+        legs: &'a [Leg],
+        span: Span,
+    },
+    Hop {
+        options: Vec<HopOption>,
+        is_list: bool,
+        crossed: Option<Variable>,
+        span: Span,
+    },
     Land,
     Fail(Span),
     End,

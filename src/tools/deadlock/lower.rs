@@ -29,7 +29,12 @@ struct Lowering<'a, 'g> {
     draws: Fork,
 }
 
-pub fn lower<'a>(program: &'a Program, group: &Group<'a>, route: &'a Route, span: Span) -> Code<'a> {
+pub fn lower<'a>(
+    program: &'a Program,
+    group: &Group<'a>,
+    route: &'a Route,
+    span: Span,
+) -> Code<'a> {
     let mut lowering = Lowering {
         program,
         group,
@@ -298,7 +303,9 @@ impl<'a> Lowering<'a, '_> {
                 (Formula::Copy(Operand::Variable(self.read(Name::Local(*local)))), self.span)
             }
             Expr::Unary(op, a, span) => (Formula::Unary(*op, self.expr(a)), *span),
-            Expr::Binary(op, a, b, span) => (Formula::Binary(*op, self.expr(a), self.expr(b)), *span),
+            Expr::Binary(op, a, b, span) => {
+                (Formula::Binary(*op, self.expr(a), self.expr(b)), *span)
+            }
             Expr::If(condition, a, b) => {
                 let result = self.fresh();
                 self.branch(condition, |it| it.expr_into(result, a), |it| it.expr_into(result, b));
@@ -334,11 +341,12 @@ impl<'a> Lowering<'a, '_> {
                 (self.program.queues[self.route.queue.index()].columns[column].ty, Fork::Sure)
             }
         };
-        let values = match ty {
-            Type::Node => Some(self.program.topology.size()),
-            Type::Bool => Some(2),
-            Type::Int | Type::Float | Type::Link => None,
+        let strays = matches!(slot, Slot::Column(it) if self.group.strays.contains_key(&it));
+        let (values, has_others) = match ty {
+            Type::Node => (self.program.topology.size(), strays),
+            Type::Bool => (2, false),
+            Type::Int | Type::Float | Type::Link => (0, true),
         };
-        Formula::Column { column: self.read(Name::Packet(slot)), values, fork }
+        Formula::Column { column: self.read(Name::Packet(slot)), values, has_others, fork }
     }
 }

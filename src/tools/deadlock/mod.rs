@@ -10,6 +10,7 @@ mod lower;
 mod routes;
 mod run;
 mod states;
+mod strays;
 mod waits;
 
 pub use states::Channel;
@@ -23,7 +24,11 @@ use waits::{Rule, Waits};
 /// The states are at least the pairs of processors, for any router that reads a destination.
 const MAX_PROCESSORS: usize = 2048;
 
-#[derive(Clone, Debug)]
+/// Of the places in [`Finding::strays`].
+pub const STRAY: &str =
+    "a `node` field may get a number that is no processor; `node_of` rules that out";
+
+#[derive(Clone, Debug, Default)]
 pub struct Finding {
     pub verdict: Verdict,
     /// How many channels some packet may ask for.
@@ -31,11 +36,14 @@ pub struct Finding {
     pub states: usize,
     /// Where some packets would stop the run with an error.
     pub failures: IndexSet<Span>,
+    /// Where a packet may get a `node` that is no processor, so that every way had to be allowed for.
+    pub strays: IndexSet<Span>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Verdict {
     /// The dependencies between channels have no circle.
+    #[default]
     Acyclic,
     /// They have, but every packet has a way out of it.
     Escapes,
@@ -63,12 +71,14 @@ pub fn prove(program: &Program) -> Result<Finding, Diagnostic> {
         );
         return Err(Diagnostic::new(fact).hint("choose a smaller size"));
     }
-    let mut finding =
-        Finding { verdict: Verdict::Acyclic, channels: 0, states: 0, failures: IndexSet::new() };
+    let mut finding = Finding::default();
     let mut channels = IndexSet::new();
     let mut budget = states::Budget::default();
     for group in routes::groups(program) {
-        let states = States::explore(program, &group, &mut budget)?;
+        let states = States::explore(program, &group, &mut budget).map_err(|why| {
+            group.strays.values().fold(why, |why, &writer| why.label(writer, STRAY))
+        })?;
+        finding.strays.extend(group.strays.values());
         finding.states += states.len();
         finding.failures.extend(&states.failures);
         channels.extend(states.channels.iter().copied());

@@ -1,19 +1,22 @@
 //! Which routes may share the buffers, and what the rest of the program can do to their packets.
 
 use crate::ir::{Expr, Items, LocalId, Node, Op, OpKind, Program, Route, Span, Stmt};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Routes that may run at once. A route that ends leaves the buffers empty.
 pub struct Group<'a> {
     pub routes: Vec<(&'a Route, Span)>,
     /// The columns that something other than a packet's own itinerary may change on the way.
     pub edited: BTreeSet<usize>,
+    /// The `node` columns that may hold other numbers, with a verb that writes them.
+    pub strays: BTreeMap<usize, Span>,
     /// Whether every packet sets out from its `src`.
     pub starts_at_src: bool,
 }
 
 pub fn groups(program: &Program) -> Vec<Group<'_>> {
     let starts_at_src = !may_set_out_again(program);
+    let strays = super::strays::strays(program);
     let mut groups = Vec::new();
     let mut pending: Vec<&Op> = program.body.iter().rev().collect();
     while let Some(op) = pending.pop() {
@@ -21,7 +24,12 @@ pub fn groups(program: &Program) -> Vec<Group<'_>> {
             pending.extend(op.blocks().into_iter().flat_map(|block| block.iter()).rev());
             continue;
         }
-        let mut group = Group { routes: Vec::new(), edited: BTreeSet::new(), starts_at_src };
+        let mut group = Group {
+            routes: Vec::new(),
+            edited: BTreeSet::new(),
+            strays: strays.clone(),
+            starts_at_src,
+        };
         op.walk(&mut |op| {
             let mut own = None;
             if let OpKind::Route(route) = &op.kind {
@@ -39,7 +47,7 @@ pub fn groups(program: &Program) -> Vec<Group<'_>> {
     groups
 }
 
-fn rule_of(op: &Op) -> &[Stmt] {
+pub fn rule_of(op: &Op) -> &[Stmt] {
     match &op.kind {
         OpKind::Each(rule) => &rule.body,
         OpKind::Step(step) => &step.rule.body,

@@ -25,9 +25,16 @@ pub struct Request {
 }
 
 pub enum Stop {
-    Asks { requests: Vec<Request>, is_list: bool, span: Span },
+    Asks {
+        requests: Vec<Request>,
+        is_list: bool,
+        span: Span,
+    },
     /// It goes on from this instruction, in the same buffer unless it `lands`.
-    Passes { resume: usize, lands: bool },
+    Passes {
+        resume: usize,
+        lands: bool,
+    },
     Fails(Span),
     Ends,
 }
@@ -128,7 +135,11 @@ impl<'a> Runner<'a> {
                     if self.known_or_any(self.get(condition), 2) == 0 { to } else { next }
                 }
                 Instruction::Split(to) => {
-                    if self.fork(2, Fork::Sure) == 0 { to } else { next }
+                    if self.fork(2, Fork::Sure) == 0 {
+                        to
+                    } else {
+                        next
+                    }
                 }
                 Instruction::Toward { target, channels, legs, span } => {
                     let goal = self.known_or_any(self.values[target], self.program.topology.size());
@@ -172,10 +183,12 @@ impl<'a> Runner<'a> {
                 _ => Known(self.fork(2, Fork::Guess)),
             },
             Formula::Network(query, operand) => self.ask_network(query, self.get(operand))?,
-            Formula::Column { column, values, fork } => {
+            Formula::Column { column, values, has_others, fork } => {
                 if self.values[column] == Value::Unread {
-                    let unknown = Value::Unknown(Source::Column);
-                    self.values[column] = values.map_or(unknown, |all| Known(self.fork(all, fork)));
+                    let way = self.fork(values + usize::from(has_others), fork);
+                    let is_other = way.to_usize() == values;
+                    self.values[column] =
+                        if is_other { Value::Unknown(Source::Column) } else { Known(way) };
                 }
                 self.values[column]
             }

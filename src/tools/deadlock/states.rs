@@ -80,7 +80,11 @@ pub struct States {
 pub struct Budget(usize);
 
 impl States {
-    pub fn explore(program: &Program, group: &Group, budget: &mut Budget) -> Result<Self, Diagnostic> {
+    pub fn explore(
+        program: &Program,
+        group: &Group,
+        budget: &mut Budget,
+    ) -> Result<Self, Diagnostic> {
         let codes: Vec<Code> =
             group.routes.iter().map(|&(route, span)| lower(program, group, route, span)).collect();
         let variables = codes.iter().map(|code| code.variables).max().unwrap_or(0);
@@ -130,7 +134,8 @@ impl States {
     pub fn surely_reached(&self, route: u32) -> Vec<bool> {
         let mut is_reached = vec![false; self.len()];
         let starts = 0..self.starts as u32;
-        let mut pending: Vec<u32> = starts.filter(|&it| self.all[it as usize].route == route).collect();
+        let mut pending: Vec<u32> =
+            starts.filter(|&it| self.all[it as usize].route == route).collect();
         while let Some(state) = pending.pop() {
             if std::mem::replace(&mut is_reached[state as usize], true) {
                 continue;
@@ -198,7 +203,8 @@ impl Search<'_> {
     fn add_choices(&mut self, route: u32, request: Request, values: &mut [Value]) {
         let Request { link, far, channels, resume, crossed } = request;
         if let Some(crossed) = crossed {
-            values[crossed] = Value::Known(self.program.topology.called(link.from, link.number.into()));
+            values[crossed] =
+                Value::Known(self.program.topology.called(link.from, link.number.into()));
         }
         let next = self.number(route, resume, far, values);
         for number in channels {
@@ -209,7 +215,8 @@ impl Search<'_> {
 }
 
 fn too_large(route: Span) -> Diagnostic {
-    let fact = format!("this route is too large to decide: its packets have over {MAX_CASES} cases");
+    let fact =
+        format!("this route is too large to decide: its packets have over {MAX_CASES} cases");
     let hint = "choose a smaller size, or let the way depend on less: each value that a packet \
                 remembers for it multiplies the cases, and a count must have a bound";
     Diagnostic::at(route, fact).hint(hint)

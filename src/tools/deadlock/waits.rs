@@ -59,7 +59,8 @@ impl<'a> Waits<'a> {
 
     /// Nothing if every channel drains.
     pub fn circle(mut self) -> Option<Circle> {
-        let mut freed: Vec<Vertex> = (0..self.needs.len()).filter(|&it| !self.is_stuck(it)).collect();
+        let mut freed: Vec<Vertex> =
+            (0..self.needs.len()).filter(|&it| !self.is_stuck(it)).collect();
         loop {
             self.spread(freed);
             let stuck = self.channels().find(|&channel| self.is_stuck(channel))?;
@@ -149,7 +150,9 @@ impl<'a> Waits<'a> {
                 state = vertex as u32;
             } else if self.channels().contains(&vertex) {
                 let channel = vertex - states.len();
-                let wants = |ask: &&Ask| states.choices(ask).iter().any(|it| it.channel as usize == channel);
+                let wants = |ask: &&Ask| {
+                    states.choices(ask).iter().any(|it| it.channel as usize == channel)
+                };
                 let ask = states.asks_in(state).find(wants).expect("the state before asks for it");
                 circle.push((states.channels[channel], ask.span));
             }
@@ -168,12 +171,15 @@ fn edges(states: &States, rule: Rule) -> Vec<[u32; 2]> {
         Rule::Forced { route } => Some(states.surely_reached(route)),
         Rule::EveryChoice | Rule::Escape => None,
     };
-    let counts = |state: u32, is_sure| reached.as_ref().is_none_or(|it| is_sure && it[state as usize]);
+    let counts =
+        |state: u32, is_sure| reached.as_ref().is_none_or(|it| is_sure && it[state as usize]);
     let mut edges = Vec::new();
     for pass in states.passes.iter().filter(|it| !it.lands && counts(it.state, it.is_sure)) {
         edges.push([pass.state, pass.next]);
     }
-    for (vertex, ask) in (first_ask..).zip(&states.asks).filter(|(_, it)| counts(it.state, it.is_sure)) {
+    for (vertex, ask) in
+        (first_ask..).zip(&states.asks).filter(|(_, it)| counts(it.state, it.is_sure))
+    {
         let choices = states.choices(ask);
         edges.extend(choices.iter().map(|choice| [first_channel + choice.channel, choice.next]));
         let link = |place: usize| states.channels[choices[place].channel as usize].link;
