@@ -123,7 +123,9 @@ fn without_traffic_latencies_are_absent() {
     assert_eq!(idle["accepted"], 0.0);
 
     let folder = Folder::new();
-    folder.mesh(&format!("sweep xy -p rate=0,0.2 {BRIEFLY} -o table.csv --plot curve.svg")).exits(0);
+    folder
+        .mesh(&format!("sweep xy -p rate=0,0.2 {BRIEFLY} -o table.csv --plot curve.svg"))
+        .exits(0);
     let table = folder.read("table.csv");
     let rows: Vec<Vec<&str>> =
         table.lines().filter(|it| !it.starts_with('#')).map(|it| it.split(',').collect()).collect();
@@ -137,7 +139,11 @@ fn an_itinerary_that_stops_short_is_an_error() {
     let short = "use \"std/traffic\"
         machine mesh(n, n, buffer: buffer)
         under_load(p => { toward node_at(row, col_of(p.dest)) })";
-    Folder::new().write("short.mesh", short).mesh("run short.mesh").exits(1).says("has not brought");
+    Folder::new()
+        .write("short.mesh", short)
+        .mesh("run short.mesh")
+        .exits(1)
+        .says("has not brought");
     mesh("run xy -p rate=5").exits(2).says("from 0 to 4");
     mesh("run xy -p traffic=transposed").exits(2).says("did you mean `transpose`");
 }
@@ -160,7 +166,9 @@ fn the_repl_shows_buffers_and_worms() {
     let entries = ":step 3\n:worms\n:node 1\n:packet 0\n:run\n:worms\n";
     let ran = folder.mesh_with_stdin(repl, entries).exits(0);
     ran.prints("2 packets in the buffers\npacket 0, of 4 flits\n")
-        .prints("  source buffer: packet 1 (flit 3)\n  channel 0, east from 0: packet 0 (flits 0-1)\n")
+        .prints(
+            "  source buffer: packet 1 (flit 3)\n  channel 0, east from 0: packet 0 (flits 0-1)\n",
+        )
         .prints("in the buffers:\n  flits 0-1  processor 1 (0, 1)  channel 0, east from 0\n")
         .prints("0 packets in the buffers");
     folder.mesh_with_stdin("repl greedy", ":worms\n").says("no buffers");

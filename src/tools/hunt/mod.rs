@@ -292,7 +292,13 @@ impl Arena<'_> {
         }
         let value = figure.and_then(|figure| figure.read(&machine, &counts));
         let is_interrupted = self.settings.control.is_interrupted();
-        (!is_interrupted).then(|| Trial { failure, is_deadlock, value, steps: machine.now(), is_illegal: false })
+        (!is_interrupted).then(|| Trial {
+            failure,
+            is_deadlock,
+            value,
+            steps: machine.now(),
+            is_illegal: false,
+        })
     }
 
     fn note_bug(&self, rows: &Rows, error: Error) {

@@ -15,7 +15,8 @@ pub fn shrink(arena: &Arena, goal: Option<&Figure>, best: &mut Candidate, budget
     let space = arena.space;
     let plain = plainest(space, &best.rows);
     let mut shrinker = Shrinker { arena, goal, best, runs: 0, budget };
-    let is_queue = matches!(space.program().inputs[space.input.index()].target, InputTarget::Queue(_));
+    let is_queue =
+        matches!(space.program().inputs[space.input.index()].target, InputTarget::Queue(_));
     if is_queue && shrinker.best.trial.is_deadlock {
         shrinker.leave_out_packets();
         return shrinker.runs;
@@ -80,7 +81,10 @@ impl Shrinker<'_> {
     fn leave_out_packets(&mut self) {
         let count = self.best.rows.len();
         let per = count.div_ceil(self.arena.space.program().topology.size());
-        self.best.rows.sources.get_or_insert_with(|| (0..count).map(|row| (row / per) as u32).collect());
+        self.best
+            .rows
+            .sources
+            .get_or_insert_with(|| (0..count).map(|row| (row / per) as u32).collect());
         let mut length = count.div_ceil(2);
         while self.runs < self.budget {
             let before = self.best.rows.len();

@@ -10,14 +10,19 @@ use crate::source::Diagnostic;
 /// Every packet that has a flit in a buffer.
 pub fn all(machine: &Machine) -> Result<String, Diagnostic> {
     if machine.program().topology.buffers.is_none() {
-        return Err(Diagnostic::new("this machine has no buffers")
-            .hint("declare them, as in `machine mesh(n, n, buffer: 4)`; `:show` draws the queues"));
+        return Err(Diagnostic::new("this machine has no buffers").hint(
+            "declare them, as in `machine mesh(n, n, buffer: 4)`; `:show` draws the queues",
+        ));
     }
     let held = by_packet(machine);
     let worms: Vec<_> = held.chunk_by(|a, b| a.packet == b.packet).collect();
     let mut text = format!("{} in the buffers\n", counted(worms.len(), "packet"));
     for worm in worms.iter().take(MAX_LISTED) {
-        text += &format!("packet {}, of {}\n", worm[0].packet, counted(worm[0].length as usize, "flit"));
+        text += &format!(
+            "packet {}, of {}\n",
+            worm[0].packet,
+            counted(worm[0].length as usize, "flit")
+        );
         text += &places(machine, worm);
     }
     if worms.len() > MAX_LISTED {
@@ -30,7 +35,11 @@ pub fn all(machine: &Machine) -> Result<String, Diagnostic> {
 pub fn of_packet(machine: &Machine, serial: u64) -> String {
     let mut held = by_packet(machine);
     held.retain(|it| u64::from(it.packet) == serial);
-    if held.is_empty() { String::new() } else { format!("in the buffers:\n{}", places(machine, &held)) }
+    if held.is_empty() {
+        String::new()
+    } else {
+        format!("in the buffers:\n{}", places(machine, &held))
+    }
 }
 
 /// A line for each of a processor's buffers that holds a flit.

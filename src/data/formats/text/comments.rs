@@ -22,7 +22,8 @@ pub fn take_out<'a>(
 ) -> Result<(Cow<'a, str>, Vec<Comment<'a>>), Diagnostic> {
     let bytes = text.as_bytes();
     // Most large files have neither byte, and are then searched only once for both.
-    let unusual = &bytes[memchr::memchr2(0, b'"', bytes).unwrap_or(bytes.len()).saturating_sub(1)..];
+    let unusual =
+        &bytes[memchr::memchr2(0, b'"', bytes).unwrap_or(bytes.len()).saturating_sub(1)..];
     if memchr::memchr(0, unusual).is_some() {
         return Err(error_on(name, 0, "it is not a text file").hint(
             "save it as UTF-8 text or CSV; UTF-16 needs its byte-order mark, and workbooks cannot \

@@ -38,8 +38,11 @@ impl Router {
                     flits: stay.flits.clone(),
                     length: self.buffers.worms[stay.packet as usize].flits,
                     node: buffer.node,
-                    inlet: (buffer.inlet)
-                        .map(|(link, channel)| Inlet { from: link.from, link: link.number, channel }),
+                    inlet: (buffer.inlet).map(|(link, channel)| Inlet {
+                        from: link.from,
+                        link: link.number,
+                        channel,
+                    }),
                 });
             }
         }

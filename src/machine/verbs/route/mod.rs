@@ -61,11 +61,11 @@
 
 mod ask;
 pub mod buffers;
-pub mod flits_held;
 mod changing;
 mod choices;
 mod deadlock;
 mod flits;
+pub mod flits_held;
 pub mod link_queues;
 mod offers;
 mod ongoing;
