@@ -4,6 +4,7 @@ pub(crate) mod completion;
 pub(crate) mod deadlock;
 pub mod format;
 pub(crate) mod grade;
+mod heads;
 pub(crate) mod hunt;
 pub(crate) mod lsp;
 pub(crate) mod repl;

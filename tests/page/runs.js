@@ -190,7 +190,7 @@ test("observed values have a histogram", async (t) => {
   const page = await open(t, "observing.mesh");
   assert.ok(await isInSight(page, ".bars"));
   assert.match(await text(page, "#histograms"), /^distance 16 values from 2 to 6, mean 4/);
-  const bars = await boxes(page, ".bars:first-of-type i");
+  const bars = await boxes(page, "#histograms > :first-child i");
   assert.deepEqual(
     bars.map((bar) => Math.round((8 * bar.height) / bars[2].height)),
     [4, 0, 8, 0, 4],
@@ -202,6 +202,24 @@ test("a processor in a deadlock says who waits, and what its buffers hold", asyn
   assert.equal(await value(page, "step"), "3");
   assert.ok((await texts(page, "#details dd")).includes("waits for channel 0 to 6 (1, 2)"));
   assert.equal((await details(page))["from 4 (1, 0), channel 0"], "#0 #0 ");
+});
+
+test("a head that stands behind another, or before a full buffer, is waiting", async (t) => {
+  const page = await open(t, "worms.mesh -p channels=1", { hash: "#step=3&packet=0" });
+  const rows = await details(page);
+  assert.deepEqual([rows["steps waited"], rows["waits for"]], ["2", "a free channel"]);
+
+  const queued = await open(t, "queued.mesh", { hash: "#step=5&packet=1" });
+  assert.equal((await details(queued))["steps waited"], "4");
+  assert.ok((await texts(queued, "#details dd")).includes("waits at 0 for #0"));
+});
+
+test("several histograms leave the path and the report in sight", async (t) => {
+  const words = "xy -p n=4 -p rate=0.5 -p warm_up=5 -p window=30 -p cool_down=0";
+  const page = await open(t, words, { hash: "#step=20" });
+  assert.ok(await isInSight(page, "#histograms > :last-child .bars"));
+  await enter(page, "packet", 30);
+  for (const part of [".now", "#report summary"]) assert.ok(await isInSight(page, part), part);
 });
 
 test("a cell lists who reads it", async (t) => {

@@ -171,5 +171,9 @@ fn the_repl_shows_buffers_and_worms() {
         )
         .prints("in the buffers:\n  flits 0-1  processor 1 (0, 1)  channel 0, east from 0\n")
         .prints("0 packets in the buffers");
+    write_trace(&folder, &[[0, 3, 0], [1, 3, 0], [1, 3, 0], [2, 3, 0]]);
+    let tight = repl.replace("buffer=2", "buffer=1");
+    let ran = folder.mesh_with_stdin(&tight, ":run\n:packet 1\n:packet 2\n").exits(0);
+    ran.prints("waits at processor 1 (0, 1) behind packet 1").prints("for a free channel");
     folder.mesh_with_stdin("repl greedy", ":worms\n").says("no buffers");
 }

@@ -5,6 +5,7 @@ use crate::data;
 use crate::ir::{QueueId, Word};
 use crate::machine::{Event, Machine, Sink};
 use crate::session::readable;
+use crate::tools::heads::Heads;
 
 /// A longer story keeps its beginning and says how much is left out.
 const MAX_LEGS: usize = 200;
@@ -21,18 +22,41 @@ pub struct Journey<'a> {
     waits: usize,
     /// Absent before it is placed and after it is dropped.
     node: Option<u32>,
+    heads: Heads,
+    step: u64,
 }
 
 enum Leg {
-    Start { node: u32, queue: QueueId, values: Vec<Word> },
-    Travel { link: Word, to: u32, hops: usize },
-    Wait { node: u32, behind: Vec<u32> },
+    Start {
+        node: u32,
+        queue: QueueId,
+        values: Vec<Word>,
+    },
+    Travel {
+        link: Word,
+        to: u32,
+        hops: usize,
+    },
+    Wait {
+        node: u32,
+        behind: Vec<u32>,
+    },
+    /// In a buffer, behind this packet or else for a free channel.
+    HeldUp {
+        node: u32,
+        behind: Option<u32>,
+    },
     Move(QueueId),
     Drop(u32),
 }
 
 impl Sink for Journey<'_> {
     fn event(&mut self, t: u64, event: &Event) {
+        if t > self.step {
+            self.note_held_up();
+            self.step = t;
+        }
+        self.heads.follow(event);
         let leg = match *event {
             Event::Place { packet, node, queue, ref values, .. } if packet == self.serial => {
                 self.node = Some(node);
@@ -62,7 +86,25 @@ impl Sink for Journey<'_> {
 impl<'a> Journey<'a> {
     /// `machine` is only asked for names.
     pub fn new(serial: u32, machine: &'a Machine) -> Self {
-        Self { serial, machine, legs: Vec::new(), left_out: 0, hops: 0, waits: 0, node: None }
+        Self {
+            serial,
+            machine,
+            legs: Vec::new(),
+            left_out: 0,
+            hops: 0,
+            waits: 0,
+            node: None,
+            heads: Heads::default(),
+            step: 0,
+        }
+    }
+
+    fn note_held_up(&mut self) {
+        if let Some((behind, node)) = self.heads.take_held_up().remove(&self.serial).zip(self.node)
+        {
+            self.waits += 1;
+            self.add(self.step, Leg::HeldUp { node, behind });
+        }
     }
 
     fn add(&mut self, t: u64, leg: Leg) {
@@ -81,12 +123,18 @@ impl<'a> Journey<'a> {
                 *last = t;
                 behind.extend(next);
             }
+            (Some((_, last, Leg::HeldUp { behind, .. })), Leg::HeldUp { behind: next, .. })
+                if *behind == next =>
+            {
+                *last = t;
+            }
             (_, leg) => self.legs.push((t, t, leg)),
         }
     }
 
     /// Nothing if the packet never appeared.
-    pub fn tell(&self) -> Option<String> {
+    pub fn tell(mut self) -> Option<String> {
+        self.note_held_up();
         let program = self.machine.program();
         let describe = |node: &u32| program.topology.describe(*node);
         let mut lines = Vec::new();
@@ -115,6 +163,12 @@ impl<'a> Journey<'a> {
                     let winners: Vec<_> = behind.iter().map(u32::to_string).collect();
                     let noun = if winners.len() == 1 { "packet" } else { "packets" };
                     format!("waits at {} for {noun} {}", describe(node), winners.join(", "))
+                }
+                Leg::HeldUp { node, behind: Some(other) } => {
+                    format!("waits at {} behind packet {other}", describe(node))
+                }
+                Leg::HeldUp { node, behind: None } => {
+                    format!("waits at {} for a free channel", describe(node))
                 }
                 Leg::Move(queue) => format!("moves to {}", program.queues[queue.index()].name),
                 Leg::Drop(node) => format!("is dropped at {}", describe(node)),

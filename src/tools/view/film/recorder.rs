@@ -12,6 +12,7 @@ use super::{Context, Course, Failure, Film, Frame, Mark, Peak, Reading, Reel, Tr
 use crate::ir::{MemoryId, Program, Role, Word};
 use crate::machine::{Control, Event, Sink};
 use crate::source::Diagnostic;
+use crate::tools::heads::Heads;
 use crate::tools::view::links::Links;
 use crate::trace::{End, Status};
 use indexmap::IndexSet;
@@ -24,6 +25,8 @@ pub const MAX_SITES: usize = 1 << 22;
 pub const MAX_WORDS: usize = 1 << 26;
 /// Where links are not drawn, arrows join the processors of a machine up to this size.
 const MAX_ARROWED: usize = 1 << 12;
+/// In a frame's `waits`, in place of the packet that is waited for.
+const FOR_A_CHANNEL: i32 = -1;
 
 pub struct Recorder<'p> {
     program: &'p Program,
@@ -46,6 +49,7 @@ pub struct Recorder<'p> {
     lengths: QueueLengths,
     crossings: Option<Crossings>,
     flits: Option<Flits>,
+    heads: Heads,
     cuts: Vec<(u64, usize)>,
     peak: Peak,
     has: [bool; Mark::ALL.len()],
@@ -98,6 +102,7 @@ impl<'p> Recorder<'p> {
             crossings: None,
             peak: Peak::default(),
             flits: buffering.map(Flits::new),
+            heads: Heads::default(),
             cuts: Vec::new(),
             has: Default::default(),
             step: 0,
@@ -131,6 +136,7 @@ impl<'p> Recorder<'p> {
         self.measure_queues();
         let completed = end.report["steps"].as_u64().unwrap_or(self.step);
         let is_broken = completed < self.step;
+        self.note_held_up();
         let length = completed.max(self.step);
         if is_broken {
             self.undo_step();
@@ -250,6 +256,20 @@ impl<'p> Recorder<'p> {
         self.free_slots.append(&mut self.emptied_slots);
     }
 
+    fn note_held_up(&mut self) {
+        for (packet, behind) in self.heads.take_held_up() {
+            if let Some(slot) = self.find(packet) {
+                self.wait(slot, behind.map_or(FOR_A_CHANNEL, |it| it as i32));
+            }
+        }
+    }
+
+    fn wait(&mut self, slot: usize, behind: i32) {
+        self.waits.push(slot as u32, behind);
+        let waits = &mut self.casting.cast.tracks[WAITS];
+        waits.set(slot, waits.get(slot) + 1);
+    }
+
     fn forget_marks(&mut self) {
         self.marks.iter_mut().for_each(Pairs::clear);
         self.crossings.iter_mut().for_each(Crossings::forget_step);
@@ -344,10 +364,7 @@ impl<'p> Recorder<'p> {
             Event::Enter { .. } => {}
             Event::Cut { from, to, link } => self.cut(from, to, link)?,
             Event::Wait { packet, node, behind } => {
-                let slot = self.slot(packet, node)?;
-                self.waits.push(slot as u32, behind as i32);
-                let waits = &mut self.casting.cast.tracks[WAITS];
-                waits.set(slot, waits.get(slot) + 1);
+                self.wait(self.slot(packet, node)?, behind as i32);
             }
             Event::Move { packet, node, queue } => {
                 let (slot, queue) = (self.slot(packet, node)?, self.casting.queue(queue)?);
@@ -514,12 +531,14 @@ impl Sink for Recorder<'_> {
         }
         if t > self.step {
             self.measure_queues();
+            self.note_held_up();
             self.close_step(false);
             self.step = t;
         }
         if self.is_hopping && !matches!(event, Event::Hop { .. }) {
             self.measure_queues();
         }
+        self.heads.follow(event);
         if let Err(error) = self.record(event) {
             self.error = Some(error);
             self.control.iter().for_each(|it| it.interrupt.store(true, Ordering::Relaxed));

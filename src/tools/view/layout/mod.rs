@@ -114,7 +114,7 @@ impl Layout {
             // Buffers lie along the links, and need room between the processors.
             layout.side *= if layout.tiled { 0.55 } else { 0.75 };
         }
-        layout.frame();
+        layout.frame(topology);
         layout
     }
 
@@ -144,7 +144,7 @@ impl Layout {
                 self.label(at, name, text, Anchor::Center);
             }
         }
-        let edge = -0.3 - self.rim();
+        let edge = -0.3 - self.rim(topology);
         if axes == 2 && rows.max(columns) <= MAX_IN_LINE {
             (0..rows).for_each(|k| self.label([edge, k as f64], k, 0.36, Anchor::Center));
         }
@@ -307,13 +307,14 @@ impl Layout {
     }
 
     /// The room round a site's centre. The buffers of a link that wraps reach beyond its stub.
-    fn rim(&self) -> f64 {
-        if self.buffering.is_some() { 0.8 } else { 0.5 }
+    fn rim(&self, topology: &Topology) -> f64 {
+        let is_mesh = matches!(topology.kind, Kind::Grid { wrap: false, .. });
+        if self.buffering.is_some() && !is_mesh { 0.8 } else { 0.5 }
     }
 
     /// Moves everything into a box from the origin to `size`.
-    fn frame(&mut self) {
-        let rim = self.rim();
+    fn frame(&mut self, topology: &Topology) {
+        let rim = self.rim(topology);
         let sites = self.sites.iter().flat_map(|&[x, y]| [[x - rim, y - rim], [x + rim, y + rim]]);
         let labels =
             self.labels.iter().flat_map(|&Label { at: [x, y], ref text, size, anchor }| {

@@ -206,7 +206,7 @@ export class Inspector {
       ["steps waited", String(film.small(WAITS, slot))],
     ];
     film.pairs(film.frames[film.frame].waits, (loser, winner) => {
-      if (loser === slot) rows.push(["waits for", this.packetLink(winner)]);
+      if (loser === slot) rows.push(["waits for", this.obstacle(winner)]);
     });
     const pairs = rows.map(([name, value]) => {
       return element("div", "", element("dt", "", name), element("dd", "", value));
@@ -227,7 +227,7 @@ export class Inspector {
     if (leg.kind === "arrival") return [link, where];
     if (leg.kind === "drop") return [link, `dropped at ${where}`];
     const winners = [...leg.behind].slice(0, MAX_WINNERS);
-    const names = winners.flatMap((serial, k) => [k ? ", " : "", this.packetLink(serial)]);
+    const names = winners.flatMap((serial, k) => [k ? ", " : "", this.obstacle(serial)]);
     const more = leg.behind.size > MAX_WINNERS ? ` and ${leg.behind.size - MAX_WINNERS} more` : "";
     return [link, element("span", "", `waits at ${where} for `, ...names, more)];
   }
@@ -238,6 +238,11 @@ export class Inspector {
    */
   siteLink(name, site) {
     return linkButton(name, () => this.go.select({ site }));
+  }
+
+  /** @param {number} serial Negative for a head that finds no channel with room. */
+  obstacle(serial) {
+    return serial < 0 ? "a free channel" : this.packetLink(serial);
   }
 
   /** @param {number} serial */

@@ -10,7 +10,7 @@ import { NODE, QUEUE, SERIAL } from "./film.js";
  * @property {number} first
  * @property {number} last
  * @property {number} node
- * @property {Set<number>} behind The packets to which it lost its link, if it waits.
+ * @property {Set<number>} behind The packets that it waits for; -1 stands for a free channel.
  */
 
 /** @typedef {{serial: number, slot: number, legs: Leg[]}} Journey */

@@ -22,7 +22,7 @@ export function showReport(run, palette, goToStep) {
     return /** @type {[Node, Node]} */ ([link, element("span", "", swatch, name)]);
   });
   byId("observed", HTMLElement).hidden = run.histograms.length === 0;
-  byId("histograms", HTMLElement).replaceChildren(...run.histograms.flatMap(histogram));
+  byId("histograms", HTMLElement).replaceChildren(...run.histograms.map(histogram));
   const title = run.isExcerpt ? "Phases in this excerpt" : "Phases";
   byId("figures", HTMLElement).replaceChildren(
     table(run.report),
@@ -44,9 +44,11 @@ function histogram({ name, summary, ends, bins }) {
   const chart = element("div", "bars", ...bars);
   chart.role = "img";
   chart.ariaLabel = `Histogram of ${name}`;
-  return [
+  return element(
+    "div",
+    "",
     element("p", "", element("b", "", name), element("span", "hint", ` ${summary}`)),
     chart,
     element("p", "ends hint", ...ends.map((end) => element("span", "", end))),
-  ];
+  );
 }

@@ -7,10 +7,11 @@ import { byId, element, linkButton, scrollTo } from "./dom.js";
 const MAX_CHAINS = 2;
 
 const KEYWORDS =
-  "and assume break case check const continue copy counter cut decode drop each else exchange " +
-  "figure fn for hop if in input land lasting let machine move multicast not observe or output " +
-  "override param pardo phase print priority proc queue record repeat require return rom route " +
-  "send shared step together toward use var wait where while within";
+  "after and assume break bundles case channel check const continue copy counter cut decode " +
+  "drop each else exchange figure flits fn for hop if in input land lasting let machine move " +
+  "multicast not observe ongoing open or order output override param pardo phase print priority " +
+  "private proc queue record repeat require return rom route send shared step together toward " +
+  "use var wait where while within";
 const TOKEN = new RegExp(
   String.raw`(//.*|"(?:[^"\\]|\\.)*"|\b(?:${KEYWORDS.replaceAll(" ", "|")})\b)`,
 );

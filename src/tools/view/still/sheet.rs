@@ -302,12 +302,14 @@ impl<'a> Sheet<'a> {
 /// Breaks text at spaces into lines that fit `room`.
 fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
+    // A parameter stays on one line with its value.
+    for word in text.replace(" = ", "\0").split_whitespace() {
+        let word = word.replace('\0', " = ");
         match lines.last_mut() {
             Some(line) if text_width(&format!("{line} {word}"), size) <= room => {
                 *line += &format!(" {word}")
             }
-            _ => lines.push(word.into()),
+            _ => lines.push(word),
         }
     }
     lines
