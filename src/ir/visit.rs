@@ -140,6 +140,8 @@ pub struct Uses {
     pub fields_written: BTreeSet<FieldId>,
     /// Queues that are counted, indexed, visited or sorted.
     pub queues_read: BTreeSet<QueueId>,
+    /// Those of them that are more than counted.
+    pub queues_walked: BTreeSet<QueueId>,
     /// Queues that are sorted, or that packets are pushed or moved to.
     pub queues_written: BTreeSet<QueueId>,
     pub memories: BTreeSet<MemoryId>,
@@ -192,6 +194,11 @@ impl Uses {
         uses
     }
 
+    pub fn walk(&mut self, queue: QueueId) {
+        self.queues_read.insert(queue);
+        self.queues_walked.insert(queue);
+    }
+
     pub fn touches(&self, field: FieldId) -> bool {
         self.fields_read.contains(&field) || self.fields_written.contains(&field)
     }
@@ -201,7 +208,8 @@ impl Uses {
             Expr::Register(register) => _ = self.registers.insert(*register),
             Expr::Local(local) => _ = self.locals_read.insert(*local),
             Expr::Field(place) => _ = self.fields_read.insert(place.field),
-            Expr::Count(queue) | Expr::Nth(queue, ..) => _ = self.queues_read.insert(*queue),
+            Expr::Count(queue) => _ = self.queues_read.insert(*queue),
+            Expr::Nth(queue, ..) => self.walk(*queue),
             Expr::Cell { memory, .. } => _ = self.memories.insert(*memory),
             Expr::Across { .. } => self.across = true,
             Expr::Here | Expr::HasLink(_) | Expr::Network(..) => self.here = true,
@@ -219,11 +227,11 @@ impl Uses {
                 self.fields_written.insert(place.field);
             }
             Stmt::Loop(..) => self.loops = true,
-            Stmt::ForPackets { queue, .. } => _ = self.queues_read.insert(*queue),
+            Stmt::ForPackets { queue, .. } => self.walk(*queue),
             Stmt::StorePacket { .. } => self.edits_packets = true,
             Stmt::Push { queue, .. } | Stmt::Move { queue, .. } | Stmt::Sort { queue, .. } => {
                 if matches!(statement, Stmt::Sort { .. }) {
-                    self.queues_read.insert(*queue);
+                    self.walk(*queue);
                 }
                 self.queues_written.insert(*queue);
                 self.rearranges_packets = true;

@@ -31,8 +31,8 @@ pub use {
 };
 
 use crate::ir::{
-    Block, CollectionId, FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows,
-    Span, Storage, Word,
+    Block, FieldId, InputId, MemoryId, Output, Program, QueueId, RegisterId, Rows, Span, Storage,
+    Word,
 };
 use base::thresholds::Threshold;
 use clock::{Engine, Thread};
@@ -281,7 +281,8 @@ impl Machine {
     }
 
     /// The values observed so far, in order.
-    pub fn collection(&self, collection: CollectionId) -> &[Word] {
+    #[cfg(feature = "internals")]
+    pub fn collection(&self, collection: crate::ir::CollectionId) -> &[Word] {
         &self.engine.world().state.collections[collection.index()]
     }
 

@@ -87,6 +87,8 @@ generated! {
     exchanges_large: exchanges, Large, 1;
     routes: routes, Small, 200, "belts";
     routes_medium: routes, Medium, 8;
+    rounds: rounds, Small, 200, "tiles";
+    rounds_medium: rounds, Medium, 6, "tiles";
     plain_routes: plain_routes, Small, 100, "whole route";
     plain_routes_medium: plain_routes, Medium, 5;
     plain_routes_large: plain_routes, Large, 1;
@@ -101,7 +103,7 @@ generated! {
     cuts: cuts, Small, 150;
     choices: choices, Small, 100;
     buffers: buffers, Small, 150;
-    ongoing: ongoing, Small, 120;
+    ongoing: ongoing, Small, 120, "tiles";
     prams: prams, Small, 80, "stencil";
     prams_large: prams, Large, 1;
 }

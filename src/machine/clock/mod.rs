@@ -11,7 +11,9 @@ mod routes;
 mod step;
 mod summary;
 
-pub use controller::{ActiveOp, Position, Thread};
+#[cfg(feature = "internals")]
+pub use controller::ActiveOp;
+pub use controller::{Position, Thread};
 pub use executable::Executable;
 pub use observe::{Check, Observations, Print};
 

@@ -48,7 +48,7 @@ impl Engine {
         let mut claims = Vec::new();
         for id in self.stepper.router.open_routes() {
             let plan = self.stepper.router.routes[id.0].plan.clone();
-            self.prepare(&plan.route.domain, &plan.starting);
+            self.prepare(&plan.route.domain, &plan.admitting);
             claims.push((
                 id,
                 plan.span,
@@ -83,20 +83,20 @@ impl Engine {
     /// If need be, has the router forget what it evaluated once. Conditions are tested after `step`.
     fn reconsider(&mut self, step: u64) {
         if self.stepper.router.is_stale(&self.stepper.world) {
-            self.ask_back(Need::Messages);
+            self.ask_back(Need::Choices);
             self.stepper.router.reconsider(&self.stepper.world, step);
         }
     }
 
     /// Has every message choose its link, and ranks those that must compete.
-    pub(super) fn choose_links(&mut self) -> Outcome<Routing> {
+    pub(super) fn choose_links(&mut self, others_use_links: bool) -> Outcome<Routing> {
         if !self.stepper.router.is_routing() {
             return Ok(Routing::None);
         }
         self.turn_to_routes();
         self.reconsider(self.world().time());
         self.stepper.router.call_forward(&self.stepper.world);
-        let is_fast = self.executors.takes_links(&mut self.stepper);
+        let is_fast = self.executors.takes_links(&mut self.stepper, others_use_links);
         let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.choose_hops(world)?;
         router.send_offers(world, ledger)?;

@@ -84,6 +84,7 @@ impl Engine {
             world.trace(|| Event::Step { verbs });
         }
 
+        let has_exchange = verbs.iter().any(|(_, verb)| matches!(verb, Verb::Exchange(_)));
         let seconds = self.second_twins(verbs);
         let sharing = self.sharing_processors(verbs, &[]);
         let others = match seconds[..] {
@@ -91,6 +92,7 @@ impl Engine {
             _ => self.sharing_processors(verbs, &seconds),
         };
         let shares = |op: &Op| others.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
+
         let mut rules = Vec::new();
         let mut exchanges = Vec::new();
         for (index, (op, verb)) in verbs.iter_mut().enumerate() {
@@ -120,7 +122,8 @@ impl Engine {
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
-        let routing = self.choose_links()?;
+        let rules_use_links = rules.iter().any(|rule| rule.uses().across || rule.uses().sends);
+        let routing = self.choose_links(has_exchange || rules_use_links)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
         for rule in &mut rules {
             world.profile.turn_to(rule.span());

@@ -46,6 +46,8 @@ pub enum Need<'a> {
     Words(u64),
     /// Every message, in the router's own lists.
     Messages,
+    /// Likewise those whose link or rank was evaluated once and is kept.
+    Choices,
 }
 
 /// Refuses for this reason, unless the condition holds.

@@ -7,6 +7,7 @@ mod belts;
 mod deferred;
 mod executor;
 pub mod stencil;
+mod tiles;
 mod whole_route;
 
 pub use executor::Need;
@@ -25,6 +26,7 @@ use executor::Executor;
 use std::ops::Range;
 use std::sync::Arc;
 use stencil::Stencils;
+use tiles::{Company, Tiles};
 use whole_route::WholeRoute;
 
 /// What the executors compile for a program. Its runs share it.
@@ -38,6 +40,7 @@ pub struct Executors {
     stencils: Stencils,
     deferred: Deferred,
     whole_route: WholeRoute,
+    tiles: Tiles,
     belts: Belts,
 }
 
@@ -51,6 +54,7 @@ impl Executors {
         self.stencils.give_back(stepper, need);
         self.deferred.give_back(stepper, need);
         self.whole_route.give_back(stepper, need);
+        self.tiles.give_back(stepper, need);
         self.belts.give_back(stepper, need);
     }
 
@@ -80,6 +84,7 @@ impl Executors {
 
     pub fn route_finished(&mut self, stepper: &mut Stepper) {
         if !stepper.router.is_routing() {
+            self.tiles.stop(stepper, "");
             self.belts.stop(stepper);
         }
     }
@@ -101,9 +106,10 @@ impl Executors {
     ) -> bool {
         if stepper.router.is_routing() {
             // Routed packets may be about to enter where exchanges are owed.
-            let (whole_route, belts) = (&self.whole_route, &mut self.belts);
+            let is_unknown = self.whole_route.is_holding() || self.tiles.is_holding();
+            let belts = &mut self.belts;
             self.deferred.pay_unless(stepper, |stepper, domain| {
-                !whole_route.is_holding() && belts.is_clear_of(stepper, domain)
+                !is_unknown && belts.is_clear_of(stepper, domain)
             });
             return self.take_whole_route(stepper, verbs, most);
         }
@@ -226,35 +232,62 @@ impl Executors {
 
     /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
     /// and [`Self::cross_links`].
-    pub fn takes_links(&mut self, stepper: &mut Stepper) -> bool {
-        let taken = self.belts.begin_step(stepper);
+    pub fn takes_links(&mut self, stepper: &mut Stepper, uses_links: bool) -> bool {
+        let on_tiles =
+            Tiles::are_for(&stepper.router).then(|| self.take_tiles(stepper, uses_links));
+        let (name, taken) = match on_tiles {
+            Some(Ok(())) => (Tiles::NAME, Ok(())),
+            _ => {
+                let reason = on_tiles.and_then(Result::err).map_or("", |it| it.reason);
+                self.tiles.stop(stepper, reason);
+                (Belts::NAME, self.belts.begin_step(stepper))
+            }
+        };
         let Stepper { world, router, .. } = stepper;
         for route in router.routes.under_way().filter(|route| route.under_way > 0) {
-            if note_refusal(world, route.plan.span, taken).is_some() {
-                world.profile.ran(route.plan.span, Belts::NAME, 1);
+            for result in [taken].into_iter().chain(on_tiles) {
+                note_refusal(world, route.plan.span, result);
+            }
+            if taken.is_ok() {
+                world.profile.ran(route.plan.span, name, 1);
             }
         }
         taken.is_ok()
     }
 
+    fn take_tiles(&mut self, stepper: &mut Stepper, uses_links: bool) -> Result<(), Refusal> {
+        let company = Company { uses_links, has_rival: Belts::admit_routes(stepper).is_ok() };
+        self.tiles.suits(stepper, company)?;
+        self.belts.stop(stepper);
+        self.tiles.contest(stepper, company)
+    }
+
     /// On the state before the step.
     pub fn contest_links(&mut self, stepper: &mut Stepper) -> Outcome {
+        if self.tiles.is_holding() {
+            return Ok(());
+        }
         self.belts.contest_seats(&mut stepper.router, &mut stepper.world)
     }
 
     /// Once the other verbs have made their claims.
     pub fn cross_links(&mut self, stepper: &mut Stepper) -> Outcome {
+        if self.tiles.is_holding() {
+            self.tiles.cross(stepper);
+            return Ok(());
+        }
         self.belts.ride(&mut stepper.router, &mut stepper.world, &stepper.ledger)
     }
 
     /// Whether an executor is moving messages that are in none of the router's lists.
     pub fn is_carrying(&self) -> bool {
-        self.belts.is_carrying()
+        self.tiles.is_carrying() || self.belts.is_carrying()
     }
 
     /// Whether no message stands in `domain`, or can after the coming step.
     pub fn is_clear_of(&mut self, stepper: &Stepper, domain: &Domain) -> bool {
-        !self.whole_route.is_holding() && self.belts.is_clear_of(stepper, domain)
+        let is_unknown = self.whole_route.is_holding() || self.tiles.is_holding();
+        !is_unknown && self.belts.is_clear_of(stepper, domain)
     }
 
     /// [`World::measure_loads`], with the packets that executors hold.

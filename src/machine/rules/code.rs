@@ -30,10 +30,10 @@ pub struct Kernel {
     pub(super) is_lenient: bool,
     /// Whether each lane is a routed packet, named by [`TRAVELLER`].
     pub(super) carries_packets: bool,
-    pub(super) blocks: Vec<BasicBlock>,
-    pub(super) locals: FxHashMap<LocalId, Var>,
-    pub(super) outputs: Vec<Var>,
-    pub(super) temps: usize,
+    pub blocks: Vec<BasicBlock>,
+    pub locals: FxHashMap<LocalId, Var>,
+    pub outputs: Vec<Var>,
+    pub temps: usize,
     pub(super) vars: usize,
     pub(super) lists: usize,
 }
@@ -46,7 +46,7 @@ pub struct Stop {
     /// The locals that the travel or the rest of the itinerary needs, but for the packet's handle
     /// and `left`.
     pub live: Vec<LocalId>,
-    pub(super) block: usize,
+    pub block: usize,
 }
 
 #[derive(Debug, Default)]

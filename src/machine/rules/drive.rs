@@ -234,8 +234,14 @@ impl World {
                 || Arc::new(vec![0; size]),
                 |idle| self.offer_columns.swap_remove(idle),
             );
-            let mut failures =
-                self.evaluate(kernel, domain, &mut Arc::make_mut(&mut values)[..]).failures;
+            let column = &mut Arc::make_mut(&mut values)[..];
+            let mut failures = Vec::new();
+            match offer {
+                Expr::Count(queue) if domain.len() > size / 4 => {
+                    self.state.packets.counts(*queue).fill(column)
+                }
+                _ => failures = self.evaluate(kernel, domain, column).failures,
+            }
             if self.offer_columns.len() < SPARE_COLUMNS.get() {
                 self.offer_columns.push(values.clone());
             }

@@ -89,6 +89,19 @@ pub(super) struct Offer {
 impl Offers {
     pub const NONE: &'static Self = &Self(Vec::new());
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// By processor.
+    pub fn words(&self, offer: usize) -> &[Word] {
+        self.0.get(offer).map_or(&[], |offer| &offer.values)
+    }
+
+    pub fn has_failed(&self, offer: usize) -> bool {
+        self.0.get(offer).is_some_and(|offer| !offer.failed.is_empty())
+    }
+
     /// Whether every processor shows the same as in `other`.
     pub fn same_as(&self, other: &Self) -> bool {
         let same = |(a, b): (&Offer, &Offer)| {

@@ -9,7 +9,7 @@ mod allocate;
 pub mod arithmetic;
 mod batch;
 mod builder;
-mod code;
+pub mod code;
 mod column;
 mod compile;
 mod drive;

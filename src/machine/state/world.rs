@@ -128,9 +128,9 @@ impl World {
         let packets = self.state.packets_mut();
         let mut grown = std::mem::take(&mut packets.grown);
         let passing = packets.take_passing();
-        let loads = &packets.loads;
+
         let fullest = Load::fullest(
-            grown.drain(..).map(|node| (node, loads[node as usize] + passing.at(node))),
+            grown.drain(..).map(|node| (node, packets.whole_load(node) + passing.at(node))),
         );
         packets.grown = grown;
         self.note_load(span, fullest.0, fullest.1)
@@ -157,6 +157,11 @@ impl World {
 
     /// The most packets, and the most words in packets, that any processor holds now.
     pub fn fullest(&self) -> Load {
+        let packets = &self.state.packets;
+        if packets.is_held() {
+            let loads = (0..packets.loads.len() as u32).map(|node| packets.whole_load(node));
+            return loads.fold(Load::default(), Load::max);
+        }
         let most = |loads: &[Load]| vectorised!(Level::new(), _simd => loads.iter().copied().fold(Load::default(), Load::max));
         let pieces = each_task(self.state.packets.loads.chunks(LONG.get()).collect(), most);
         most(&pieces)

@@ -90,6 +90,6 @@ fn a_refusal_names_the_line_to_blame() {
 fn the_readable_profile_gives_the_executor_and_the_reason() {
     crate::support::mesh("run adaptive -p n=32 --profile")
         .exits(0)
-        .prints("belts")
+        .prints("tiles")
         .prints("no faster, because");
 }

@@ -74,7 +74,9 @@ impl Executor for Belts {
     fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
         match need {
             Need::Everything => self.list_packets(stepper),
-            Need::Messages => self.land_riders(&mut stepper.router, &mut stepper.world),
+            Need::Messages | Need::Choices => {
+                self.land_riders(&mut stepper.router, &mut stepper.world)
+            }
             Need::Code { domain, uses } => self.show_to(stepper, domain, uses),
             // The figures are always exact.
             Need::Aftermath | Need::Storage(_) | Need::Loads | Need::Words(_) => {}
@@ -111,27 +113,23 @@ impl Belts {
     }
 
     pub fn stop(&mut self, stepper: &mut Stepper) {
+        self.is_watched = false;
         self.switch_to(stepper, Mode::Plain, Vec::new());
     }
 
-    fn suits(&self, Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {
-        for route in router.routes.under_way() {
-            Self::admit(world, &route.plan.needs)?;
-        }
+    pub fn admit_routes(Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {
+        router.routes.under_way().try_for_each(|route| Self::admit(world, &route.plan.needs))
+    }
+
+    fn suits(&self, stepper: &Stepper) -> Result<(), Refusal> {
+        Self::admit_routes(stepper)?;
+        let Stepper { router, world, .. } = stepper;
         let topology = &world.program.topology;
-        let changing = &router.changing;
         require(router.travellers.followers.is_empty(), Feature::Bundles.reason())?;
         require(!self.is_watched, "another branch looks at the queue that it travels in")?;
-        let is_walked = !changing.visited.is_disjoint(&changing.carried);
-        require(!is_walked, "an itinerary walks the queue that it travels in")?;
-        // Stepping reports it.
-        let offered = router.routes.under_way().map(|route| route.plan.offering.most_words());
-        require(
-            changing.link_words as usize + offered.sum::<usize>() <= topology.words,
-            "it may put too many words on a link",
-        )?;
-        let messages = || router.routes.under_way().map(|route| route.under_way).sum::<usize>();
-        let pays = self.mode != Mode::Plain || messages() * SPARSEST.get() >= topology.size();
+        router.is_plain(topology)?;
+        let pays =
+            self.mode != Mode::Plain || router.under_way() * SPARSEST.get() >= topology.size();
         require(pays, "it has few packets for so many processors")
     }
 

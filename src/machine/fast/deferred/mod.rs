@@ -60,7 +60,7 @@ impl Executor for Deferred {
             (Need::Words(words), _) => {
                 words > backlog.declared_words && backlog.might_raise_memory(&stepper.world, words)
             }
-            (Need::Loads | Need::Storage(_) | Need::Messages, _) => false,
+            (Need::Loads | Need::Storage(_) | Need::Messages | Need::Choices, _) => false,
         });
     }
 }

@@ -92,7 +92,7 @@ impl Executor for Stencils {
             Need::Everything | Need::Aftermath => self.unpack_all(world),
             Need::Code { uses, .. } => self.unpack_for(world, uses),
             Need::Storage(storage) => self.release(world, storage),
-            Need::Loads | Need::Words(_) | Need::Messages => {}
+            Need::Loads | Need::Words(_) | Need::Messages | Need::Choices => {}
         }
         world.profile.share(|| asker);
     }

@@ -193,7 +193,7 @@ impl Executor for WholeRoute {
 
     fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
         match need {
-            Need::Code { .. } | Need::Messages => self.depart(stepper),
+            Need::Code { .. } | Need::Messages | Need::Choices => self.depart(stepper),
             // Until it departs, every packet is in its place.
             Need::Everything
             | Need::Aftermath

@@ -5,9 +5,12 @@
 //! and count nowhere. A stamp records when each packet joined its queue, so that a loose one can
 //! later take the very place that it would have had.
 
-use super::{Load, Packets, Whereabouts};
-use crate::ir::QueueId;
+use super::{List, Load, Packets, Whereabouts};
+use crate::ir::{QueueId, Word};
+use crate::machine::base::simd::vectorised;
+use crate::machine::base::tasks::in_pieces;
 use crate::machine::base::thresholds::Threshold;
+use fearless_simd::Level;
 
 /// The `next` of a packet that is in no list.
 pub(super) const LOOSE: u32 = u32::MAX;
@@ -31,7 +34,69 @@ impl Stamp {
     }
 }
 
+/// How many packets a queue has at each processor.
+#[derive(Clone, Copy, Default)]
+pub struct Counts<'a> {
+    lists: &'a [List],
+    loose: &'a [u32],
+}
+
+impl Counts<'_> {
+    /// Zero outside the machine.
+    #[inline]
+    pub fn at(self, node: usize) -> u32 {
+        self.lists.get(node).map_or(0, |list| list.count) + self.loose.get(node).unwrap_or(&0)
+    }
+
+    pub fn fill(self, column: &mut [Word]) {
+        in_pieces(column, |first, column| {
+            match (self.lists.get(first..), self.loose.get(first..)) {
+                (Some(lists), Some(loose @ [_, ..])) => vectorised!(Level::new(), _simd => {
+                    for ((word, list), loose) in column.iter_mut().zip(lists).zip(loose) {
+                        *word = (list.count + loose).into();
+                    }
+                }),
+                _ => column
+                    .iter_mut()
+                    .zip(first..)
+                    .for_each(|(word, node)| *word = self.at(node).into()),
+            }
+        })
+    }
+}
+
 impl Packets {
+    #[inline]
+    pub fn counts(&self, queue: QueueId) -> Counts<'_> {
+        let queue = self.queues.get(queue.index());
+        queue.map_or(Counts::default(), |queue| Counts { lists: &queue.lists, loose: &queue.loose })
+    }
+
+    /// From now on an executor keeps the counts of this queue's lifted packets, or none does.
+    pub fn hold(&mut self, queue: Option<QueueId>) {
+        self.keep_stamps();
+        if let Some(held) = std::mem::replace(&mut self.held, queue) {
+            self.count_loose(held, false);
+        }
+        queue.into_iter().for_each(|queue| self.count_loose(queue, true));
+    }
+
+    /// Those counts, and the loads without them.
+    pub fn held_counts(&mut self, queue: QueueId) -> (&mut [u32], &[Load]) {
+        (&mut self.queues[queue.index()].loose, &self.loads)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// With the packets that are counted so.
+    #[inline]
+    pub fn whole_load(&self, node: u32) -> Load {
+        let held = self.held.map(|queue| &self.queues[queue.index()]);
+        self.load(node) + held.map_or(Load::default(), |it| it.weight * it.loose[node as usize])
+    }
+
     /// Needed before any packet is lifted.
     pub fn keep_stamps(&mut self) {
         self.joined.resize(self.handles(), Stamp::default());

@@ -8,7 +8,7 @@ mod loose;
 mod merge;
 mod passing;
 
-pub use loose::Stamp;
+pub use loose::{Counts, Stamp};
 
 use crate::ir::{Program, QueueId, Role, Word};
 use bytemuck::{Zeroable, zeroed_vec};
@@ -80,6 +80,15 @@ impl std::ops::Add for Load {
     }
 }
 
+impl std::ops::Mul<u32> for Load {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, count: u32) -> Self {
+        Self { packets: self.packets * count, words: self.words * count }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct Queue {
     /// By processor; empty while the queue is not declared.
@@ -111,6 +120,8 @@ pub struct Packets {
     pub newcomers: FxHashSet<u32>,
     /// For packets that join a queue now.
     pub stamp: Stamp,
+    /// The queue whose loose packets an executor counts by itself. They are not in `loads`.
+    held: Option<QueueId>,
     /// When each packet joined its queue, or earlier; empty until a packet is lifted.
     joined: Vec<Stamp>,
     draws: Vec<u32>,
@@ -188,8 +199,7 @@ impl Packets {
 
     #[inline]
     pub fn count(&self, queue: QueueId, node: u32) -> usize {
-        let loose = self.queues.get(queue.index()).and_then(|queue| queue.loose.get(node as usize));
-        (self.list(queue, node).count + loose.unwrap_or(&0)) as usize
+        self.counts(queue).at(node as usize) as usize
     }
 
     #[inline]

@@ -110,7 +110,7 @@ impl ExchangePlan {
                 places.len()
             }
             Items::Packets { queue, .. } => {
-                uses.queues_read.insert(*queue);
+                uses.walk(*queue);
                 uses.queues_written.insert(*queue);
                 uses.rearranges_packets = true;
                 program.packet_words(op.id, *queue)

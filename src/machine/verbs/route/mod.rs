@@ -85,10 +85,11 @@ pub use plan::RoutePlan;
 pub use routes::RouteId;
 
 use super::ledger::Ledger;
-use crate::ir::{Map, Ports, Span};
+use crate::ir::{Map, Ports, Span, Topology};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Halt, Outcome};
 use crate::machine::state::packets::Stamp;
+use crate::machine::state::profile::{Refusal, refuse};
 use std::sync::Arc;
 use traveller::BySite;
 
@@ -263,13 +264,42 @@ impl Router {
         !(still && self.buffers.is_empty() && self.crossing.is_empty() && self.debts.is_idle())
     }
 
-    /// Between steps: every message that has not ended, and that no executor holds.
-    pub fn messages(&self) -> impl Iterator<Item = u32> + '_ {
+    /// How many messages have not ended.
+    pub fn under_way(&self) -> usize {
+        self.routes.under_way().map(|route| route.under_way).sum()
+    }
+
+    /// Whether links can be given out without looking at queues or at the words on each link.
+    pub fn is_plain(&self, topology: &Topology) -> Result<(), Refusal> {
+        let offered = self.routes.under_way().map(|route| route.plan.offering.most_words());
+        if !self.changing.visited.is_disjoint(&self.changing.carried) {
+            refuse("an itinerary walks the queue that it travels in")
+        } else if self.changing.link_words as usize + offered.sum::<usize>() > topology.words {
+            // Stepping reports it.
+            refuse("it may put too many words on a link")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Between steps: the messages that will ask for a link, unless an executor holds them.
+    pub fn askers(&self) -> impl Iterator<Item = u32> + '_ {
         let queues = self.link_queues.values();
         let waiters = queues.flat_map(|queue| queue.waiters()).map(|bid| bid.packet);
-        let asking = self.asking.iter().copied().chain(self.hopping.packets()).chain(waiters);
+        self.asking.iter().copied().chain(self.hopping.packets()).chain(waiters)
+    }
+
+    /// An executor has taken them.
+    pub fn forget_askers(&mut self) {
+        self.asking.clear();
+        self.hopping.drain(|_, _| {});
+        self.link_queues.clear();
+    }
+
+    /// Between steps: every message that has not ended, and that no executor holds.
+    pub fn messages(&self) -> impl Iterator<Item = u32> + '_ {
         let crossing = self.crossing.iter().map(|transfer| transfer.packet);
-        asking
+        self.askers()
             .chain(crossing)
             .chain(self.sleepers.messages())
             .chain(self.debts.messages())

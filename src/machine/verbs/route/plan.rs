@@ -9,6 +9,7 @@ use crate::ir::{
 };
 use crate::ir::{Needs, Op, OpId, Variable, slope};
 use crate::machine::rules::{Kernel, Stop, Uniform};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct RoutePlan {
@@ -32,8 +33,8 @@ pub struct RoutePlan {
     /// What the itinerary and the offers touch.
     pub uses: Uses,
     /// The queues whose lengths they read once packets have set out, and those of which they read more.
-    pub counted: Vec<QueueId>,
-    pub visited: Vec<QueueId>,
+    pub counted: BTreeSet<QueueId>,
+    pub visited: BTreeSet<QueueId>,
     /// Whether, once packets have set out, their code draws nothing and looks at no queue or neighbour.
     pub is_foreseeable: bool,
     pub lands_by_state: bool,
@@ -41,6 +42,8 @@ pub struct RoutePlan {
     pub columns: u32,
     /// All that its start may touch.
     pub starting: Uses,
+    /// The same for packets that come later, which are found without looking through the queue.
+    pub admitting: Uses,
 }
 
 pub struct StopPlan {
@@ -111,16 +114,6 @@ impl RoutePlan {
                 }
             });
         }
-        let (mut counted, mut visited) = (Vec::new(), Vec::new());
-        for node in code_under_way(route) {
-            node.walk(&mut |node| match node {
-                Node::Expr(Expr::Count(queue)) => counted.push(*queue),
-                Node::Stmt(Stmt::ForPackets { queue, .. }) | Node::Expr(Expr::Nth(queue, ..)) => {
-                    visited.push(*queue)
-                }
-                _ => {}
-            });
-        }
         let under_way = Uses::of(code_under_way(route));
         let columns = program.queues[route.queue.index()].columns.len();
         let endless = stuck::endless_travels(&route.body);
@@ -134,8 +127,10 @@ impl RoutePlan {
             ))
         };
         let keys: Vec<&Expr> = route.bundles.iter().flat_map(|bundles| &bundles.keys).collect();
-        let mut starting = Uses::of_route(route);
-        starting.queues_read.insert(route.queue);
+        let mut admitting = Uses::of_route(route);
+        admitting.queues_read.insert(route.queue);
+        let mut starting = admitting.clone();
+        starting.walk(route.queue);
         Self {
             op: op.id,
             needs: Needs::of(op),
@@ -160,11 +155,12 @@ impl RoutePlan {
             is_foreseeable: !under_way.random
                 && !under_way.across
                 && under_way.queues_read.is_empty(),
-            counted,
-            visited,
+            counted: under_way.queues_read,
+            visited: under_way.queues_walked,
             lands_by_state: program.topology.buffers.is_some() && lands_by_state(route),
             columns: columns as u32,
             starting,
+            admitting,
             itinerary,
         }
     }

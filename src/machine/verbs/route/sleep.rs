@@ -25,6 +25,10 @@ impl Sleepers {
         self.by_alarm.values().flatten().copied()
     }
 
+    pub fn len(&self) -> usize {
+        self.by_alarm.values().map(Vec::len).sum()
+    }
+
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         self.by_alarm.values_mut().for_each(|packets| packets.retain(|&packet| keep(packet)));
         self.by_alarm.retain(|_, packets| !packets.is_empty());

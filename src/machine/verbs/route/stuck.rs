@@ -148,7 +148,7 @@ impl Router {
     }
 
     fn is_sample_due(&mut self, now: u64) -> bool {
-        let under_way: usize = self.routes.under_way().map(|route| route.under_way).sum();
+        let under_way = self.under_way();
         if (under_way, now) != (self.circles.under_way, self.circles.next) {
             self.circles = CircleFinder { under_way, since: now, ..CircleFinder::default() };
         }
@@ -251,7 +251,7 @@ impl Router {
                 if matches!(site.at.motion, Motion::Toward(_)) { traveller.target } else { 0 };
             messages
                 .extend([traveller.serial, traveller.node, traveller.site, target].map(Word::from));
-            let live = &site.plan.itinerary.stops[site.stop].live;
+            let live = site.live();
             for &influence in steering {
                 match influence {
                     Influence::Local(local) => messages.extend(

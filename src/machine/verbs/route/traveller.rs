@@ -3,9 +3,7 @@
 use super::choices::ChoiceTable;
 use super::plan::{Motion, RoutePlan, StopPlan};
 use super::rank::{Bid, Rank};
-use crate::ir::Link;
-use crate::ir::Map;
-use crate::ir::{NO_LINK, Word};
+use crate::ir::{Link, LocalId, Map, NO_LINK, Word};
 use crate::machine::rules::{BATCH, Batch, Kernel, LANES};
 use crate::machine::state::fault::{Cause, Failure};
 use rustc_hash::FxHashMap;
@@ -115,6 +113,13 @@ impl std::ops::IndexMut<u32> for Travellers {
     }
 }
 
+impl Site {
+    /// The locals that a message has here.
+    pub fn live(&self) -> &[LocalId] {
+        &self.plan.itinerary.stops[self.stop].live
+    }
+}
+
 impl Travellers {
     pub fn make_room(&mut self, handles: usize) {
         if self.all.len() < handles {
@@ -195,7 +200,7 @@ impl Travellers {
         debug_assert!(packets.len() <= LANES);
         batch.begin(kernel, packets.iter().map(|&packet| self[packet].node));
         batch.set(kernel, site.plan.route.packet, packets.iter().map(|&packet| packet.into()));
-        for (index, &local) in site.plan.itinerary.stops[site.stop].live.iter().enumerate() {
+        for (index, &local) in site.live().iter().enumerate() {
             batch.set(kernel, local, packets.iter().map(|&packet| self.locals.row(packet)[index]));
         }
     }
@@ -240,6 +245,10 @@ impl BySite {
             self.used.push(site);
         }
         list.push(packet);
+    }
+
+    pub fn len(&self) -> usize {
+        self.used.iter().map(|&site| self.lists[site as usize].len()).sum()
     }
 
     pub fn is_empty(&self) -> bool {

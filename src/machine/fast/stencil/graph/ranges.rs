@@ -1,45 +1,9 @@
 //! The range of every value in a graph, which decides how narrow its lanes can be.
 
 use super::{Graph, Id, Node};
+pub use crate::ir::Range;
 use crate::ir::{Binary, Topology, Word};
 use rustc_hash::FxHashMap;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Range {
-    pub least: Word,
-    pub most: Word,
-}
-
-impl Range {
-    pub const ANY: Self = Self { least: Word::MIN, most: Word::MAX };
-    pub const BOOL: Self = Self { least: 0, most: 1 };
-
-    pub fn of(word: Word) -> Self {
-        Self { least: word, most: word }
-    }
-
-    pub fn join(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), most: self.most.max(other.most) }
-    }
-
-    pub fn contains(self, other: Self) -> bool {
-        self.join(other) == self
-    }
-
-    /// The width of the narrowest signed lane that holds it.
-    pub fn lane_bits(self) -> u32 {
-        let fits = |&bits: &u32| self.least >> (bits - 1) >= -1 && self.most >> (bits - 1) <= 0;
-        [8, 16, 32].into_iter().find(fits).unwrap_or(64)
-    }
-
-    /// Room for values up to `2^bits` in size.
-    fn widened(self, bits: u32) -> Self {
-        self.join(Self {
-            least: if self.least < 0 { -1 << bits } else { 0 },
-            most: (1 << bits) - 1,
-        })
-    }
-}
 
 /// What is known, or assumed and then checked, about the leaves of a graph.
 #[derive(Clone)]
@@ -241,37 +205,12 @@ impl Ranges {
 
 /// `None` for what narrow lanes cannot do, and for whatever might fail.
 fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
-    let corners = || {
-        let results = [(a.least, b.least), (a.least, b.most), (a.most, b.least), (a.most, b.most)]
-            .map(|(x, y)| op.apply(x, y).ok().map(Range::of));
-        results.into_iter().reduce(|all, one| Some(all?.join(one?)))?
+    let is_possible = match (op, b.constant()) {
+        (Binary::Shl | Binary::Shr, bits) => bits.is_some_and(|bits| bits < 63),
+        (Binary::Div | Binary::Rem, divisor) => {
+            divisor.is_some_and(|divisor| a.least >= 0 || divisor.count_ones() == 1)
+        }
+        _ => true,
     };
-    let constant = (b.least == b.most).then_some(b.least);
-    let truth =
-        |always: bool, never: bool| Some(Range { least: always.into(), most: (!never).into() });
-    let divides =
-        constant.is_some_and(|divisor| divisor > 0 && (a.least >= 0 || divisor.count_ones() == 1));
-    match op {
-        Binary::Add | Binary::Sub | Binary::Mul | Binary::Min | Binary::Max => corners(),
-        Binary::Shl | Binary::Shr if constant.is_some_and(|bits| (0..63).contains(&bits)) => {
-            corners()
-        }
-        Binary::Div if divides => corners(),
-        Binary::Rem if divides => Some(Range { least: 0, most: b.most - 1 }),
-        Binary::And if a.least >= 0 && b.least >= 0 => {
-            Some(Range { least: 0, most: a.most.min(b.most) })
-        }
-        Binary::And if a.least >= 0 || b.least >= 0 => {
-            Some(Range { least: 0, most: if a.least >= 0 { a.most } else { b.most } })
-        }
-        Binary::And | Binary::Or | Binary::Xor => {
-            let both = a.join(b);
-            let size = Word::MAX >> (both.most.max(!both.least).max(0).leading_zeros() - 1);
-            Some(Range { least: if both.least < 0 { !size } else { 0 }, most: size })
-        }
-        Binary::Eq | Binary::Ne => truth(false, false),
-        Binary::Lt => truth(a.most < b.least, a.least >= b.most),
-        Binary::Le => truth(a.most <= b.least, a.least > b.most),
-        _ => None,
-    }
+    op.on_ranges(a, b).filter(|_| is_possible)
 }

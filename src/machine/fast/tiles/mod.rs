@@ -1,0 +1,320 @@
+//! Tiles: routes in which every message chooses its link anew in each step.
+//!
+//! The messages that ask for links are [`lanes`] of narrow columns, kept by [`tile`]. Their links and
+//! priorities, and the itinerary from one travel to the next, are [`code`] for a vector interpreter.
+//! Whatever has an effect or might fail is left to the router, one message at a time.
+
+mod code;
+mod lanes;
+mod links;
+mod parking;
+mod reading;
+mod tile;
+
+use super::executor::{Executor, Need, require};
+use crate::ir::{Feature, Features, FieldId, Range, Storage};
+use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::profile::{Refusal, refuse};
+use crate::machine::verbs::Stepper;
+use crate::machine::verbs::route::Router;
+use crate::machine::verbs::route::plan::Motion;
+use code::Code;
+use code::inputs::{Assumptions, Input, Plane};
+use lanes::Lanes;
+use links::LinkTable;
+use reading::Reader;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// Every lane runs the code of all sites.
+const MOST_SITES: usize = 12;
+/// Every processor has a seat for as many links as the one with the most.
+const MOST_LINKS: usize = 32;
+/// With fewer messages than one to this many processors, tiles cost more to set up than they save.
+const SPARSEST: Threshold = Threshold::new(256, 8);
+/// Lanes that are given back sooner were not worth taking.
+const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
+const LONGEST_REST: Threshold = Threshold::new(64, 1);
+
+const TOO_WIDE: &str =
+    "a link or priority draws, looks at a queue, or needs floats or over 32 bits";
+const NO_ROUND: &str = "it has an effect at every `hop`";
+const WATCHED: &str = "another branch looks at the queue that it travels in";
+
+#[derive(Clone, Default)]
+pub struct Tiles {
+    lanes: Option<Lanes>,
+    links: Option<Arc<LinkTable>>,
+    /// The running routes, and the fields that they write, for which the next three hold.
+    subject: (Vec<usize>, BTreeSet<FieldId>),
+    code: Option<Arc<Code>>,
+    assumed: Assumptions,
+    /// The versions of the fields that have been measured.
+    measured: FxHashMap<FieldId, u64>,
+    rest: Rest,
+    /// Whether other code looks at the packets under way during this step.
+    is_watched: bool,
+}
+
+/// After a false start, tiles keep out for a while.
+#[derive(Clone, Copy, Default)]
+struct Rest {
+    steps: u64,
+    until: u64,
+    reason: &'static str,
+}
+
+/// What the chooser knows of a step.
+#[derive(Clone, Copy)]
+pub struct Company {
+    /// Whether another verb uses links.
+    pub uses_links: bool,
+    /// Whether another executor could take the routes, and carry a `toward` faster.
+    pub has_rival: bool,
+}
+
+impl Executor for Tiles {
+    const NAME: &str = "tiles";
+
+    const SUPPORTS: Features = {
+        use Feature::*;
+        Features::of(&[
+            Grid,
+            Hypercube,
+            Butterfly,
+            Graph,
+            Loop,
+            Store,
+            Tick,
+            Random,
+            Destination,
+            Observe,
+            Across,
+            ReadPacket,
+            ReadQueue,
+            EditPacket,
+            ChangeQueue,
+            Ongoing,
+            Choose,
+            Toward,
+            Hop,
+            Wait,
+            Copy,
+        ])
+    };
+
+    fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
+        let is_needed = match need {
+            Need::Everything | Need::Messages => true,
+            Need::Code { uses, .. } => {
+                let is_walked = !uses.queues_walked.is_disjoint(&stepper.router.changing.carried);
+                self.is_watched |= is_walked && stepper.world.stepping;
+                is_walked
+            }
+            Need::Storage(storage) => {
+                self.lanes.as_ref().is_some_and(|lanes| storage == Storage::Queue(lanes.queue))
+            }
+            // Lanes evaluate everything anew, and the figures are always exact.
+            Need::Choices | Need::Aftermath | Need::Loads | Need::Words(_) => false,
+        };
+        if is_needed && self.lanes.is_some() {
+            self.stop(stepper, WATCHED);
+        }
+    }
+}
+
+impl Tiles {
+    /// Whether a running route has what tiles are for.
+    pub fn are_for(router: &Router) -> bool {
+        router.routes.under_way().map(|route| &route.plan).any(|plan| {
+            let chooses =
+                plan.stops.iter().any(|stop| matches!(stop.motion, Motion::Choose { .. }));
+            chooses
+                || plan.route.is_ongoing
+                || (plan.uses.loops && plan.stops.iter().any(|it| it.is_hop()))
+        })
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.lanes.is_some()
+    }
+
+    pub fn is_carrying(&self) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.count > 0)
+    }
+
+    /// Whether it is worth calling [`Self::contest`].
+    pub fn suits(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
+        let Stepper { world, router, .. } = &*stepper;
+        let is_watched = std::mem::take(&mut self.is_watched);
+        if (&self.subject.0, &self.subject.1) != (&router.routes.running, &router.changing.fields) {
+            let subject = (router.routes.running.clone(), router.changing.fields.clone());
+            self.stop(stepper, "routes keep starting and ending");
+            *self = Self { subject, links: self.links.take(), rest: self.rest, ..Self::default() };
+            self.is_watched = is_watched;
+            return self.suits(stepper, company);
+        }
+        let topology = &world.program.topology;
+        for route in router.routes.under_way() {
+            Self::admit(world, &route.plan.needs)?;
+            let lacks_offers = route.is_offering() && route.offers.is_empty();
+            require(!lacks_offers, "its neighbours show nothing in its first step")?;
+        }
+        require(!company.uses_links, "another branch uses links")?;
+        require(!is_watched, WATCHED)?;
+        router.is_plain(topology)?;
+        require((1..=MOST_LINKS).contains(&topology.links()), "a processor has over 32 links")?;
+        require(
+            self.code.as_ref().is_none_or(|code| code.has_round) || !company.has_rival,
+            NO_ROUND,
+        )?;
+        require(world.state.now >= self.rest.until, self.rest.reason)?;
+        if self.lanes.is_none() {
+            let moving = router.under_way() - router.sleepers.len();
+            let is_open = router.routes.under_way().any(|route| route.is_open);
+            let pays = is_open || moving * SPARSEST.get() >= topology.size();
+            require(pays, "it has few packets for so many processors")?;
+            let mostly_hops = 4 * router.hopping.len() >= moving;
+            require(mostly_hops || !company.has_rival, "few of its packets are at a `hop`")?;
+        }
+        Ok(())
+    }
+
+    /// On the state before the step: takes the messages that ask for links, and gives those out.
+    pub fn contest(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
+        let taken = self.take_lanes(stepper, company).and_then(|links| {
+            let Stepper { world, router, .. } = &*stepper;
+            let reader = Reader { world, router, links: &links, are_planes_sound: true };
+            require(self.lanes.as_mut().is_some_and(|lanes| lanes.contest(&reader)), TOO_WIDE)
+        });
+        if let Err(refusal) = taken {
+            self.lanes.take().into_iter().for_each(|lanes| lanes.give_back(stepper));
+            self.rest.begin(stepper.world.state.now, refusal.reason);
+        }
+        taken
+    }
+
+    fn take_lanes(
+        &mut self,
+        stepper: &mut Stepper,
+        company: Company,
+    ) -> Result<Arc<LinkTable>, Refusal> {
+        let topology = &stepper.world.program.topology;
+        let links = self.links.get_or_insert_with(|| Arc::new(LinkTable::new(topology))).clone();
+        let mut is_outgrown = self.outgrow(stepper, &links) || self.code.is_none();
+        loop {
+            if is_outgrown {
+                self.code = None;
+                self.lanes.take().into_iter().for_each(|lanes| lanes.give_back(stepper));
+            }
+            let Stepper { world, router, .. } = &mut *stepper;
+            let queue_of = |packet| world.state.packets.queue(packet);
+            let held = self.lanes.as_ref().map(|lanes| lanes.queue);
+            let queue = held.or_else(|| router.askers().find_map(queue_of));
+            let Some(queue) = queue else { return refuse("no packet asks for a link") };
+            let is_one_queue = router.askers().all(|packet| queue_of(packet) == Some(queue));
+            require(is_one_queue, "its packets travel in several queues")?;
+
+            let reader = Reader { world, router, links: &links, are_planes_sound: true };
+            let code = self.code.take().map_or_else(|| self.compile(&reader), Ok)?;
+            self.code = Some(code.clone());
+            require(code.has_round || !company.has_rival, NO_ROUND)?;
+            let new = || Lanes::new(world, queue, code, links.clone(), &self.assumed);
+            if self.lanes.get_or_insert_with(new).take(stepper, &mut self.assumed) {
+                return Ok(links);
+            }
+            is_outgrown = true;
+        }
+    }
+
+    fn compile(&mut self, reader: &Reader) -> Result<Arc<Code>, Refusal> {
+        let Reader { world, router, links, .. } = *reader;
+        let mut sites = Vec::new();
+        for route in router.routes.under_way() {
+            for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
+                let is_toward = matches!(stop.motion, Motion::Toward(_));
+                let is_on_grid = world.program.topology.is_grid();
+                require(is_on_grid || !is_toward, "it has a `toward` off a grid")?;
+                sites.extend((is_toward || stop.is_hop()).then_some(site));
+            }
+        }
+        require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;
+        let measure = |input| reader.measure(&sites, input);
+        let code = Code::new((world, router), links, sites.clone(), &mut self.assumed, &measure);
+        code.filter(|code| code.choices() <= MOST_LINKS)
+            .map_or(refuse(TOO_WIDE), |code| Ok(Arc::new(code)))
+    }
+
+    /// Measures the scalars and planes, and returns whether one has outgrown the code.
+    fn outgrow(&mut self, Stepper { world, router, .. }: &Stepper, links: &LinkTable) -> bool {
+        let reader = Reader { world, router, links, are_planes_sound: true };
+        let may_have_grown = |input: &Input| match *input {
+            Input::Column(_) => false,
+            Input::Plane(Plane::Field(field)) => {
+                let version = world.state.versions[field.index()];
+                self.measured.insert(field, version) != Some(version)
+            }
+            _ => !input.is_bounded(),
+        };
+        let inputs = self.assumed.0.keys().copied().filter(may_have_grown);
+        let found: Vec<(Input, Range)> = inputs.map(|it| (it, reader.measure(&[], it))).collect();
+        found.into_iter().filter(|&(input, range)| self.assumed.outgrow(input, range)).count() > 0
+    }
+
+    /// Once the rules of the step have run: the winners cross, and run on.
+    pub fn cross(&mut self, stepper: &mut Stepper) {
+        let Some(links) = self.links.clone() else { return };
+        let reads_fields = self.code.as_ref().is_some_and(|code| {
+            code.advance.planes.iter().any(|plane| matches!(plane, Plane::Field(_)))
+        });
+        let is_outgrown = reads_fields && self.outgrow(stepper, &links);
+        let Some(lanes) = &mut self.lanes else { return };
+        note_words(lanes, stepper);
+        let Stepper { world, router, .. } = stepper;
+        let code = lanes.code.clone();
+        let reader = Reader { world, router, links: &links, are_planes_sound: !is_outgrown };
+        let hops = lanes.advance(&reader.bind(&code.advance));
+        world.tally.figures.hops += hops as u64;
+        lanes.settle(world, router);
+        if is_outgrown {
+            self.code = None;
+        }
+    }
+
+    /// Gives back all lanes. If that is too soon, tiles rest for this reason.
+    pub fn stop(&mut self, stepper: &mut Stepper, reason: &'static str) {
+        let Some(lanes) = self.lanes.take() else { return };
+        if lanes.steps < WORTHWHILE_STEPS.get() && lanes.count > 0 {
+            self.rest.begin(stepper.world.state.now, reason);
+        } else {
+            self.rest = Rest::default();
+        }
+        lanes.give_back(stepper);
+    }
+}
+
+impl Rest {
+    fn begin(&mut self, now: u64, reason: &'static str) {
+        let steps = (2 * self.steps).clamp(1, LONGEST_REST.get() as u64);
+        *self = Self { steps, until: now + steps, reason };
+    }
+}
+
+/// Looks at single links only while one of them could set a record.
+fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) {
+    let offered: usize = ledger.offerings.iter().map(|it| it.most_words()).sum();
+    let words = |place: usize| router.travellers.sites[lanes.code.sites[place] as usize].at.words;
+    let mut record = world.tally.figures.max_words as u32;
+    let may_beat = |place: usize, record: u32| words(place) + offered as u32 > record;
+    let Some(map) = &router.map else { return };
+    if (0..lanes.code.sites.len()).any(|place| may_beat(place, record)) {
+        lanes.crossings(|place, link| {
+            if may_beat(place, record) {
+                let offered = ledger.offered_along(&map.topology, link, map.across(link));
+                record = record.max(words(place) + offered);
+            }
+        });
+        world.tally.note_link_words(record as usize);
+    }
+}

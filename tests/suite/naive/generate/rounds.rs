@@ -1,0 +1,105 @@
+//! Loops round a `hop`, in which packets choose their way at every step.
+
+use super::Author;
+use super::expressions::Vocabulary;
+use super::machines::{Kind, Part};
+use super::routes::{destination, packets, priority};
+
+pub fn rounds(author: &mut Author) {
+    let options = author.pick(&[", words: 16", ", words: 16", ", words: 16, queue: 7"]);
+    let machine = if author.one_in(4) { author.network(options) } else { author.grid(options) };
+    packets(author, &machine, "q");
+    author.line("var seen = id % 5");
+    author.line("var weights = [id % 3, 4, 1]");
+    author.line("const table = [3, -1, 4, 1, -5]");
+    if author.one_in(3) {
+        author.line(
+            "each { if id % 7 == 0 { repeat 9 { push(q, Packet(dest: 0, tag: random(3))) } } }",
+        );
+    }
+    let is_alone = !author.one_in(3);
+    let heads: &[&str] = if is_alone { &[] } else { &["together"] };
+    let part = author.sometimes_smaller(&machine);
+    author.blocks(heads, |author| {
+        author.blocks(&part.views, |author| {
+            author.sometimes_a_phase(|author| {
+                let clause = if is_alone { "" } else { author.pick(&["", " ongoing"]) };
+                author.block(format!("route p in q{clause}"), |author| itinerary(author, &part))
+            })
+        })
+    });
+    if !is_alone {
+        let work = author.pick(&[
+            "step { seen = (seen + id) % 9 }",
+            "step { seen *= 3 }",
+            "step { if chance(0.3) { push(q, Packet(dest: random(size), tag: random(9))) } }",
+            "step { seen = count(q) }",
+            "wait 3; each { for p in q { p.tag += 1 } }",
+            "phase \"late\" { var more = [1, 2]; wait 2 }",
+        ]);
+        let rounds = author.between(1, 12);
+        author.block("and", |author| author.line(format!("repeat {rounds} {{ {work} }}")));
+    }
+}
+
+fn itinerary(author: &mut Author, part: &Part) {
+    let own = ["p.tag % 100", "p.id", "p.src", "id", "k", "table[id % 5]"];
+    let shared = ["seen", "weights[k % 3]", "now", "p.tag", "k - 9"];
+    let mut words = Vocabulary::of(&own);
+    if author.one_in(2) {
+        words = words.with(&shared);
+    }
+    author.write(&["let k = 0", "let k = p.id % 4", "let k = 0; wait p.src % 3"], &words, 0);
+    let most = author.between(2, 14);
+    let heads = [format!("while k < {most} and here != p.dest"), format!("while k < {most}")];
+    let head = author.pick(&heads);
+    author.block(head, |author| {
+        for _ in 0..author.between(1, 2) {
+            travel(author, part, &words);
+            let after = [
+                "",
+                "",
+                "",
+                "p.tag = $i",
+                "if $b { p.tag += $k }",
+                "if $b { k += 1 }",
+                "if $b and k == 3 { seen += 1 }",
+                "if $b and k == 2 { break }",
+                "wait while now % 7 == p.src",
+                "assert k < 13 or $b",
+            ];
+            author.write(&after, &words, 2);
+        }
+        author.line("k += 1");
+    });
+    author.pick_line(&["", "", "drop p", "seen += k", "observe steps_taken = k"]);
+}
+
+fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
+    let [a, b, c] = [(); 3].map(|()| author.pick(&part.links()));
+    let priority = priority(author, words);
+    let (has_a, has_b) =
+        (format!("any(l == {a} for l in links)"), format!("any(l == {b} for l in links)"));
+    let crossed = author.fresh("crossed");
+    let is_listed = !matches!(part.kind, Kind::Graph { .. } | Kind::Complete);
+    let template = match author.below(8) {
+        0 => format!("if {has_a} {{ hop {a}{priority} }}"),
+        1 => format!("if {has_a} and {has_b} {{ hop if $b {{ {a} }} else {{ {b} }}{priority} }}"),
+        2 => format!(
+            "if {has_a} and {has_b} {{ hop if (count(q)@{a} ?? 0) <= (count(q)@{b} ?? 1) {{ {a} }} else {{ {b} }}{priority} }}"
+        ),
+        3 => format!(
+            "if {has_a} {{ hop if (now + (seen@{b} ?? 0)) % 3 > 0 {{ {a} }} else {{ none }}{priority} }}"
+        ),
+        4 => format!(
+            "if {has_a} {{ let {crossed} = hop [{b}, {a}]{priority}; if {crossed} == {b} {{ k += 1 }} }}"
+        ),
+        5 if is_listed && part.size() > 1 => format!("hop links{priority}"),
+        6 => format!("if k % 4 == 1 {{ toward {}{priority} }}", destination(part)),
+        _ => format!(
+            "if {has_c} {{ hop [if $b {{ {a} }} else {{ none }}, {b}, {c}]{priority} }}",
+            has_c = has_a.replace(&a, &c)
+        ),
+    };
+    author.write(&[&template], words, 2);
+}
