@@ -1,16 +1,18 @@
 //! Mesh: a small language for synchronous parallel algorithms.
 //!
 //! Start with [`Program`]. Without default features this is the language and the machine alone,
-//! which also build for `wasm32`. The feature `cli` adds the `mesh` command, and `jit` adds machine
-//! code for stencils on x86-64.
+//! which also build for `wasm32`. The feature `tools` adds pictures, proofs, the REPL and help for
+//! editors, `cli` adds the `mesh` command, and `jit` adds machine code for stencils on x86-64.
 
 // Much of the core is there for the tools.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "tools")]
+pub use api::{Proof, Repl, editor};
 pub use ir::Parameter;
 pub use session::{
-    CheckResult, Error, PhaseFigures, PramFigures, Program, QueuePeak, Report, Run, RunStatus,
-    Seconds, Value,
+    CheckResult, Error, Listing, ParamListing, PhaseFigures, PramFigures, Program, QueuePeak,
+    Report, Run, RunStatus, Seconds, Value,
 };
 
 // The compiler cannot tell when something public is dead, so only tests see these modules.
@@ -47,18 +49,22 @@ mod trace;
 #[cfg(feature = "internals")]
 pub mod trace;
 
+// The tools.
+#[cfg(feature = "tools")]
+mod api;
+#[cfg(all(feature = "tools", not(feature = "internals")))]
+mod comparators;
+#[cfg(all(feature = "tools", feature = "internals"))]
+pub mod comparators;
+#[cfg(feature = "tools")]
+mod picture;
+#[cfg(all(feature = "tools", not(feature = "internals")))]
+mod tools;
+#[cfg(all(feature = "tools", feature = "internals"))]
+pub mod tools;
+
 // The command line.
 #[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(all(feature = "cli", not(feature = "internals")))]
-mod comparators;
-#[cfg(all(feature = "cli", feature = "internals"))]
-pub mod comparators;
 #[cfg(feature = "cli")]
 mod figure;
-#[cfg(feature = "cli")]
-mod picture;
-#[cfg(all(feature = "cli", not(feature = "internals")))]
-mod tools;
-#[cfg(all(feature = "cli", feature = "internals"))]
-pub mod tools;

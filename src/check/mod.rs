@@ -19,6 +19,6 @@ mod view;
 pub use builtins::builtins;
 pub use incremental::{Answer, Incremental};
 pub use modules::Loader;
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub use resolve::REPLACED;
 pub use script::*;

@@ -1,7 +1,7 @@
 //! `mesh grade`.
 
+use super::progress;
 use super::shared::{self, Threads, note};
-use super::{progress, replay};
 use crate::data::{self, OutputFile, counted};
 use crate::session::{self, Compiled, Error, Exit};
 use crate::source::{Diagnostic, printable};
@@ -170,7 +170,7 @@ fn attempt(args: &Args, task: &Task, case: usize) -> Result<Exit, Error> {
     };
     let show = |compiled: &Compiled, finding: &Finding| {
         let columns = &compiled.program().inputs[finding.input.index()].columns;
-        let text = replay::json(columns, finding.rows.as_ref()?).to_string();
+        let text = data::found::json(columns, finding.rows.as_ref()?).to_string();
         Some(if text.len() <= MAX_INPUT_SHOWN { text } else { String::new() })
     };
     limits::limit_memory(args.max_memory);

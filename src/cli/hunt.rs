@@ -2,7 +2,7 @@
 
 use super::shared::{self, RunOptions};
 use super::{progress, replay};
-use crate::data::{counted, describe_run, show_parameter};
+use crate::data::{self, counted, describe_run, show_parameter};
 use crate::figure::Value;
 use crate::ir::Program;
 use crate::machine::Control;
@@ -104,7 +104,8 @@ fn run(args: &Args) -> Result<Exit, Error> {
         shared::print_error(&bugs.error);
         shared::note(&format!("It spoilt {}.\n", counted(bugs.runs as usize, "run")));
         if bugs.rows.len() <= MAX_ROWS_SHOWN {
-            let rows = replay::show(&program.inputs[finding.input.index()].columns, &bugs.rows);
+            let rows =
+                data::found::show(&program.inputs[finding.input.index()].columns, &bugs.rows);
             shared::note(&format!("One of them had this input:\n{rows}"));
         }
     }
@@ -212,7 +213,7 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         counted(finding.shrinking_runs as usize, "run")
     );
     if args.output.is_none() && rows.len() <= MAX_ROWS_SHOWN {
-        text += &replay::show(&input.columns, rows);
+        text += &data::found::show(&input.columns, rows);
     }
 
     let mut extra = Vec::new();
@@ -252,7 +253,7 @@ fn json(args: &Args, program: &Program, finding: &Finding) -> String {
         "proved_for": finding.proof.as_ref().map(|proof| &proof.inputs),
         "depends_on_seed": finding.proof.as_ref().map(|proof| proof.depends_on_seed),
         "faults_in_mesh": finding.bugs.as_ref().map_or(0, |bugs| bugs.runs),
-        "input": finding.rows.as_ref().map(|rows| replay::json(&input.columns, rows)),
+        "input": finding.rows.as_ref().map(|rows| data::found::json(&input.columns, rows)),
     });
     format!("{json:#}\n")
 }

@@ -1,7 +1,8 @@
 //! Handing over an input that `verify` or `hunt` has found, so that `mesh run` can replay it.
 
 use super::shared;
-use crate::data::{self, Format, OutputFile, Sheet, show_word};
+use crate::data::found::with_sources;
+use crate::data::{self, Format, OutputFile, Sheet};
 use crate::ir::{Column, Rows, Vertex};
 use crate::session::Error;
 use crate::source::Diagnostic;
@@ -21,16 +22,6 @@ pub fn check_output<'a>(
     OutputFile::create_packed(output).map(drop)
 }
 
-/// With a column `src` if the rows say where they start.
-fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
-    let (mut columns, mut rows) = (columns.to_vec(), rows.clone());
-    if let Some(sources) = rows.sources.take() {
-        columns.insert(0, Column { name: "src".into(), ty: crate::ir::Type::Node });
-        rows.columns.insert(0, sources.into_iter().map(Into::into).collect());
-    }
-    (columns, rows)
-}
-
 pub fn save(
     path: &Path,
     columns: &[Column],
@@ -43,34 +34,6 @@ pub fn save(
         path,
         Sheet { columns: &columns, rows: &rows, shape: None, labelled, vertices },
     )
-}
-
-/// As an input file: single values on one line, and records under a header.
-pub fn show(columns: &[Column], rows: &Rows) -> String {
-    let (columns, rows) = with_sources(columns, rows);
-    let row = |k: usize| {
-        let cells =
-            columns.iter().zip(&rows.columns).map(|(column, words)| show_word(column.ty, words[k]));
-        cells.collect::<Vec<_>>().join(" ")
-    };
-    let lines = (0..rows.len()).map(row).collect::<Vec<_>>();
-    if columns.len() == 1 {
-        return lines.join(" ") + "\n";
-    }
-    let header: Vec<&str> = columns.iter().map(|column| &column.name[..]).collect();
-    format!("{}\n{}\n", header.join(" "), lines.join("\n"))
-}
-
-/// As a JSON input file: a list of values, or of objects.
-pub fn json(columns: &[Column], rows: &Rows) -> serde_json::Value {
-    let (columns, rows) = with_sources(columns, rows);
-    let value = |column: usize, k: usize| -> serde_json::Value {
-        show_word(columns[column].ty, rows.columns[column][k]).parse().unwrap_or_default()
-    };
-    let object = |k| {
-        (0..columns.len()).map(|column| (columns[column].name.clone(), value(column, k))).collect()
-    };
-    (0..rows.len()).map(|k| if columns.len() == 1 { value(0, k) } else { object(k) }).collect()
 }
 
 /// The command that replays the input in `file`, or how to get one.

@@ -2,13 +2,13 @@
 
 use super::shared::{self, RunOptions};
 use crate::check::InputShape;
-use crate::data::{self, Format, OutputFile, Sheet};
-use crate::ir::{Output, OutputShape, Program, Rows};
+use crate::data::{self, Format, OutputFile};
+use crate::ir::{Output, Program};
 use crate::machine::{Machine, Settings};
 use crate::session::{
     self, Error, Exit, NamedPath, Options, Outcome, Profile, Script, Seconds, readable,
 };
-use crate::source::{Diagnostic, printable};
+use crate::source::Diagnostic;
 use crate::trace::{Filter, Form, Status, Writer};
 use indexmap::IndexMap;
 
@@ -82,8 +82,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     if let Some(error) = outcome.error.take_if(|error| error.exit == Exit::Refused) {
         return Err(error);
     }
-    let prints = machine.observations().prints.iter();
-    args.show(&prints.map(|it| readable::print(it, &program.topology)).collect::<String>())?;
+    args.show(&readable::prints(&machine))?;
     if outcome.status == Status::Finished {
         write_outputs(&machine, destinations, &given)?;
     }
@@ -161,20 +160,15 @@ impl Args {
     }
 
     fn report(&self, machine: &Machine, outcome: &Outcome) -> Result<(), Error> {
-        let (program, report) = (machine.program(), &outcome.report);
         let profile = self.profile.then(|| Profile::of(machine));
         if self.json {
-            let mut json = serde_json::json!(report);
+            let mut json = serde_json::json!(outcome.report);
             if let Some(profile) = profile {
                 json["profile"] = serde_json::json!(profile);
             }
             return shared::print(&(json.to_string() + "\n"));
         }
-        let mut text = format!("{}\n\n", printable(&data::describe_run(program, report.seed)));
-        if outcome.status != Status::Interrupted && !outcome.is_bug() && self.outputs.is_empty() {
-            text += &small_outputs(machine);
-        }
-        text += &readable::report(report, &program.topology);
+        let mut text = readable::run(machine, outcome, self.outputs.is_empty());
         text.extend(profile.map(|profile| profile.readable()));
         self.show(&text)
     }
@@ -186,54 +180,12 @@ fn write_outputs(
     mut destinations: Vec<Destination>,
     given: &IndexMap<String, InputShape>,
 ) -> Result<(), Error> {
-    let program = machine.program();
-    let grid_given = given.values().any(|it| it.dims == program.topology.dims);
     for Destination { output, format, file } in &mut destinations {
-        let rows = machine.output(output);
-        let rows = rows.map_err(|fault| Error::wrong(vec![fault.diagnostic], &program.sources))?;
-        // An array comes out flat unless it went in as the grid; an image is always the grid.
-        let as_grid = output.shape == OutputShape::Grid && (grid_given || *format == Format::Png);
-        let grid = as_grid.then_some(&program.topology.dims[..]);
-        let matrix = || matrix_given(program, given, output, &rows);
-        let matrix = (*format == Format::MatrixMarket).then(matrix).flatten();
-        let shape = output.size.as_ref().map(|size| &size[..]).or(matrix).or(grid);
-        let labelled = output.shape == OutputShape::Packets;
-        let vertices = program.topology.vertices();
-        let (columns, rows) = match format.is_text() && !vertices.is_empty() {
-            true => data::beside_vertices(output, rows),
-            false => (output.columns.clone(), rows),
-        };
-        let labelled = labelled || columns.len() > output.columns.len();
-        format.write(Sheet { columns: &columns, rows: &rows, shape, labelled, vertices }, file)?;
+        let name = file.name().to_string();
+        session::write_output(machine, given, output, *format, &name, file)?;
     }
     if machine.settings().control.is_interrupted() {
         return Err(Error::quiet(Exit::Interrupted));
     }
     Ok(destinations.into_iter().try_for_each(|destination| destination.file.commit())?)
-}
-
-/// A sparse matrix's last rows and columns may be empty, so its entries do not show its shape.
-/// This is the shape of the first matrix that was read in which they fit.
-fn matrix_given<'g>(
-    program: &Program,
-    given: &'g IndexMap<String, InputShape>,
-    output: &Output,
-    rows: &Rows,
-) -> Option<&'g [usize]> {
-    let [row, col, _] = data::entry_columns(&output.columns)?;
-    let matrices = program.inputs.iter().filter(|it| data::entry_columns(&it.columns).is_some());
-    let mut shapes = matrices.filter_map(|input| Some(&given.get(&input.name)?.dims[..]));
-    let fits = |column: usize, side: usize| rows.columns[column].iter().all(|&it| it < side as i64);
-    shapes.find(|shape| matches!(**shape, [height, width] if fits(row, height) && fits(col, width)))
-}
-
-fn small_outputs(machine: &Machine) -> String {
-    let program = machine.program();
-    let small = |rows: &Rows| rows.len() <= 2 * readable::MAX_DRAWN && rows.columns.len() <= 8;
-    let outputs = program.outputs.iter().filter(|_| program.topology.size() <= readable::MAX_DRAWN);
-    let drawn = outputs.filter_map(|output| {
-        let rows = machine.output(output).ok().filter(small)?;
-        Some(readable::output(output, &rows, &program.topology) + "\n")
-    });
-    drawn.collect()
 }

@@ -2,12 +2,11 @@
 
 use super::shared::{self, RunOptions};
 use crate::data::{self, OutputFile};
-use crate::ir::InputDefault;
 use crate::picture::Theme;
 use crate::session::{self, Compiled, Error, Exit, InputFile, Script};
 use crate::source::Diagnostic;
 use crate::tools::view::{self, Film, Format, MAX_FRAMES, Picture, Steps, Viewer};
-use crate::trace::{Reader, Recording, Status};
+use crate::trace::{Reader, Recording};
 use clap::value_parser;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -252,50 +251,12 @@ impl Source {
                 Ok(recorder.finish(&[format!("trace {name}")], recording.seed, end)?)
             }
             Self::Program(compiled) => {
-                let mut recorder = viewer.recorder(compiled.program())?;
-                let settings = run.settings();
-                recorder.stop_on_error(settings.control.clone());
-                let mut machine = compiled.clone().start(run.pattern.as_deref(), settings)?;
-                let outcome = shared::watch(&mut machine, Some(&mut recorder));
-                // With no run left to interrupt, Ctrl-C ends the drawing at once.
-                drop(machine);
-                recorder.check()?;
-                if outcome.status == Status::Interrupted {
-                    outcome.clone().into_result()?;
-                }
-                let film = recorder.finish(&origin(compiled, run), run.seed, outcome.end())?;
-                *failure = failure.take().or(outcome.error);
+                let (film, error) = view::film_of(viewer, compiled, run, shared::watch)?;
+                *failure = failure.take().or(error);
                 Ok(film)
             }
         }
     }
-}
-
-/// The files and patterns that a program's inputs come from.
-fn origin(compiled: &Compiled, run: &session::Options) -> Vec<String> {
-    let mut parts = Vec::new();
-    for input in &run.inputs {
-        let file = input.path.file_name().map_or(&*input.path, Path::new);
-        parts.push(format!("input {}", data::input_name(file)));
-    }
-    let inputs = compiled.program().inputs.iter();
-    let unread = inputs.filter(|input| !compiled.arguments().inputs.contains_key(&input.name));
-    let mut defaults: Vec<_> = unread
-        .filter_map(|input| match &input.default {
-            InputDefault::Pattern { name, .. } => Some((&input.name, name)),
-            _ => None,
-        })
-        .collect();
-    if let Some(pattern) = &run.pattern {
-        parts.push(format!("pattern {pattern}"));
-        // It takes the place of the default of the input that it names, or else of the first.
-        let target = pattern.split_once('=').map(|(input, _)| input);
-        let replaced = defaults.iter().position(|(input, _)| target.is_none_or(|it| it == *input));
-        replaced.map(|place| defaults.remove(place));
-    }
-    parts.extend(defaults.iter().map(|(_, pattern)| format!("pattern {pattern}")));
-    parts.dedup();
-    parts
 }
 
 /// A program is held in memory, whether it is a file or bundled; a pipe is gone once it is read.

@@ -10,9 +10,11 @@ mod edges;
 mod fields;
 mod file;
 mod formats;
+#[cfg(feature = "tools")]
+pub mod found;
 mod number;
 mod origin;
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 mod output;
 mod pattern;
 mod plan;
@@ -27,10 +29,10 @@ pub use contents::Contents;
 pub use edges::Graph;
 pub use fields::Fields;
 pub use file::*;
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub use formats::write_table;
 pub use formats::{Format, Sheet, entry_columns};
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub use output::*;
 pub use show::*;
 pub use table::Table;

@@ -1,13 +1,16 @@
 //! What plots and pictures of runs share: colours, and a [`Scene`] that each format spells.
 
 mod palette;
+#[cfg(feature = "cli")]
 mod pdf;
+#[cfg(feature = "cli")]
 mod raster;
 mod scene;
 mod svg;
 mod tikz;
 
 pub use palette::{Colour, Palette, Theme};
+#[cfg(feature = "cli")]
 pub use raster::{Pixels, rasterize};
 pub use scene::{Anchor, Caption, Point, Scene, Shape, towards};
 
@@ -37,11 +40,22 @@ impl Still {
     pub fn encode(self, scene: &Scene) -> Result<Vec<u8>, Diagnostic> {
         match self {
             Self::Svg => Ok(svg::svg(scene).into_bytes()),
+            #[cfg(feature = "cli")]
             Self::Png => raster::png(scene),
+            #[cfg(feature = "cli")]
             Self::Pdf => pdf::pdf(scene),
+            #[cfg(not(feature = "cli"))]
+            Self::Png | Self::Pdf => Err(lacks_fonts()),
             Self::Tikz => Ok(tikz::tikz(scene).into_bytes()),
         }
     }
+}
+
+/// Why a build without the feature `cli` refuses the formats that need text drawn.
+#[cfg(not(feature = "cli"))]
+pub fn lacks_fonts() -> Diagnostic {
+    Diagnostic::new("only the `mesh` command draws .png, .pdf and .gif files")
+        .hint("write a .html, .svg or .tex file here")
 }
 
 /// The `font-family` of every SVG.

@@ -1,8 +1,10 @@
 //! The interface for Rust programs. It hides the IR and the machine, so that they can change.
 
-use super::{Error, InputFile, Options, Outcome, Report, Script, choose};
-use crate::data::Contents;
-use crate::ir::{FieldId, Type, Word};
+use super::{Compiled, Error, InputFile, Listing, Options, Outcome, Report, Script};
+use super::{bundled, choose, readable};
+use crate::check::Arguments;
+use crate::data::{Contents, PATTERNS};
+use crate::ir::{FieldId, Output, Type, Word};
 use crate::machine::{Fault, Machine, Stop};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
@@ -38,7 +40,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct Program {
     script: Script,
-    options: Options,
+    pub(crate) options: Options,
     inputs: Vec<InputFile>,
 }
 
@@ -48,6 +50,8 @@ pub struct Run {
     machine: Machine,
     /// How the machine last stopped.
     stop: Result<Stop, Fault>,
+    /// The shapes of its input files, which its output files follow.
+    arguments: Arguments,
 }
 
 /// One word of state.
@@ -62,6 +66,14 @@ pub enum Value {
 }
 
 impl Program {
+    /// What [`Self::pattern`] takes.
+    pub const PATTERNS: &[&str] = &PATTERNS;
+
+    /// The names of the bundled programs, with their folders.
+    pub fn bundled() -> Vec<String> {
+        bundled::programs()
+    }
+
     /// Parses a bundled program, such as `greedy`, or the file at a path.
     pub fn load(program: impl AsRef<Path>) -> Result<Self, Error> {
         with_stack(|| Script::load(program)).map(Self::new)
@@ -74,6 +86,22 @@ impl Program {
 
     fn new(script: Script) -> Self {
         Self { script, options: Options::default(), inputs: Vec::new() }
+    }
+
+    /// Its text, without its imports.
+    pub fn source(&self) -> &str {
+        &self.script.sources().file(Default::default()).text
+    }
+
+    /// Its summary and parameters.
+    pub fn listing(&self) -> Listing {
+        Listing::of(self.script.name(), &self.script)
+    }
+
+    /// The names of its inputs.
+    pub fn input_names(&self) -> Vec<String> {
+        let inputs = self.script.inputs(&self.options.params.iter().cloned().collect());
+        inputs.into_iter().map(|input| input.name).collect()
     }
 
     /// Sets a parameter, as `-p name=value` does.
@@ -103,6 +131,11 @@ impl Program {
         Ok(self.with_contents(name, Contents::read(path.as_ref())?))
     }
 
+    /// The same, as if a file of this name held these bytes.
+    pub fn input_bytes(self, name: &str, file_name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        Ok(self.with_contents(name, Contents::of_file(Path::new(file_name), bytes)?))
+    }
+
     fn with_contents(mut self, name: &str, contents: Contents) -> Self {
         self.inputs.retain(|earlier| earlier.name.as_deref() != Some(name));
         self.inputs.push(InputFile { name: Some(name.into()), contents: Arc::new(contents) });
@@ -129,13 +162,17 @@ impl Program {
 
     /// Checks and compiles the program, and runs it up to its first step.
     pub fn start(&self) -> Result<Run, Error> {
-        let machine = with_stack(|| {
-            let compiled = self.script.compile(&self.options.params, &self.inputs)?;
-            compiled.start(self.options.pattern.as_deref(), self.options.settings())
-        });
-        let mut run = Run { machine: machine?, stop: Ok(Stop::Paused) };
+        let compiled = self.compile()?;
+        let arguments = compiled.arguments().clone();
+        let pattern = self.options.pattern.as_deref();
+        let machine = with_stack(|| compiled.start(pattern, self.options.settings()))?;
+        let mut run = Run { machine, stop: Ok(Stop::Paused), arguments };
         run.step(0)?;
         Ok(run)
+    }
+
+    pub(crate) fn compile(&self) -> Result<Compiled, Error> {
+        with_stack(|| self.script.compile(&self.options.params, &self.inputs))
     }
 }
 
@@ -159,6 +196,13 @@ impl Run {
         Outcome::of(&self.machine, self.stop.clone()).report
     }
 
+    /// What `mesh run` prints: what the program has printed, its small outputs and its report.
+    pub fn text(&self) -> String {
+        let outcome = Outcome::of(&self.machine, self.stop.clone());
+        readable::prints(&self.machine)
+            + &with_stack(|| readable::run(&self.machine, &outcome, true))
+    }
+
     /// A variable as it is now, by processor and then by index. Part of a record is `r.key`.
     pub fn var(&self, name: &str) -> Result<Vec<Value>, Error> {
         let fields = self.machine.program().fields.iter().zip(0..);
@@ -175,13 +219,32 @@ impl Run {
     /// An `output` evaluated on the present state: its columns by name. A queue's start with
     /// `node` and `id`.
     pub fn output(&self, name: &str) -> Result<IndexMap<String, Vec<Value>>, Error> {
-        let outputs = &self.machine.program().outputs;
-        let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
-        let output = &outputs[choose("output", Some(name), &names)?];
+        let output = self.output_named(name)?;
         let rows = with_stack(|| self.machine.output(output))
             .map_err(|fault| self.wrong(fault.diagnostic))?;
         let columns = output.columns.iter().zip(&rows.columns);
         Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
+    }
+
+    /// An `output` as the bytes that `mesh run --output` would write to a file of this name.
+    #[cfg(feature = "tools")]
+    pub fn output_bytes(&self, name: &str, file_name: &str) -> Result<Vec<u8>, Error> {
+        let (output, given) = (self.output_named(name)?, &self.arguments.inputs);
+        let format = crate::data::Format::of_output(Path::new(file_name))?;
+        let mut bytes = Vec::new();
+        with_stack(|| {
+            super::write_output(&self.machine, given, output, format, file_name, &mut bytes)
+        })?;
+        Ok(bytes)
+    }
+
+    /// The names of its outputs.
+    pub fn output_names(&self) -> Vec<&str> {
+        self.machine.program().outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+
+    fn output_named(&self, name: &str) -> Result<&Output, Error> {
+        Ok(&self.machine.program().outputs[choose("output", Some(name), &self.output_names())?])
     }
 
     fn wrong(&self, diagnostic: Diagnostic) -> Error {
@@ -191,7 +254,7 @@ impl Run {
 
 /// The limits on nesting assume a larger stack than callers have, so this switches to one. It stays
 /// on the caller's thread, and so in the caller's rayon pool.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(not(target_family = "wasm"))]
     return stacker::maybe_grow(super::RUN_STACK_BYTES, super::RUN_STACK_BYTES, work);
     #[cfg(target_family = "wasm")]

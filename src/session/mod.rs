@@ -10,7 +10,10 @@ mod inputs;
 #[cfg(feature = "cli")]
 mod interrupt;
 mod library;
+mod listing;
 mod outcome;
+#[cfg(feature = "tools")]
+mod outputs;
 mod profile;
 pub mod readable;
 mod report;
@@ -24,8 +27,12 @@ pub use files::{mesh_files, read_source};
 pub use inputs::{InputFile, choose, read_inputs};
 #[cfg(feature = "cli")]
 pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
+pub(crate) use library::with_stack;
 pub use library::{Program, Run, Value};
+pub use listing::{Listing, ParamListing};
 pub use outcome::{Outcome, failure, finish, text_trace};
+#[cfg(feature = "tools")]
+pub use outputs::write_output;
 
 pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, RunStatus, Seconds};
 

@@ -1,10 +1,13 @@
 //! Reports and rows for people to read.
 
-use super::Report;
-use crate::data::{beside_vertices, counted, draw_grid, draw_list, show_word, vertex_in};
+use super::{Outcome, Report};
+use crate::data::{
+    beside_vertices, counted, describe_run, draw_grid, draw_list, show_word, vertex_in,
+};
 use crate::ir::{Column, Output, OutputShape, Rows, ToUsize, Topology, Type, Word};
-use crate::machine::Print;
+use crate::machine::{Machine, Print};
 use crate::source::printable;
+use crate::trace::Status;
 
 /// Outputs with more rows or processors than this are left to `--output`.
 pub const MAX_DRAWN: usize = 256;
@@ -21,6 +24,33 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
         cells.collect::<String>().trim_end().to_string() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// A run's heading and report, and between them its small outputs if they are to be drawn.
+pub fn run(machine: &Machine, outcome: &Outcome, draws_outputs: bool) -> String {
+    let program = machine.program();
+    let mut text = format!("{}\n\n", printable(&describe_run(program, outcome.report.seed)));
+    if draws_outputs && outcome.status != Status::Interrupted && !outcome.is_bug() {
+        text += &small_outputs(machine);
+    }
+    text + &report(&outcome.report, &program.topology)
+}
+
+fn small_outputs(machine: &Machine) -> String {
+    let program = machine.program();
+    let small = |rows: &Rows| rows.len() <= 2 * MAX_DRAWN && rows.columns.len() <= 8;
+    let outputs = program.outputs.iter().filter(|_| program.topology.size() <= MAX_DRAWN);
+    let drawn = outputs.filter_map(|output| {
+        let rows = machine.output(output).ok().filter(small)?;
+        Some(self::output(output, &rows, &program.topology) + "\n")
+    });
+    drawn.collect()
+}
+
+/// All that a run has printed.
+pub fn prints(machine: &Machine) -> String {
+    let prints = machine.observations().prints.iter();
+    prints.map(|it| print(it, &machine.program().topology)).collect()
 }
 
 /// The figures, phases and checks. Counts that are zero, bar the steps, are left out.

@@ -1,5 +1,6 @@
 //! One test binary for the whole product, so that it links once.
 
+mod api;
 mod buffers;
 #[cfg(debug_assertions)]
 mod bugs;
@@ -29,6 +30,7 @@ mod suel_routing;
 mod suel_sorting;
 mod support;
 mod sweep;
+mod tour;
 mod traffic;
 mod verify;
 mod view;

@@ -9,7 +9,7 @@ pub(super) mod text;
 
 use super::table::Table;
 use super::{Fields, decode, unpacked_name};
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 use super::{OutputFile, written};
 use crate::ir::{Column, Rows, Vertex};
 use crate::source::Diagnostic;
@@ -125,9 +125,9 @@ impl Format {
         matches!(self, Self::Text | Self::Csv | Self::Tsv | Self::Json | Self::JsonLines)
     }
 
-    /// Writes the sheet to `file`, and leaves the commit to the caller.
-    #[cfg(feature = "cli")]
-    pub fn write(self, sheet: Sheet, file: &mut OutputFile) -> Result<(), Diagnostic> {
+    /// Writes the sheet to `file`, which messages call `name`.
+    #[cfg(feature = "tools")]
+    pub fn write(self, sheet: Sheet, name: &str, file: &mut dyn Write) -> Result<(), Diagnostic> {
         let numbered = match self.is_text() {
             true => None,
             false => super::vertices::as_numbers(sheet.vertices, sheet.columns, sheet.rows),
@@ -144,14 +144,13 @@ impl Format {
             Self::Npz => npz::write(sheet, file),
             Self::Png => {
                 let png = image::encode(sheet).map_err(|mut diagnostic| {
-                    diagnostic.message =
-                        format!("cannot write {}: {}", file.name(), diagnostic.message);
+                    diagnostic.message = format!("cannot write {name}: {}", diagnostic.message);
                     diagnostic
                 })?;
                 file.write_all(&png)
             }
         };
-        written(file.name(), result)
+        written(name, result)
     }
 }
 
@@ -167,11 +166,12 @@ fn extension(path: &Path) -> String {
 }
 
 /// Replaces the file at `path` with the sheet, in the format of its extension.
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub fn write_table(path: &Path, sheet: Sheet) -> Result<(), Diagnostic> {
     let format = Format::of_output(path)?;
     let mut file = OutputFile::create_packed(path)?;
-    format.write(sheet, &mut file)?;
+    let name = file.name().to_string();
+    format.write(sheet, &name, &mut file)?;
     file.commit()
 }
 

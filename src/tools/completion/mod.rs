@@ -8,7 +8,8 @@ use crate::syntax::token::{self, Kind, Token};
 use crate::syntax::{CLAUSE_WORDS, STATEMENT_FORMS};
 use indexmap::IndexMap;
 
-#[derive(Clone, Debug)]
+/// A word that could stand at the cursor.
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Candidate {
     pub word: String,
     pub role: Role,
@@ -17,7 +18,9 @@ pub struct Candidate {
     pub doc: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What kind of word it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
     Keyword,
     Function,

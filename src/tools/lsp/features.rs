@@ -3,13 +3,11 @@
 use super::position::{offset, position, range};
 use super::workspace::{Document, Workspace};
 use crate::check::NameUse;
-use crate::source::{Diagnostic, FileId, Span};
+use crate::source::{Diagnostic, Span};
 use crate::tools::completion::{self, Candidate, Role};
+use crate::tools::explanation::{self, MAIN};
 use crate::tools::format;
 use gen_lsp_types as lsp;
-
-/// The checker numbers the file that it is given first.
-const MAIN: FileId = FileId(0);
 
 /// A closed file has none.
 pub fn diagnostics(workspace: &Workspace, uri: lsp::Uri) -> lsp::PublishDiagnosticsParams {
@@ -24,17 +22,9 @@ pub fn diagnostics(workspace: &Workspace, uri: lsp::Uri) -> lsp::PublishDiagnost
     }
 }
 
-/// An error that lies wholly in an import is shown at the top of the file, with its place.
 fn diagnostic(workspace: &Workspace, document: &Document, error: &Diagnostic) -> lsp::Diagnostic {
     let sources = &document.sources;
-    let here = error.labels.iter().map(|(span, _)| *span).find(|span| span.file == MAIN);
-    let mut message = match error.labels.first() {
-        Some(&(span, _)) if here.is_none() => {
-            format!("{}:{}: {}", sources.file(span.file).name, sources.line(span), error.message)
-        }
-        _ => error.message.clone(),
-    };
-    message.extend(error.hint.iter().map(|hint| format!("\nhelp: {hint}")));
+    let (here, message) = explanation::error(error, sources);
     let related =
         error.labels.iter().filter(|(span, _)| Some(*span) != here).filter_map(|(span, text)| {
             let message = if text.is_empty() { &error.message } else { text }.clone();
@@ -53,11 +43,8 @@ fn diagnostic(workspace: &Workspace, document: &Document, error: &Diagnostic) ->
     }
 }
 
-/// The name under the cursor, or else the one that ends there.
 fn name_at(document: &Document, at: lsp::Position) -> Option<&NameUse> {
-    let cursor = offset(&document.text, at) as u32;
-    let touches = |name: &&NameUse| (name.span.start..=name.span.end).contains(&cursor);
-    document.analysis.names.iter().rfind(touches)
+    explanation::name_at(&document.analysis, offset(&document.text, at))
 }
 
 pub fn hover(workspace: &Workspace, at: lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {

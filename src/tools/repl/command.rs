@@ -136,3 +136,7 @@ pub fn words(text: &str) -> Vec<String> {
 pub fn unquoted(text: &str) -> &str {
     text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
 }
+
+pub fn is_command(line: &str) -> bool {
+    line.trim_start().starts_with(':')
+}

@@ -1,5 +1,6 @@
 //! Lines from a terminal or a pipe, gathered into entries.
 
+use super::command::is_command;
 use super::terminal::Terminal;
 use crate::data;
 use crate::source::{Diagnostic, SourceFile};
@@ -102,10 +103,6 @@ impl Input {
             }
         }
     }
-}
-
-pub fn is_command(line: &str) -> bool {
-    line.trim_start().starts_with(':')
 }
 
 fn piped_line() -> Result<Line, Diagnostic> {

@@ -8,11 +8,13 @@ mod breakpoint;
 mod command;
 mod debugger;
 mod display;
+#[cfg(feature = "cli")]
 mod input;
 mod inspect;
 mod journey;
 mod save;
 mod state;
+#[cfg(feature = "cli")]
 mod terminal;
 mod timeline;
 mod what_if;
@@ -24,7 +26,7 @@ use crate::session::{self, Error, Exit, Options};
 use crate::source::{Diagnostic, SourceFile};
 use crate::syntax::STATEMENT_FORMS;
 use command::Command;
-use input::Input;
+pub use command::is_command;
 use state::Session;
 
 /// Where the REPL's answers go.
@@ -35,12 +37,13 @@ pub trait Console {
 
 /// Reads entries from standard input until it ends. If it is piped, the status is that of the
 /// worst entry.
+#[cfg(feature = "cli")]
 pub fn run(
     program: Option<&str>,
     options: Options,
     console: &mut impl Console,
 ) -> Result<Exit, Error> {
-    let mut input = Input::standard()?;
+    let mut input = input::Input::standard()?;
     let mut out = String::new();
     if input.is_interactive() {
         out = format!(
@@ -48,7 +51,7 @@ pub fn run(
             env!("CARGO_PKG_VERSION")
         );
     }
-    let mut repl = Repl { session: Session::start(program, options, &mut out)?, entries: 0 };
+    let mut repl = Repl::start(program, options, &mut out)?;
     console.print(&out)?;
     let mut worst = Exit::Done;
     while let Some(entry) = input.entry(|| repl.session.text())? {
@@ -69,23 +72,28 @@ pub fn run(
     Ok(if input.is_interactive() { Exit::Done } else { worst })
 }
 
-struct Repl {
+pub struct Repl {
     session: Session,
     /// How many there have been, to name each in messages.
     entries: usize,
 }
 
-enum Flow {
+pub enum Flow {
     Continue,
     Quit,
 }
 
 impl Repl {
-    fn enter(&mut self, entry: String, out: &mut String) -> Result<Flow, Error> {
+    pub fn start(program: Option<&str>, options: Options, out: &mut String) -> Result<Self, Error> {
+        Ok(Self { session: Session::start(program, options, out)?, entries: 0 })
+    }
+
+    /// Carries out a command or a piece of code. What it has printed stays in `out` if it fails.
+    pub fn enter(&mut self, entry: String, out: &mut String) -> Result<Flow, Error> {
         self.entries += 1;
         let name = format!("entry {}", self.entries);
         let session = &mut self.session;
-        if !input::is_command(&entry) {
+        if !is_command(&entry) {
             session.enter(SourceFile { name, text: entry }, out)?;
             return Ok(Flow::Continue);
         }

@@ -152,6 +152,7 @@ impl Session {
     /// Also forgets a Ctrl-C that has had its effect.
     pub fn listen_for_ctrl_c(&self) {
         self.control.interrupt.store(false, Ordering::Relaxed);
+        #[cfg(feature = "cli")]
         session::interrupt_on_ctrl_c(&self.control);
     }
 

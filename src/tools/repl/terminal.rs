@@ -1,7 +1,7 @@
 //! Line editing: history, completion and colour.
 
-use super::command::{self, Command};
-use super::input::{Line, is_command};
+use super::command::{self, Command, is_command};
+use super::input::Line;
 use crate::check::Script;
 use crate::session::{self, bundled};
 use crate::source::{Diagnostic, SourceFile};

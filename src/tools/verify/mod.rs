@@ -5,11 +5,14 @@
 //! that can be reached are a product of small sets (`groups`), which comparators keep shrinking.
 //! What is left of the product goes through the rest of the network 512 states at a time (`lanes`).
 
+mod answer;
 mod groups;
 mod import;
 mod lanes;
+mod router;
 mod trades;
 
+pub use answer::{Answer, Counterexample, of_network, of_program};
 pub use import::program_text;
 
 use crate::comparators::{Comparator, Network};

@@ -8,9 +8,11 @@ mod film;
 mod layout;
 mod links;
 mod page;
+mod shoot;
 mod still;
 
 pub use film::{Film, Recorder, Steps};
+pub use shoot::film_of;
 
 use crate::ir::Program;
 use crate::machine::Machine;
@@ -163,7 +165,10 @@ impl<'a> Viewer<'a> {
             Show { colourings: &colourings, chosen, comparison: comparison.as_ref(), options };
         let bytes = match format {
             Format::Page => page::page(&mut films, &show).into_bytes(),
+            #[cfg(feature = "cli")]
             Format::Gif => still::animate(&films, &steps, &show)?,
+            #[cfg(not(feature = "cli"))]
+            Format::Gif => return Err(crate::picture::lacks_fonts()),
             Format::Still(format) => format.encode(&still::strip(&films, &steps, &show, format))?,
         };
         // That a strip shows some steps of the whole run goes without saying.

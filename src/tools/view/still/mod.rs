@@ -2,6 +2,7 @@
 
 mod arrows;
 mod buffers;
+#[cfg(feature = "cli")]
 mod gif;
 mod legend;
 mod network;
@@ -14,7 +15,7 @@ pub use network::diagram;
 use super::film::Film;
 use super::layout::Layout;
 use super::{Show, colouring};
-use crate::picture::{self, Pixels, Scene, Still};
+use crate::picture::{self, Scene, Still};
 use crate::source::Diagnostic;
 use sheet::{Room, Row, Sheet};
 
@@ -67,6 +68,7 @@ fn rows<'a>(films: &'a [Film], layouts: &'a [Layout], show: &Show<'a>) -> Vec<Ro
 }
 
 /// The steps one after another.
+#[cfg(feature = "cli")]
 pub fn animate(films: &[Film], steps: &[u64], show: &Show) -> Result<Vec<u8>, Diagnostic> {
     let options = show.options;
     let layouts = layouts(films);
@@ -86,7 +88,7 @@ pub fn animate(films: &[Film], steps: &[u64], show: &Show) -> Result<Vec<u8>, Di
 
     let last = steps.len() - 1;
     let samples = [0, last / 3, 2 * last / 3, last].into_iter().map(|number| steps[number]);
-    let samples: Vec<Pixels> = samples.map(player()).collect::<Result<_, _>>()?;
+    let samples: Vec<_> = samples.map(player()).collect::<Result<_, _>>()?;
     let mut animation = gif::Animation::new(&samples, options.palette())?;
     // Unless told, aim at ten seconds.
     let rate = options.fps.map_or((last as f64 / 10.0).clamp(1.5, 16.0), f64::from);

@@ -1,20 +1,15 @@
-//! `mesh verify` on a machine with buffers.
+//! The verdict on a machine with buffers: whether it can deadlock.
 
-use super::{Answer, Args, place};
+use super::answer::{Answer, place};
 use crate::session::{Compiled, Error, Exit};
-use crate::source::{Diagnostic, printable};
+use crate::source::printable;
 use crate::tools::deadlock::{self, Channel, Circle, Verdict};
 use serde_json::json;
 
 const MAX_CIRCLE_SHOWN: usize = 16;
 
-pub fn verify(args: &Args, compiled: &Compiled) -> Result<(Answer, Exit), Error> {
+pub fn verify(compiled: &Compiled) -> Result<Answer, Error> {
     let program = compiled.program();
-    if args.output.is_some() {
-        let fact = "a proof about deadlock has no failing input to save";
-        let hint = "leave out -o; `mesh hunt` finds a run that deadlocks";
-        return Err(Diagnostic::new(fact).hint(hint).into());
-    }
     let finding =
         deadlock::prove(program).map_err(|why| Error::refused(vec![why], &program.sources))?;
     let counts = [("channels", finding.channels), ("states", finding.states)];
@@ -42,6 +37,7 @@ pub fn verify(args: &Args, compiled: &Compiled) -> Result<(Answer, Exit), Error>
              packets' choices and conditions rule it out",
         ),
     };
+    answer.exit = exit;
     answer.text += &format!("{why}\n");
     answer.json["verdict"] = verdict.into();
     if let Verdict::Refuted(circle) | Verdict::Unproved(circle) = &finding.verdict {
@@ -50,13 +46,13 @@ pub fn verify(args: &Args, compiled: &Compiled) -> Result<(Answer, Exit), Error>
             answer.text +=
                 &printable(&format!("at {}, {}\n", place(compiled, writer), deadlock::STRAY));
         }
-        return Ok((answer, exit));
+        return Ok(answer);
     }
     let has_escapes = matches!(finding.verdict, Verdict::Escapes);
     answer.json["method"] = if has_escapes { "escape" } else { "acyclic" }.into();
     let errors = finding.failures.iter().map(|&it| format!("an error at {}", place(compiled, it)));
     answer.outside(errors.collect::<indexmap::IndexSet<_>>().into_iter().collect());
-    Ok((answer, exit))
+    Ok(answer)
 }
 
 fn show_circle(answer: &mut Answer, compiled: &Compiled, circle: &Circle) {
