@@ -16,7 +16,7 @@ pub use clock::{Check, Executable, Observations, Position, Print};
 pub use state::event::{Doing, Event, Sink};
 pub use state::fault::{Blocked, Fault, show};
 pub use state::figures::Figures;
-#[cfg(feature = "cli")]
+#[cfg(feature = "tools")]
 pub use state::network::Network;
 pub use state::packets::Packet;
 pub use state::profile::Cost;
