@@ -231,6 +231,10 @@ fn an_answer_cannot_learn_the_cases_by_heart() {
     folder.write("a.mesh", &learnt).mesh("run a.mesh").exits(0);
     folder.mesh(&format!("run a.mesh {seed}")).exits(1).says("a check failed");
     assert_reasons(&task("seed: 0"), &[(learnt, "")], "");
+
+    assert_reasons(TASK, &[(solving("key = id"), "with keys that are not just 0, 1, 2")], "");
+    let assuming = TASK.replace("let rank", "assume key < n\nlet rank");
+    assert_reasons(&assuming, &[(solving("key = id"), "")], "");
 }
 
 #[test]
@@ -252,9 +256,12 @@ fn an_answer_that_never_ends_or_eats_memory_fails_alone() {
     assert_reasons(task, &[(checking, "more than 16 MiB"), (answer(""), "")], "--max-memory 16");
 }
 
+/// It sorts, but loses keys below zero.
+const UNLESS_NEGATIVE: &str = "key = max(key, 0)\nfor t in 0..n { compare(t) }";
+
 #[test]
 fn a_hunt_finds_what_the_cases_miss() {
-    let answers = [right(), solving("key = id")];
+    let answers = [right(), solving(UNLESS_NEGATIVE)];
     assert_eq!(marks(TASK, &answers, "")[1]["status"], "ok");
     let rows = marks(TASK, &answers, "--hunt");
     assert_eq!((&rows[0]["status"][..], &rows[0]["failing_input"][..]), ("ok", ""));
@@ -268,8 +275,7 @@ fn a_hunt_finds_what_the_cases_miss() {
 
 #[test]
 fn an_answer_cannot_assume_its_failures_away() {
-    let answer =
-        solving("assume key < n and key >= 0 and total(1 << key) == (1 << n) - 1\nkey = id");
+    let answer = solving(&format!("assume key >= 0\n{UNLESS_NEGATIVE}"));
     assert_reasons(TASK, &[(answer, "on a hunted input, a check failed")], "--hunt");
 }
 

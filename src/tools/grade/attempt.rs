@@ -2,20 +2,16 @@
 
 use super::limits::Alarm;
 use super::trust::Trusted;
-use super::{Case, Task};
+use super::{Case, Task, unseen};
 use crate::figure::Figure;
 use crate::machine::{Machine, Settings};
 use crate::session::{self, Compiled, Error, Exit, Script};
 use crate::source::{Diagnostic, FileId, SourceFile};
 use crate::tools::hunt::{self, Finding};
 use indexmap::IndexMap;
-use sha2::Digest;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-/// A case is also run with so many seeds that no answer can know.
-const UNSEEN_SEEDS: usize = 3;
 
 /// A hunt takes about this many processor-steps, within the limits below.
 const HUNT_WORK: u64 = 1 << 24;
@@ -37,8 +33,8 @@ pub struct Mark {
     pub is_bug: bool,
     /// As cells, by name; none unless the run came to its end.
     pub figures: IndexMap<String, String>,
-    /// The seed with which it failed, if that is not the case's own.
-    pub failing_seed: Option<u64>,
+    /// How the run that failed differs from the case's own, if it does.
+    pub unseen: Option<String>,
     /// What a hunt has found, as a JSON input file.
     pub failing_input: Option<String>,
 }
@@ -80,9 +76,9 @@ pub fn attempt(
         let start = Instant::now();
         let max_steps = case.options.max_steps.or(Some(rules.max_steps));
         let trusted = Trusted::by(unanswered.program());
-        let run = |seed| {
+        let inputs = |seed| compiled.inputs(case.options.pattern.as_deref(), seed);
+        let run = |inputs, seed| {
             let settings = Settings { max_steps, seed, ..case.options.settings() };
-            let inputs = compiled.inputs(case.options.pattern.as_deref(), seed)?;
             let mut machine = compiled.machine(inputs, settings);
             let stop = session::advance(&mut machine, u64::MAX, None)?;
             Ok::<_, Error>((machine, stop))
@@ -91,7 +87,7 @@ pub fn attempt(
             session::Outcome::of(machine, stop).into_result()?;
             Ok::<_, Error>(trusted.confirm(machine)?)
         };
-        let (machine, stop) = run(case.options.seed)?;
+        let (machine, stop) = run(inputs(case.options.seed)?, case.options.seed)?;
         if stop.is_ok() {
             mark.figures = figures(&unanswered, &machine);
         }
@@ -100,15 +96,21 @@ pub fn attempt(
         drop(machine);
 
         let text = &script.sources().files[task.script.sources().files.len()].text;
-        for seed in unseen_seeds(text).filter(|_| !case.names_seed) {
+        for seed in unseen::seeds(text).filter(|_| !case.names_seed) {
             alarm.reset(rules.timeout);
-            mark.failing_seed = Some(seed);
-            match run(seed)? {
+            let mut inputs = inputs(seed)?;
+            let is_spread =
+                files.is_empty() && unseen::spread_keys(compiled.program(), &mut inputs, seed);
+            mark.unseen = Some(match is_spread {
+                true => "with keys that are not just 0, 1, 2 and so on".into(),
+                false => format!("with --seed {seed}"),
+            });
+            match run(inputs, seed)? {
                 (machine, Err(fault)) if session::refusal(&machine, &fault).is_some() => {}
                 (machine, stop) => judge(&machine, stop)?,
             }
         }
-        mark.failing_seed = None;
+        mark.unseen = None;
         if !rules.hunts || compiled.program().inputs.is_empty() {
             return Ok(());
         }
@@ -132,14 +134,6 @@ pub fn attempt(
         mark.fail(&error);
     }
     mark
-}
-
-/// They follow from the answer's text. So marks can be repeated, but to write down the results for
-/// these seeds is to get others.
-fn unseen_seeds(answer: &str) -> impl Iterator<Item = u64> {
-    let digest = sha2::Sha256::digest(answer);
-    let first = u32::from_le_bytes([digest[0], digest[1], digest[2], digest[3]]);
-    (u64::from(first)..).take(UNSEEN_SEEDS)
 }
 
 /// An answer reads no file but its own, so not another answer either. It may name the files of its

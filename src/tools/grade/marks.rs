@@ -39,9 +39,9 @@ impl Marks {
         let reason = failure.map_or(String::new(), |(case, mark)| {
             let is_common = marks.iter().all(|other| other.reason == mark.reason);
             let case = if is_common { String::new() } else { format!("case \"{case}\": ") };
-            let run = match (&mark.failing_input, mark.failing_seed) {
+            let run = match (&mark.failing_input, &mark.unseen) {
                 (Some(_), _) => "on a hunted input, ".into(),
-                (None, Some(seed)) => format!("with --seed {seed}, "),
+                (None, Some(unseen)) => format!("{unseen}, "),
                 (None, None) => String::new(),
             };
             let reason = format!("{case}{run}{}", mark.reason.as_deref().unwrap_or_default());

@@ -2,12 +2,14 @@
 //!
 //! Each case of each answer is an [`attempt`] in a process of its own, within [`limits`], so no
 //! answer can harm another's marks. The checker keeps an answer from the task's names; [`trust`]
-//! keeps it from changing the input, or taking barriers, behind the checks' back.
+//! keeps it from changing the input, or taking barriers, behind the checks' back; and [`unseen`]
+//! inputs keep it from knowing the results.
 
 mod attempt;
 pub mod limits;
 mod marks;
 mod trust;
+mod unseen;
 
 pub use attempt::{Mark, Rules, attempt};
 pub use marks::Marks;
