@@ -135,8 +135,9 @@ fn answers(args: &Args, task: &Task) -> Result<Vec<PathBuf>, Diagnostic> {
 /// Starts `mesh` again for one case of one answer. However that ends, only this mark depends on it.
 fn attempt_apart(args: &Args, answer: &Path, case: usize) -> Result<Mark, Error> {
     let cannot = |error| data::cannot("start", "mesh itself", &error);
-    let mut command = Command::new(std::env::current_exe().map_err(cannot)?);
-    command.args(["grade", "--threads=1"]).args([
+    let mesh = shared::itself()?;
+    let mut command = Command::new(&mesh[0]);
+    command.args(&mesh[1..]).args(["grade", "--threads=1"]).args([
         format!("--attempt={case}"),
         format!("--max-steps={}", args.max_steps),
         format!("--timeout={}", args.timeout),

@@ -1,5 +1,6 @@
 //! The `mesh` command: one file per subcommand.
 
+mod allocator;
 mod check;
 mod completions;
 mod fmt;
@@ -20,8 +21,10 @@ mod verify;
 mod view;
 
 pub use crate::tools::grade::limits::count_memory;
+pub use allocator::Allocator;
 
 use clap::Parser;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 /// A small language for synchronous parallel algorithms.
@@ -45,8 +48,21 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// Does what this process's arguments say.
 pub fn main() -> ExitCode {
-    shared::on_large_stack(|| match Command::parse() {
+    execute(std::env::args_os().skip(1).collect())
+}
+
+/// The same inside another program, such as Python. `mesh` is the command line that starts that one
+/// as `mesh`, for what needs processes of its own. A process may call this once.
+pub fn main_with(mesh: Vec<OsString>, arguments: Vec<OsString>) -> ExitCode {
+    shared::ITSELF.get_or_init(|| mesh);
+    execute(arguments)
+}
+
+fn execute(arguments: Vec<OsString>) -> ExitCode {
+    let words = ["mesh".into()].into_iter().chain(arguments);
+    shared::on_large_stack(|| match Command::parse_from(words) {
         Command::Run(args) => run::main(args),
         Command::List(args) => list::main(args),
         Command::Source(args) => source::main(args),

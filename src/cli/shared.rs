@@ -4,8 +4,10 @@ use crate::data;
 use crate::machine::{Machine, Sink};
 use crate::session::{self, Error, Exit, NamedPath, Options, Outcome};
 use crate::source::Diagnostic;
+use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -15,6 +17,9 @@ use std::time::Duration;
 const STACK_BYTES: usize = 64 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_THREADS: i64 = 1024;
+
+/// The command line that starts `mesh`, where that is not just this process's executable.
+pub static ITSELF: OnceLock<Vec<OsString>> = OnceLock::new();
 
 /// The options that set up one run.
 #[derive(clap::Args, Clone, Debug)]
@@ -63,6 +68,13 @@ impl Threads {
             Diagnostic::new(message).hint("ask for fewer with --threads").into()
         })
     }
+}
+
+/// The command line that starts `mesh` again.
+pub fn itself() -> Result<Vec<OsString>, Diagnostic> {
+    let executable = || Ok(vec![std::env::current_exe()?.into()]);
+    let words = ITSELF.get().cloned().map_or_else(executable, Ok);
+    words.map_err(|error| data::cannot("find", "mesh itself", &error))
 }
 
 /// Parses `NAME=VALUE`.

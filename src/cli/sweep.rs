@@ -7,16 +7,15 @@ use crate::machine::Control;
 use crate::picture::{Still, Theme};
 use crate::session::{self, Error, Exit, NamedPath};
 use crate::source::Diagnostic;
-use crate::tools::sweep::slurm::{self, Cluster};
-use crate::tools::sweep::{self, Plan, Quantity, Request, Shard, Store, Table, Terms, View};
+use crate::tools::sweep::slurm::{MAX_SHARDS, SHARDS, Slurm};
+use crate::tools::sweep::{
+    self, Entrant, Orders, Plan, Quantity, Request, Shard, Table, Terms, View,
+};
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-
-/// Slurm's own default limit on an array's size is 1,001.
-const MAX_SHARDS: i64 = 1000;
-const FAILURES_SHOWN: usize = 5;
 
 /// Run programs × parameters × patterns × seeds, and tabulate, plot or fit their figures
 #[derive(clap::Args)]
@@ -85,8 +84,8 @@ struct Spread {
     #[arg(long)]
     slurm: bool,
     /// The most tasks in the array
-    #[arg(long, value_name = "N", default_value_t = 8, requires = "slurm")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=MAX_SHARDS))]
+    #[arg(long, value_name = "N", default_value_t = SHARDS, requires = "slurm")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_SHARDS)))]
     shards: u16,
     /// The most tasks that run at one time
     #[arg(long, value_name = "K", requires = "slurm", value_parser = clap::value_parser!(u32).range(1..))]
@@ -116,12 +115,7 @@ fn run(args: Args) -> Result<Exit, Error> {
         },
     };
     let failures = table.failures().count();
-    if failures > 0 {
-        note(&format!("{failures} of {} failed:\n", counted(table.rows.len(), "run")));
-        for row in table.failures().take(FAILURES_SHOWN) {
-            note(&format!("  {}\n", table.describe_failure(row)));
-        }
-    }
+    note(&table.describe_failures());
     if let Err(error) = args.analysis.show(&table, is_printed) {
         // With nothing but failed runs, those are the news.
         if failures < table.rows.len() {
@@ -149,63 +143,51 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 /// The table, unless the sweep was interrupted.
 fn sweep(args: &Args) -> Result<Option<Table>, Error> {
     let plan = Plan::new(Request {
-        programs: args.programs.clone(),
+        programs: args.programs.iter().cloned().map(Entrant::Named).collect(),
         params: args.params.clone(),
         patterns: args.patterns.clone(),
         first_seed: args.seed,
         seeds: args.seeds as usize,
         inputs: args.inputs.clone(),
+        held_inputs: Vec::new(),
         max_steps: args.max_steps,
     })?;
     args.analysis.validate(args, plan.empty_table(), &plan.programs())?;
     let output = args.output.as_deref().unwrap_or("-".as_ref());
-    let runs = plan.runs(args.spread.shard);
-    let mut store = Store::open(output, &plan, &runs)?;
-    if let Some(aside) = &store.set_aside {
-        let (output, aside) = (output.display(), aside.display());
-        note(&format!(
-            "{output} held rows of another sweep or of a changed program; it is kept as {aside}\n"
-        ));
-    }
-    let missing = store.missing(&runs);
-    if missing.len() < runs.len() {
-        note(&format!(
-            "resuming: {} of {} done\n",
-            runs.len() - missing.len(),
-            counted(runs.len(), "run")
-        ));
-    }
+    let Spread { shard, slurm, shards, throttle, ref sbatch } = args.spread;
+    let slurm = slurm.then(shared::itself).transpose()?.map(|mesh| Slurm {
+        mesh,
+        shards,
+        throttle,
+        threads: args.threads.threads,
+        sbatch: sbatch.clone(),
+    });
 
     let control = Arc::new(Control::default());
     session::interrupt_on_ctrl_c(&control);
-    let bar = progress::bar(runs.len() as u64, "runs");
-    bar.set_position((runs.len() - missing.len()) as u64);
-    bar.reset_eta();
-    let ran = if args.spread.slurm {
-        let cluster = Cluster {
-            folder: slurm::folder(output, &plan),
-            throttle: args.spread.throttle,
-            threads: args.threads.threads,
-            shards: plan.len().min(args.spread.shards.into()),
-            command: shard_command(args)?,
-            options: &args.spread.sbatch,
-            control: &control,
-            say: &|news| bar.suspend(|| note(&format!("{news}\n"))),
-            progress: &|missing| bar.set_position((runs.len() - missing) as u64),
-        };
-        cluster.run(&plan, &mut store)
-    } else {
-        // Rows on the terminal show the progress themselves.
-        if data::is_standard_output(output) && std::io::IsTerminal::is_terminal(&std::io::stdout())
-        {
-            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    let bar = progress::bar(0, "runs");
+    // Rows on the terminal show the progress themselves.
+    if slurm.is_none() && data::is_standard_output(output) && std::io::stdout().is_terminal() {
+        bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    }
+    let progress = |done, total| {
+        bar.set_position(done);
+        // The rows that were there at the start took no time.
+        if bar.length() != Some(total) {
+            bar.set_length(total);
+            bar.reset_eta();
         }
-        sweep::run(&plan, &missing, &mut store, &control, &|| bar.inc(1))
     };
+    let table = plan.carry_out(&Orders {
+        output: Some(output),
+        shard,
+        slurm: slurm.as_ref(),
+        control: &control,
+        say: &|news| bar.suspend(|| note(&format!("{news}\n"))),
+        progress: &progress,
+    });
     bar.finish_and_clear();
-    ran?;
-    let left = store.missing(&runs).len();
-    let table = store.finish()?;
+    let (table, left) = table?;
     if left > 0 {
         let resume = if args.output.is_some() { "; the same command resumes" } else { "" };
         note(&format!("interrupted with {} to go{resume}\n", counted(left, "run")));
@@ -215,29 +197,6 @@ fn sweep(args: &Args) -> Result<Option<Table>, Error> {
         note(&format!("{} in {}\n", counted(table.rows.len(), "row"), output.display()));
     }
     Ok(Some(table))
-}
-
-/// The command that makes the same plan.
-fn shard_command(args: &Args) -> Result<Vec<OsString>, Diagnostic> {
-    let mesh =
-        std::env::current_exe().map_err(|error| data::cannot("find", "mesh itself", &error))?;
-    let mut words = vec![format!("--seed={}", args.seed), format!("--seeds={}", args.seeds)];
-    words.extend(
-        args.params.iter().map(|(name, values)| format!("--param={name}={}", values.join(","))),
-    );
-    words.extend(args.patterns.iter().map(|pattern| format!("--pattern={pattern}")));
-    words.extend(args.max_steps.map(|steps| format!("--max-steps={steps}")));
-    let inputs = args.inputs.iter().map(|NamedPath { name, path }| {
-        let mut word =
-            OsString::from(name.as_ref().map_or("--input=".into(), |it| format!("--input={it}=")));
-        word.push(path);
-        word
-    });
-    let is_option = |program: &str| program.starts_with('-');
-    let programs =
-        args.programs.iter().map(|it| if is_option(it) { format!("./{it}") } else { it.clone() });
-    let start = [mesh.into(), "sweep".into()].into_iter();
-    Ok(start.chain(programs.chain(words).map(OsString::from)).chain(inputs).collect())
 }
 
 /// The rows of stored tables together, and whether they went to standard output.

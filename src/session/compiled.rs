@@ -1,8 +1,8 @@
 //! A program compiled for given parameters and input files, ready for any number of runs.
 
-use super::inputs::given_twice;
+use super::inputs::{given_twice, locate_assumptions};
 use super::{Error, InputFile, Script, choose};
-use crate::check::Arguments;
+use crate::check::{Arguments, InputSignature};
 use crate::data::Pattern;
 use crate::ir::{InputDefault, InputId, Program, Rows};
 use crate::machine::{Executable, Machine, Settings};
@@ -18,6 +18,8 @@ pub struct Compiled {
     /// The rows from files, by [`InputId`].
     supplied: Arc<Vec<Option<Rows>>>,
     arguments: Arc<Arguments>,
+    /// Empty unless there were files.
+    signatures: Arc<[InputSignature]>,
     /// What the user should know of how the files were read.
     pub notes: Vec<String>,
     elapsed: Duration,
@@ -29,6 +31,16 @@ impl Script {
         params: &[(String, String)],
         files: &[InputFile],
     ) -> Result<Compiled, Error> {
+        self.compile_after(None, params, files)
+    }
+
+    /// The same, but it takes from an `earlier` compilation of this script whatever still holds.
+    pub fn compile_after(
+        &self,
+        earlier: Option<&Compiled>,
+        params: &[(String, String)],
+        files: &[InputFile],
+    ) -> Result<Compiled, Error> {
         let mut notes = Vec::new();
         let mut arguments = Arguments::default();
         for (name, value) in params {
@@ -37,18 +49,34 @@ impl Script {
                 return Err(given_twice("parameter", name).into());
             }
         }
-        let tables = self.tables(files, &mut arguments, &mut notes)?;
+        let earlier = earlier.filter(|it| it.arguments.params == arguments.params);
+        let signatures = match earlier.map(|it| &it.signatures) {
+            _ if files.is_empty() => Arc::default(),
+            Some(known) if !known.is_empty() => known.clone(),
+            _ => self.inputs(&arguments.params).into(),
+        };
+        let tables = self.tables(files, &signatures, &mut arguments, &mut notes)?;
+        // An assumption knows the lines of the file that it was compiled for.
+        let is_reusable = |it: &&Compiled| {
+            *it.arguments == arguments
+                && it.program().assumptions.iter().all(|it| it.origin.is_none())
+        };
+        if let Some(earlier) = earlier.filter(is_reusable) {
+            let supplied = Arc::new(self.bind(&tables, &arguments, earlier.program())?);
+            return Ok(Compiled { supplied, notes, elapsed: Duration::ZERO, ..earlier.clone() });
+        }
         let start = Instant::now();
         let program = crate::check::Script::compile(self, &arguments);
         let mut program =
             program.map_err(|diagnostics| Error::refused(diagnostics, self.sources()))?;
         let mut elapsed = start.elapsed();
-        let supplied = self.bind(&tables, &arguments, &mut program)?;
+        let supplied = self.bind(&tables, &arguments, &program)?;
+        locate_assumptions(&tables, &mut program)?;
         let start = Instant::now();
         let executable = Arc::new(Executable::new(program));
         elapsed += start.elapsed();
         let (supplied, arguments) = (Arc::new(supplied), Arc::new(arguments));
-        Ok(Compiled { executable, supplied, arguments, notes, elapsed })
+        Ok(Compiled { executable, supplied, arguments, signatures, notes, elapsed })
     }
 }
 

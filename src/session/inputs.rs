@@ -15,6 +15,14 @@ pub struct InputFile {
     pub contents: Arc<Contents>,
 }
 
+impl InputFile {
+    /// An input that is in no file, as the bytes of one whose format shows in its contents.
+    pub fn held(name: &str, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+        let contents = Contents::of_file(format!("the input `{name}`").as_ref(), bytes)?;
+        Ok(Self { name: Some(name.into()), contents: Arc::new(contents) })
+    }
+}
+
 /// A file's table, and the input that it is for.
 pub(super) struct Given<'f> {
     input: InputSignature,
@@ -60,14 +68,11 @@ impl Script {
     pub(super) fn tables<'f>(
         &self,
         files: &'f [InputFile],
+        inputs: &[InputSignature],
         arguments: &mut Arguments,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Given<'f>>, Diagnostic> {
         let mut tables = Vec::new();
-        if files.is_empty() {
-            return Ok(tables);
-        }
-        let inputs = self.inputs(&arguments.params);
         let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
         let mut arrays = Vec::new();
         let mut chosen = Vec::new();
@@ -113,12 +118,12 @@ impl Script {
         Ok(tables)
     }
 
-    /// The rows of each of the program's inputs that has a file. Its assumptions learn their places.
+    /// The rows of each of the program's inputs that has a file.
     pub(super) fn bind(
         &self,
         tables: &[Given],
         arguments: &Arguments,
-        program: &mut Program,
+        program: &Program,
     ) -> Result<Vec<Option<Rows>>, Diagnostic> {
         let mut supplied = vec![None; program.inputs.len()];
         for Given { input: signature, table, vertices } in tables {
@@ -131,13 +136,6 @@ impl Script {
                 supplied[index] = Some(rows);
             } else if signature.columns.iter().any(|it| matches!(it.ty, Type::Node | Type::Link)) {
                 table.constants(&fields, Some(&program.topology))?;
-            }
-            let assumptions = program.assumptions.iter_mut();
-            let about_it: Vec<_> =
-                assumptions.filter(|it| it.input.as_ref() == Some(name)).collect();
-            if !about_it.is_empty() {
-                let origin = Arc::new(table.origin(&fields, signature.kind == InputKind::Queue)?);
-                about_it.into_iter().for_each(|it| it.origin = Some(origin.clone()));
             }
         }
         Ok(supplied)
@@ -187,6 +185,24 @@ impl Script {
         ))
         .hint(hint))
     }
+}
+
+/// Tells the program's assumptions where in their files the rows stand.
+pub(super) fn locate_assumptions(
+    tables: &[Given],
+    program: &mut Program,
+) -> Result<(), Diagnostic> {
+    for Given { input, table, vertices } in tables {
+        let assumptions = program.assumptions.iter_mut();
+        let about_it: Vec<_> =
+            assumptions.filter(|it| it.input.as_ref() == Some(&input.name)).collect();
+        if !about_it.is_empty() {
+            let fields = Fields::new(&input.name, &input.columns).among(vertices);
+            let origin = Arc::new(table.origin(&fields, input.kind == InputKind::Queue)?);
+            about_it.into_iter().for_each(|it| it.origin = Some(origin.clone()));
+        }
+    }
+    Ok(())
 }
 
 impl Given<'_> {

@@ -21,14 +21,41 @@ pub(super) const MAX_SETTINGS: usize = 1 << 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    pub programs: Vec<String>,
+    pub programs: Vec<Entrant>,
     /// Each parameter with its values. A program takes those that it declares.
     pub params: Vec<(String, Vec<String>)>,
     pub patterns: Vec<String>,
     pub first_seed: u64,
     pub seeds: usize,
     pub inputs: Vec<NamedPath>,
+    /// Inputs by name, as the bytes that a file would hold.
+    pub held_inputs: Vec<(String, Vec<u8>)>,
     pub max_steps: Option<u64>,
+}
+
+/// A program of a sweep.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Entrant {
+    /// By its path or its bundled name.
+    Named(String),
+    Text {
+        name: String,
+        text: String,
+    },
+}
+
+impl Entrant {
+    fn load(&self) -> Result<Script, Error> {
+        match self {
+            Self::Named(program) => Script::load(program),
+            Self::Text { name, text } => Script::from_text(name, text),
+        }
+    }
+
+    fn as_typed(&self) -> &str {
+        let (Self::Named(name) | Self::Text { name, .. }) = self;
+        name
+    }
 }
 
 /// Every `of`-th run, starting with run `number`, which counts from 1.
@@ -100,7 +127,10 @@ impl Plan {
             let fact = format!("a sweep cannot take its input from {}", data::input_name(stream));
             return Err(Diagnostic::new(fact).hint("save it in a file first").into());
         }
-        let files = session::read_inputs(&request.inputs)?;
+        let mut files = session::read_inputs(&request.inputs)?;
+        for (name, bytes) in &request.held_inputs {
+            files.push(InputFile::held(name, bytes.clone())?);
+        }
         let subjects = subjects(&request)?;
         let combinations = combinations(&request, &subjects)?;
         if combinations.len().saturating_mul(patterns.len()).saturating_mul(request.seeds)
@@ -114,7 +144,7 @@ impl Plan {
         let setting = |(subject, requested): (usize, Vec<_>)| {
             let compiled =
                 session::guarded(|| subjects[subject].script.compile(&requested, &files)).flatten();
-            Setting::new(subject, requested, compiled, request.inputs.is_empty())
+            Setting::new(subject, requested, compiled, files.is_empty())
         };
         let mut settings: Vec<Setting> = combinations.into_par_iter().map(setting).collect();
         refuse_the_hopeless(&subjects, &settings, &files)?;
@@ -149,6 +179,10 @@ impl Plan {
             runs_by_key: OnceLock::new(),
             runs_by_loose_key: OnceLock::new(),
         })
+    }
+
+    pub(super) fn request(&self) -> &Request {
+        &self.request
     }
 
     pub fn len(&self) -> usize {
@@ -375,9 +409,17 @@ fn subjects(request: &Request) -> Result<Vec<Subject>, Error> {
         shared.push(name.clone().unwrap_or_default().into_bytes());
         shared.push(data::read_bytes(path, u32::MAX.into())?);
     }
-    let arguments: IndexSet<&String> = request.programs.iter().collect();
-    let scripts = arguments.iter().map(Script::load).collect::<Result<Vec<_>, _>>()?;
-    let subject = |(script, argument): (&Script, &&String)| {
+    for (name, bytes) in &request.held_inputs {
+        shared.extend([name.clone().into_bytes(), bytes.clone()]);
+    }
+    let entrants: IndexSet<&Entrant> = request.programs.iter().collect();
+    let mut arguments = IndexSet::new();
+    if let Some(name) = entrants.iter().map(|it| it.as_typed()).find(|&it| !arguments.insert(it)) {
+        let fact = format!("two programs of the sweep are called `{name}`");
+        return Err(Diagnostic::new(fact).hint("give each a name of its own").into());
+    }
+    let scripts = entrants.iter().map(|it| it.load()).collect::<Result<Vec<_>, _>>()?;
+    let subject = |(script, argument): (&Script, &&str)| {
         let namesakes = scripts.iter().filter(|other| other.name() == script.name()).count();
         let texts = script.sources().files.iter().map(|file| file.text.as_bytes());
         Subject {

@@ -23,12 +23,24 @@ pub struct Store {
 
 enum Destination {
     /// Locked, and appended to as runs finish.
-    File { path: PathBuf, file: File },
+    File {
+        path: PathBuf,
+        file: File,
+    },
     /// What cannot be rewritten gets its rows in order: `due` are the runs still to come, last first.
-    Stream { out: OutputFile, due: Vec<usize> },
+    Stream {
+        out: OutputFile,
+        due: Vec<usize>,
+    },
+    Nowhere,
 }
 
 impl Store {
+    pub fn in_memory(plan: &Plan) -> Self {
+        let (columns, rows) = (plan.columns().to_vec(), vec![None; plan.len()]);
+        Self { columns, rows, destination: Destination::Nowhere, set_aside: None }
+    }
+
     /// Takes up whatever rows of `plan` the file has. `runs` are those that are wanted of it.
     pub fn open(path: &Path, plan: &Plan, runs: &[usize]) -> Result<Self, Diagnostic> {
         let columns = plan.columns().to_vec();
@@ -94,6 +106,10 @@ impl Store {
                 });
                 let result = out.write_all(&csv_lines(ready));
                 data::written(out.name(), result)
+            }
+            Destination::Nowhere => {
+                self.rows[run] = Some(row);
+                Ok(())
             }
         }
     }

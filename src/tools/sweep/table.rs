@@ -6,6 +6,7 @@
 use crate::data;
 use crate::source::Diagnostic;
 use csv::StringRecord;
+use serde_json::Value;
 use std::borrow::Cow;
 use std::path::Path;
 
@@ -23,6 +24,8 @@ pub const FIXED_COLUMNS: [&str; 7] =
 
 pub const OK: &str = "ok";
 pub const FAILED: &str = "failed";
+
+const FAILURES_SHOWN: usize = 5;
 
 /// About ten times the table of the largest sweep allowed.
 const MAX_TABLE_BYTES: u64 = 1 << 32;
@@ -169,8 +172,20 @@ impl Table {
         self.cell(row, REASON).starts_with(crate::session::FAULT_IN_MESH)
     }
 
+    /// How many runs failed, and why the first few did; empty if none did.
+    pub fn describe_failures(&self) -> String {
+        let first = self.failures().take(FAILURES_SHOWN);
+        let lines: String =
+            first.map(|row| format!("  {}\n", self.describe_failure(row))).collect();
+        if lines.is_empty() {
+            return lines;
+        }
+        let runs = data::counted(self.rows.len(), "run");
+        format!("{} of {runs} failed:\n{lines}", self.failures().count())
+    }
+
     /// `greedy, n=16, random, seed 3: the reason`.
-    pub fn describe_failure(&self, row: &StringRecord) -> String {
+    fn describe_failure(&self, row: &StringRecord) -> String {
         let mut parts = vec![self.cell(row, PROGRAM).to_string()];
         parts.extend(self.settings(row).map(|(name, value)| format!("{name}={value}")));
         parts.extend(Some(self.cell(row, PATTERN).to_string()).filter(|it| !it.is_empty()));
@@ -207,6 +222,20 @@ impl Table {
             return row.clone();
         }
         columns.iter().map(|name| self.cell(row, name)).collect()
+    }
+
+    /// By column, with numbers and truths as such, and null for an empty cell.
+    pub fn to_json(&self) -> Value {
+        let column = |(index, name): (usize, &String)| {
+            let is_text = [PROGRAM, PATTERN, STATUS, REASON, FINGERPRINT].contains(&&name[..]);
+            let value = |cell: &str| match cell.parse::<Value>() {
+                _ if cell.is_empty() => Value::Null,
+                Ok(value @ (Value::Number(_) | Value::Bool(_))) if !is_text => value,
+                _ => cell.into(),
+            };
+            (name.clone(), self.rows.iter().map(|row| value(&row[index])).collect::<Value>())
+        };
+        self.columns.iter().enumerate().map(column).collect()
     }
 
     pub fn to_csv(&self) -> Vec<u8> {

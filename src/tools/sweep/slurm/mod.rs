@@ -4,8 +4,12 @@
 //! two arrays ever write the same files.
 
 mod job;
+mod options;
 
-use super::{Plan, Shard, Store, Table, store};
+pub use options::{MAX_SHARDS, SHARDS, Slurm};
+
+use super::store::{self, Store};
+use super::{Plan, Shard, Table};
 use crate::data::{self, counted};
 use crate::machine::Control;
 use crate::source::{Diagnostic, printable};
