@@ -8,11 +8,14 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "tools")]
-pub use api::{Proof, Repl, editor};
-pub use ir::Parameter;
+pub use api::{Array, Elements, Proof, Repl, editor};
+#[cfg(feature = "cli")]
+pub use api::{Hunt, Slurm, Sweep};
+pub use ir::{Parameter, Vertex};
 pub use session::{
-    CheckResult, Error, Listing, ParamListing, PhaseFigures, PramFigures, Program, QueuePeak,
-    Report, Run, RunStatus, Seconds, Value,
+    CheckResult, Error, ErrorKind, Listing, Monitor, ParamListing, PhaseFigures, PramFigures,
+    Program, QueuePeak, RUN_STACK_BYTES as STACK_BYTES, Report, Run, RunStatus, Seconds, Value,
+    guarded,
 };
 
 // The compiler cannot tell when something public is dead, so only tests see these modules.

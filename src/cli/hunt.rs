@@ -63,10 +63,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
         all: args.all,
         maximize: args.maximize.clone(),
         budget: args.budget,
-        shrinking_budget: None,
-        pattern: options.pattern.clone(),
-        seed: options.seed,
-        max_steps: options.max_steps,
+        ..Request::of(&options)
     };
     let control = Arc::new(Control::default());
     session::interrupt_on_ctrl_c(&control);
@@ -76,15 +73,10 @@ fn run(args: &Args) -> Result<Exit, Error> {
         bar.set_position(runs);
         bar.set_message(best.map_or(String::new(), |best| format!("(largest so far: {best})")));
     };
-    let is_about_inputs = args.all
-        || args.output.is_some()
-        || args.vary.is_some()
-        || args.class.is_some()
-        || options.pattern.is_some();
-    if compiled.program().inputs.is_empty() && !is_about_inputs {
+    if request.is_over_seeds(compiled.program()) && args.output.is_none() {
         let finding = hunt::hunt_seeds(&compiled, &request, &control, &show);
         bar.finish_and_clear();
-        let exit = report_seed(args, &options, compiled.program(), &finding?)?;
+        let exit = report_seed(args, &options, &request, compiled.program(), &finding?)?;
         return Ok(if control.is_interrupted() { Exit::Interrupted } else { exit });
     }
     let finding = hunt::hunt(&compiled, &request, &control, &show);
@@ -110,7 +102,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
         }
     }
     let result = if args.json {
-        json(args, program, &finding)
+        format!("{:#}\n", finding.json(program, &request))
     } else {
         text(args, &options, program, &finding)
     };
@@ -126,22 +118,14 @@ fn run(args: &Args) -> Result<Exit, Error> {
 fn report_seed(
     args: &Args,
     options: &Options,
+    request: &Request,
     program: &Program,
     finding: &SeedFinding,
 ) -> Result<Exit, Error> {
     finding.failure.iter().for_each(shared::print_error);
     let exit = finding.failure.as_ref().map_or(Exit::Done, |failure| failure.exit);
     if args.json {
-        let json = serde_json::json!({
-            "program": program.name,
-            "params": program.params,
-            "seed": options.seed,
-            "runs": finding.runs,
-            "figure": args.maximize,
-            "value": json_value(finding.value),
-            "failure": finding.failure.as_ref().map(Error::message),
-            "found_seed": finding.seed,
-        });
+        let json = finding.json(program, request);
         return shared::print(&format!("{json:#}\n")).map(|()| exit);
     }
     let found = match (&finding.failure, &args.maximize, finding.value) {
@@ -162,10 +146,6 @@ fn report_seed(
         text += &replay::command(&args.program, &options.params, &extra);
     }
     shared::print(&text).map(|()| exit)
-}
-
-fn json_value(value: Option<Value>) -> Option<serde_json::Value> {
-    value?.to_string().parse().ok()
 }
 
 fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) -> String {
@@ -235,25 +215,4 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
     let every = program.params.iter().map(|(name, value)| (name.clone(), show_parameter(value)));
     let params = if finding.is_deadlock { every.collect() } else { options.params.clone() };
     text + &replay::advice(&args.program, &params, &extra, name, args.output.as_deref())
-}
-
-fn json(args: &Args, program: &Program, finding: &Finding) -> String {
-    let input = &program.inputs[finding.input.index()];
-    let json = serde_json::json!({
-        "program": program.name,
-        "params": program.params,
-        "seed": args.run.seed,
-        "class": clap::ValueEnum::to_possible_value(&finding.class).as_ref().map(|it| it.get_name()),
-        "runs": finding.runs,
-        "illegal": finding.illegal,
-        "shrinking_runs": finding.shrinking_runs,
-        "figure": args.maximize,
-        "value": json_value(finding.value),
-        "failure": finding.failure.as_ref().map(Error::message),
-        "proved_for": finding.proof.as_ref().map(|proof| &proof.inputs),
-        "depends_on_seed": finding.proof.as_ref().map(|proof| proof.depends_on_seed),
-        "faults_in_mesh": finding.bugs.as_ref().map_or(0, |bugs| bugs.runs),
-        "input": finding.rows.as_ref().map(|rows| data::found::json(&input.columns, rows)),
-    });
-    format!("{json:#}\n")
 }

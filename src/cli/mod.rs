@@ -20,7 +20,6 @@ mod test;
 mod verify;
 mod view;
 
-pub use crate::tools::grade::limits::count_memory;
 pub use allocator::Allocator;
 
 use clap::Parser;

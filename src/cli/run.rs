@@ -60,12 +60,7 @@ fn run(args: &Args) -> Result<Exit, Error> {
     let script = Script::load(&args.program)?;
     args.refuse_clashes(&script, &options)?;
     let compiled = script.compile(&options.params, &session::read_inputs(&options.inputs)?)?;
-    if script.is_library() {
-        let fact = format!("{} has nothing to run", args.program.display());
-        let hint =
-            "a program starts with a line such as `machine mesh(8, 8)`; a library is for `use`";
-        return Err(Diagnostic::new(fact).hint(hint).into());
-    }
+    script.refuse_a_library(&args.program.to_string_lossy())?;
     compiled.notes.iter().for_each(|note| shared::note(&format!("note: {note}\n")));
     let (executable, compiling) = (compiled.executable().clone(), compiled.seconds());
     let program = &executable.program;

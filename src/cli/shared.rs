@@ -48,7 +48,7 @@ impl RunOptions {
     pub fn apply(self) -> Result<Options, Error> {
         let Self { params, inputs, pattern, seed, max_steps, threads } = self;
         threads.apply()?;
-        Ok(Options { params, inputs, pattern, seed, max_steps })
+        Ok(Options { params, inputs, pattern, seed, max_steps, monitor: None })
     }
 }
 

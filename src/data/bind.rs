@@ -224,6 +224,15 @@ impl Table {
             (Type::Link, Some(topology)) => (ir::NO_LINK..=topology.links() as Word - 1, "link"),
             _ => (Word::MIN..=Word::MAX, ""),
         };
+        let is_int =
+            column.ty == Type::Int || (column.ty == Type::Node && fields.vertices.is_empty());
+        // Most large inputs need no converting.
+        if let (true, Source::Column(0), Some(ints)) = (is_int, source, self.ints())
+            && ints.len() == plan.rows
+            && ints.iter().all(|int| range.contains(int))
+        {
+            return Ok(ints.to_vec());
+        }
         let row_length =
             self.shape.as_ref().and_then(|dims| dims.last()).map_or(1, |&it| it.max(1));
         let mut words = Vec::with_capacity(plan.rows);

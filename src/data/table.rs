@@ -123,6 +123,15 @@ impl Table {
         self.words.push(word);
     }
 
+    pub(super) fn push_ints(&mut self, ints: impl Iterator<Item = Word>) {
+        self.words.extend(ints);
+    }
+
+    /// Its values, if they are all ints.
+    pub(super) fn ints(&self) -> Option<&[Word]> {
+        self.forms.is_empty().then_some(&self.words)
+    }
+
     /// Adds empty cells until there are `len` values.
     #[inline]
     pub(super) fn fill_with_empty(&mut self, len: usize) {

@@ -27,7 +27,8 @@ pub fn silence_panics() {
     }));
 }
 
-/// After an error, whatever `work` was changing may be half changed, and must be thrown away.
+/// Turns a panic into an error. After one, whatever `work` was changing may be half changed, and
+/// must be thrown away.
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Error> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let message = message(&*payload);

@@ -25,6 +25,12 @@ pub struct Compiled {
     elapsed: Duration,
 }
 
+impl std::fmt::Debug for Compiled {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Compiled").field("arguments", &self.arguments).finish_non_exhaustive()
+    }
+}
+
 impl Script {
     pub fn compile(
         &self,
@@ -81,6 +87,11 @@ impl Script {
 }
 
 impl Compiled {
+    /// Only what [`Script::compile_after`] may take from it.
+    pub(super) fn without_inputs(&self) -> Self {
+        Self { supplied: Arc::default(), ..self.clone() }
+    }
+
     pub fn program(&self) -> &Program {
         &self.executable.program
     }

@@ -15,6 +15,20 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+/// Who is to blame for an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A check failed, or the run broke the model or hit an error.
+    Wrong,
+    /// The program, a parameter or an input was not accepted, or a limit was passed.
+    Refused,
+    /// A fault in Mesh itself.
+    Bug,
+    /// A [`Monitor`](super::Monitor) stopped the work.
+    Interrupted,
+}
+
 /// What went wrong, with the source text that it points at. `Display` gives what `mesh` prints.
 #[derive(Clone)]
 pub struct Error {
@@ -35,6 +49,16 @@ impl Error {
     /// Stops a command that has nothing more to say.
     pub(crate) fn quiet(exit: Exit) -> Self {
         Self { exit, diagnostics: Vec::new(), sources: Sources::default() }
+    }
+
+    /// What `mesh` tells by its exit status.
+    pub fn kind(&self) -> ErrorKind {
+        match self.exit {
+            Exit::Wrong => ErrorKind::Wrong,
+            Exit::Done | Exit::Refused => ErrorKind::Refused,
+            Exit::Bug => ErrorKind::Bug,
+            Exit::Interrupted => ErrorKind::Interrupted,
+        }
     }
 
     /// The first fact, on one line.

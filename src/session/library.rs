@@ -1,15 +1,18 @@
 //! The interface for Rust programs. It hides the IR and the machine, so that they can change.
 
-use super::{Compiled, Error, InputFile, Listing, Options, Outcome, Report, Script};
+use super::{Compiled, Error, InputFile, Listing, Monitor, Options, Outcome, Report, Script};
 use super::{bundled, choose, readable};
 use crate::check::Arguments;
 use crate::data::{Contents, PATTERNS};
-use crate::ir::{FieldId, Output, Type, Word};
+use crate::ir::{FieldId, Output, Rows, Type, Word};
 use crate::machine::{Fault, Machine, Stop};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Up to this many processors, compiling can take longer than a run, and little memory.
+const SMALL: usize = 1 << 12;
 
 /// A Mesh program with its parameters and inputs.
 ///
@@ -42,16 +45,19 @@ pub struct Program {
     script: Script,
     pub(crate) options: Options,
     inputs: Vec<InputFile>,
+    /// The latest compilation by it or a clone, if that was of a small machine.
+    latest: Arc<Mutex<Option<Compiled>>>,
 }
 
 /// A program on its machine. A clone is a checkpoint. It uses the current rayon thread pool.
 #[derive(Clone)]
 pub struct Run {
-    machine: Machine,
+    pub(crate) machine: Machine,
     /// How the machine last stopped.
     stop: Result<Stop, Fault>,
     /// The shapes of its input files, which its output files follow.
-    arguments: Arguments,
+    pub(crate) arguments: Arguments,
+    notes: Vec<String>,
 }
 
 /// One word of state.
@@ -85,12 +91,17 @@ impl Program {
     }
 
     fn new(script: Script) -> Self {
-        Self { script, options: Options::default(), inputs: Vec::new() }
+        Self { script, options: Options::default(), inputs: Vec::new(), latest: Arc::default() }
     }
 
     /// Its text, without its imports.
     pub fn source(&self) -> &str {
         &self.script.sources().file(Default::default()).text
+    }
+
+    /// Whether the files that it was read from, imports included, still hold the same text.
+    pub fn is_current(&self) -> bool {
+        self.script.is_current()
     }
 
     /// Its summary and parameters.
@@ -136,9 +147,18 @@ impl Program {
         Ok(self.with_contents(name, Contents::of_file(Path::new(file_name), bytes)?))
     }
 
-    fn with_contents(mut self, name: &str, contents: Contents) -> Self {
-        self.inputs.retain(|earlier| earlier.name.as_deref() != Some(name));
-        self.inputs.push(InputFile { name: Some(name.into()), contents: Arc::new(contents) });
+    /// The same for bytes that show their format, as on standard input.
+    pub fn input_held(self, name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        Ok(self.with_input(InputFile::held(name, bytes)?))
+    }
+
+    fn with_contents(self, name: &str, contents: Contents) -> Self {
+        self.with_input(InputFile { name: Some(name.into()), contents: Arc::new(contents) })
+    }
+
+    fn with_input(mut self, input: InputFile) -> Self {
+        self.inputs.retain(|earlier| earlier.name != input.name);
+        self.inputs.push(input);
         self
     }
 
@@ -160,19 +180,40 @@ impl Program {
         self
     }
 
+    /// Lets another thread follow and stop its runs and tools.
+    pub fn monitor(mut self, monitor: &Monitor) -> Self {
+        self.options.monitor = Some(monitor.clone());
+        self
+    }
+
     /// Checks and compiles the program, and runs it up to its first step.
     pub fn start(&self) -> Result<Run, Error> {
-        let compiled = self.compile()?;
-        let arguments = compiled.arguments().clone();
-        let pattern = self.options.pattern.as_deref();
-        let machine = with_stack(|| compiled.start(pattern, self.options.settings()))?;
-        let mut run = Run { machine, stop: Ok(Stop::Paused), arguments };
+        let mut run = self.set_up()?;
         run.step(0)?;
         Ok(run)
     }
 
+    /// The same, but none of it has run, so even a run that fails at once can be looked at.
+    pub fn set_up(&self) -> Result<Run, Error> {
+        let mut compiled = self.compile()?;
+        self.script.refuse_a_library(self.script.name())?;
+        let (arguments, notes) =
+            (compiled.arguments().clone(), std::mem::take(&mut compiled.notes));
+        let pattern = self.options.pattern.as_deref();
+        let machine = with_stack(|| compiled.start(pattern, self.options.settings()))?;
+        Ok(Run { machine, stop: Ok(Stop::Paused), arguments, notes })
+    }
+
     pub(crate) fn compile(&self) -> Result<Compiled, Error> {
-        with_stack(|| self.script.compile(&self.options.params, &self.inputs))
+        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = latest().clone();
+        let compile =
+            || self.script.compile_after(earlier.as_ref(), &self.options.params, &self.inputs);
+        let compiled = with_stack(compile)?;
+        if compiled.program().topology.size() <= SMALL {
+            *latest() = Some(compiled.without_inputs());
+        }
+        Ok(compiled)
     }
 }
 
@@ -180,27 +221,59 @@ impl Run {
     /// Takes up to `steps` more steps, and tells whether the program has ended. A failed `check`
     /// is no error here; it shows in the report.
     pub fn step(&mut self, steps: u64) -> Result<bool, Error> {
-        self.stop =
-            with_stack(|| self.machine.advance(self.machine.now().saturating_add(steps), None));
-        Ok(self.stop.clone().map_err(|fault| self.wrong(fault.diagnostic))? == Stop::Finished)
+        self.advance(self.machine.now().saturating_add(steps))?;
+        match self.stop.clone() {
+            Ok(Stop::Interrupted) => self.outcome().into_result().map(|_| false),
+            Ok(stop) => Ok(stop == Stop::Finished),
+            Err(fault) => Err(match super::refusal(&self.machine, &fault) {
+                Some(refusal) => Error::refused(vec![refusal], &self.machine.program().sources),
+                None => self.wrong(fault.diagnostic),
+            }),
+        }
+    }
+
+    fn advance(&mut self, until: u64) -> Result<(), Diagnostic> {
+        if matches!(self.stop, Ok(Stop::Interrupted)) {
+            let fact = format!("the run was interrupted at step {}", self.machine.now());
+            return Err(Diagnostic::new(fact).hint("start again, or go on from a copy"));
+        }
+        self.stop = with_stack(|| self.machine.advance(until, None));
+        Ok(())
+    }
+
+    fn outcome(&self) -> Outcome {
+        Outcome::of(&self.machine, self.stop.clone())
     }
 
     /// Runs to the end. It is an error if any `check` has failed.
     pub fn finish(&mut self) -> Result<Report, Error> {
-        self.stop = with_stack(|| self.machine.advance(u64::MAX, None));
-        Outcome::of(&self.machine, self.stop.clone()).into_result()
+        self.advance(u64::MAX)?;
+        self.outcome().into_result()
     }
 
     /// The status, figures and checks so far.
     pub fn report(&self) -> Report {
-        Outcome::of(&self.machine, self.stop.clone()).report
+        self.outcome().report
     }
 
     /// What `mesh run` prints: what the program has printed, its small outputs and its report.
     pub fn text(&self) -> String {
-        let outcome = Outcome::of(&self.machine, self.stop.clone());
+        self.printed() + &with_stack(|| readable::run(&self.machine, &self.outcome(), true))
+    }
+
+    /// Only the heading and the report of that.
+    pub fn summary(&self) -> String {
+        readable::run(&self.machine, &self.outcome(), false)
+    }
+
+    /// What the program has printed.
+    pub fn printed(&self) -> String {
         readable::prints(&self.machine)
-            + &with_stack(|| readable::run(&self.machine, &outcome, true))
+    }
+
+    /// What the user should know of how its inputs were read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// A variable as it is now, by processor and then by index. Part of a record is `r.key`.
@@ -219,9 +292,7 @@ impl Run {
     /// An `output` evaluated on the present state: its columns by name. A queue's start with
     /// `node` and `id`.
     pub fn output(&self, name: &str) -> Result<IndexMap<String, Vec<Value>>, Error> {
-        let output = self.output_named(name)?;
-        let rows = with_stack(|| self.machine.output(output))
-            .map_err(|fault| self.wrong(fault.diagnostic))?;
+        let (output, rows) = self.rows_of(name)?;
         let columns = output.columns.iter().zip(&rows.columns);
         Ok(columns.map(|(column, words)| (column.name.clone(), values(column.ty, words))).collect())
     }
@@ -241,6 +312,12 @@ impl Run {
     /// The names of its outputs.
     pub fn output_names(&self) -> Vec<&str> {
         self.machine.program().outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+
+    pub(crate) fn rows_of(&self, name: &str) -> Result<(&Output, Rows), Error> {
+        let output = self.output_named(name)?;
+        let rows = with_stack(|| self.machine.output(output));
+        Ok((output, rows.map_err(|fault| self.wrong(fault.diagnostic))?))
     }
 
     fn output_named(&self, name: &str) -> Result<&Output, Error> {

@@ -11,6 +11,7 @@ mod inputs;
 mod interrupt;
 mod library;
 mod listing;
+mod monitor;
 mod outcome;
 #[cfg(feature = "tools")]
 mod outputs;
@@ -22,7 +23,7 @@ mod script;
 pub use assumptions::refusal;
 pub use bug::{FAULT_IN_MESH, advance, guarded, silence_panics};
 pub use compiled::{Compiled, with_patterns};
-pub use error::{Error, Exit};
+pub use error::{Error, ErrorKind, Exit};
 pub use files::{mesh_files, read_source};
 pub use inputs::{InputFile, choose, read_inputs};
 #[cfg(feature = "cli")]
@@ -30,9 +31,10 @@ pub use interrupt::{exit_on_ctrl_c, interrupt_on_ctrl_c};
 pub(crate) use library::with_stack;
 pub use library::{Program, Run, Value};
 pub use listing::{Listing, ParamListing};
+pub use monitor::Monitor;
 pub use outcome::{Outcome, failure, finish, text_trace};
 #[cfg(feature = "tools")]
-pub use outputs::write_output;
+pub use outputs::{array_shape, write_output};
 
 pub use report::{CheckResult, PhaseFigures, PramFigures, QueuePeak, Report, RunStatus, Seconds};
 
@@ -43,7 +45,7 @@ pub use script::{Script, import};
 use crate::machine::{Machine, Settings};
 use std::path::PathBuf;
 
-/// Enough to parse and run any program within the limits. Only touched pages take memory.
+/// Enough stack to parse and run any program within the limits. Only touched pages take memory.
 pub const RUN_STACK_BYTES: usize = 16 << 20;
 
 /// Reads the input files, compiles the script and sets a machine up to run it.
@@ -62,11 +64,14 @@ pub struct Options {
     pub pattern: Option<String>,
     pub seed: u64,
     pub max_steps: Option<u64>,
+    /// Without one, each run has a `Control` of its own.
+    pub monitor: Option<Monitor>,
 }
 
 impl Options {
     pub fn settings(&self) -> Settings {
-        Settings { seed: self.seed, max_steps: self.max_steps, ..Settings::default() }
+        let control = self.monitor.as_ref().map(|it| it.control.clone()).unwrap_or_default();
+        Settings { seed: self.seed, max_steps: self.max_steps, control, ..Settings::default() }
     }
 }
 

@@ -18,15 +18,14 @@ pub fn write_output(
     file: &mut dyn Write,
 ) -> Result<(), Error> {
     let program = machine.program();
-    let grid_given = given.values().any(|it| it.dims == program.topology.dims);
     let rows = machine.output(output);
     let rows = rows.map_err(|fault| Error::wrong(vec![fault.diagnostic], &program.sources))?;
-    // An array comes out flat unless it went in as the grid; an image is always the grid.
-    let as_grid = output.shape == OutputShape::Grid && (grid_given || format == Format::Png);
-    let grid = as_grid.then_some(&program.topology.dims[..]);
-    let matrix = || matrix_given(program, given, output, &rows);
-    let matrix = (format == Format::MatrixMarket).then(matrix).flatten();
-    let shape = output.size.as_ref().map(|size| &size[..]).or(matrix).or(grid);
+    let own = match format {
+        Format::Png if output.shape == OutputShape::Grid => Some(&program.topology.dims[..]),
+        Format::MatrixMarket => matrix_given(program, given, output, &rows),
+        _ => None,
+    };
+    let shape = own.filter(|_| output.size.is_none()).or(array_shape(program, given, output));
     let labelled = output.shape == OutputShape::Packets;
     let vertices = program.topology.vertices();
     let (columns, rows) = match format.is_text() && !vertices.is_empty() {
@@ -36,6 +35,17 @@ pub fn write_output(
     let labelled = labelled || columns.len() > output.columns.len();
     let sheet = Sheet { columns: &columns, rows: &rows, shape, labelled, vertices };
     Ok(format.write(sheet, name, file)?)
+}
+
+/// An array comes out flat, unless it states a shape or an input went in as the grid.
+pub fn array_shape<'p>(
+    program: &'p Program,
+    given: &IndexMap<String, InputShape>,
+    output: &'p Output,
+) -> Option<&'p [usize]> {
+    let grid = &program.topology.dims[..];
+    let as_grid = output.shape == OutputShape::Grid && given.values().any(|it| it.dims == grid);
+    output.size.as_ref().map(|size| &size[..]).or(as_grid.then_some(grid))
 }
 
 /// A sparse matrix's last rows and columns may be empty, so its entries do not show its shape.

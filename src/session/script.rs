@@ -1,9 +1,10 @@
 //! Finding a program and its imports, among the user's files or the bundled ones.
 
 use super::{Error, bundled, read_source};
-use crate::source::SourceFile;
+use crate::source::{Diagnostic, SourceFile};
 use crate::{check, data};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A parsed program, and where it came from. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -50,6 +51,25 @@ impl Script {
     /// The file that it was read from.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// `name` is what the user calls it.
+    pub fn refuse_a_library(&self, name: &str) -> Result<(), Diagnostic> {
+        if !self.is_library() {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("{name} has nothing to run")).hint(
+            "a program starts with a line such as `machine mesh(8, 8)`; a library is for `use`",
+        ))
+    }
+
+    /// Whether the files that it was read from still hold the same text.
+    pub fn is_current(&self) -> bool {
+        let is_unchanged = |file: &Arc<SourceFile>| {
+            let text = bundled::text(&file.name).or_else(|| read_source(file.name.as_ref()).ok());
+            text.is_some_and(|text| text == file.text)
+        };
+        self.sources().files.iter().skip(self.path.is_none().into()).all(is_unchanged)
     }
 
     /// This program as a task, with the answer in that file. `loader` finds what that imports.

@@ -2,7 +2,8 @@
 
 use crate::support::{Folder, mesh};
 use meshlang::editor::{self, Document};
-use meshlang::{Program, Repl};
+use meshlang::{Elements, ErrorKind, Hunt, Monitor, Program, Repl, Sweep};
+use serde_json::json;
 
 const SHORT_SORT: &str = "machine mesh(3)
 input var key: int = pattern(\"identity\")
@@ -69,4 +70,45 @@ fn editors_get_errors_meanings_words_and_layout() {
 
     assert_eq!(editor::formatted("var  x=1").unwrap(), "var x = 1\n");
     assert!(editor::formatted("var x = (").unwrap_err().to_string().contains("var x = ("));
+}
+
+#[test]
+fn a_compilation_is_shared_only_by_runs_that_would_make_the_same() {
+    let program = Program::load("odd_even").unwrap();
+    for keys in [&[3, 1, 2][..], &[9, 8, 7], &[5, 4], &[3, 1, 2]] {
+        let mut run = program.clone().input("key", 1, keys.to_vec()).start().unwrap();
+        run.finish().unwrap();
+        let mut sorted: Vec<i64> = keys.to_vec();
+        sorted.sort();
+        assert_eq!(run.output_arrays("key").unwrap()[0].elements, Elements::Int(sorted));
+        assert_eq!(program.clone().param("n", 5).start().unwrap().finish().unwrap().steps, 5);
+    }
+}
+
+#[test]
+fn a_monitor_stops_runs_and_tools() {
+    let monitor = Monitor::default();
+    let program = Program::load("shearsort").unwrap().param("n", 6).monitor(&monitor);
+    let mut run = program.start().unwrap();
+    let mut checkpoint = run.clone();
+    monitor.interrupt();
+    let errors = [
+        run.step(1).unwrap_err(),
+        program.verify().unwrap_err(),
+        program.hunt(&Hunt::default()).unwrap_err(),
+        Sweep::default().program("greedy").monitor(&monitor).run().unwrap_err(),
+    ];
+    assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Interrupted; 4]);
+    monitor.reset();
+    assert_eq!(run.finish().unwrap_err().kind(), ErrorKind::Refused);
+    checkpoint.step(2).unwrap();
+    assert_eq!(monitor.progress(), "step 2");
+}
+
+#[test]
+fn a_sweep_takes_text_and_bytes() {
+    let sweep = Sweep::default().program("odd_even").source("short", SHORT_SORT);
+    let table = sweep.input_bytes("key", b"3 2 1".into()).run().unwrap();
+    assert_eq!(table["status"], json!(["ok", "failed"]));
+    assert_eq!(table["n"], json!([3, null]));
 }

@@ -67,9 +67,15 @@ pub fn read(table: &mut Table, bytes: &[u8]) -> Result<(), Diagnostic> {
             ))
             .hint("it is cut off or damaged; save it again"));
     }
-    for mut item in data.chunks_exact(item_bytes) {
-        for scalar in &scalars {
-            scalar.push(item.split_off(..scalar.bytes).unwrap_or_default(), table);
+    if types.iter().all(|ty| ty == "<i8") {
+        table.push_ints(data.as_chunks().0.iter().map(|&int| i64::from_le_bytes(int)));
+    } else if types.iter().all(|ty| ty == "<i4") {
+        table.push_ints(data.as_chunks().0.iter().map(|&int| i32::from_le_bytes(int).into()));
+    } else {
+        for mut item in data.chunks_exact(item_bytes) {
+            for scalar in &scalars {
+                scalar.push(item.split_off(..scalar.bytes).unwrap_or_default(), table);
+            }
         }
     }
     if fortran_order {

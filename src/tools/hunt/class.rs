@@ -24,6 +24,11 @@ pub enum Class {
 }
 
 impl Class {
+    /// As `--class` takes it.
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).iter().map(|it| it.get_name()).collect()
+    }
+
     pub fn describe(self) -> &'static str {
         match self {
             Self::Permutation => "permutations",

@@ -8,6 +8,7 @@
 mod class;
 mod dice;
 mod every;
+mod json;
 mod moves;
 mod search;
 mod seeds;
@@ -18,9 +19,9 @@ pub use seeds::{SeedFinding, hunt_seeds};
 
 use crate::data::{closest, quoted};
 use crate::figure::{Figure, Value};
-use crate::ir::{Access, InputId, Kind, Rows, Span};
+use crate::ir::{Access, InputId, Kind, Program, Rows, Span};
 use crate::machine::{Control, Settings, Stop};
-use crate::session::{self, Compiled, Error};
+use crate::session::{self, Compiled, Error, Options};
 use crate::source::Diagnostic;
 use class::Space;
 use every::Every;
@@ -52,6 +53,19 @@ pub struct Request {
 }
 
 impl Request {
+    /// A search for a failure, with runs that are set up so.
+    pub fn of(options: &Options) -> Self {
+        let &Options { ref pattern, seed, max_steps, .. } = options;
+        Self { pattern: pattern.clone(), seed, max_steps, ..Self::default() }
+    }
+
+    /// Whether it is for [`hunt_seeds`]: the program has no input, and nothing is asked about one.
+    pub fn is_over_seeds(&self, program: &Program) -> bool {
+        let is_about_inputs =
+            self.all || self.input.is_some() || self.class.is_some() || self.pattern.is_some();
+        program.inputs.is_empty() && !is_about_inputs
+    }
+
     /// Where a run is taken to be endless, if the first took this many steps.
     fn step_limit(&self, steps: u64) -> u64 {
         self.max_steps.unwrap_or(steps.saturating_mul(STEP_LIMIT_FACTOR).max(LEAST_STEP_LIMIT))
