@@ -44,3 +44,23 @@ rust() {
         echo "$prefix/bin"
     fi
 }
+
+# browsers: installs Chromium and Firefox, and puts the tools of tests/page on PATH.
+browsers() {
+    [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null || debian chromium fonts-dejavu-core
+    [ -n "${FIREFOX:-}" ] || command -v firefox-esr firefox >/dev/null || debian firefox-esr
+    npm ci --prefix tests/page --no-audit --no-fund --loglevel error
+    PATH=$PWD/tests/page/node_modules/.bin:$PATH
+}
+
+# in_browsers FILE: runs its tests in each browser, with the binary that MESH names or a new one.
+in_browsers() {
+    local browser
+    if [ -z "${MESH:-}" ]; then
+        cargo build --locked
+        export MESH="$CARGO_TARGET_DIR/debug/mesh"
+    fi
+    for browser in ${BROWSERS:-chromium firefox}; do
+        BROWSER=$browser node --test --test-reporter spec "$1"
+    done
+}

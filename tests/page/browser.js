@@ -36,7 +36,7 @@ const BROWSERS = {
   },
 };
 export const browserName = process.env.BROWSER in BROWSERS ? process.env.BROWSER : "chromium";
-const browser = await puppeteer.launch({ ...BROWSERS[browserName], timeout: PATIENCE });
+export const browser = await puppeteer.launch({ ...BROWSERS[browserName], timeout: PATIENCE });
 
 after(async () => {
   await browser.close();
