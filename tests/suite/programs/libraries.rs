@@ -81,6 +81,21 @@ fn scans_and_sorts_stay_inside_a_view() {
 }
 
 #[test]
+fn streamed_prefix_sums_agree_with_one_scan_each() {
+    for shape in ["mesh(3, 5)", "mesh(4, 1)", "mesh(1, 4)"] {
+        let source = format!(
+            "use \"std/scan\"\nmachine {shape}\nvar counts = [random(9), random(9), random(9)]
+            var passing = (7, 7)\nvar wanted = counts
+            stream_prefix_sums(counts, passing)
+            check max_words == 1 and steps == side(0) + 2 * side(1)
+            for j in 0..3 {{ prefix_sum_exclusive(wanted[j]) }}
+            check counts == wanted"
+        );
+        run_source(&source, &[]).unwrap();
+    }
+}
+
+#[test]
 fn packets_are_sorted_to_the_low_end() {
     let source =
         "use \"std/line\"\nmachine mesh(7)\nrecord Item { key: int }\nqueue q: Item\nvar held = 0

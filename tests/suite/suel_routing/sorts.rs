@@ -19,10 +19,18 @@ const KEY_RANGES: [std::ops::RangeInclusive<i64>; 3] = [0..=1, -9..=9, i64::MIN.
 
 #[test]
 fn schnorr_shamir_sorts_in_three_long_phases_with_one_packet_each() {
-    for n in [2, 8, 16, 32] {
+    for (n, params) in [
+        (2, ""),
+        (16, ""),
+        (16, "-p b=4"),
+        (32, ""),
+        (64, ""),
+        (2, "-p method=published"),
+        (32, "-p method=published"),
+    ] {
         for range in KEY_RANGES {
             for_all(2, vec(range, n * n), |keys| {
-                let report = sort("schnorr_shamir", keys);
+                let report = sort(&format!("schnorr_shamir {params}"), keys);
                 assert_eq!(figure(&report, "long_range_steps"), 3 * n);
                 assert_eq!(figure(&report, "max_queue"), 1);
             });
