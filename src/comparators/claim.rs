@@ -2,7 +2,7 @@
 //!
 //! A `sorted` in a figure or a `print`, or under `not` or `or`, claims nothing.
 
-use crate::ir::{Binary, Expr, Op, OpKind, RegisterId, Sorted, Span, Storage, Uses};
+use crate::ir::{Binary, Expr, Measure, Op, OpKind, RegisterId, Sorted, Span, Storage, Uses};
 use crate::source::Diagnostic;
 
 /// A program, cut at its claim. The blocks around the claim are opened, so that what they declare
@@ -83,18 +83,19 @@ impl<'a> Claim<'a> {
 }
 
 /// The checks that look at the machine's state. Any other gives one answer for all inputs of an
-/// oblivious program, since its figures do.
-pub fn checks_of_state(body: &[Op]) -> Vec<Span> {
+/// oblivious program, since its figures do; but not its hops, if it `trades_packets`.
+pub fn checks_of_state(body: &[Op], trades_packets: bool) -> Vec<Span> {
     let mut checks = Vec::new();
     let looks = |op: &Op| {
-        !matches!(
-            op.kind,
-            OpKind::Observe(_)
-                | OpKind::Measure(..)
-                | OpKind::Set(..)
-                | OpKind::Declare { .. }
-                | OpKind::Check { domain: None, .. }
-        )
+        (trades_packets && matches!(op.kind, OpKind::Measure(_, Measure::Hops)))
+            || !matches!(
+                op.kind,
+                OpKind::Observe(_)
+                    | OpKind::Measure(..)
+                    | OpKind::Set(..)
+                    | OpKind::Declare { .. }
+                    | OpKind::Check { domain: None, .. }
+            )
     };
     for op in body {
         op.walk(&mut |op| {

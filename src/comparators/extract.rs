@@ -10,7 +10,7 @@ use super::follow::{Follower, Labels, Origins};
 use super::oblivious::{Flow, KeyPart, refusal};
 use super::rewrite::Rewriter;
 use super::{MAX_WIRES, Network};
-use crate::ir::{self, Block, FieldId, InputId, InputTarget, Listing, Program, Rows};
+use crate::ir::{self, Block, Input, InputDefault, InputId, InputTarget, Listing, Program, Rows};
 use crate::ir::{Sorted, Span, Stmt, Storage, Type, Word};
 use crate::machine::{Executable, Fault, Machine, Settings, Stop};
 use crate::source::Diagnostic;
@@ -44,6 +44,8 @@ impl From<Fault> for Refusal {
 pub struct Sort {
     pub network: Network,
     pub input: InputId,
+    /// If the input is a queue: the packets that each processor starts with.
+    pub per: Option<usize>,
     pub origins: Origins,
     /// What a proof that the network sorts says nothing about.
     pub other_checks: Vec<Span>,
@@ -53,6 +55,12 @@ pub struct Sort {
 }
 
 impl Sort {
+    /// Whether this comparator is part of a step, and not of putting one processor's queue in order.
+    pub fn crosses_a_link(&self, comparator: usize) -> bool {
+        let [low, high] = self.origins.of(comparator).processors;
+        low != high
+    }
+
     /// An input whose items compare as `bits` do.
     pub fn rows(&self, bits: &[bool]) -> Rows {
         let column = |(column, ty): (usize, &Type)| {
@@ -65,8 +73,8 @@ impl Sort {
     }
 }
 
-/// The network of an oblivious program: one layer for each step that compares, and a wire for each
-/// key, numbered by the processor where it starts. Without a `sorted` check, wires are in order.
+/// The network of an oblivious program: a layer or more for each step that compares, and a wire for
+/// each key, numbered by its row in the input. Without a `sorted` check, wires are in order.
 pub fn extract(program: &Program) -> Result<Network, Diagnostic> {
     let sort = follow(program, false);
     sort.map(|sort| sort.network).map_err(|(Refusal::Unsuitable(why) | Refusal::Fault(why))| why)
@@ -78,7 +86,6 @@ pub fn extract_sort(program: &Program) -> Result<Sort, Refusal> {
 }
 
 fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
-    let wires = program.topology.size();
     let claim = Claim::of(&program.body);
     let goal = claim.as_ref().map(|claim| (claim.sorted, claim.span));
     let mut ops = claim.as_ref().map_or_else(|| program.body.to_vec(), |it| it.before.clone());
@@ -90,6 +97,12 @@ fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
         }
     }
     let (input, keys) = key_input(program, goal.map(|(sorted, _)| sorted))?;
+    let per = match (&keys.target, &keys.default) {
+        (InputTarget::Fields(_), _) => None,
+        (_, InputDefault::Pattern { per, .. }) => Some(*per),
+        _ => Some(1),
+    };
+    let wires = program.topology.size().saturating_mul(per.unwrap_or(1));
     let flow = Flow::establish(program, keys, &ops, goal)?;
     if goal.is_none() && needs_check {
         return Err(Diagnostic::new(format!("`{}` has no `sorted` check", program.name))
@@ -105,8 +118,9 @@ fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
             .into());
     }
 
-    let types: Vec<Type> = program.inputs[input.index()].columns.iter().map(|c| c.ty).collect();
-    let mut follower = Follower::new(Labels { wires, width: types.len() });
+    let types: Vec<Type> = keys.columns.iter().map(|c| c.ty).collect();
+    let mut follower =
+        Follower::new(Labels { wires, width: types.len() }, program.collections.len());
     let labelled = Rewriter::rewrite(program, &ops, &flow, &mut follower)?;
     let mut inputs = vec![None; program.inputs.len()];
     inputs[input.index()] = Some(follower.labels.rows());
@@ -128,7 +142,7 @@ fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
         let [items, original] = [&sorted.items, &sorted.original].map(|rows| list(&machine, rows));
         order = follower.order(sorted, span, &items?, &original?)?;
     }
-    let mut other_checks = claim::checks_of_state(&program.body);
+    let mut other_checks = claim::checks_of_state(&program.body, flow.shuffles_packets);
     let mut outputs = Vec::new();
     if let Some(claim) = claim.as_ref().filter(|_| needs_check) {
         other_checks.retain(|&check| Some(check) != claim.whole_check);
@@ -137,6 +151,7 @@ fn follow(program: &Program, needs_check: bool) -> Result<Sort, Refusal> {
     Ok(Sort {
         network: Network { wires, layers: follower.layers, order },
         input,
+        per,
         origins: follower.origins,
         other_checks,
         other_outputs: outputs,
@@ -205,19 +220,29 @@ fn forget_indices(body: &mut [Stmt]) {
 fn key_input<'a>(
     program: &'a Program,
     sorted: Option<&Sorted>,
-) -> Result<(InputId, &'a [FieldId]), Diagnostic> {
-    let mut variables = Vec::new();
-    for (number, input) in (0..).zip(&program.inputs) {
-        let InputTarget::Fields(fields) = &input.target else {
-            let reason = format!("the input `{}` is not one item per processor", input.name);
-            return Err(refusal(input.span, reason));
-        };
-        variables.push((InputId(number), &fields[..]));
+) -> Result<(InputId, &'a Input), Diagnostic> {
+    let is_checked = |storage| sorted.is_some_and(|sorted| sorted.storage.contains(&storage));
+    let inputs = || (0..).map(InputId).zip(&program.inputs);
+    let checked = inputs().find(|(_, input)| match &input.target {
+        InputTarget::Fields(fields) => {
+            fields.iter().any(|&field| is_checked(Storage::Field(field)))
+        }
+        InputTarget::Queue(queue) => is_checked(Storage::Queue(*queue)),
+        InputTarget::Memory(_) => false,
+    });
+    let keys = checked.or(inputs().next());
+    for (id, input) in inputs() {
+        let is_keys = keys.is_some_and(|(keys, _)| keys == id);
+        match input.target {
+            InputTarget::Fields(_) => {}
+            InputTarget::Queue(_) if is_keys => {}
+            _ => {
+                let reason = format!("the input `{}` is not one item per processor", input.name);
+                return Err(refusal(input.span, reason));
+            }
+        }
     }
-    let is_checked =
-        |field: &FieldId| sorted.is_some_and(|s| s.storage.contains(&Storage::Field(*field)));
-    let checked = variables.iter().find(|(_, fields)| fields.iter().any(is_checked));
-    checked.or(variables.first()).copied().ok_or_else(|| {
+    keys.ok_or_else(|| {
         Diagnostic::new(format!("`{}` has no input to sort", program.name)).hint(
             "declare its keys as `input var key: int`; a router needs `buffer:` to have a proof",
         )

@@ -1,6 +1,7 @@
 //! Follows labels through a run, and writes down the comparators that they meet.
 
 use super::oblivious::{KeyPart, refusal};
+use super::queues::{Port, Queues};
 use super::{Comparator, MAX_COMPARATORS};
 use crate::ir::{FieldId, Rows, Sorted, Span, Storage, Word};
 use crate::machine::{Event, Sink};
@@ -58,6 +59,7 @@ impl Labels {
 /// Where a program makes one of its comparisons.
 pub struct Origin {
     pub step: u64,
+    /// The same twice, if a processor puts its own queue in order.
     pub processors: [u32; 2],
     pub exchange: Span,
 }
@@ -66,13 +68,17 @@ pub struct Origin {
 #[derive(Default)]
 pub struct Origins {
     exchanges: Vec<Span>,
-    /// Each step that compares, and the number of its first comparator.
+    /// For each layer: its step, and the number of its first comparator.
     steps: Vec<(u64, usize)>,
     /// The exchange's number, and the processors, of which there are at most `MAX_WIRES`.
     comparators: Vec<(u32, [u16; 2])>,
 }
 
 impl Origins {
+    pub(super) fn span(&self, exchange: usize) -> Span {
+        self.exchanges[exchange]
+    }
+
     /// `comparator` counts from 0, layer after layer.
     pub fn of(&self, comparator: usize) -> Origin {
         let (exchange, ends) = self.comparators[comparator];
@@ -97,6 +103,11 @@ pub struct Follower {
     /// By token: how often it has been compared, and the wire that it is now on.
     tokens: Vec<(usize, u32)>,
     pub layers: Vec<Vec<Comparator>>,
+    /// By wire: how many layers there were once it had last been used.
+    used_until: Vec<usize>,
+    /// The collection of the first [`Port`].
+    pub first_port: usize,
+    queues: Queues,
     pub error: Option<Diagnostic>,
 }
 
@@ -107,6 +118,12 @@ impl Sink for Follower {
             Event::Set { node, field, index, value } => {
                 self.words.insert((*node, *field, *index), *value);
             }
+            Event::Observe { node, collection, value } => {
+                if let Some(port) = collection.index().checked_sub(self.first_port) {
+                    self.with_queues(|queues, it| queues.hear(it, *node, Port::ALL[port], *value));
+                }
+            }
+            Event::Step { .. } => self.with_queues(|queues, it| queues.step(it, t)),
             Event::Release(Storage::Field(gone)) => self.words.retain(|key, _| key.1 != *gone),
             Event::Swap { a, b, name, words } => {
                 if let Ok(exchange) = name.parse() {
@@ -123,7 +140,7 @@ impl Sink for Follower {
 }
 
 impl Follower {
-    pub fn new(labels: Labels) -> Self {
+    pub fn new(labels: Labels, first_port: usize) -> Self {
         Self {
             labels,
             orders: Vec::new(),
@@ -132,6 +149,9 @@ impl Follower {
             words: FxHashMap::default(),
             tokens: (0..labels.wires as u32).map(|wire| (0, wire)).collect(),
             layers: Vec::new(),
+            used_until: vec![0; labels.wires],
+            first_port,
+            queues: Queues::default(),
             error: None,
         }
     }
@@ -141,6 +161,37 @@ impl Follower {
         self.origins.exchanges.push(span);
         self.orders.push(order);
         self.orders.len() - 1
+    }
+
+    pub fn order_alike(&self, exchange: usize, other: usize) -> bool {
+        self.orders[exchange] == self.orders[other]
+    }
+
+    fn with_queues(&mut self, work: impl FnOnce(&mut Queues, &mut Self) -> Result<(), Diagnostic>) {
+        let mut queues = std::mem::take(&mut self.queues);
+        self.error = work(&mut queues, self).err();
+        self.queues = queues;
+    }
+
+    /// The token of an item that the run is about to age, if it is whole and not a stale copy.
+    pub fn age(&mut self, words: &[Word]) -> Option<usize> {
+        let token = self.current(words.iter().copied())?;
+        self.tokens[token].0 += 1;
+        Some(token)
+    }
+
+    /// Compares two packets' keys, and leaves their tokens in the order of their labels.
+    pub fn order_pair(
+        &mut self,
+        t: u64,
+        exchange: usize,
+        ends: [u32; 2],
+        pair: &mut [usize; 2],
+    ) -> Result<(), Diagnostic> {
+        let wires = pair.map(|token| self.tokens[token].1);
+        pair.sort_unstable_by_key(|&token| (self.tokens[token].0, token));
+        [self.tokens[pair[0]].1, self.tokens[pair[1]].1] = wires;
+        self.add_comparator(t, exchange, ends, wires)
     }
 
     fn word(&self, node: u32, field: FieldId, index: usize) -> Word {
@@ -171,16 +222,32 @@ impl Follower {
         }
         let [(age_a, wire_a), (age_b, wire_b)] = [self.tokens[a], self.tokens[b]];
         (self.tokens[a], self.tokens[b]) = ((age_a + 1, wire_b), (age_b + 1, wire_a));
+        self.add_comparator(t, exchange, ends, [wire_a, wire_b])
+    }
+
+    /// The first wire is at the exchange's low end.
+    fn add_comparator(
+        &mut self,
+        t: u64,
+        exchange: usize,
+        ends: [u32; 2],
+        [a, b]: [u32; 2],
+    ) -> Result<(), Diagnostic> {
+        let span = self.origins.exchanges[exchange];
         let reversed = self.is_reversed(self.orders[exchange].clone(), span)?;
-        let (low, high) = if reversed { (wire_b, wire_a) } else { (wire_a, wire_b) };
+        let (low, high) = if reversed { (b, a) } else { (a, b) };
         let origins = &mut self.origins;
+        let is_free = [a, b].iter().all(|&wire| self.used_until[wire as usize] < self.layers.len());
         match self.layers.last_mut().zip(origins.steps.last()) {
-            Some((layer, &(step, _))) if step == t => layer.push(Comparator { low, high }),
+            Some((layer, &(step, _))) if step == t && is_free => {
+                layer.push(Comparator { low, high })
+            }
             _ => {
                 self.layers.push(vec![Comparator { low, high }]);
                 origins.steps.push((t, origins.comparators.len()));
             }
         }
+        [a, b].iter().for_each(|&wire| self.used_until[wire as usize] = self.layers.len());
         origins.comparators.push((exchange as u32, ends.map(|node| node as u16)));
         if origins.comparators.len() > MAX_COMPARATORS {
             return Err(Diagnostic::at(span, format!("more than {MAX_COMPARATORS} comparators"))

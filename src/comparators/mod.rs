@@ -5,6 +5,7 @@ mod extract;
 mod file;
 mod follow;
 mod oblivious;
+mod queues;
 mod rewrite;
 
 pub use extract::{Refusal, Sort, extract, extract_sort};

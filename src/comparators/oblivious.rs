@@ -5,10 +5,14 @@
 //! conditions, indices, arithmetic) must be computed without them, without the outcome of an
 //! exchange, and without chance. What may hold a key is found by flowing forward from the input
 //! until nothing is added, regardless of the order of statements.
+//!
+//! Once packets are compared by their keys, all else in them varies with the input too: their other
+//! fields, and the serials that break ties on links.
 
 use crate::ir::{Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpKind, Order, Place};
 use crate::ir::{
-    Destinations, Listing, Program, RegisterId, Slot, Sorted, Span, Stmt, Storage, Unary, Uses,
+    Destinations, Input, InputTarget, Listing, Program, RegisterId, Slot, Sorted, Span, Stmt,
+    Storage, Unary, Uses,
 };
 use crate::source::Diagnostic;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,7 +33,9 @@ pub struct Flow<'a> {
     pub fields: BTreeSet<FieldId>,
     locals: BTreeSet<LocalId>,
     /// Packets' columns, in any queue.
-    columns: BTreeSet<usize>,
+    pub columns: BTreeSet<usize>,
+    /// Whether some exchange orders packets by their keys.
+    pub shuffles_packets: bool,
     /// Fields that vary with the input in some other way, and what they hold.
     varying: BTreeMap<FieldId, String>,
     observed: BTreeSet<RegisterId>,
@@ -49,21 +55,21 @@ pub fn refusal(span: Span, reason: impl std::fmt::Display) -> Diagnostic {
 }
 
 impl<'a> Flow<'a> {
-    /// Checks `ops`, which start with the input in `keys`, and then the `sorted` check that follows.
+    /// Checks `ops`, which start with the keys in `keys`, and then the `sorted` check that follows.
     pub fn establish(
         program: &'a Program,
-        keys: &[FieldId],
+        keys: &Input,
         ops: &'a [Op],
         goal: Option<(&'a Sorted, Span)>,
     ) -> Checked<Self> {
-        let mut flow = Self {
-            fields: keys.iter().copied().collect(),
-            destinations: &program.destinations,
-            ..Self::default()
-        };
+        let mut flow = Self { destinations: &program.destinations, ..Self::default() };
+        match &keys.target {
+            InputTarget::Fields(fields) => flow.fields.extend(fields),
+            _ => flow.columns.extend(0..keys.columns.len()),
+        }
         for input in &program.inputs {
-            if let crate::ir::InputTarget::Fields(fields) = &input.target
-                && fields != keys
+            if let InputTarget::Fields(fields) = &input.target
+                && !std::ptr::eq(input, keys)
             {
                 let what = format!("the input `{}`", input.name);
                 flow.varying.extend(fields.iter().map(|&field| (field, what.clone())));
@@ -85,12 +91,19 @@ impl<'a> Flow<'a> {
 
     fn len(&self) -> usize {
         let held = self.fields.len() + self.locals.len() + self.columns.len();
-        held + self.varying.len() + self.observed.len()
+        held + self.varying.len() + self.observed.len() + usize::from(self.shuffles_packets)
     }
 
     /// Whether the exchange's items may be keys.
     pub fn carries_keys(&self, places: &[Place]) -> bool {
         places.iter().any(|place| self.fields.contains(&place.field))
+    }
+
+    /// Whether the exchange orders packets by something that may be a key.
+    pub fn compares_packets(&self, exchange: &Exchange) -> bool {
+        let reads_key = |node: Node| matches!(node, Node::Expr(Expr::Packet(_, Slot::Column(it))) if self.columns.contains(it));
+        matches!(exchange.items, Items::Packets { .. })
+            && exchange.compared().iter().any(|key| Node::Expr(key).any(reads_key))
     }
 
     /// Whether all that a listing does with the keys is to copy them.
@@ -139,6 +152,7 @@ impl<'a> Flow<'a> {
                 self.body(&step.rule.body)?;
             }
             OpKind::Exchange(exchange) => self.exchange(exchange)?,
+            OpKind::Route(_) if self.shuffles_packets => return Err(self.serials_vary()),
             OpKind::Route(route) => {
                 self.offers = &route.offers;
                 let bundles = route.bundles.iter().flat_map(|b| b.keys.iter().chain([&b.size]));
@@ -189,24 +203,30 @@ impl<'a> Flow<'a> {
                 }
                 self.carries_keys(places)
             }
-            Items::Packets { .. } if !self.columns.is_empty() => {
-                return Err(Diagnostic::at(
-                    self.span,
-                    "cannot follow keys that are compared as packets",
-                )
-                .hint("keep one key per processor in a `var`, or search with `mesh hunt`"));
+            Items::Packets { slots, .. } => {
+                self.fixed(slots, "`slots`")?;
+                self.shuffles_packets |= self.compares_packets(exchange);
+                self.compares_packets(exchange)
             }
-            Items::Packets { slots, .. } => self.fixed(slots, "`slots`").map(|()| false)?,
         };
         match &exchange.order {
             Order::Swap(condition) => self.fixed(condition, "an exchange's `swap`")?,
             Order::Key(_) | Order::Compare(_) if carries_keys => {
-                key_of(exchange, self.span)?;
+                self.key_of(exchange, self.span)?;
                 let what = "whether an exchange traded";
                 self.varying.extend(exchange.traded.map(|field| (field, what.to_string())));
             }
+            // The labelled run tells whether these fields have been set since they were shuffled.
+            Order::Key(_) if self.shuffles_packets && fields_of(exchange).is_some() => {}
             Order::Key(keys) => keys.iter().try_for_each(|key| self.fixed(key, "a key"))?,
             Order::Compare(order) => self.fixed(order, "a comparison")?,
+        }
+        if let Items::Packets { slots, .. } = &exchange.items
+            && self.shuffles_packets
+            && !carries_keys
+            && *slots != Expr::Const(1)
+        {
+            return Err(self.serials_vary());
         }
         match &exchange.meet {
             Some(_) if carries_keys => {
@@ -215,6 +235,10 @@ impl<'a> Flow<'a> {
             Some(body) => self.body(body),
             None => Ok(()),
         }
+    }
+
+    fn serials_vary(&self) -> Diagnostic {
+        refusal(self.span, "its ties go by the packets' serials, which have moved with the keys")
     }
 
     fn body(&mut self, body: &'a [Stmt]) -> Checked {
@@ -254,10 +278,14 @@ impl<'a> Flow<'a> {
             Stmt::Emit { index, values } => {
                 index.iter().try_for_each(|index| self.fixed(index, "the order of `sorted`"))?;
                 for value in values {
-                    let (word, _) = strip_order(value);
-                    self.is_key(word)?;
+                    match strip_order(value).0 {
+                        // Whether it is a key shows in the labelled run.
+                        Expr::Packet(packet, _) => self.fixed(packet, "which packet is listed")?,
+                        word => _ = self.is_key(word)?,
+                    }
                 }
             }
+            Stmt::Send { .. } if self.shuffles_packets => return Err(self.serials_vary()),
             _ => {
                 let what = match statement {
                     Stmt::If(..) => "a condition",
@@ -288,9 +316,14 @@ impl<'a> Flow<'a> {
         Ok(match expr {
             Expr::Field(place) => self.holds_key(place, what)?,
             Expr::Local(local) => self.locals.contains(local),
-            Expr::Packet(packet, Slot::Column(column)) => {
+            Expr::Packet(packet, slot) => {
                 self.fixed(packet, what)?;
-                self.columns.contains(column)
+                let is_key = matches!(slot, Slot::Column(column) if self.columns.contains(column));
+                if self.shuffles_packets && !is_key {
+                    let reason = format!("{what} depends on what has travelled with the keys");
+                    return Err(refusal(self.span, reason));
+                }
+                is_key
             }
             Expr::If(condition, then, otherwise) => {
                 self.fixed(condition, what)?;
@@ -344,23 +377,42 @@ impl<'a> Flow<'a> {
             Node::Stmt(statement) => self.statement(statement),
         })
     }
+
+    /// The words by which an exchange orders its items.
+    pub fn key_of(&self, exchange: &Exchange, span: Span) -> Checked<Vec<KeyPart>> {
+        let part = |key| {
+            let (column, descending) = match strip_order(key) {
+                (Expr::Local(local), descending) => {
+                    (exchange.lo.iter().position(|lo| lo == local), descending)
+                }
+                (Expr::Packet(_, Slot::Column(column)), descending) => {
+                    (self.columns.iter().position(|it| it == column), descending)
+                }
+                _ => return None,
+            };
+            Some(KeyPart { column: column?, descending })
+        };
+        let parts = match &exchange.order {
+            Order::Key(keys) => keys.iter().map(part).collect(),
+            _ => None,
+        };
+        parts.ok_or_else(|| {
+            Diagnostic::at(span, "cannot tell that this exchange orders the keys as `sorted` does")
+                .hint(
+                    "order by the item itself, or with `by:` by its fields or their negations; \
+                     search other orders with `mesh hunt`",
+                )
+        })
+    }
 }
 
-/// The words by which an exchange orders its items.
-pub fn key_of(exchange: &Exchange, span: Span) -> Checked<Vec<KeyPart>> {
-    let unclear = || {
-        Diagnostic::at(span, "cannot tell that this exchange orders the keys as `sorted` does")
-            .hint(
-                "order by the item itself, or with `by:` by its fields or their negations; \
-             search other orders with `mesh hunt`",
-            )
+/// The columns by which an exchange orders packets, if its keys are nothing else.
+pub fn fields_of(exchange: &Exchange) -> Option<Vec<usize>> {
+    let column = |key| match strip_order(key).0 {
+        Expr::Packet(_, Slot::Column(column)) => Some(*column),
+        _ => None,
     };
-    let Order::Key(keys) = &exchange.order else { return Err(unclear()) };
-    let part = |key| {
-        let (Expr::Local(local), descending) = strip_order(key) else { return None };
-        Some(KeyPart { column: exchange.lo.iter().position(|lo| lo == local)?, descending })
-    };
-    keys.iter().map(part).collect::<Option<_>>().ok_or_else(unclear)
+    exchange.keys().iter().map(column).collect()
 }
 
 /// What is left of a key without the operators that keep or reverse its order, and whether they

@@ -1,6 +1,7 @@
 //! `mesh verify` and `mesh import`.
 
 mod prover;
+mod queues;
 
 use crate::support::{Folder, mesh, shared};
 

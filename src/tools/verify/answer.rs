@@ -66,9 +66,12 @@ fn decide(subject: &Subject, progress: Progress) -> Result<Answer, Error> {
         [("inputs", network.wires), ("comparators", network.size()), ("depth", network.depth())];
     let mut answer = Answer::new(name, params, &counts);
     match prove(network, progress) {
-        Verdict::Proved { states, idle } => match subject.failing_run()? {
+        Verdict::Proved { states, mut idle } => match subject.failing_run()? {
             None => {
                 answer.proved(subject, states);
+                if let Subject::Program(_, sort) = subject {
+                    idle.retain(|&comparator| sort.crosses_a_link(comparator));
+                }
                 answer.idle(subject, &idle);
             }
             Some((rows, error)) => {
@@ -151,8 +154,9 @@ impl Subject<'_> {
         let Self::Program(compiled, sort) = self else { return Ok(None) };
         let default = compiled.inputs(None, 0)?;
         let mut trials = vec![default.clone()];
+        let per = sort.per.unwrap_or(1);
         // A first field that is a bool cannot be a permutation.
-        if let Ok(keys) = Pattern::Random.rows(compiled.program(), sort.input, 1, 0) {
+        if let Ok(keys) = Pattern::Random.rows(compiled.program(), sort.input, per, 0) {
             let mut distinct = default;
             distinct[sort.input.index()] = Some(keys);
             trials.push(distinct);
@@ -209,7 +213,10 @@ impl Answer {
         let checks =
             sort.other_checks.iter().map(|&it| format!("the check at {}", place(compiled, it)));
         let outputs = sort.other_outputs.iter().map(|name| format!("the output `{name}`"));
-        self.outside(checks.chain(outputs).collect());
+        let layouts = sort.per.map(|per| {
+            format!("inputs without exactly {} at each processor", counted(per, "packet"))
+        });
+        self.outside(checks.chain(outputs).chain(layouts).collect());
     }
 
     pub(super) fn outside(&mut self, outside: Vec<String>) {
