@@ -150,7 +150,9 @@ impl<'a> Checker<'a> {
                 || home == Home::Processor
                 || self.is_local_update(variable, steps, &value));
         let direct = home == Home::Nowhere && variable.level == self.flow.level() && !local;
-        if direct && let Some(way) = static_way(&variable.value(), steps) {
+        // While a copy of the value lives, a list cannot change in place.
+        let way = direct.then(|| static_way(&variable.value(), steps));
+        if let Some(way) = way.flatten() {
             return self.rebind(variable, &way, value, from);
         }
         if local && variable.kind == Kind::Argument && self.facts(&variable.value()).is_uniform() {

@@ -6,6 +6,7 @@
 use super::*;
 use crate::check::limits::MAX_RUN_TIME_NESTING;
 use crate::check::suggest;
+use std::collections::BTreeSet;
 
 /// Each name of a `phase` is one more level of nesting.
 const MOST_NAMES: usize = 8;
@@ -18,6 +19,8 @@ struct Timetable {
     branches: Vec<Vec<Op>>,
     /// For each branch that waits: the branch that it waits for, and after how many of its ops.
     starts: Vec<Option<(usize, usize)>>,
+    /// The same places, in order.
+    splits: BTreeSet<(usize, usize)>,
     /// Registers from this one on are the branches' own.
     first_register: usize,
     span: Span,
@@ -109,7 +112,8 @@ impl<'a> Checker<'a> {
         })?;
         let starts = starts(&branches, awaited)?;
         let first = (0..awaited.len()).filter(|&i| starts[i].is_none()).map(|i| (i, 0)).collect();
-        let op = self.fork(&Timetable { branches, starts, first_register, span }, first)?;
+        let splits = starts.iter().flatten().copied().collect();
+        let op = self.fork(&Timetable { branches, starts, splits, first_register, span }, first)?;
         self.blocks.push_op(self.blocks.depth(), op);
         Ok(())
     }
@@ -126,10 +130,9 @@ impl<'a> Checker<'a> {
 
     fn rest_of(&mut self, timetable: &Timetable, branch: usize, from: usize) -> Res<ir::Block> {
         let ops = &timetable.branches[branch];
-        let splits = timetable.starts.iter().flatten();
-        self.budget.charge(splits.clone().count() as u64);
-        let next = splits.filter(|&&(host, at)| host == branch && at > from).min();
+        let next = timetable.splits.range((branch, from + 1)..(branch + 1, 0)).next();
         let Some(&(_, split)) = next else { return Ok(ops[from..].into()) };
+        self.budget.charge(timetable.starts.len() as u64);
         let mut parts = Vec::new();
         for (other, &start) in timetable.starts.iter().enumerate() {
             if start == Some((branch, split)) {
