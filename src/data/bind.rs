@@ -224,14 +224,15 @@ impl Table {
             (Type::Link, Some(topology)) => (ir::NO_LINK..=topology.links() as Word - 1, "link"),
             _ => (Word::MIN..=Word::MAX, ""),
         };
-        let is_int =
-            column.ty == Type::Int || (column.ty == Type::Node && fields.vertices.is_empty());
-        // Most large inputs need no converting.
-        if let (true, Source::Column(0), Some(ints)) = (is_int, source, self.ints())
-            && ints.len() == plan.rows
-            && ints.iter().all(|int| range.contains(int))
+        // Most large files hold plain ints that all fit.
+        if let (Source::Column(offset), Some(ints)) = (source, self.ints())
+            && (column.ty == Type::Int || column.ty == Type::Node && fields.vertices.is_empty())
         {
-            return Ok(ints.to_vec());
+            let words: Vec<_> =
+                (0..plan.rows).map(|row| ints[row * plan.stride + offset]).collect();
+            if words.iter().all(|word| range.contains(word)) {
+                return Ok(words);
+            }
         }
         let row_length =
             self.shape.as_ref().and_then(|dims| dims.last()).map_or(1, |&it| it.max(1));

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 /// Every int up to this is a float, and no float up to it stands for another int.
 const EXACT_INTS: u64 = 1 << 53;
 
+const POWERS: [Word; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
 /// What a file shows of how it writes numbers. `1,000` and `1.000` mean one or a thousand
 /// depending on the country, and are read only where the rest of the file settles which.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,11 +31,31 @@ pub struct Misfit {
 pub fn leading_int(bytes: &[u8]) -> Option<(Word, usize)> {
     let sign = usize::from(bytes.first() == Some(&b'-'));
     let (mut value, mut end): (Word, _) = (0, sign);
+    while let Some(&next) = bytes[end..].first_chunk() {
+        let (digits, len) = leading_digits(next);
+        (value, end) = (value.wrapping_mul(POWERS[len]).wrapping_add(digits), end + len);
+        if len < next.len() {
+            break;
+        }
+    }
     while let Some(digit @ 0..=9) = bytes.get(end).map(|byte| byte.wrapping_sub(b'0')) {
         value = value.wrapping_mul(10).wrapping_add(digit.into());
         end += 1;
     }
     (1..=18).contains(&(end - sign)).then(|| (if sign == 1 { -value } else { value }, end))
+}
+
+/// The number at the start of eight bytes and its length, without a branch for each digit.
+#[inline]
+fn leading_digits(bytes: [u8; 8]) -> (Word, usize) {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
+    let others = (digits.wrapping_add(EACH * (128 - 10)) | digits) & (EACH * 128);
+    let len = others.trailing_zeros() / 8;
+    let digits = digits.unbounded_shl(64 - 8 * len);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (((fours & 0xffff) * 10_000 + (fours >> 32)) as Word, len as usize)
 }
 
 impl<'a> Cell<'a> {

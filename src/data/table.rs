@@ -102,10 +102,20 @@ impl Table {
         self.len() / self.width.max(1)
     }
 
-    #[inline]
+    /// Saves moving the values again and again as about this many rows are added.
+    pub(super) fn make_room(&mut self, rows: usize) {
+        self.words.reserve((rows * self.width).min(MAX_VALUES));
+        self.lines.reserve(rows.min(MAX_VALUES));
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, cell: Cell) {
+        if let Cell::Int(value) = cell { self.words.push(value) } else { self.push_any(cell) }
+    }
+
+    fn push_any(&mut self, cell: Cell) {
         let (form, word) = match cell {
-            Cell::Int(value) => return self.words.push(value),
+            Cell::Int(value) => (Form::Int, value),
             Cell::Float(value) => (Form::Float, value.to_bits() as Word),
             Cell::Text(text) => {
                 let offset = self.texts.len();

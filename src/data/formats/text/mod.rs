@@ -39,6 +39,9 @@ fn read_plain_rows(
     lines: &mut Lines,
     separator: Separator,
 ) -> Result<(), Diagnostic> {
+    // Every value takes two bytes, however many lines there are.
+    let rows = memchr::memchr_iter(b'\n', lines.rest.as_bytes()).count() + 1;
+    table.make_room(rows.min(lines.rest.len() / 2 / table.width.max(1)));
     // One int to a line is the commonest of all, and needs no row either.
     while table.width == 1
         && let Some((value, len)) = leading_int(lines.rest.as_bytes())
