@@ -54,6 +54,8 @@ pub enum Source {
     Cells(MemoryId, usize),
     /// How many random numbers the processor has drawn.
     Draws,
+    /// On an EREW PRAM: one more than the cell that it has just read, or 0. The state does not keep it.
+    Reads,
 }
 
 #[derive(Clone, Default)]
@@ -139,6 +141,10 @@ impl Graph {
 
     pub fn value(&self, id: Id) -> Option<Word> {
         if let Node::Const(word) = self.nodes[id] { Some(word) } else { None }
+    }
+
+    pub fn reads_source(&self) -> Option<usize> {
+        self.sources.get_index_of(&Source::Reads)
     }
 
     pub fn is_temporary(&self, source: usize) -> bool {

@@ -3,7 +3,7 @@
 use super::activity::Activity;
 use super::compiled::{Compiled, CompiledLoops};
 use super::tiles::StageRun;
-use crate::ir::Word;
+use crate::ir::{ToUsize, Word};
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::fast::stencil::code::Pattern;
@@ -194,6 +194,9 @@ impl Planes {
             }
             _ => {}
         }
+        let reads =
+            self.graph.reads_source().filter(|it| self.graph.stages[stage].stores.contains_key(it));
+        let before = reads.map(|reads| (reads, self.planes.clone()));
         let inherited: Vec<_> = routine
             .inherited
             .iter()
@@ -213,11 +216,31 @@ impl Planes {
         for &(plane, twin) in &routine.twins {
             self.planes[plane] = self.planes[twin].clone();
         }
-        for &source in self.graph.stages[stage].stores.keys() {
+        if let Some((reads, planes)) = before
+            && !self.are_exclusive::<T>(reads)
+        {
+            self.planes = planes;
+            return None;
+        }
+        for &source in self.graph.stages[stage].stores.keys().filter(|&&it| Some(it) != reads) {
             let sharing = self.graph.pair_of(source).unwrap_or([source; 2]);
             sharing.into_iter().for_each(|source| self.contents[source] = Contents::Newer);
         }
         Some(found.count)
+    }
+
+    /// Whether no two processors have read one cell.
+    fn are_exclusive<T: Lane>(&self, reads: usize) -> bool {
+        let Compiled { plan, geometry, .. } = &*self.compiled;
+        let lanes = &self.planes[plan.first_planes[reads]].lanes::<T>()[geometry.origin..];
+        let (mut seen, mut twice) = (vec![0u64; geometry.columns() / 64 + 1], 0);
+        for read in
+            lanes[..geometry.columns()].iter().map(|it| it.word().to_usize()).filter(|&it| it > 0)
+        {
+            twice |= seen[read / 64] & 1 << (read % 64);
+            seen[read / 64] |= 1 << (read % 64);
+        }
+        twice == 0
     }
 
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {

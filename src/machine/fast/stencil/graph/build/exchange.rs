@@ -11,7 +11,8 @@ impl Builder<'_> {
     /// every step that the ends agree.
     pub(super) fn exchange(&mut self, exchange: &Exchange) -> Built<()> {
         let Items::Places { places, .. } = &exchange.items else { return refuse(UNSUPPORTED) };
-        let sources: Vec<usize> = places.iter().map(|it| self.place(it)).collect::<Built<_>>()?;
+        let source = |place| self.index(place).and_then(|index| self.element(place, index));
+        let sources: Vec<usize> = places.iter().map(source).collect::<Built<_>>()?;
         let (link, is_low) = (self.expr(&exchange.link)?, self.expr(&exchange.low)?);
         if let Order::Swap(condition) = &exchange.order {
             let swaps = self.expr(condition)?;

@@ -21,7 +21,10 @@ const SMALLEST_PART: usize = 16;
 const MOST_DRAWS: usize = 7;
 /// A table costs a comparison for each run of equal entries.
 const MOST_RUNS: usize = 64;
+/// An index that changes costs a choice for each element.
+const MOST_ELEMENTS: usize = 10;
 
+type Use<'a> = &'a dyn Fn(&mut Builder, usize) -> Id;
 type Built<T> = Result<T, Refusal>;
 
 /// Stands for what the stencils' features have ruled out already.
@@ -146,8 +149,11 @@ impl Builder<'_> {
                 self.values.insert(Variable::Local(*local), value);
             }
             Stmt::Store(place, value) => {
-                let (source, value) = (self.place(place)?, self.expr(value)?);
-                self.values.insert(Variable::Source(source), value);
+                let (index, value) = (self.index(place)?, self.expr(value)?);
+                self.for_each_element(place, index, &|this, source| {
+                    this.values.insert(Variable::Source(source), value);
+                    value
+                })?;
             }
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.expr(condition)?;
@@ -163,7 +169,11 @@ impl Builder<'_> {
                 );
                 let is_own = self.graph.nodes[index] == Node::Here;
                 let is_exclusive = self.world.program().topology.access() == Some(Access::Erew);
-                require(is_own || !is_exclusive, "its reads must be checked against EREW")?;
+                if is_exclusive && !is_own {
+                    let (source, one) = (self.source(Source::Reads)?, self.graph.constant(1));
+                    let read = self.graph.binary(Binary::Add, index, one);
+                    self.values.insert(Variable::Source(source), read);
+                }
                 let outside = self.graph.outside(index, 0, cells - 1);
                 self.fail_where(outside);
                 for (column, local) in into.iter().enumerate() {
@@ -215,10 +225,13 @@ impl Builder<'_> {
             Expr::Now => self.node(Node::Scalar(None)),
             Expr::Here => self.here(),
             Expr::Local(local) => self.variable(Variable::Local(*local)),
-            Expr::Field(place) => match (self.place(place)?, self.over) {
-                (source, None) => self.variable(Variable::Source(source)),
-                (source, link) => self.node(Node::Load { source, link }),
-            },
+            Expr::Field(place) => {
+                let index = self.index(place)?;
+                self.for_each_element(place, index, &|this, source| match this.over {
+                    None => this.variable(Variable::Source(source)),
+                    link => this.node(Node::Load { source, link }),
+                })?
+            }
             Expr::Unary(Unary::Not, a, _) => self.expr(a).map(|a| self.graph.not(a))?,
             Expr::Unary(op, a, _) => {
                 let result = self.expr(a).map(|a| self.node(Node::Unary(*op, a)))?;
@@ -359,20 +372,41 @@ impl Builder<'_> {
 
     fn unassigned(&mut self, variable: Variable) -> Id {
         match variable {
-            Variable::Local(_) => self.graph.constant(0),
-            Variable::Source(source) => self.node(Node::Load { source, link: None }),
+            Variable::Source(source) if self.graph.reads_source() != Some(source) => {
+                self.node(Node::Load { source, link: None })
+            }
+            _ => self.graph.constant(0),
         }
     }
 
-    /// An array needs an index that is the same everywhere and in every round.
-    fn place(&mut self, place: &Place) -> Built<usize> {
-        let index = match &place.index {
-            Some(index) => self.expr(index).map(|index| self.graph.value(index))?,
-            None => Some(0),
-        };
+    fn index(&mut self, place: &Place) -> Built<Id> {
+        self.expr(place.index.as_deref().unwrap_or(&Expr::Const(0)))
+    }
+
+    /// Follows each of the elements that `index` may name.
+    fn for_each_element(&mut self, place: &Place, index: Id, with: Use) -> Built<Id> {
+        let len = self.world.program().fields[place.field.index()].len.unwrap_or(1);
+        if self.graph.value(index).is_some() || len == 0 || len > MOST_ELEMENTS {
+            return self.element(place, index).map(|source| with(self, source));
+        }
+        let outside = self.graph.outside(index, 0, len as Word - 1);
+        self.fail_where(outside);
+        (0..len).try_fold(self.graph.constant(0), |others, element| {
+            let source = self.source(Source::Field(place.field, element))?;
+            let element = self.graph.constant(element as Word);
+            let is_named = self.graph.binary(Binary::Eq, index, element);
+            self.branch(is_named, [true, false], |this, is_named| {
+                Ok(if is_named { with(this, source) } else { others })
+            })
+        })
+    }
+
+    /// The index must be the same everywhere and in every round.
+    fn element(&mut self, place: &Place, index: Id) -> Built<usize> {
+        let index = self.graph.value(index);
         let len = self.world.program().fields[place.field.index()].len.unwrap_or(1);
         let Some(index) = index.map(|index| index.to_usize()).filter(|&index| index < len) else {
-            let reason = "it indexes an array by a value that changes";
+            let reason = "it indexes a long array, or an exchange's item, by a value that changes";
             return Err(Refusal { reason, span: Some(place.span) });
         };
         self.source(Source::Field(place.field, index))
