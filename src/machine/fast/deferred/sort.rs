@@ -4,11 +4,15 @@
 use super::bitonic;
 use super::packed::{LineSet, Packed, TAG};
 use crate::machine::base::simd::vectorised;
+use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use fearless_simd::{Level, prelude::*};
 
 /// Longer lines would leave the cache a vector at a time, and go to the library's sort instead.
 pub const LONGEST: Threshold = Threshold::new(1 << 14, 8);
+
+/// The positions of lines with gaps between them that are brought into the cache at once.
+const WARMED: usize = 32;
 
 /// Returns whether anything moved. `tagged` words are compared by their high halves.
 pub fn sort_set<T: Packed>(set: &mut LineSet<T>, tagged: bool, buffer: &mut Vec<T>) -> bool {
@@ -95,6 +99,8 @@ enum Layout {
     Lengthwise {
         backwards: bool,
     },
+    /// Alike but for where they start, as every other column is.
+    Parallel,
     Scattered,
 }
 
@@ -113,7 +119,7 @@ impl Layout {
         } else if steps(1) || steps(u32::MAX) {
             Self::Lengthwise { backwards: line[1] < line[0] }
         } else {
-            Self::Scattered
+            Self::Parallel
         }
     }
 }
@@ -164,6 +170,25 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(simd: S, set: &mut LineSet<T>, r
                 }
                 done += T::LANES;
             }
+        }
+        Layout::Parallel => {
+            let line = set.lanes()[0].0;
+            let offsets: [u32; 16] = std::array::from_fn(|lane| set.lanes()[lane % T::LANES].1);
+            for (ranks, rows) in line.chunks(WARMED).zip(rows.chunks_mut(WARMED * T::LANES)) {
+                // SAFETY: each rank of the line, with a lane's offset, is one of that lane's.
+                let mut word = |rank: u32, lane: usize| unsafe {
+                    set.run((rank + offsets[lane]) as usize, 1)[0]
+                };
+                warm(ranks.iter().map(|&it| (word(it, 0) | word(it, T::LANES - 1)).bits() as u32));
+                for (rank, row) in ranks.iter().zip(rows.chunks_exact_mut(T::LANES)) {
+                    for (slot, offset) in row.iter_mut().zip(offsets) {
+                        // SAFETY: as above.
+                        let word = unsafe { &mut set.run((rank + offset) as usize, 1)[0] };
+                        if IN { *slot = *word } else { *word = *slot }
+                    }
+                }
+            }
+            return;
         }
         Layout::Scattered => {}
     }
