@@ -14,9 +14,9 @@ pub struct Destinations {
 impl Destinations {
     pub fn depend_on_seed(&self) -> bool {
         let has_drawn = std::cell::Cell::new(false);
-        _ = self.pattern.values(&self.dims, self.is_grid, |_, _, _| {
+        _ = self.pattern.values(&self.dims, self.is_grid, |_, bounds| {
             has_drawn.set(true);
-            0
+            bounds.fill(0);
         });
         has_drawn.get()
     }
@@ -95,12 +95,13 @@ impl Pattern {
         NAMED[self as usize].0
     }
 
-    /// `draw` takes a drawer, a count and a bound. On a misfit: what the pattern needs, and the way to it.
+    /// `draw` takes a count, and replaces each drawer's bound by a draw below it.
+    /// On a misfit: what the pattern needs, and the way to it.
     pub fn values(
         self,
         dims: &[usize],
         is_grid: bool,
-        draw: impl Fn(usize, u64, usize) -> usize,
+        draw: impl Fn(u64, &mut [Word]),
     ) -> Result<Vec<Word>, (&'static str, &'static str)> {
         let size: usize = dims.iter().product();
         fn each(size: usize, value: impl Fn(usize) -> usize) -> Vec<Word> {
@@ -116,10 +117,18 @@ impl Pattern {
             };
             each(size, |s| dims.iter().rev().fold((0, 1), |so_far, side| place(so_far, side, s)).0)
         };
+        let draws = |count, mut bounds: Vec<Word>| {
+            draw(count, &mut bounds);
+            bounds
+        };
+        let below = |bound: usize| vec![bound as Word; size];
         let permutation = || {
-            let mut order = each(size, |s| s);
-            (1..size).rev().for_each(|s| order.swap(s, draw(s, 0, s + 1)));
-            order
+            // Narrow items miss the cache less often.
+            let mut order: Vec<u32> = (0..size as u32).collect();
+            let mut words = draws(0, each(size, |s| s + 1));
+            (1..size).rev().for_each(|s| order.swap(s, words[s].to_usize()));
+            words.iter_mut().zip(order).for_each(|(word, item)| *word = item.into());
+            words
         };
         // The processors in random order, each pointing to the one at position `ahead(its own)`.
         let linked = |ahead: &dyn Fn(usize) -> usize| {
@@ -162,13 +171,14 @@ impl Pattern {
             Self::Tornado => shifted(|side| side.div_ceil(2) - 1),
             Self::Neighbour => shifted(|_| 1),
             Self::Hotspot => vec![0; size],
-            Self::Uniform => each(size, |s| draw(s, 0, size)),
-            Self::ZeroOne => each(size, |s| draw(s, 0, size.min(2))),
-            Self::Few => each(size, |s| draw(s, 0, size.min(FEW))),
+            Self::Uniform => draws(0, below(size)),
+            Self::ZeroOne => draws(0, below(size.min(2))),
+            Self::Few => draws(0, below(size.min(FEW))),
             Self::List => linked(&|position| (position + 1).min(size - 1)),
             Self::Cycle => linked(&|position| (position + 1) % size),
             Self::Forest => {
-                linked(&|position| match draw(position, 1, FOREST_REACH * size.isqrt()) {
+                let drawn = draws(1, below(FOREST_REACH * size.isqrt()));
+                linked(&|position| match drawn[position].to_usize() {
                     drawn if drawn < FOREST_REACH => position,
                     drawn => position.saturating_sub(1 + drawn % FOREST_REACH),
                 })

@@ -1,7 +1,29 @@
 //! Sorting by small whole keys.
 
+use super::thresholds::Threshold;
 use bytemuck::Zeroable;
 use std::ops::Range;
+
+/// A pass sorts by at most this many bits, and fewer items than it has keys are compared instead.
+const DIGIT_BITS: Threshold = Threshold::new(11, 2);
+
+/// Sorts stably by keys of this many bits.
+pub fn sort_by_bits<T: Copy + Default + Zeroable>(
+    items: &mut Vec<T>,
+    bits: u32,
+    key: impl Fn(T) -> u32,
+) {
+    if items.len() >> DIGIT_BITS.get() == 0 {
+        return items.sort_by_key(|&item| key(item));
+    }
+    let (passes, mut grouped) = (bits.div_ceil(DIGIT_BITS.get() as u32), Grouped::default());
+    for pass in 0..passes {
+        let width = bits.div_ceil(passes);
+        let digit = |&item: &T| ((key(item) >> (pass * width) & !(!0 << width)) as usize, item);
+        grouped.sort(1 << width, items.iter().map(digit));
+        std::mem::swap(items, &mut grouped.items);
+    }
+}
 
 /// Items in stable order of their keys. It keeps its memory from one use to the next.
 #[derive(Clone, Debug, Default)]
@@ -42,9 +64,5 @@ impl<T: Copy + Zeroable> Grouped<T> {
     #[inline]
     pub fn with_keys(&self, keys: Range<usize>) -> &[T] {
         &self.items[self.starts[keys.start] as usize..self.starts[keys.end] as usize]
-    }
-
-    pub fn into_items(self) -> Vec<T> {
-        self.items
     }
 }

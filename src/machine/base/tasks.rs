@@ -33,6 +33,11 @@ fn each_index(count: usize, run: &(dyn Fn(usize) + Sync)) {
     (0..count).into_par_iter().with_max_len(1).for_each(|index| as_task(|| run(index)));
 }
 
+/// Joins what two tasks have made. Copies nothing if `items` is empty.
+pub fn append<T>(items: &mut Vec<T>, mut more: Vec<T>) {
+    if items.is_empty() { *items = more } else { items.append(&mut more) }
+}
+
 /// Two passes over this many items.
 pub fn both<A: Send, B: Send>(
     items: usize,

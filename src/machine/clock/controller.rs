@@ -162,13 +162,14 @@ impl Thread {
             None => true,
             Some(Waiting::Verb(verb)) => engine.finish(verb)?,
             Some(Waiting::Branches(branches)) => {
-                let mut index = 0;
-                while index < branches.len() {
-                    match branches[index].run(engine)? {
-                        true => _ = branches.remove(index),
-                        false => index += 1,
+                let mut ended = Ok(false);
+                branches.retain_mut(|branch| {
+                    if ended.is_ok() {
+                        ended = branch.run(engine);
                     }
-                }
+                    !matches!(ended, Ok(true))
+                });
+                ended?;
                 branches.is_empty()
             }
         };

@@ -154,9 +154,7 @@ impl World {
         let mut effects = self.effects();
         self.run_rule_serially(&kernel, &Domain::first(cells), Offers::NONE, &mut effects);
         self.settle(&mut effects)?;
-        let column =
-            |k: usize| effects.rows.iter().skip(2 + k).step_by(2 + values.len()).copied().collect();
-        self.load_cells(memory, &(0..values.len()).map(column).collect::<Vec<_>>());
+        self.load_cells(memory, effects.rows.get(2..).unwrap_or_default());
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use super::Engine;
 use crate::ir::{Arithmetic, Column, Domain, Measure, Op, OpKind, Piece};
 use crate::ir::{Reduction, Rows, Span, Text, Type, Word};
+use crate::machine::rules::arithmetic::{bounds, exact_sum};
 use crate::machine::rules::{Batch, Kernel};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Outcome, show};
@@ -164,26 +165,20 @@ impl World {
         kernel: &Kernel,
     ) -> Outcome<Word> {
         let fail = |error| self.controller_fault(span, &Cause::Arithmetic(error));
-        let extreme = |start: Word, pick: fn(Word, Word) -> Word| {
-            let visit = |best: &mut Word, batch: &Batch| {
-                *best = batch.output(kernel, 0).iter().copied().fold(*best, pick)
-            };
-            Ok(self
-                .try_fold(kernel, domain, || start, visit)?
-                .into_iter()
-                .reduce(pick)
-                .unwrap_or(0))
+        let parts = |part: fn(&[Word]) -> i128| {
+            let visit =
+                |parts: &mut Vec<_>, batch: &Batch| parts.push(part(batch.output(kernel, 0)));
+            self.try_fold(kernel, domain, Vec::new, visit).map(|parts| parts.into_iter().flatten())
         };
         match reduction {
-            Reduction::Highest => extreme(Word::MIN, Word::max),
-            Reduction::Lowest => extreme(Word::MAX, Word::min),
+            Reduction::Highest => {
+                Ok(parts(|words| bounds(words).1.into())?.max().unwrap_or(0) as Word)
+            }
+            Reduction::Lowest => {
+                Ok(parts(|words| bounds(words).0.into())?.min().unwrap_or(0) as Word)
+            }
             Reduction::Total => {
-                let visit = |sum: &mut i128, batch: &Batch| {
-                    *sum +=
-                        batch.output(kernel, 0).iter().map(|&word| i128::from(word)).sum::<i128>()
-                };
-                let total: i128 = self.try_fold(kernel, domain, || 0, visit)?.into_iter().sum();
-                total.try_into().map_err(|_| fail(Arithmetic::Overflow))
+                parts(exact_sum)?.sum::<i128>().try_into().map_err(|_| fail(Arithmetic::Overflow))
             }
             Reduction::FloatTotal => {
                 let parts = self.try_fold(kernel, domain, Vec::new, |words, batch| {

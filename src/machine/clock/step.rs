@@ -15,7 +15,7 @@ use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Running, Trades};
 use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
 
-use crate::machine::verbs::step::{self, Ready};
+use crate::machine::verbs::step::{self, Noting, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -132,7 +132,7 @@ impl Engine {
         let mut trades = Vec::new();
         for (op, exchange, exchanging) in exchanges {
             world.profile.turn_to(op.span);
-            trades.push(exchanging.decide(world, pairings, op, exchange)?);
+            trades.push(exchanging.decide(world, pairings, (op, exchange), shares(op))?);
         }
 
         let mut crossings = Vec::new();
@@ -140,7 +140,9 @@ impl Engine {
             Some(_) => Overlap::new(self.world(), &rules, &trades),
             None => Overlap::default(),
         };
-        let mut effects = self.act(&rules, &trades, overlap, is_crowded, &mut crossings)?;
+        let links = self.do_link_reads_matter(&rules, &trades, is_crowded, sharing.is_some());
+        let noting = Noting { links, is_crowded };
+        let mut effects = self.act(&rules, &trades, overlap, noting, &mut crossings)?;
         self.give_out_links(routing, only_routes, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
         world.cross(first, &mut crossings, &mut effects.held)?;
@@ -192,31 +194,54 @@ impl Engine {
         rules: &[Ready],
         trades: &[Trades],
         mut overlap: Overlap,
-        is_crowded: bool,
+        noting: Noting,
         crossings: &mut Vec<Crossing>,
     ) -> Outcome<Effects> {
         let Stepper { world, ledger, .. } = &mut self.stepper;
 
         let mut effects = Effects::default();
-        let every_read = is_crowded || world.program().topology.ports != Ports::All;
         for (index, rule) in rules.iter().enumerate() {
             world.profile.turn_to(rule.span());
             world.profile.ran(rule.span(), STEPPING, 1);
-            effects.absorb(overlap.run_rule(world, index, rule, every_read)?);
+            effects.absorb(overlap.run_rule(world, index, rule, noting)?);
         }
         for trades in trades {
             world.profile.turn_to(trades.span());
             world.profile.ran(trades.span(), STEPPING, 1);
-            trades.claim(world, is_crowded.then_some(&mut *ledger))?;
-            let apply = |world: &mut _| trades.apply(world, crossings);
-            overlap.run(world, trades.span(), trades.domain(), trades.uses(), apply)?;
+            trades.claim(world, noting.is_crowded.then_some(&mut *ledger))?;
+            overlap.trade(world, trades, crossings)?;
         }
+        overlap.finish(world);
         step::claim_links(world, ledger, &mut effects, crossings)?;
         if world.tracing_words {
             let reads = effects.link_reads.iter().map(|read| (read.from, read.reader, 1));
             world.trace_words(reads.chain(trades.iter().flat_map(Trades::compared_only)).collect());
         }
         Ok(effects)
+    }
+
+    /// Whether every `@` must be entered in the ledger. Mostly, no link can set a record even so.
+    fn do_link_reads_matter(
+        &self,
+        rules: &[Ready],
+        trades: &[Trades],
+        is_crowded: bool,
+        overlap: bool,
+    ) -> bool {
+        let Stepper { world, router, ledger, .. } = &self.stepper;
+        if world.program().topology.ports != Ports::All
+            || world.tracing_words
+            || world.counts_link_loads()
+        {
+            return true;
+        } else if !is_crowded && !rules.iter().any(|rule| rule.uses().sends) {
+            return false;
+        }
+        let stops = router.routes.under_way().flat_map(|route| &route.plan.stops);
+        let packets = stops.map(|stop| stop.words as usize).chain(trades.iter().map(Trades::words));
+        let offered: usize = ledger.offerings.iter().map(|offering| offering.most_words()).sum();
+        step::most_words(rules, overlap, packets.max().unwrap_or(0))
+            .is_some_and(|words| (words + offered) as u64 > world.tally.figures.max_words)
     }
 
     /// No other verb may use the packets of an exchange that has a `meet`.

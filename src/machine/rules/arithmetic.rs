@@ -85,6 +85,14 @@ pub fn sum(level: Level, words: &[Word]) -> Word {
     vectorised!(level, _simd => words.iter().fold(0, |sum: Word, &word| sum.wrapping_add(word)))
 }
 
+/// Of one batch's words.
+pub fn exact_sum(words: &[Word]) -> i128 {
+    let add =
+        |(high, low): (Word, Word), word: &Word| (high + (word >> 32), low + (word & 0xffff_ffff));
+    let (high, low) = vectorised!(Level::new(), _simd => words.iter().fold((0, 0), add));
+    (i128::from(high) << 32) + i128::from(low)
+}
+
 /// The node over each link, or −1. Nodes outside the machine give nonsense.
 pub fn neighbours(
     level: Level,

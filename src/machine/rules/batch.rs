@@ -12,6 +12,9 @@ use fearless_simd::Level;
 use std::cell::RefCell;
 use std::ops::Range;
 
+/// Less than one lane in so many is too few to run an inner loop by themselves.
+const FEW: usize = 8;
+
 /// Up to [`LANES`] processors or packets, and the scratch space to run them.
 ///
 /// Begin it, set any locals, run it, then read the outputs. Lanes that may change the same
@@ -180,6 +183,9 @@ impl Batch {
         match exit {
             Exit::End => {}
             Exit::Jump(next) => self.send_on(next),
+            Exit::Enter { start, detour } => {
+                self.send_on(if self.active.len() * FEW < self.lanes { detour } else { start })
+            }
             Exit::Repeat(start, span) => {
                 *repeats += 1;
                 if let Some(cause) = env.settings.overdue(*repeats) {
@@ -290,7 +296,9 @@ impl Batch {
         }
         let as_slices = match code {
             Code::Binary(_) => &args[..1],
-            Code::Shared(SharedCode::Write(..)) => args,
+            Code::Shared(SharedCode::Write(..)) | Code::Emit => args,
+            Code::Queue(QueueCode::Count(_) | QueueCode::First(_) | QueueCode::Edit(_)) => args,
+            Code::Queue(QueueCode::Send) => args,
             Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,
             _ => &[],
         };

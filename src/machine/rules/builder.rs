@@ -8,6 +8,14 @@ use std::collections::BTreeMap;
 
 pub type Arm<'a> = &'a dyn Fn(&mut Compiler);
 
+/// The blocks whose exits lead past a loop that is being written.
+#[derive(Default)]
+pub struct OpenLoop {
+    breaks: Vec<usize>,
+    /// Those that enter a loop within it.
+    entries: Vec<usize>,
+}
+
 pub struct Compiler {
     pub kernel: Kernel,
     /// What the block being written, the last of `kernel.blocks`, has assigned so far.
@@ -16,8 +24,8 @@ pub struct Compiler {
     pub guard: Option<Temp>,
     /// What `Here` means inside `E@at(V)`.
     pub elsewhere: Option<Temp>,
-    /// For each enclosing loop, the blocks that end in a `break`.
-    pub breaks: Vec<Vec<usize>>,
+    /// The enclosing loops.
+    pub loops: Vec<OpenLoop>,
     /// Each lane's PRAM read and write so far.
     pub accesses: Option<[Var; 2]>,
     /// The addresses of the statements whose packets are held.
@@ -28,14 +36,14 @@ impl Compiler {
     pub fn new() -> Self {
         let kernel =
             Kernel { blocks: vec![BasicBlock::default()], vars: 2, lists: 1, ..Kernel::default() };
-        let (vars, numbered, breaks) = Default::default();
+        let (vars, numbered, loops) = Default::default();
         Self {
             kernel,
             vars,
             numbered,
             guard: None,
             elsewhere: None,
-            breaks,
+            loops,
             accesses: None,
             late: Vec::new(),
         }
@@ -55,17 +63,23 @@ impl Compiler {
 
     pub fn repeat(&mut self, span: Span, body: Arm) {
         let start = self.close(Exit::Jump(self.current() + 1)) + 1;
-        self.breaks.push(Vec::new());
+        self.loops.last_mut().into_iter().for_each(|outer| outer.entries.push(start - 1));
+        self.loops.push(OpenLoop::default());
         body(self);
         self.close(Exit::Repeat(start, span));
-        for block in self.breaks.pop().unwrap_or_default() {
+        let OpenLoop { breaks, entries } = self.loops.pop().unwrap_or_default();
+        for entry in entries {
+            let detour = self.close(Exit::Repeat(entry + 1, span));
+            self.kernel.blocks[entry].exit = Exit::Enter { start: entry + 1, detour };
+        }
+        for block in breaks {
             self.kernel.blocks[block].exit = Exit::Jump(self.current());
         }
     }
 
     pub fn leave(&mut self) {
         let block = self.close(Exit::End);
-        self.breaks.last_mut().into_iter().for_each(|breaks| breaks.push(block));
+        self.loops.last_mut().into_iter().for_each(|inner| inner.breaks.push(block));
     }
 
     pub fn choose_value(

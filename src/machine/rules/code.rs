@@ -60,6 +60,12 @@ pub enum Exit {
     #[default]
     End,
     Jump(usize),
+    /// Into a loop within another. A few lanes take the detour instead, which leads there too but lies
+    /// after the outer loop, so that they wait for those that enter in other rounds.
+    Enter {
+        start: usize,
+        detour: usize,
+    },
     /// A jump back, which may repeat for ever.
     Repeat(usize, Span),
     Branch {
@@ -137,7 +143,7 @@ pub enum Code {
     Append(List),
     /// \[position]: the word there, or −1 past the end.
     Listed(List),
-    /// \[index, values]
+    /// \[node, index, values]
     Emit,
 }
 
@@ -157,7 +163,7 @@ pub enum QueueCode {
     Part(Slot),
     /// \[node]
     Count(QueueId),
-    /// \[node]
+    /// \[node]: nonsense if there is none.
     First(QueueId),
     /// \[packet]: wraps round to the first.
     Next,
@@ -286,7 +292,9 @@ impl BasicBlock {
     pub fn successors(&self, stops: &[Stop]) -> SmallVec<[usize; 2]> {
         match self.exit {
             Exit::End => SmallVec::new(),
-            Exit::Jump(next) | Exit::Repeat(next, _) => smallvec::smallvec![next],
+            Exit::Jump(next) | Exit::Repeat(next, _) | Exit::Enter { start: next, .. } => {
+                smallvec::smallvec![next]
+            }
             Exit::Branch { then, otherwise, .. } => smallvec::smallvec![then, otherwise],
             Exit::Travel(stop) => smallvec::smallvec![stops[stop].block],
             Exit::Copy { stop, next, .. } => smallvec::smallvec![stops[stop].block, next],

@@ -209,8 +209,8 @@ impl Compiler {
                     Exit::Copy { stop, next: self.current(), span: *span };
             }
             Stmt::Emit { index, values } => {
-                let row = self
-                    .exprs([index.as_ref().unwrap_or(&Expr::Const(0))].into_iter().chain(values));
+                let place = [&Expr::Here, index.as_ref().unwrap_or(&Expr::Const(0))];
+                let row = self.exprs(place.into_iter().chain(values));
                 self.plain(Code::Emit, &row);
             }
         }
@@ -404,16 +404,21 @@ impl Compiler {
         let (first, next) =
             (self.plain(Code::Queue(QueueCode::First(queue)), &[here]), self.new_var());
         self.set(next, first);
-        self.repeat(Span::default(), &|this| {
-            let position = advance(this);
-            let done = this.binary(Binary::Le, count, position);
+        let any = self.binary(Binary::Lt, start, count);
+        let round = |this: &mut Self| {
+            let handle = this.get(next);
+            this.set_local(packet, handle);
+            body(this);
+            advance(this);
+            let visited = this.get(position);
+            let done = this.binary(Binary::Le, count, visited);
             this.choose(done, false, &Self::leave, &|_| {});
+            // Only now, since it is likely to miss the cache.
             let handle = this.get(next);
             let behind = this.plain(Code::Queue(QueueCode::Next), &[handle]);
             this.set(next, behind);
-            this.set_local(packet, handle);
-            body(this);
-        });
+        };
+        self.choose(any, false, &|this| this.repeat(Span::default(), &round), &|_| {});
     }
 }
 

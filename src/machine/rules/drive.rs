@@ -161,19 +161,30 @@ impl World {
         start: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, &Batch) + Sync,
     ) -> (Vec<T>, Effects) {
+        let mut effects = Effects::default();
+        let values =
+            self.fold_apart(kernel, domain, start, visit).into_iter().map(|(value, later)| {
+                effects.absorb(later);
+                value
+            });
+        (values.collect(), effects)
+    }
+
+    /// [`Self::fold`], with each task's own effects.
+    pub(super) fn fold_apart<T: Send>(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &Batch) + Sync,
+    ) -> Vec<(T, Effects)> {
         let run = |task: Range<u32>| {
             let (mut value, mut effects) = (start(), Effects::default());
             let mut env = self.read_only_env(Offers::NONE, &mut effects);
             run_task(kernel, domain, &task, &mut env, |batch| visit(&mut value, batch));
             (value, effects)
         };
-        let results = each_task(tasks(domain), run);
-        let mut effects = Effects::default();
-        let values = results.into_iter().map(|(value, later)| {
-            effects.absorb(later);
-            value
-        });
-        (values.collect(), effects)
+        each_task(tasks(domain), run)
     }
 
     /// [`Self::fold`], failing if any processor does.

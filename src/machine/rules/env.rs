@@ -1,6 +1,7 @@
 //! What a kernel may touch, and the record of what it did.
 
 use crate::ir::{CollectionId, Domain, FieldId, Link, MemoryId, Program, Span, Word};
+use crate::machine::base::tasks::append;
 use crate::machine::state::Settings;
 use crate::machine::state::State;
 use crate::machine::state::event::Event;
@@ -120,6 +121,8 @@ pub struct Effects {
     pub noting_links: bool,
     /// Whether to fill `cell_reads`.
     pub noting_cells: bool,
+    /// The fields for which to fill `overwritten`.
+    pub watched: Vec<FieldId>,
 
     pub failures: Vec<Failure>,
     /// Each with its processor, or in an itinerary its packet's serial. Packets are still handles.
@@ -130,13 +133,15 @@ pub struct Effects {
     /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
     pub held: Vec<u32>,
     pub cuts: Vec<Link>,
+    /// For each store, in order within a processor: the field, the place in it, and the word that was there.
+    pub overwritten: Vec<(FieldId, usize, Word)>,
     pub link_reads: Vec<LinkRead>,
     pub cell_reads: Vec<CellRead>,
     pub cell_writes: Vec<CellWrite>,
     /// The terms of the multicasts among `cell_writes`, by processor.
     pub multicasts: Vec<(u32, Vec<Word>)>,
-    /// A listing's rows, end to end: the processor, the index, then the values.
-    pub rows: Vec<Word>,
+    /// A listing's rows, by column: the processor, the index, then the values. Empty if there are none.
+    pub rows: Vec<Vec<Word>>,
     pub work: u64,
     pub random_draws: u64,
     pub decodes: u64,
@@ -146,10 +151,11 @@ pub struct Effects {
 #[derive(Clone, Copy, Debug)]
 pub struct Sent {
     pub packet: u32,
-    pub link: Word,
+    pub link: u32,
+    pub from: u32,
     pub to: u32,
     /// Filled in once the rule has run.
-    pub words: usize,
+    pub words: u32,
     pub span: Span,
 }
 
@@ -162,12 +168,13 @@ pub struct LinkRead {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The first reads that one instruction made.
+#[derive(Clone, Debug)]
 pub struct CellRead {
-    pub node: u32,
     pub memory: MemoryId,
-    pub cell: u32,
     pub span: Span,
+    /// The processor and the cell.
+    pub words: Vec<(u32, u32)>,
 }
 
 /// The writes that one instruction made to one column.
@@ -186,21 +193,24 @@ impl Effects {
     /// An empty record that notes the same things.
     pub fn fresh(&self) -> Self {
         let Self { tracing, tracing_fields, noting_links, noting_cells, .. } = *self;
-        Self { tracing, tracing_fields, noting_links, noting_cells, ..Self::default() }
+        let watched = self.watched.clone();
+        Self { tracing, tracing_fields, noting_links, noting_cells, watched, ..Self::default() }
     }
 
-    pub fn absorb(&mut self, mut later: Self) {
-        self.failures.append(&mut later.failures);
-        self.events.append(&mut later.events);
-        self.observed.append(&mut later.observed);
-        self.sends.append(&mut later.sends);
-        self.held.append(&mut later.held);
-        self.cuts.append(&mut later.cuts);
-        self.link_reads.append(&mut later.link_reads);
-        self.cell_reads.append(&mut later.cell_reads);
-        self.cell_writes.append(&mut later.cell_writes);
-        self.multicasts.append(&mut later.multicasts);
-        self.rows.append(&mut later.rows);
+    pub fn absorb(&mut self, later: Self) {
+        append(&mut self.failures, later.failures);
+        append(&mut self.events, later.events);
+        append(&mut self.observed, later.observed);
+        append(&mut self.sends, later.sends);
+        append(&mut self.held, later.held);
+        append(&mut self.cuts, later.cuts);
+        append(&mut self.link_reads, later.link_reads);
+        append(&mut self.cell_reads, later.cell_reads);
+        append(&mut self.cell_writes, later.cell_writes);
+        append(&mut self.multicasts, later.multicasts);
+        append(&mut self.overwritten, later.overwritten);
+        self.rows.resize(self.rows.len().max(later.rows.len()), Vec::new());
+        self.rows.iter_mut().zip(later.rows).for_each(|(own, later)| append(own, later));
         self.work += later.work;
         self.random_draws += later.random_draws;
         self.decodes += later.decodes;

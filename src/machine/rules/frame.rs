@@ -181,9 +181,12 @@ impl Frame<'_> {
                 self.lists.get(*list, lane).get(arg(0).at(lane).to_usize()).copied().unwrap_or(-1)
             }),
             Code::Emit => {
-                for lane in 0..lanes {
-                    env.effects.rows.push(operands.node(lane).into());
-                    env.effects.rows.extend(operands.row(lane));
+                // A task has about this many batches.
+                env.effects
+                    .rows
+                    .resize_with(operands.args.len(), || Vec::with_capacity(16 * lanes));
+                for (index, column) in env.effects.rows.iter_mut().enumerate() {
+                    column.extend_from_slice(slice(index));
                 }
             }
             Code::Const(_)
@@ -214,6 +217,7 @@ impl Frame<'_> {
         }
     }
 
+    #[inline(never)]
     fn read_offer(&mut self, index: usize, env: &mut Env) {
         let (from, reader, link) =
             (self.operands.get(0), self.operands.get(1), self.operands.get(2));

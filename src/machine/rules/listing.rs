@@ -1,111 +1,131 @@
 //! Tables made from the state: outputs, printed grids, and the test that `sorted` makes.
 
 use super::Kernel;
-use crate::ir::{Expr, Listing, Node, Rows, Sorted, Stmt, ToUsize, Word};
-use crate::machine::base::counting::Grouped;
-use crate::machine::base::tasks::sort;
+use super::arithmetic::bounds;
+use crate::ir::{Listing, Node, Rows, Sorted, Stmt, ToUsize, Word};
+use crate::machine::base::counting::sort_by_bits;
+use crate::machine::base::tasks::{LONG, sort, tabulate};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 
 impl World {
     pub fn list(&self, listing: &Listing) -> Outcome<Rows> {
-        let mut columns = match listing.rule.body.split_last() {
-            Some((Stmt::Emit { index, values }, before)) if !emits(before) => {
-                let outputs = values.iter().chain([index.as_ref().unwrap_or(&Expr::Const(0))]);
-                self.one_row_each(listing, &Kernel::new(before, outputs))?
+        self.list_columns(listing, listing.width).map(|columns| Rows { columns, sources: None })
+    }
+
+    /// The first `width` columns.
+    fn list_columns(&self, listing: &Listing, width: usize) -> Outcome<Vec<Vec<Word>>> {
+        let (kernel, mut rest) = (Kernel::new(&listing.rule.body, []), listing.rule.domain.clone());
+        let has_index = !all_emits(listing, |index, _| !index);
+        let mut columns = Vec::new();
+        columns.resize_with(usize::from(has_index) + width, || Vec::with_capacity(rest.len()));
+        // A part at a time, since fresh memory is slow to touch.
+        while !rest.is_empty() {
+            let part;
+            (part, rest) = rest.split_at(LONG.get());
+            for ((), effects) in self.fold_apart(&kernel, &part, || (), |(), _| {}) {
+                self.check(&effects)?;
+                let Some((nodes, found)) = effects.rows.split_first() else { continue };
+                // Lanes emit in turn, so the rows of processors are mixed.
+                let order = order_by(nodes);
+                for (column, found) in columns.iter_mut().zip(&found[usize::from(!has_index)..]) {
+                    match &order {
+                        Some(order) => column.extend(order.iter().map(|&row| found[row as usize])),
+                        None => column.extend_from_slice(found),
+                    }
+                }
             }
-            _ => self.emitted_rows(listing)?,
-        };
-        if let Some(order) = columns.pop().and_then(order_by) {
+        }
+        if let Some(order) = has_index.then(|| order_by(&columns.remove(0))).flatten() {
             columns.iter_mut().for_each(|column| *column = permuted(column, &order));
         }
-        Ok(Rows { columns, sources: None })
-    }
-
-    /// The columns, and then the indices.
-    fn one_row_each(&self, listing: &Listing, kernel: &Kernel) -> Outcome<Vec<Vec<Word>>> {
-        let start = || vec![Vec::new(); listing.width + 1];
-        let mut parts = self.try_fold(kernel, &listing.rule.domain, start, |columns, batch| {
-            for (output, column) in columns.iter_mut().enumerate() {
-                column.extend_from_slice(batch.output(kernel, output));
-            }
-        })?;
-        let join = |k: usize| {
-            parts.iter_mut().map(|part| std::mem::take(&mut part[k])).collect::<Vec<_>>().concat()
-        };
-        Ok((0..=listing.width).map(join).collect())
-    }
-
-    /// The columns, and then the indices.
-    fn emitted_rows(&self, listing: &Listing) -> Outcome<Vec<Vec<Word>>> {
-        let kernel = Kernel::new(&listing.rule.body, []);
-        let (_, effects) = self.fold(&kernel, &listing.rule.domain, || (), |(), _| {});
-        self.check(&effects)?;
-        // Each row starts with its processor and its index. Lanes emit in turn, so rows are mixed.
-        let column = |k: usize| effects.rows.chunks_exact(listing.width + 2).map(move |row| row[k]);
-        let order = order_by(column(0).collect());
-        let ordered = |k: usize| match &order {
-            Some(order) => order
-                .iter()
-                .map(|&row| effects.rows[row as usize * (listing.width + 2) + k])
-                .collect(),
-            None => column(k).collect(),
-        };
-        Ok((2..listing.width + 2).chain([1]).map(ordered).collect())
+        Ok(columns)
     }
 
     pub fn is_sorted(&self, sorted: &Sorted) -> Outcome<bool> {
-        fn row(rows: &Rows, at: usize) -> impl Iterator<Item = Word> {
-            rows.columns.iter().map(move |column| column[at])
+        fn row(columns: &[Vec<Word>], at: usize) -> impl Iterator<Item = Word> {
+            columns.iter().map(move |column| column[at])
+        }
+        // A plain key is its own item, and one column of it is enough.
+        let is_plain = |listing| sorted.keys > 0 && all_emits(listing, |_, repeats| repeats);
+        if is_plain(&sorted.items) && is_plain(&sorted.original) {
+            let keys = self.list_columns(&sorted.items, 1)?.remove(0);
+            return Ok(keys.is_sorted()
+                && sorts_to(self.list_columns(&sorted.original, 1)?.remove(0), &keys));
         }
         let mut items = self.list(&sorted.items)?;
-        let key = |at: usize| row(&items, at).take(sorted.keys);
+        let key = |at: usize| row(&items.columns, at).take(sorted.keys);
         if (1..items.len()).any(|at| key(at - 1).gt(key(at))) {
             return Ok(false);
         }
         let mut original = self.list(&sorted.original)?;
-        // A plain key is its own item, and one column of it is enough.
-        let repeats = |rows: &Rows| rows.columns.windows(2).all(|pair| pair[0] == pair[1]);
-        if sorted.keys > 0 && repeats(&items) && repeats(&original) {
-            original.columns.truncate(1);
-            sort(&mut original.columns[0]);
-            return Ok(original.columns[0] == items.columns[0]);
-        }
-        for rows in [&mut items, &mut original] {
-            let mut order: Vec<_> =
-                rows.columns.first().into_iter().flatten().copied().zip(0u32..).collect();
-            sort(&mut order);
-            for ties in order.chunk_by_mut(|a, b| a.0 == b.0) {
-                ties.sort_unstable_by(|a, b| row(rows, a.1 as usize).cmp(row(rows, b.1 as usize)));
+        for Rows { columns, .. } in [&mut items, &mut original] {
+            let Some(first) = columns.first() else { continue };
+            let mut order = order_by(first).unwrap_or_else(|| (0..first.len() as u32).collect());
+            for ties in order.chunk_by_mut(|&a, &b| first[a as usize] == first[b as usize]) {
+                ties.sort_unstable_by(|&a, &b| {
+                    row(columns, a as usize).cmp(row(columns, b as usize))
+                });
             }
-            let order: Vec<u32> = order.into_iter().map(|(_, row)| row).collect();
-            rows.columns.iter_mut().for_each(|column| *column = permuted(column, &order));
+            columns.iter_mut().for_each(|column| *column = permuted(column, &order));
         }
         Ok(items == original)
     }
 }
 
-fn emits(body: &[Stmt]) -> bool {
-    body.iter().any(|it| Node::Stmt(it).any(|node| matches!(node, Node::Stmt(Stmt::Emit { .. }))))
+/// Tells the test whether a row has an index, and whether its values are all the same expression.
+fn all_emits(listing: &Listing, test: impl Fn(bool, bool) -> bool) -> bool {
+    let fails = |node| {
+        matches!(node, Node::Stmt(Stmt::Emit { index, values })
+            if !test(index.is_some(), values.windows(2).all(|pair| pair[0] == pair[1])))
+    };
+    !listing.rule.body.iter().any(|statement| Node::Stmt(statement).any(fails))
 }
 
 fn permuted(column: &[Word], order: &[u32]) -> Vec<Word> {
-    order.iter().map(|&row| column[row as usize]).collect()
+    tabulate(order.len(), |row| column[order[row] as usize])
+}
+
+/// The least word, and the bits that the others take beyond it, if those are at most 32.
+fn narrow(words: &[Word]) -> Option<(Word, u32)> {
+    let (least, most) = bounds(words);
+    u32::try_from(most.abs_diff(least)).ok().map(|range| (least, 32 - range.leading_zeros()))
+}
+
+fn sorts_to(mut words: Vec<Word>, sorted: &[Word]) -> bool {
+    let Some((least, bits)) = narrow(&words) else {
+        sort(&mut words);
+        return words == sorted;
+    };
+    let mut offsets = tabulate(words.len(), |row| (words[row] - least) as u32);
+    drop(words);
+    sort_by_bits(&mut offsets, bits, |offset| offset);
+    offsets.iter().map(|&offset| least + Word::from(offset)).eq(sorted.iter().copied())
 }
 
 /// The rows in stable order of their indices, unless they are in that order already.
-pub fn order_by(indices: Vec<Word>) -> Option<Vec<u32>> {
+pub fn order_by(indices: &[Word]) -> Option<Vec<u32>> {
     if indices.is_sorted() {
         return None;
     }
-    // Indices are nearly always small, and then they can be counted instead of compared.
-    if indices.iter().all(|&index| index.to_usize() < 4 * indices.len()) {
-        let keys = indices.iter().max().map_or(0, |&most| most.to_usize() + 1);
-        let mut order = Grouped::default();
-        order.sort(keys, indices.iter().map(|&index| index.to_usize()).zip(0..));
-        return Some(order.into_items());
+    // Usually each row names its place. One that is named twice leaves another empty.
+    let range = narrow(indices);
+    if let Some((0, bits)) = range.filter(|&(_, bits)| 1 << bits >= indices.len() as u64)
+        && 1 << bits < 2 * indices.len() as u64
+    {
+        let mut order = vec![u32::MAX; 1 << bits];
+        (0..).zip(indices).for_each(|(row, index)| order[index.to_usize()] = row);
+        order.truncate(indices.len());
+        if !order.contains(&u32::MAX) {
+            return Some(order);
+        }
     }
-    let mut order: Vec<(Word, u32)> = indices.into_iter().zip(0..).collect();
-    sort(&mut order);
-    Some(order.into_iter().map(|(_, row)| row).collect())
+    let Some((least, bits)) = range else {
+        let mut order: Vec<(Word, u32)> = indices.iter().copied().zip(0..).collect();
+        sort(&mut order);
+        return Some(order.into_iter().map(|(_, row)| row).collect());
+    };
+    let mut order = tabulate(indices.len(), |row| [(indices[row] - least) as u32, row as u32]);
+    sort_by_bits(&mut order, bits, |[offset, _]| offset);
+    Some(order.into_iter().map(|[_, row]| row).collect())
 }

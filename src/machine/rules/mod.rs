@@ -17,6 +17,7 @@ mod env;
 mod frame;
 pub mod listing;
 mod network;
+mod onward;
 mod queues;
 mod settle;
 mod shared;
@@ -30,4 +31,5 @@ pub use code::{Kernel, Stop};
 pub use column::{BATCH, LANES};
 
 pub use env::{Effects, Env, Offers};
+pub use onward::Onward;
 pub use uniform::Uniform;

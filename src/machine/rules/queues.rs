@@ -14,6 +14,7 @@ use crate::machine::state::packets::Packets;
 const SHORT_WALK: Threshold = Threshold::new(8, 1);
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn queue(&mut self, code: QueueCode, env: &mut Env) {
         let (packets, lanes, first) =
             (&*env.reach.state().packets, self.lanes, self.operands.get(0));
@@ -29,11 +30,14 @@ impl Frame<'_> {
             QueueCode::Part(Slot::Id) => self.part(&packets.id),
             QueueCode::Part(Slot::Src) => self.part(&packets.src),
             QueueCode::Count(queue) => {
-                self.out.fill_with(lanes, |lane| packets.count(queue, subject(lane)) as Word)
+                let (counts, lanes) = (packets.counts(queue), self.out.varying(lanes).iter_mut());
+                lanes
+                    .zip(&first.words)
+                    .for_each(|(out, node)| *out = counts.at(node.to_usize()).into())
             }
-            QueueCode::First(queue) => self.out.fill_with(lanes, |lane| {
-                packets.first(queue, subject(lane)).map_or(-1, Word::from)
-            }),
+            QueueCode::First(queue) => {
+                packets.first_of_all(queue, self.out.varying(lanes), &first.words)
+            }
             QueueCode::Next => self.out.fill_with(lanes, |lane| packets.next(subject(lane)).into()),
             QueueCode::Holds(queue) => {
                 self.out.fill_with(lanes, |lane| {
@@ -49,22 +53,32 @@ impl Frame<'_> {
                 }
             }
             QueueCode::Send => {
-                let (link, to, span) = (self.operands.get(1), self.operands.get(2), self.span);
-                self.try_each(|lane| {
-                    movable(packets, subject(lane), None)?;
-                    env.effects.sends.push(Sent {
-                        packet: subject(lane),
-                        link: link.at(lane),
-                        to: to.at(lane) as u32,
+                let ([handles, links, ends], span) =
+                    ([0, 1, 2].map(|it| self.operands.slice(it)), self.span);
+                if handles.iter().any(|&packet| movable(packets, packet as u32, None).is_err()) {
+                    self.try_each(|lane| movable(packets, subject(lane), None).map(|()| 0));
+                }
+                let sends = handles.iter().zip(links).zip(ends).zip(self.operands.active);
+                env.effects.sends.extend(sends.map(|(((&packet, &link), &to), &lane)| {
+                    let from = self.operands.nodes.at(lane as usize) as u32;
+                    Sent {
+                        packet: packet as u32,
+                        link: link as u32,
+                        from,
+                        to: to as u32,
                         words: 0,
                         span,
-                    });
-                    Ok(0)
-                });
+                    }
+                }));
             }
             QueueCode::Hold => env.effects.held.extend((0..lanes).map(subject)),
             QueueCode::Sort(queue, list, keys) => {
                 self.sort(queue, list, keys, env.reach.packets_mut())
+            }
+            QueueCode::Edit(column) if !env.effects.tracing => {
+                let column = &mut env.reach.packets_mut().columns[column][..];
+                let edits = self.operands.slice(0).iter().zip(self.operands.slice(1));
+                edits.for_each(|(packet, &value)| column[packet.to_usize()] = value);
             }
             QueueCode::Edit(_) | QueueCode::Push(_) | QueueCode::Move(_) | QueueCode::Drop => {
                 self.change(code, env)
@@ -137,7 +151,7 @@ impl Frame<'_> {
                     let value = operands.get(1).at(lane);
                     let old =
                         std::mem::replace(&mut packets.columns[column][packet as usize], value);
-                    let queue = (tracing && old != value).then(|| packets.queue(packet)).flatten();
+                    let queue = (old != value).then(|| packets.queue(packet)).flatten();
                     queue.map(|queue| Event::Edit {
                         packet,
                         node: packets.node(packet),
@@ -178,6 +192,7 @@ impl Frame<'_> {
     }
 }
 
+#[inline]
 fn movable(packets: &Packets, packet: u32, traveller: Option<u32>) -> Result<(), Cause> {
     match packets.queue(packet) {
         None => Err(Cause::Dropped),

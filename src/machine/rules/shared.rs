@@ -9,6 +9,7 @@ use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn shared(&mut self, code: SharedCode, env: &mut Env) {
         let (operands, lanes, span) = (self.operands, self.lanes, self.span);
         let (arg, level) = (|index| operands.get(index), self.level);
@@ -54,13 +55,11 @@ impl Frame<'_> {
                     env.effects.rom_reads += first_reads.clone().count() as u64;
                 }
                 if env.effects.noting_cells {
-                    let reads = first_reads.map(place).map(|(node, cell)| CellRead {
-                        node,
-                        memory,
-                        cell,
-                        span,
-                    });
-                    env.effects.cell_reads.extend(reads);
+                    let words = match arg(2).uniform() {
+                        Some(0) => (0..lanes).map(place).collect(),
+                        _ => first_reads.map(place).collect(),
+                    };
+                    env.effects.cell_reads.push(CellRead { memory, span, words });
                 }
             }
             SharedCode::Write(memory, column) => {

@@ -11,6 +11,7 @@ use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn field(&mut self, code: FieldCode, env: &mut Env) {
         match code {
             FieldCode::Load(field) => self.load(field, env),
@@ -46,6 +47,13 @@ impl Frame<'_> {
                 .iter_mut()
                 .zip(nodes)
                 .for_each(|(out, &node)| *out = word(offset(node))),
+            Some(len) if arithmetic::all_below(self.level, indices, len) => {
+                for ((out, &node), index) in
+                    self.out.varying(self.lanes).iter_mut().zip(nodes).zip(indices)
+                {
+                    *out = word(offset(node).wrapping_mul(len).wrapping_add(index.to_usize()));
+                }
+            }
             Some(len) => self.try_each(|lane| match indices[lane] {
                 index if index.to_usize() < len => {
                     Ok(word(offset(nodes[lane]) * len + index.to_usize()))
@@ -56,10 +64,11 @@ impl Frame<'_> {
     }
 
     fn store(&mut self, field: FieldId, env: &mut Env) {
-        let traced = env.effects.tracing_fields;
-        if traced
-            || env.program.fields[field.index()].len.is_some()
-            || self.operands.get(0).shape != Shape::Ramp
+        let (len, [nodes, indices]) =
+            (env.program.fields[field.index()].len, [0, 1].map(|arg| self.operands.slice(arg)));
+        if env.effects.tracing_fields
+            || env.effects.watched.contains(&field)
+            || len.is_some_and(|len| !arithmetic::all_below(self.level, indices, len))
         {
             let event = |node, index, old, value| {
                 (old != value).then_some(Event::Set { node, field, index, value })
@@ -67,8 +76,17 @@ impl Frame<'_> {
             return self.update(field, env, |_, value| Ok(value), event);
         }
         let (words, first) = env.reach.words_mut(Some(field), 0);
-        let words = &mut words[self.operands.slice(0)[0].to_usize() - first..][..self.lanes];
         let mut values = self.operands.slice(2);
+        if len.is_some() || self.operands.get(0).shape != Shape::Ramp {
+            for (lane, ((node, index), &value)) in nodes.iter().zip(indices).zip(values).enumerate()
+            {
+                if self.is_on(lane) {
+                    words[(node.to_usize() - first) * len.unwrap_or(1) + index.to_usize()] = value;
+                }
+            }
+            return;
+        }
+        let words = &mut words[nodes[0].to_usize() - first..][..self.lanes];
         if let Some(guard) = self.guard {
             arithmetic::select(
                 self.level,
@@ -96,7 +114,8 @@ impl Frame<'_> {
             (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
         let (nodes, indices, values) = (operands.slice(0), operands.slice(1), operands.slice(2));
         let (words, first) = env.reach.words_mut(Some(field), 0);
-        let mut events = Vec::new();
+        let (mut events, is_watched) = (Vec::new(), env.effects.watched.contains(&field));
+        let overwritten = &mut env.effects.overwritten;
         self.try_each(|lane| {
             let (node, index) = (nodes[lane].to_usize(), indices[lane].to_usize());
             if index >= len {
@@ -106,6 +125,9 @@ impl Frame<'_> {
             let value = change(*word, values[lane])?;
             if traced {
                 events.extend(event(node as u32, index, *word, value).map(|event| (lane, event)));
+            }
+            if is_watched {
+                overwritten.push((field, node * len + index, *word));
             }
             *word = value;
             Ok(value)

@@ -168,12 +168,19 @@ impl World {
     }
 
     /// Records what crosses one link in this step, and enforces `words:`.
+    #[inline]
     pub fn note_link_words(&mut self, span: Span, from: u32, to: u32, words: usize) -> Outcome {
         self.tally.note_link_words(words);
-        let topology = &self.program().topology;
-        if words <= topology.words {
-            return Ok(());
+        if words <= self.program.topology.words {
+            Ok(())
+        } else {
+            self.refuse_words(span, from, to, words)
         }
+    }
+
+    #[cold]
+    fn refuse_words(&self, span: Span, from: u32, to: u32, words: usize) -> Outcome {
+        let topology = &self.program().topology;
         let message = format!(
             "{words} words cross the link from {} to {}, which carries {}",
             topology.describe(from),

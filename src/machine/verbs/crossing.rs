@@ -1,6 +1,7 @@
 //! The moment of a step at which packets cross their links.
 
-use crate::ir::Span;
+use crate::ir::{Span, Word};
+use crate::machine::rules::listing::order_by;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Halt, Outcome};
@@ -35,7 +36,12 @@ impl World {
             return Ok(());
         }
         let packets = &self.state.packets;
-        crossings.sort_unstable_by_key(|crossing| packets.serial[crossing.packet as usize]);
+        let serials: Vec<Word> =
+            crossings.iter().map(|it| packets.serial_of(it.packet).into()).collect();
+        if let Some(order) = order_by(&serials) {
+            let sorted: Vec<_> = order.iter().map(|&row| crossings[row as usize]).collect();
+            crossings.copy_from_slice(&sorted);
+        }
         let twice =
             crossings.windows(2).find(|pair| pair[0].packet == pair[1].packet).map(|pair| &pair[0]);
         if let Some(&Crossing { packet, .. }) = twice

@@ -4,7 +4,7 @@ use crate::ir::Link;
 use crate::ir::model::Offering;
 use crate::ir::{Ports, Span, Topology, Word};
 use crate::machine::state::World;
-use crate::machine::state::fault::Outcome;
+use crate::machine::state::fault::{Halt, Outcome};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,9 +19,9 @@ pub enum Cargo {
     /// One word that the far end reads with `@`.
     Offer,
     /// A packet of this many words, named by its serial.
-    Packet { words: usize, serial: u32 },
+    Packet { words: u32, serial: u32 },
     /// One end of an exchange of items of this many words.
-    Exchange { words: usize },
+    Exchange { words: u32 },
 }
 
 /// One use of a directed link.
@@ -38,6 +38,8 @@ pub struct Claim {
 #[derive(Debug, Default)]
 pub struct Ledger {
     claims: Vec<Claim>,
+    /// The wire of each.
+    wires: Vec<u32>,
     /// The routes whose processors send values for `@` in this step.
     pub offerings: Vec<Arc<Offering>>,
     /// By wire.
@@ -92,16 +94,19 @@ impl Ledger {
 
     pub fn clear(&mut self, topology: &Topology) {
         self.offerings.clear();
-        for claim in self.claims.drain(..) {
-            self.usage[claim.wire(topology)] = Usage::default();
+        self.wires.drain(..).for_each(|wire| self.usage[wire as usize] = Usage::default());
+        for claim in self.claims.iter().filter(|_| topology.ports != Ports::All) {
             for node in [claim.from, claim.to] {
                 (self.sending[node as usize], self.receiving[node as usize]) = (0, 0);
             }
         }
+        self.claims.clear();
     }
 
+    #[inline]
     pub fn claim(&mut self, world: &mut World, claim: Claim) -> Outcome {
         match claim.cargo {
+            _ if !world.counts_link_loads() => {}
             Cargo::Offer => world.note_wire_to(claim.to, claim.link, claim.from),
             _ => world.note_wire(claim.from, claim.link),
         }
@@ -111,34 +116,21 @@ impl Ledger {
             self.usage = vec![Usage::default(); topology.wires()];
             (self.sending, self.receiving) = (vec![0; size], vec![0; size]);
         }
+        let wire = claim.wire(topology);
         self.claims.push(claim);
-        self.take_ports(world, claim)?;
-        let usage = &mut self.usage[claim.wire(topology)];
+        self.wires.push(wire as u32);
+        if topology.ports != Ports::All {
+            self.take_ports(world, claim)?;
+        }
+        let usage = &mut self.usage[wire];
         let (words, packets) = match claim.cargo {
             Cargo::Offer => (1, 0),
-            Cargo::Packet { words, .. } | Cargo::Exchange { words } => (words as u32, 1),
+            Cargo::Packet { words, .. } | Cargo::Exchange { words } => (words, 1),
         };
         *usage = Usage { words: usage.words + words, packets: usage.packets + packets };
         let (usage, capacity) = (*usage, topology.capacity());
         if usage.packets as usize > capacity {
-            let same_link = |other: &&Claim| {
-                other.cargo != Cargo::Offer && other.wire(topology) == claim.wire(topology)
-            };
-            let first = self.claims.iter().find(same_link).unwrap_or(&claim);
-            let message = format!(
-                "{} and {} both claim the link from {} to {}",
-                first.cargo.describe(),
-                claim.cargo.describe(),
-                topology.describe(claim.from),
-                topology.describe(claim.to)
-            );
-            let hint = match capacity {
-                1 => "a link carries one packet per step; `route` lets packets take turns".into(),
-                _ => format!(
-                    "a link carries {capacity} packets per step; `route` lets packets take turns"
-                ),
-            };
-            return Err(world.fault(claim.span, Some(claim.from), message, hint));
+            return Err(self.taken_twice(world, claim));
         }
         // The parallel wires of a dilated link each carry a packet of their own.
         let words = if capacity > 1 && packets > 0 { words } else { usage.words };
@@ -151,6 +143,28 @@ impl Ledger {
             ),
         };
         world.note_link_words(claim.span, claim.from, claim.to, (words + offered) as usize)
+    }
+
+    #[cold]
+    fn taken_twice(&self, world: &World, claim: Claim) -> Halt {
+        let topology = &world.program.topology;
+        let same_link = |other: &&Claim| {
+            other.cargo != Cargo::Offer && other.wire(topology) == claim.wire(topology)
+        };
+        let first = self.claims.iter().find(same_link).unwrap_or(&claim);
+        let message = format!(
+            "{} and {} both claim the link from {} to {}",
+            first.cargo.describe(),
+            claim.cargo.describe(),
+            topology.describe(claim.from),
+            topology.describe(claim.to)
+        );
+        let room = match topology.capacity() {
+            1 => "one packet".into(),
+            capacity => format!("{capacity} packets"),
+        };
+        let hint = format!("a link carries {room} per step; `route` lets packets take turns");
+        world.fault(claim.span, Some(claim.from), message, hint)
     }
 
     fn take_ports(&mut self, world: &World, claim: Claim) -> Outcome {
@@ -197,6 +211,7 @@ impl Ledger {
 }
 
 impl Claim {
+    #[inline]
     fn wire(&self, topology: &Topology) -> usize {
         match self.cargo {
             Cargo::Offer => topology.wire_to(self.to, self.link, self.from),

@@ -14,6 +14,8 @@ pub struct Arbiter {
     /// By memory and cell: the pass that last touched it, and the processor that won it then.
     owners: Vec<Vec<(u32, u32)>>,
     pass: u32,
+    /// By processor, for its read and its write: the step, counted from 1, the memory and the cell.
+    latest: Vec<[(u64, MemoryId, u32); 2]>,
 }
 
 impl Clone for Arbiter {
@@ -32,11 +34,9 @@ struct Touch {
 }
 
 fn reads(effects: &Effects) -> impl Iterator<Item = Touch> + Clone {
-    effects.cell_reads.iter().map(|read| Touch {
-        node: read.node,
-        memory: read.memory,
-        cell: read.cell,
-        span: read.span,
+    effects.cell_reads.iter().flat_map(|read| {
+        let touch = |&(node, cell)| Touch { node, memory: read.memory, cell, span: read.span };
+        read.words.iter().map(touch)
     })
 }
 
@@ -64,7 +64,7 @@ impl Arbiter {
     pub fn commit(&mut self, world: &mut World, effects: &mut Effects, crowded: bool) -> Outcome {
         let Some(access) = world.program().topology.access() else { return Ok(()) };
         world.tally.figures.work +=
-            if crowded { count_work(world, effects)? } else { effects.work };
+            if crowded { self.count_work(world, effects)? } else { effects.work };
         world.tally.figures.multicasts += effects.multicasts.len() as u64;
         let program = world.program.clone();
         let shared_reads =
@@ -134,6 +134,32 @@ impl Arbiter {
             }
         }
         Ok(())
+    }
+
+    /// The processors that read or wrote, none of which may have done either twice.
+    fn count_work(&mut self, world: &World, effects: &Effects) -> Outcome<u64> {
+        self.latest.resize(world.program().topology.size(), [(0, MemoryId(0), 0); 2]);
+        let (step, mut work, mut is_twice) = (world.time(), 0, [false; 2]);
+        let mut note = |Touch { node, memory, cell, .. }, kind: usize| {
+            let latest = &mut self.latest[node as usize];
+            work += u64::from(latest[0].0 != step && latest[1].0 != step);
+            is_twice[kind] |= latest[kind].0 == step && latest[kind] != (step, memory, cell);
+            latest[kind] = (step, memory, cell);
+        };
+        reads(effects).for_each(|touch| note(touch, 0));
+        writes(effects).for_each(|touch| note(touch, 1));
+        let touches = match is_twice {
+            [true, _] => distinct(reads(effects)),
+            [_, true] => distinct(writes(effects)),
+            _ => Vec::new(),
+        };
+        let Some([_, second]) = touches.windows(2).find(|pair| pair[0].node == pair[1].node) else {
+            return Ok(work);
+        };
+        let (message, hint) =
+            Cause::SecondAccess { writing: !is_twice[0] }.explain(world.program());
+        let message = format!("{message}, at processor {}", second.node);
+        Err(world.fault(second.span, Some(second.node), message, hint))
     }
 
     /// Gives each cell to its lowest processor, or else by lot, and returns whether any had two.
@@ -242,26 +268,4 @@ fn check_common(world: &mut World, effects: &Effects) -> Outcome {
         message,
         "write the same value, or use `access: arbitrary` or `priority`",
     ))
-}
-
-/// The processors that read or wrote, none of which may have done either twice.
-fn count_work(world: &World, effects: &Effects) -> Outcome<u64> {
-    let mut nodes = Vec::new();
-    for (touches, writing) in [(distinct(reads(effects)), false), (distinct(writes(effects)), true)]
-    {
-        if let Some(pair) = touches.windows(2).find(|pair| pair[0].node == pair[1].node) {
-            let (message, hint) = Cause::SecondAccess { writing }.explain(world.program());
-            let node = pair[1].node;
-            return Err(world.fault(
-                pair[1].span,
-                Some(node),
-                format!("{message}, at processor {node}"),
-                hint,
-            ));
-        }
-        nodes.extend(touches.iter().map(|touch| touch.node));
-    }
-    nodes.sort_unstable();
-    nodes.dedup();
-    Ok(nodes.len() as u64)
 }

@@ -2,20 +2,25 @@
 //!
 //! Each starts from the state as it was before the step, and their changes are merged in written order.
 
+use super::crossing::Crossing;
 use super::exchange::Trades;
-use super::step::Ready;
+use super::step::{Noting, Ready};
 use crate::ir::{Domain, FieldId, QueueId, Span, Uses, Word};
 use crate::machine::rules::Effects;
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::packets::Packets;
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+/// A field, a place in it, and a word.
+type Change = (FieldId, usize, Word);
 
 #[derive(Default)]
 pub struct Overlap {
-    /// The old values of the fields that one verb writes and another touches at the same processor.
-    before: FxHashMap<FieldId, Arc<Vec<Word>>>,
+    /// The fields that one verb writes and a later one touches at the same processor.
+    watched: Vec<FieldId>,
+    /// Their changes so far, in order of field and place. They are made once all verbs have run.
+    changes: Vec<Change>,
     /// By rule: the old packets, if it looks at a queue that an earlier rule may change.
     packets: Vec<Option<Arc<Packets>>>,
 }
@@ -25,15 +30,15 @@ impl Overlap {
         let own = rules.iter().map(|rule| (rule.domain(), rule.uses()));
         let verbs: Vec<_> =
             own.chain(trades.iter().map(|trades| (trades.domain(), trades.uses()))).collect();
-        let mut before = FxHashMap::default();
+        let mut watched = Vec::new();
         for (index, (domain, uses)) in verbs.iter().enumerate() {
             for &field in &uses.fields_written {
                 let touches = |(other, uses): &(&Domain, &Uses)| {
                     (uses.fields_read.contains(&field) || uses.fields_written.contains(&field))
                         && other.overlaps(domain)
                 };
-                if verbs[index + 1..].iter().any(touches) {
-                    before.insert(field, world.state.fields[field.index()].clone());
+                if !watched.contains(&field) && verbs[index + 1..].iter().any(touches) {
+                    watched.push(field);
                 }
             }
         }
@@ -46,7 +51,7 @@ impl Overlap {
             };
             rules[..index].iter().any(changes_its_queues).then(|| world.state.packets.clone())
         });
-        Self { before, packets: packets.collect() }
+        Self { watched, changes: Vec::new(), packets: packets.collect() }
     }
 
     /// Runs rule number `index` of the step.
@@ -55,61 +60,65 @@ impl Overlap {
         world: &mut World,
         index: usize,
         rule: &Ready,
-        every_read: bool,
+        noting: Noting,
     ) -> Outcome<Effects> {
-        let before = self.packets.get_mut(index).and_then(Option::take);
-        let run = |world: &mut World| match &before {
-            None => rule.run(world, every_read),
-            Some(before) => run_on_old_packets(world, before, rule, every_read),
-        };
-        self.run(world, rule.span(), rule.domain(), rule.uses(), run)
+        let run = |world: &mut World| rule.run(world, noting, &self.watched);
+        let mut effects = match self.packets.get_mut(index).and_then(Option::take) {
+            None => run(world),
+            Some(before) => run_on_old_packets(world, &before, rule, run),
+        }?;
+        self.put_off(world, rule.span(), std::mem::take(&mut effects.overwritten))?;
+        Ok(effects)
     }
 
-    pub fn run<T>(
+    pub fn trade(
         &mut self,
         world: &mut World,
-        span: Span,
-        domain: &Domain,
-        uses: &Uses,
-        verb: impl FnOnce(&mut World) -> Outcome<T>,
-    ) -> Outcome<T> {
-        let rewind = |(&field, old): (&FieldId, &Arc<Vec<Word>>)| {
-            (field, world.state.replace_field(field, old.clone()))
-        };
-        let mut merged: Vec<_> = self.before.iter().map(rewind).collect();
-        merged.sort_by_key(|&(field, _)| field);
-        let result = verb(world)?;
-        for (field, mut words) in merged {
-            if uses.fields_written.contains(&field) {
-                let (old, new) = (&self.before[&field], &world.state.fields[field.index()]);
-                let (declared, merged) =
-                    (&world.program().fields[field.index()], Arc::make_mut(&mut words));
-                let len = declared.len.unwrap_or(1);
-                let places = domain
-                    .runs()
-                    .iter()
-                    .flat_map(|run| run.start as usize * len..run.end as usize * len);
-                for at in places.filter(|&at| new[at] != old[at]) {
-                    if merged[at] != old[at] && merged[at] != new[at] {
-                        let node = (at / len) as u32;
-                        let message = format!(
-                            "two branches change `{}` at {} in one step",
-                            declared.name,
-                            world.program().topology.describe(node)
-                        );
-                        return Err(world.fault(
-                            span,
-                            Some(node),
-                            message,
-                            "give each branch of `together` its own variables or its own region",
-                        ));
-                    }
-                    merged[at] = new[at];
-                }
-            }
-            world.state.replace_field(field, words);
+        trades: &Trades,
+        crossings: &mut Vec<Crossing>,
+    ) -> Outcome {
+        let mut overwritten = Vec::new();
+        for (field, index) in trades.places().filter(|(field, _)| self.watched.contains(field)) {
+            let len = world.program().fields[field.index()].len.unwrap_or(1);
+            let places = trades.domain().nodes().map(|node| node as usize * len + index);
+            overwritten.extend(places.map(|at| (field, at, world.state.fields[field.index()][at])));
         }
-        Ok(result)
+        trades.apply(world, crossings);
+        self.put_off(world, trades.span(), overwritten)
+    }
+
+    /// Takes a verb's changes back, and keeps them for later.
+    fn put_off(&mut self, world: &mut World, span: Span, mut old: Vec<Change>) -> Outcome {
+        if old.is_empty() {
+            return Ok(());
+        }
+        old.sort_by_key(|&(field, at, _)| (field, at));
+        old.dedup_by_key(|&mut (field, at, _)| (field, at));
+        for old in old.chunk_by(|a, b| a.0 == b.0) {
+            let words = world.state.field_mut(old[0].0);
+            for &(field, at, word) in old {
+                let new = std::mem::replace(&mut words[at], word);
+                self.changes.extend((new != word).then_some((field, at, new)));
+            }
+        }
+        self.changes.sort_by_key(|&(field, at, _)| (field, at));
+        self.changes.dedup();
+        let clash = self.changes.windows(2).find(|it| (it[0].0, it[0].1) == (it[1].0, it[1].1));
+        let Some(&[(field, at, _), _]) = clash else { return Ok(()) };
+        let declared = &world.program().fields[field.index()];
+        let node = (at / declared.len.unwrap_or(1)) as u32;
+        let place = world.program().topology.describe(node);
+        let message = format!("two branches change `{}` at {place} in one step", declared.name);
+        let hint = "give each branch of `together` its own variables or its own region";
+        Err(world.fault(span, Some(node), message, hint))
+    }
+
+    /// All verbs have run.
+    pub fn finish(self, world: &mut World) {
+        for changes in self.changes.chunk_by(|a, b| a.0 == b.0) {
+            let words = world.state.field_mut(changes[0].0);
+            changes.iter().for_each(|&(_, at, word)| words[at] = word);
+        }
     }
 }
 
@@ -121,13 +130,13 @@ fn run_on_old_packets(
     world: &mut World,
     before: &Arc<Packets>,
     rule: &Ready,
-    every_read: bool,
+    run: impl FnOnce(&mut World) -> Outcome<Effects>,
 ) -> Outcome<Effects> {
     let uses = rule.uses();
     let changes = uses.edits_packets || uses.rearranges_packets;
     let fork = if changes { Arc::new(world.state.packets.fork(before)) } else { before.clone() };
     let merged = std::mem::replace(&mut world.state.packets, fork);
-    let effects = rule.run(world, every_read);
+    let effects = run(world);
     let fork = std::mem::replace(&mut world.state.packets, merged);
     let mut effects = effects?;
     if !changes {

@@ -3,13 +3,15 @@
 use super::ledger::{Cargo, Claim, Ledger};
 use crate::ir::Program;
 use crate::ir::model::{late_changes, shown_by_neighbours};
-use crate::ir::{Access, Domain, Expr, Needs, Node, Op, Ports, Span, Step, Stmt, Uses, Word};
+use crate::ir::{
+    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, Uses, Word,
+};
 use crate::machine::rules::listing::order_by;
 use crate::machine::rules::{BATCH, Effects, Kernel, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 pub struct StepPlan {
@@ -22,6 +24,10 @@ pub struct StepPlan {
     pub uses: Uses,
     /// No link can carry more offers than this.
     pub most_words: usize,
+    /// The same by link, where `None` stands for any other.
+    words_by_link: FxHashMap<Option<Word>, usize>,
+    /// By queue: the words of a packet that it sends.
+    sent_words: Vec<usize>,
     /// Whether a processor may read the same offer twice.
     rereads: bool,
 }
@@ -50,14 +56,14 @@ impl StepPlan {
             let over = reads.iter().filter(|read| read.0.is_none() || read.0 == link);
             over.map(|read| read.1).collect::<FxHashSet<_>>().len()
         };
-        let most_words = reads
-            .iter()
-            .map(|read| read.0)
-            .collect::<FxHashSet<_>>()
-            .into_iter()
-            .map(words)
-            .max()
-            .unwrap_or(0);
+        let links = reads.iter().map(|read| read.0).chain([None]).collect::<FxHashSet<_>>();
+        let words_by_link: FxHashMap<_, _> = links.into_iter().map(|it| (it, words(it))).collect();
+        let uses = Uses::of(nodes());
+        let may_send =
+            |queue| uses.queues_read.contains(&queue) || uses.queues_written.contains(&queue);
+        let sent_words = |queue| {
+            if uses.sends && may_send(queue) { program.packet_words(op.id, queue) } else { 0 }
+        };
         let rereads = shown.is_some()
             || in_loop
             || sites > reads.iter().map(|read| read.1).collect::<FxHashSet<_>>().len();
@@ -66,8 +72,10 @@ impl StepPlan {
             kernel: Kernel::for_step(&step.rule.body, &late),
             shown: shown.as_deref().map(Kernel::lenient),
             offers: Kernel::for_offers(&step.offers),
-            uses: Uses::of(nodes()),
-            most_words,
+            most_words: words_by_link.values().copied().max().unwrap_or(0),
+            words_by_link,
+            sent_words: (0..program.queues.len() as u32).map(QueueId).map(sent_words).collect(),
+            uses,
             rereads,
         }
     }
@@ -83,6 +91,31 @@ fn only_link(link: &Expr) -> Option<Word> {
             .map(|(a, b)| a.max(b)),
         _ => None,
     }
+}
+
+/// What must be recorded in a step, even if no verb alone needs it.
+#[derive(Clone, Copy)]
+pub struct Noting {
+    /// Every read over a link.
+    pub links: bool,
+    /// Every read of a cell, and the links of exchanges.
+    pub is_crowded: bool,
+}
+
+/// No link has more words on it than this, if the rules share it with a packet of up to `others`.
+/// `None` if they read nothing. Unless they `overlap`, no two read over one link.
+pub fn most_words(rules: &[Ready], overlap: bool, others: usize) -> Option<usize> {
+    let plans = || rules.iter().map(|rule| &*rule.plan);
+    let mut offered = plans().map(|plan| plan.most_words).max().filter(|&words| words > 0)?;
+    if overlap {
+        let links: FxHashSet<_> = plans().flat_map(|plan| plan.words_by_link.keys()).collect();
+        for link in links {
+            let over =
+                |it: &StepPlan| *it.words_by_link.get(link).unwrap_or(&it.words_by_link[&None]);
+            offered = offered.max(plans().map(over).sum());
+        }
+    }
+    Some(offered + plans().flat_map(|plan| &plan.sent_words).copied().fold(others, usize::max))
 }
 
 /// A rule that is about to take a step.
@@ -115,14 +148,16 @@ impl<'a> Ready<'a> {
         Ok(())
     }
 
-    /// Runs the rule. Its reads are recorded only while they can matter, unless `every_read`.
-    pub fn run(&self, world: &mut World, every_read: bool) -> Outcome<Effects> {
+    /// Runs the rule, and notes what it overwrites in the `watched` fields.
+    pub fn run(&self, world: &mut World, noting: Noting, watched: &[FieldId]) -> Outcome<Effects> {
         let kernel = &self.plan.kernel;
         let most_words = self.plan.most_words as u64;
         let mut effects = world.effects();
         let exclusive = world.program().topology.access() == Some(Access::Erew);
-        effects.noting_cells = every_read || exclusive || world.is_tracing();
-        let every_read = every_read || kernel.uses.sends || world.tracing_words;
+        effects.noting_cells = noting.is_crowded || exclusive || world.is_tracing();
+        effects.watched = watched.to_vec();
+        effects.sends.reserve(if kernel.uses.sends { self.domain().len() } else { 0 });
+        let every_read = noting.links;
         effects.noting_links = every_read || most_words > world.tally.figures.max_words;
         match &self.plan.shown {
             None => self.run_and_note(world, kernel, every_read, &mut effects),
@@ -137,7 +172,7 @@ impl<'a> Ready<'a> {
         world.settle(&mut effects)?;
         for sent in &mut effects.sends {
             let queue = world.state.packets.queue(sent.packet);
-            sent.words = queue.map_or(0, |queue| world.program.packet_words(self.op.id, queue));
+            sent.words = queue.map_or(0, |queue| self.plan.sent_words[queue.index()] as u32);
         }
         // Offers are numbered rule by rule, so repeats are removed before rules are put together.
         // That also puts the lowest processor first, for reads that may break a limit.
@@ -190,7 +225,7 @@ impl<'a> Ready<'a> {
 /// Removes repeated reads, and returns the most words read over one link.
 fn fullest_link(effects: &mut Effects) -> u64 {
     if let Some(order) =
-        order_by(effects.link_reads.iter().map(|read| read.reader.into()).collect())
+        order_by(&effects.link_reads.iter().map(|read| read.reader.into()).collect::<Vec<_>>())
     {
         effects.link_reads = order.iter().map(|&row| effects.link_reads[row as usize]).collect();
     }
@@ -228,16 +263,18 @@ pub fn claim_links(
         };
         ledger.claim(world, claim)?;
     }
-    effects.sends.sort_by_key(|sent| world.state.packets.node(sent.packet));
+    if !effects.sends.is_sorted_by_key(|sent| sent.from) {
+        let senders: Vec<Word> = effects.sends.iter().map(|sent| sent.from.into()).collect();
+        let order = order_by(&senders).unwrap_or_default();
+        effects.sends = order.iter().map(|&row| effects.sends[row as usize]).collect();
+    }
+    crossings
+        .extend(effects.sends.iter().map(|sent| Crossing { packet: sent.packet, to: sent.to }));
     for sent in &effects.sends {
-        let packets = &world.state.packets;
-
-        let cargo =
-            Cargo::Packet { words: sent.words, serial: packets.serial[sent.packet as usize] };
-        let from = packets.node(sent.packet);
-        ledger
-            .claim(world, Claim { from, to: sent.to, link: sent.link, cargo, span: sent.span })?;
-        crossings.push(Crossing { packet: sent.packet, to: sent.to });
+        let serial = world.state.packets.serial_of(sent.packet);
+        let cargo = Cargo::Packet { words: sent.words, serial };
+        let (from, to, link) = (sent.from, sent.to, sent.link.into());
+        ledger.claim(world, Claim { from, to, link, cargo, span: sent.span })?;
     }
     Ok(())
 }

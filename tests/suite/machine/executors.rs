@@ -38,8 +38,17 @@ fn routes() {
     route("mesh(16, 16)", "toward p.dest", ("whole route", None));
     route("hypercube(8)", "toward p.dest", ("whole route", None));
     route("torus(9, 9)", "wait while now < p.dest % 5; toward p.dest", ("whole route", None));
-    route("mesh(16, 16)", "toward p.dest; p.dest = 0", ("belts", Some("it changes a packet")));
-    route("mesh(16, 16)", "toward 0; toward p.dest", ("belts", Some("it travels more than once")));
+    for body in [
+        "toward p.dest; p.dest = 0",
+        "toward p.dest; drop p",
+        "toward node_at(row_of(p.dest), col); toward p.dest",
+        "if id % 2 == 0 { toward p.dest } else { toward p.dest / 2 }",
+    ] {
+        route("mesh(16, 16)", body, ("whole route", None));
+    }
+    route("hypercube(8)", "toward p.dest; p.dest = now", ("whole route", None));
+    let tangled = Some("its packets take an axis twice, or take the axes in different orders");
+    route("mesh(16, 16)", "toward 0; toward p.dest; toward 0", ("belts", tangled));
     route(
         "hypercube(4, ports: one)",
         "toward p.dest",
@@ -51,15 +60,11 @@ fn routes() {
 fn steps() {
     let rule = "repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}";
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));
+    let tally = "var seen: [int; 3]\nrepeat 9 {\nstep { seen[(x + now) % 3] += 1 }\n}";
+    runs_as("mesh(16, 16)", KEYS, tally, "step", ("stencil", None));
     let jump = "shared m[64]: int\nrepeat 9 {\nstep { m[id] = m[x] }\n}";
     runs_as("pram(64, access: crew)", KEYS, jump, "step", ("stencil", None));
-    runs_as(
-        "pram(64)",
-        KEYS,
-        jump,
-        "step",
-        ("stepping", Some("its reads must be checked against EREW")),
-    );
+    runs_as("pram(64)", KEYS, jump, "step", ("stencil", None));
     let alone = Some("it is not in a long enough loop, outside any `together`");
     runs_as("mesh(16, 16)", KEYS, "step { x += 1 }", "step", ("stepping", alone));
 }
@@ -78,18 +83,18 @@ fn exchanges() {
 
 #[test]
 fn a_refusal_names_the_line_to_blame() {
-    let code = "var seen = 0\nroute p in q {\ntoward p.dest\nseen += 1\n}";
+    let code = "\nroute p in q {\ntoward p.dest\ncopy c { toward 0 }\n}";
     let profile = profile("mesh(8, 8)", PACKETS, code);
     let route = line(&profile, "route");
     assert_eq!(route["line"], 6);
-    assert_eq!(route["reason"], "it changes a variable");
+    assert_eq!(route["reason"], "it makes a `copy`");
     assert_eq!(route["reason_at"], "it.mesh:8");
 }
 
 #[test]
 fn the_readable_profile_gives_the_executor_and_the_reason() {
-    crate::support::mesh("run adaptive -p n=32 --profile")
+    crate::support::mesh("run multicast/transpose --profile")
         .exits(0)
-        .prints("tiles")
+        .prints("stepping")
         .prints("no faster, because");
 }

@@ -31,7 +31,8 @@ impl<'a> Checker<'a> {
             return Ok(DestinationsId(index as u32));
         }
         // Whether a pattern fits does not depend on what it draws.
-        if let Err((need, hint)) = pattern.values(&wanted.dims, is_grid, |_, _, _| 0) {
+        if let Err((need, hint)) = pattern.values(&wanted.dims, is_grid, |_, bounds| bounds.fill(0))
+        {
             let sides: Vec<_> = wanted.dims.iter().map(usize::to_string).collect();
             let message =
                 format!("the pattern `{}` needs {need}, not {}", pattern.name(), sides.join("×"));

@@ -7,6 +7,7 @@ use super::line::{Lines, Schedule, Traffic};
 use super::peak::{self, Search};
 use super::track::Seating;
 use super::trips::{Trip, Trips};
+use super::windows::{self, Window};
 use super::{Arrival, Departure, Peak, STAYS};
 use crate::ir::Leg;
 use crate::ir::{Axis, Map};
@@ -32,6 +33,7 @@ pub struct AxisRun<'a> {
     pub traffic: Vec<Traffic>,
     /// Made again for the few lines that the search for the longest queue asks about.
     pub schedules: Vec<OnceLock<Schedule>>,
+    pub windows: Vec<OnceLock<Vec<[Window; 2]>>>,
 }
 
 /// Trips by the line that they take next.
@@ -70,8 +72,7 @@ pub fn solve<'a>(
     let (last, earlier) = legs.split_last().filter(|_| legs.len() <= peak::MOST_AXES)?;
     let (mut runs, mut inbound, mut waiters, mut hops) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (leg, next) in earlier.iter().zip(&legs[1..]) {
-        let mut axis_run =
-            AxisRun { lines: lines(leg), inbound, traffic: Vec::new(), schedules: Vec::new() };
+        let mut axis_run = AxisRun::new(lines(leg), inbound);
         let run = |task| axis_run.hand_on(world, task, &lines(next));
         let handovers = each_task(axis_run.tasks(MOST_TASKS), run);
         inbound = Vec::new();
@@ -84,11 +85,11 @@ pub fn solve<'a>(
             handover.waits.into_iter().for_each(|(node, most)| waiters[node as usize] += most);
         }
         axis_run.schedules.resize_with(axis_run.traffic.len(), OnceLock::new);
+        axis_run.windows.resize_with(axis_run.traffic.len(), OnceLock::new);
         runs.push(axis_run);
     }
 
-    let axis_run =
-        AxisRun { lines: lines(last), inbound, traffic: Vec::new(), schedules: Vec::new() };
+    let axis_run = AxisRun::new(lines(last), inbound);
     let mut held = vec![0; if departure.releases.is_empty() { 0 } else { size }];
     for (packet, _) in (0..).zip(&departure.releases).filter(|(_, release)| **release > 0) {
         held[packets.node(packet) as usize] += 1;
@@ -123,11 +124,16 @@ pub fn solve<'a>(
         let mut part = part?;
         (arrival.steps, arrival.hops) = (arrival.steps.max(part.steps), arrival.hops + part.hops);
         arrival.in_turn.append(&mut part.in_turn);
+        arrival.times.append(&mut part.times);
     }
     Some(Arrival { peak: record.into_inner().ok()?, ..arrival })
 }
 
-impl AxisRun<'_> {
+impl<'a> AxisRun<'a> {
+    fn new(lines: Lines<'a>, inbound: Vec<Sorted>) -> Self {
+        Self { lines, inbound, traffic: Vec::new(), schedules: Vec::new(), windows: Vec::new() }
+    }
+
     fn tasks(&self, most: usize) -> Vec<Range<u32>> {
         let lines = self.lines.packets.loads.len() as u32 / self.lines.axis.side;
         let length = lines
@@ -197,16 +203,23 @@ impl AxisRun<'_> {
     }
 
     pub fn schedule(&self, line: u32) -> &Schedule {
-        self.schedules[line as usize].get_or_init(|| {
-            let mut scratch = Scratch::default();
-            self.gather(line, &mut scratch);
-            self.lines.run(
-                &mut scratch.trips,
-                &mut scratch.schedule,
-                &mut scratch.seating,
-                |_, _| {},
-            );
-            scratch.schedule
-        })
+        self.schedules[line as usize].get_or_init(|| self.run_again(line))
+    }
+
+    #[inline]
+    pub fn windows_at(&self, node: u32) -> [Window; 2] {
+        let (line, position) = (self.lines.axis.line(node), self.lines.axis.position(node));
+        let make = || match self.schedules[line as usize].get() {
+            Some(schedule) => windows::of_line(&self.lines, schedule),
+            None => windows::of_line(&self.lines, &self.run_again(line)),
+        };
+        self.windows[line as usize].get_or_init(make)[position as usize]
+    }
+
+    fn run_again(&self, line: u32) -> Schedule {
+        let mut scratch = Scratch::default();
+        self.gather(line, &mut scratch);
+        self.lines.run(&mut scratch.trips, &mut scratch.schedule, &mut scratch.seating, |_, _| {});
+        scratch.schedule
     }
 }

@@ -48,6 +48,15 @@ impl Lines<'_> {
         if minus { self.axis.side - 1 - position } else { position }
     }
 
+    /// Where packets going one way arrive at `position`. Round a ring, that is never 0.
+    #[inline]
+    pub fn entrance(&self, position: u32, minus: bool) -> u32 {
+        match self.oriented(position, minus) {
+            0 if self.leg.wrap => self.axis.side,
+            position => position,
+        }
+    }
+
     /// Takes `trips`, which are in order of position, to their targets' positions on this line.
     /// Returns the hops that they make, or `None` if the line is too hard for this method.
     pub fn run(

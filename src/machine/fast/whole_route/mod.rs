@@ -1,11 +1,11 @@
-//! Routes that end in their only `toward`, and have the machine to themselves.
+//! Routes whose packets take the axes in one order, and have the machine to themselves.
 //!
 //! Nothing can look at such a route before it ends, so it need not be run in order of time. When the
 //! clock leaps, its whole outcome is worked out without touching the state, and applied. If anything
 //! intervenes, or a limit would be broken, it is run as usual.
 //!
-//! A plain route's start is put off once its [`targets`] are known. One that draws, carries locals or waits
-//! first starts as usual, and is then [taken over](takeover).
+//! A plain route's start is put off once its [`targets`] are known. Any other
+//! starts as usual, and is then [taken over](takeover).
 
 mod cube;
 mod grid;
@@ -15,9 +15,10 @@ mod takeover;
 mod targets;
 mod track;
 mod trips;
+mod windows;
 
 use super::executor::{Executor, Need, require};
-use crate::ir::{Feature, Features, QueueId, Span, Stmt, Word};
+use crate::ir::{Feature, Features, Leg, QueueId, Span, Word};
 use crate::machine::base::tasks::tabulate;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::Batch;
@@ -29,6 +30,7 @@ use crate::machine::verbs::route::RouteId;
 use crate::machine::verbs::route::plan::{Motion, Priority, RoutePlan, StopPlan};
 use crate::machine::verbs::route::rank::{Rank, Slope};
 use crate::machine::verbs::route::traveller::Traveller;
+use takeover::Rehearsal;
 
 const NOT_ALONE: &str = "it shares the clock with another branch";
 
@@ -62,6 +64,13 @@ pub struct Departure {
     ranks: Option<(Vec<Rank>, Slope)>,
     /// By handle: the steps that it waits before it sets out. Empty if none does.
     releases: Vec<u32>,
+    legs: Vec<Leg>,
+    /// The most words on a link.
+    words: u32,
+    /// Whether all packets are dropped as they arrive, and whether any may go to another queue.
+    drops: bool,
+    changes_queues: bool,
+    needs_times: bool,
 }
 
 /// All that is needed to end a route.
@@ -72,6 +81,8 @@ struct Arrival {
     peak: Peak,
     /// The packets that share their targets with others; those for one target in order of arrival.
     in_turn: Vec<u32>,
+    /// If they are needed: packets, each with the step of its arrival.
+    times: Vec<(u32, u32)>,
 }
 
 /// The most packets at one processor, and the first step and processor with that many.
@@ -95,19 +106,33 @@ impl Peak {
 impl Departure {
     /// A departure in which no packet takes part yet.
     fn blank(world: &World, plan: &RoutePlan, route: usize) -> Result<Self, Refusal> {
-        let stage = plan.last_stop();
-        let handles = world.state.packets.handles();
-        let ranks = match (&stage.priority.slopes, stage.priority.is_left) {
-            (_, true) => None,
-            (Some(_), _) => Some((vec![Rank::default(); handles], stage.priority.slope)),
-            (None, _) => {
-                let reason = "its priority depends on where the packet is, or when";
-                return Err(Refusal { reason, span: Some(stage.span) });
-            }
+        let Some((first, legs)) = plan.towards().next() else {
+            return refuse("it has no `toward`");
         };
-        let (queue, targets, releases) =
-            (plan.route.queue, tabulate(handles, |_| STAYS), Vec::new());
-        Ok(Self { route, queue, targets, count: 0, in_order: true, ranks, releases })
+        let (handles, slope) = (world.state.packets.handles(), first.priority.slope);
+        for (StopPlan { priority, span, .. }, _) in plan.towards() {
+            let reason = match priority.slopes.is_some() && !priority.kernel.uses.random {
+                false => "its priority depends on where the packet is, or when",
+                true if priority.slope != slope => "its `toward`s weigh `left` differently",
+                true => continue,
+            };
+            return Err(Refusal { reason, span: Some(*span) });
+        }
+        let are_left = plan.towards().all(|(stop, _)| stop.priority.is_left);
+        Ok(Self {
+            route,
+            queue: plan.route.queue,
+            targets: tabulate(handles, |_| STAYS),
+            count: 0,
+            in_order: true,
+            ranks: (!are_left).then(|| (vec![Rank::default(); handles], slope)),
+            releases: Vec::new(),
+            legs: legs.into(),
+            words: 0,
+            drops: false,
+            changes_queues: !plan.uses.queues_written.is_empty(),
+            needs_times: false,
+        })
     }
 
     fn check_worthwhile(&self, world: &World) -> Result<(), Refusal> {
@@ -125,7 +150,9 @@ impl Departure {
     }
 
     fn deliver(mut self, packets: &mut Packets, in_turn: &[u32]) {
-        if in_turn.is_empty() && self.count == packets.handles() {
+        if self.drops {
+            return;
+        } else if in_turn.is_empty() && self.count == packets.handles() && !self.changes_queues {
             return packets.scatter(self.queue, &self.targets);
         }
         let take =
@@ -148,38 +175,35 @@ impl Departure {
     }
 }
 
-/// Whether some way through these statements has a travel as the last thing on it.
-fn ends_in_travel(body: &[Stmt]) -> bool {
-    match body.last() {
-        Some(Stmt::If(_, then, otherwise)) => ends_in_travel(then) || ends_in_travel(otherwise),
-        last => matches!(last, Some(Stmt::Travel(_))),
-    }
-}
-
 /// Gives `note` each lane's rank with no hops left. `run` evaluates the priority with some left.
 /// `None` unless the ranks are exact all the way.
 fn rank_lanes(
     plan: &RoutePlan,
+    priority: &Priority,
     batch: &mut Batch,
-    mut run: impl FnMut(&mut Batch, &Priority, Word) -> Option<()>,
+    mut run: impl FnMut(&mut Batch, Word) -> Option<()>,
     mut note: impl FnMut(usize, Rank),
 ) -> Option<()> {
-    let priority = &plan.last_stop().priority;
     // A rank that is exact at both extremes is so in between.
     for left in [2 * Word::from(plan.map.diameter) + 2, 0] {
-        run(batch, priority, left)?;
+        run(batch, left)?;
         for lane in 0..batch.nodes().len() {
             let parts = (0..priority.parts).map(|part| batch.output(&priority.kernel, part)[lane]);
-            note(lane, Some(Rank::of(parts)).filter(|rank| rank.is_exact())?);
+            let rank = Some(Rank::of(parts)).filter(|rank| rank.is_exact())?;
+            if left == 0 {
+                note(lane, rank);
+            }
         }
     }
     Some(())
 }
 
 impl RoutePlan {
-    /// There is one in every route that [`WholeRoute::check_form`] lets through.
-    fn last_stop(&self) -> &StopPlan {
-        &self.stops[self.stops.len() - 1]
+    fn towards(&self) -> impl Iterator<Item = (&StopPlan, &[Leg])> {
+        self.stops.iter().filter_map(|stop| match &stop.motion {
+            Motion::Toward(legs) => Some((&**stop, &legs[..])),
+            _ => None,
+        })
     }
 }
 
@@ -188,7 +212,21 @@ impl Executor for WholeRoute {
 
     const SUPPORTS: Features = {
         use Feature::*;
-        Features::of(&[Grid, Hypercube, Loop, Random, ReadPacket, ReadQueue, Toward, Wait])
+        Features::of(&[
+            Grid,
+            Hypercube,
+            Loop,
+            Random,
+            ReadPacket,
+            ReadQueue,
+            Toward,
+            Wait,
+            Store,
+            Tick,
+            Observe,
+            EditPacket,
+            ChangeQueue,
+        ])
     };
 
     fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
@@ -230,20 +268,20 @@ impl WholeRoute {
 
     fn check_form(world: &World, plan: &RoutePlan) -> Result<(), Refusal> {
         let topology = &world.program().topology;
-        let last = plan.stops.last().filter(|stop| matches!(stop.motion, Motion::Toward(_)));
-        let Some(last) = last.filter(|_| ends_in_travel(&plan.route.body)) else {
-            return refuse("its itinerary does not end in a `toward`");
-        };
-        require(last.words as usize <= topology.words, "it may put too many words on a link")?;
+        let fits = plan.towards().all(|(stop, _)| stop.words as usize <= topology.words);
+        require(fits, "it may put too many words on a link")?;
         // Its work is in proportion to all processors and all packets, and not only to its own.
         let work = world.state.packets.handles().clamp(topology.size(), 4 * topology.size());
         require(4 * plan.route.domain.len() >= work, "it covers a small part of the machine")
     }
 
+    fn route(&self) -> Option<usize> {
+        self.departure.as_ref().map(|departure| departure.route).or(self.untried)
+    }
+
     /// The route that [`Self::run`] would try.
     pub fn candidate(&self, stepper: &Stepper) -> Option<Span> {
-        let route = self.departure.as_ref().map(|departure| departure.route).or(self.untried)?;
-        Some(stepper.router.routes[route].plan.span)
+        Some(stepper.router.routes[self.route()?].plan.span)
     }
 
     /// Takes all the steps of the candidate, if they are no more than `most`, and returns how many.
@@ -265,18 +303,16 @@ impl WholeRoute {
         Stepper { router, world, .. }: &mut Stepper,
         most: u64,
     ) -> Result<u64, Refusal> {
-        let taken_over = match self.untried {
-            Some(route) => Some(takeover::departure_of(router, world, route)?),
-            None => None,
-        };
-        let Some(departure) = self.departure.as_ref().or(taken_over.as_ref()) else {
-            return refuse(NOT_ALONE);
-        };
-        let plan = router.routes[departure.route].plan.clone();
         // Tracing may have been turned on since the start.
+        let route = self.route().map_or(refuse(NOT_ALONE), Ok)?;
+        let plan = router.routes[route].plan.clone();
         Self::admit(world, &plan.needs)?;
-        let arrival =
-            departure.solve(world, &plan, router.routes[departure.route].deadline, most)?;
+        let rehearsal =
+            self.untried.map(|route| Rehearsal::of(router, world, route)).transpose()?;
+        let departure = self.departure.as_ref().or(rehearsal.as_ref().map(|it| &it.departure));
+        let departure = departure.map_or(refuse(NOT_ALONE), Ok)?;
+        let arrival = departure.solve(world, &plan, router.routes[route].deadline, most)?;
+        rehearsal.iter().try_for_each(|rehearsal| rehearsal.end(world, &arrival))?;
 
         let Peak { packets, step, node } = arrival.peak;
         if step > 0 {
@@ -284,12 +320,10 @@ impl WholeRoute {
             world.tally.note_load(world.state.now + u64::from(step), node, load);
         }
         world.tally.figures.hops += arrival.hops;
-        world.tally.note_link_words(plan.last_stop().words as usize);
+        world.tally.note_link_words(departure.words as usize);
         world.state.now += u64::from(arrival.steps);
-        router.routes[departure.route].under_way = 0;
-        if let Some(departure) = &taken_over {
-            takeover::dismiss(router, world, departure);
-        }
+        router.routes[route].under_way = 0;
+        let taken_over = rehearsal.map(|rehearsal| rehearsal.dismiss(router, world));
         if let Some(departure) = self.departure.take().or(taken_over) {
             departure.deliver(world.state.packets_mut(), &arrival.in_turn);
         }
@@ -333,18 +367,16 @@ impl Departure {
         // A caller that stops every few steps would only have the work thrown away.
         let runs_to_deadline = Some(world.state.now + most) == deadline;
         require(runs_to_deadline || most > u64::from(plan.map.diameter) / 2, PAUSES)?;
-        let (Motion::Toward(legs), Some(residents)) =
-            (&plan.last_stop().motion, self.residents(&world.state.packets))
-        else {
+        let Some(residents) = self.residents(&world.state.packets) else {
             return refuse("packets of another size stand in its way");
         };
         let limit = world.tally.unremarkable_load();
         let floor = limit.packets.min(limit.words.checked_div(plan.columns).unwrap_or(u32::MAX));
         let arrival = if topology.is_grid() {
-            grid::solve(world, self, &plan.map, legs, &residents, floor)
+            grid::solve(world, self, &plan.map, &self.legs, &residents, floor)
                 .ok_or("the grid has over four axes, or a ring is too crowded")
         } else {
-            cube::solve(world, self, legs, floor)
+            cube::solve(world, self, &self.legs, floor)
                 .ok_or("its `order` or priority does not suit a hypercube")
         };
         let arrival = arrival.or_else(refuse)?;

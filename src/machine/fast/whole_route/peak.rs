@@ -2,19 +2,25 @@
 //!
 //! After any step a processor holds its residents, the packets delivered so far, those that wait,
 //! and those that have just arrived. A cheap bound on each term rules out nearly all processors.
-//! For the others, the arrivals from each direction are read off the schedules as bits in time.
+//! If it does not, their [windows] do. For the others, the arrivals from each direction are read off the schedules as bits in time.
 
 use super::grid::AxisRun;
 use super::line::{Lines, Schedule};
 use super::track::{Cursor, Mover};
 use super::trips::Trips;
+use super::windows::{self, Window};
 use super::{Arrival, Peak};
 use crate::machine::base::simd::vectorised;
+use crate::machine::base::thresholds::Threshold;
 use fearless_simd::Level;
 use smallvec::SmallVec;
 use std::sync::{Mutex, PoisonError};
 
 pub const MOST_AXES: usize = 4;
+
+/// Windows cost a pass over every line, which pays once this many lines' worth of processors have
+/// needed the earlier axes.
+const PATIENCE: Threshold = Threshold::new(8, 0);
 
 /// Looks along the lines of the last axis, as each is scheduled.
 pub struct Search<'a> {
@@ -31,6 +37,8 @@ pub struct Search<'a> {
     bounds: Vec<u32>,
     /// The positions whose bounds reach the record.
     hopeful: Vec<u32>,
+    /// How many processors have needed the earlier axes.
+    effort: usize,
     cursors: [Cursor; 2],
     /// By earlier run and line.
     others: Vec<Vec<Option<Box<[Cursor; 2]>>>>,
@@ -79,6 +87,7 @@ impl<'a> Search<'a> {
             stops,
             bounds,
             hopeful,
+            effort: 0,
             cursors,
             others,
             changes,
@@ -99,6 +108,9 @@ impl<'a> Search<'a> {
             (shared, last) = (shared | (stop.delivered > 1), last.max(trip.time));
         }
         arrival.steps = arrival.steps.max(last);
+        if self.lines.departure.needs_times {
+            arrival.times.extend(trips.iter().map(|trip| (trip.packet, trip.time)));
+        }
         let mut in_turn = Vec::new();
         if shared {
             let sharing = trips
@@ -115,6 +127,11 @@ impl<'a> Search<'a> {
             in_turn.sort_unstable();
             arrival.in_turn.extend(in_turn.iter().map(|&(.., packet)| packet));
         }
+        if self.lines.departure.drops {
+            self.stops
+                .iter_mut()
+                .for_each(|it| *it = Stop { waiters: it.waiters, ..Stop::default() });
+        }
 
         let origin = axis.origin(line);
         let highest = vectorised!(Level::new(), _simd => self.bound(origin, schedule));
@@ -128,12 +145,20 @@ impl<'a> Search<'a> {
             hopeful[count] = position;
             count += usize::from(bound >= record.packets);
         }
+        let is_regular = self.effort >= PATIENCE.get() * self.stops.len();
+        let windows = (is_regular && count > 0).then(|| windows::of_line(&self.lines, schedule));
         for &position in &hopeful[..count] {
             let bound = self.bounds[position as usize];
             let stop = self.stops[position as usize];
             // The bound counts on every delivery, so it cannot be reached before the last.
             let node = origin + position * axis.stride;
             if record.higher(Peak { packets: bound, step: stop.last_delivery + 1, node }) == record
+            {
+                continue;
+            }
+            if let Some(windows) = &windows
+                && record.higher(self.bound_in_time(node, stop, windows[position as usize]))
+                    == record
             {
                 continue;
             }
@@ -156,7 +181,7 @@ impl<'a> Search<'a> {
                     self.changes.extend(sharing.iter().map(|&(_, time, ..)| (time + 1, 1)));
                 }
             }
-            record = self.examine(node, record);
+            record = self.examine(node, record, is_regular);
         }
         let mut shared = self.record.lock().unwrap_or_else(PoisonError::into_inner);
         *shared = record.higher(*shared);
@@ -200,8 +225,23 @@ impl<'a> Search<'a> {
         self.bounds.iter().fold(0, |highest, &bound| bound.max(highest))
     }
 
+    #[inline]
+    fn bound_in_time(&self, node: u32, stop: Stop, own: [Window; 2]) -> Peak {
+        let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
+        let others = at_node(self.residents) + at_node(self.waiters) + at_node(self.held);
+        let parked = others + stop.waiters + stop.delivered.saturating_sub(1);
+        let delivery = if stop.delivered > 0 { [stop.last_delivery + 1, u32::MAX] } else { [1, 0] };
+        if let [run] = self.earlier {
+            let [plus, minus] = run.windows_at(node);
+            return windows::peak(node, parked, &[own[0], own[1], delivery, plus, minus]);
+        }
+        let earlier = self.earlier.iter().flat_map(|run| run.windows_at(node));
+        let all: SmallVec<[_; 2 * MOST_AXES + 1]> = earlier.chain(own).chain([delivery]).collect();
+        windows::peak(node, parked, &all)
+    }
+
     /// The record, or this processor's peak if that is higher. `changes` has those of the last axis.
-    fn examine(&mut self, node: u32, record: Peak) -> Peak {
+    fn examine(&mut self, node: u32, record: Peak, is_regular: bool) -> Peak {
         let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
         let residents = at_node(self.residents);
         let Lines { departure, packets, .. } = self.lines;
@@ -218,11 +258,20 @@ impl<'a> Search<'a> {
         let traffic = |run: &AxisRun| {
             run.traffic[run.lines.axis.line(node) as usize].at(run.lines.axis.position(node))
         };
-        let most =
-            residents + at_node(self.waiters) + self.earlier.iter().map(traffic).sum::<u32>();
-        if highest(node, most, &mut self.changes, &inflows, record) == record {
+        let (mut most, mut loose) = (residents + at_node(self.waiters), SmallVec::<[_; 8]>::new());
+        if is_regular {
+            let windows = self.earlier.iter().flat_map(|run| run.windows_at(node));
+            for [first, last] in windows.filter(|[first, last]| first <= last) {
+                loose.extend([(first, 1), (last + 1, -1)]);
+            }
+        } else {
+            most += self.earlier.iter().map(traffic).sum::<u32>();
+        }
+        loose.extend_from_slice(&self.changes);
+        if highest(node, most, &mut loose, &inflows, record) == record {
             return record;
         }
+        self.effort += 1;
         for (run, cursors) in self.earlier.iter().zip(&mut self.others) {
             let line = run.lines.axis.line(node);
             let open = |movers: &Vec<Mover>| {
@@ -255,14 +304,6 @@ fn add<T>(bounds: &mut [u32], items: &[T], stride: u32, term: impl Fn(&T) -> u32
     }
 }
 
-/// The position at which packets going one way arrive at `node`. Round a ring, that is never 0.
-fn entrance(lines: &Lines, node: u32, minus: bool) -> u32 {
-    match lines.oriented(lines.axis.position(node), minus) {
-        0 if lines.leg.wrap => lines.axis.side,
-        position => position,
-    }
-}
-
 /// Adds the directions along one line from which any packet arrives.
 #[inline(always)]
 fn add_inflows<'a>(
@@ -272,7 +313,7 @@ fn add_inflows<'a>(
     inflows: &mut Inflows<'a>,
 ) {
     for (minus, cursor) in cursors.iter_mut().enumerate() {
-        let entrance = entrance(lines, node, minus == 1);
+        let entrance = lines.entrance(lines.axis.position(node), minus == 1);
         cursor.seek(entrance);
         if let (seat, Some(taken)) = (lines.axis.side - entrance, cursor.span()) {
             let (first, end) = (taken.start.saturating_sub(seat), taken.end - seat);

@@ -1,18 +1,22 @@
 //! The targets of a plain route, found without starting it.
 
 use super::{Departure, rank_lanes};
-use crate::ir::Word;
+use crate::ir::{Feature, Features, Word};
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
 
 use crate::machine::rules::{BATCH, Batch, Effects, Kernel, LANES, Offers};
 use crate::machine::state::World;
 
-use crate::machine::verbs::route::plan::{Priority, RoutePlan};
+use crate::machine::verbs::route::plan::RoutePlan;
 use crate::machine::verbs::route::rank::Rank;
 
 /// The handles that one task covers.
 const TASK: Threshold = Threshold::new(64 * LANES, 3);
+
+/// All that a plain itinerary has.
+const PLAIN: Features =
+    Features::of(&[Feature::Loop, Feature::ReadPacket, Feature::ReadQueue, Feature::Toward]);
 
 /// What one task found out about its packets.
 struct Found {
@@ -25,10 +29,10 @@ impl Departure {
     /// `None` if the route's start might fail, or leaves anything to remember.
     pub(super) fn prepare(world: &World, plan: &RoutePlan, route: usize) -> Option<Self> {
         let is_plain = matches!(&plan.itinerary.stops[..], [stop] if stop.live.is_empty());
-        if !is_plain || plan.uses.random {
+        if !is_plain || plan.needs.beyond(PLAIN).is_some() || plan.itinerary.onward(0).goes_on {
             return None;
         }
-        let mut this = Self::blank(world, plan, route).ok()?;
+        let mut this = Self { words: plan.stops[0].words, ..Self::blank(world, plan, route).ok()? };
         let ranks = this.ranks.iter_mut().flat_map(|(ranks, _)| ranks.chunks_mut(TASK.get()));
         let shares = ranks.chain(std::iter::repeat_with(Default::default));
         let share = |(task, (targets, ranks))| {
@@ -111,9 +115,8 @@ fn find_targets(
             share.moves = share.moves || found != batch.nodes();
             share.count += picked.len();
             if !ranks.is_empty() {
-                let run =
-                    |batch: &mut Batch, it: &Priority, left| run(batch, &it.kernel, &picked, left);
-                rank_lanes(plan, batch, run, |lane, rank| {
+                let run = |batch: &mut Batch, left| run(batch, &priority.kernel, &picked, left);
+                rank_lanes(plan, priority, batch, run, |lane, rank| {
                     ranks[(picked[lane] - first) as usize] = rank
                 })?;
             }

@@ -1,8 +1,8 @@
 //! Placing many packets at once.
 
 use super::{List, Load, Packets, Queue, Whereabouts};
-use crate::ir::{QueueId, Word};
-use crate::machine::base::tasks::{LONG, each_task, in_pieces, tabulate};
+use crate::ir::{QueueId, ToUsize, Word};
+use crate::machine::base::tasks::{LONG, append, each_task, in_pieces, tabulate};
 use crate::machine::base::thresholds::Threshold;
 use bytemuck::zeroed_vec;
 use std::ops::Range;
@@ -42,6 +42,14 @@ impl Packets {
         }
         append(&mut self.src, nodes);
         first as u32..(first + rows) as u32
+    }
+
+    /// [`Self::first`] at each of these processors, or nonsense where there is none.
+    pub fn first_of_all(&self, queue: QueueId, firsts: &mut [Word], nodes: &[Word]) {
+        let lists = self.queues.get(queue.index()).map_or(&[][..], |queue| &queue.lists);
+        for (first, node) in firsts.iter_mut().zip(nodes) {
+            *first = lists.get(node.to_usize()).map_or(0, |list| list.first).into();
+        }
     }
 
     /// Appends the packets of a queue at each of these processors, and where each is.
@@ -147,9 +155,4 @@ impl Arrivals {
     fn runs(&self) -> impl Iterator<Item = &[u32]> {
         self.0.chunks((1 << RUN_BITS.get()) + GAP)
     }
-}
-
-/// Copies nothing if `items` is empty.
-fn append<T>(items: &mut Vec<T>, mut more: Vec<T>) {
-    if items.is_empty() { *items = more } else { items.append(&mut more) }
 }

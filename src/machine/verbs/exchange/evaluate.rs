@@ -3,7 +3,8 @@
 use super::pairing::Pair;
 use super::plan::{ExchangePlan, swap_local};
 use crate::ir::{Exchange, Order, Word};
-use crate::machine::base::tasks::{each_task, split_columns};
+use crate::machine::base::disjoint::Disjoint;
+use crate::machine::base::tasks::{LONG, each_task, split_columns};
 use crate::machine::rules::{BATCH, Batch, Effects, Env, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
@@ -49,38 +50,62 @@ impl ExchangePlan {
         keys
     }
 
-    /// Whether each pair trades. `items` has the words of the low ends and then of the high ones,
-    /// and gets what `meet` leaves of them.
-    pub fn compare(
+    /// [`Self::compare`], where `items` has the words of the low ends and then of the high ones.
+    pub fn compare_columns(
         &self,
         world: &mut World,
         exchange: &Exchange,
         pairs: &[Pair],
         items: &mut [Vec<Word>],
     ) -> Outcome<Vec<bool>> {
+        let items: Vec<_> = items.iter_mut().map(|column| Disjoint::new(column)).collect();
+        // SAFETY: each row is in one batch, and no slice outlasts its statement.
+        let part =
+            |item: usize, rows: &Range<usize>| unsafe { items[item].part(rows.start, rows.len()) };
+        let load = |batch: &mut Batch, rows: Range<usize>| {
+            for (item, &local) in exchange.lo.iter().chain(&exchange.hi).enumerate() {
+                batch.set(&self.pair, local, part(item, &rows).iter().copied());
+            }
+        };
+        let store = |batch: &Batch, rows: Range<usize>| {
+            for item in (0..items.len()).filter(|_| exchange.meet.is_some()) {
+                part(item, &rows).copy_from_slice(batch.output(&self.pair, 1 + item));
+            }
+        };
+        self.compare(world, exchange, pairs, load, store)
+    }
+
+    /// Whether each pair trades. `load` sets the items of some pairs, and `store` takes what `meet`
+    /// leaves of them.
+    pub fn compare(
+        &self,
+        world: &mut World,
+        exchange: &Exchange,
+        pairs: &[Pair],
+        load: impl Fn(&mut Batch, Range<usize>) + Sync,
+        store: impl Fn(&Batch, Range<usize>) + Sync,
+    ) -> Outcome<Vec<bool>> {
         let (kernel, mut effects) = (&self.pair, world.effects());
-        let run = |(task, mut items): (Range<usize>, Vec<&mut [Word]>), env: &mut Env| {
-            let (pairs, mut trades) = (&pairs[task], Vec::new());
+        let run = |first: usize, env: &mut Env| {
+            let (end, mut trades) = (pairs.len().min(first + LONG.get()), Vec::new());
             Batch::with(|batch| {
-                for (start, pairs) in (0..).step_by(BATCH.get()).zip(pairs.chunks(BATCH.get())) {
-                    batch.begin(kernel, pairs.iter().map(|pair| pair.low));
-                    for (&local, column) in exchange.lo.iter().chain(&exchange.hi).zip(&items) {
-                        batch.set(kernel, local, column[start..].iter().copied());
-                    }
+                for start in (first..end).step_by(BATCH.get()) {
+                    let rows = start..end.min(start + BATCH.get());
+                    let pairs = pairs[rows.clone()].iter();
+                    batch.begin(kernel, pairs.clone().map(|pair| pair.low));
+                    load(batch, rows.clone());
                     if let Order::Swap(_) = exchange.order {
-                        batch.set(kernel, swap_local(), pairs.iter().map(|pair| pair.swap.into()));
+                        batch.set(kernel, swap_local(), pairs.map(|pair| pair.swap.into()));
                     }
                     batch.run(kernel, env);
                     trades.extend(batch.output(kernel, 0).iter().map(|&trades| trades != 0));
-                    for (output, column) in (1..kernel.output_count()).zip(&mut items) {
-                        column[start..][..pairs.len()]
-                            .copy_from_slice(batch.output(kernel, output));
-                    }
+                    store(batch, rows);
                 }
             });
             trades
         };
-        let (tasks, mut trades) = (split_columns(items, pairs.len()), Vec::new());
+        let (tasks, mut trades): (Vec<_>, _) =
+            ((0..pairs.len()).step_by(LONG.get()).collect(), Vec::new());
         if kernel.uses.random || kernel.uses.edits_packets || kernel.uses.rearranges_packets {
             let mut env = world.env(Offers::NONE, &mut effects);
             tasks.into_iter().for_each(|task| trades.extend(run(task, &mut env)));

@@ -50,17 +50,18 @@ impl Exchanging {
         self.taken == self.slots
     }
 
-    /// Works out the next step from the state before it.
+    /// Works out the next step from the state before it. `is_shared` says that another verb of the
+    /// step runs on its processors.
     pub fn decide<'a>(
         &mut self,
         world: &mut World,
         pairings: &mut Pairings,
-        op: &'a Op,
-        exchange: &'a Exchange,
+        (op, exchange): (&'a Op, &'a Exchange),
+        is_shared: bool,
     ) -> Outcome<Trades<'a>> {
         let pairing = self.pairing(world, pairings, op, exchange)?;
         self.taken += 1;
-        Trades::decide(world, op, exchange, self.plan.clone(), pairing, self.slots, self.taken == 1)
+        Trades::decide(world, (op, exchange), self, pairing, is_shared)
     }
 
     pub fn pairing(

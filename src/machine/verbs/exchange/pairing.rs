@@ -9,6 +9,7 @@ use crate::ir::{Variable, repeats};
 use crate::machine::rules::Kernel;
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +39,8 @@ pub struct Pairing {
     pub tiling: Tiling,
     pub ranks: Ranks,
     /// Every pair: in order, and as they come.
-    pairs: [OnceLock<Vec<Pair>>; 2],
+    pairs: [OnceLock<Arc<Vec<Pair>>>; 2],
+    was_listed: AtomicBool,
     /// This pairing alone, as lines of two.
     pub(super) lines: OnceLock<Arc<Lines>>,
     /// The last pairing that this one alternated with, and the lines that they make, if any.
@@ -143,8 +145,8 @@ impl Pairing {
             );
             return Err(world.fault(span, Some(node), message, hint));
         }
-        let (all, lines, woven) = Default::default();
-        Ok(Self { tile: pairs, tiling, ranks, pairs: all, lines, woven })
+        let (all, was_listed, lines, woven) = Default::default();
+        Ok(Self { tile: pairs, tiling, ranks, pairs: all, was_listed, lines, woven })
     }
 
     /// No fewer than its pairs.
@@ -179,8 +181,8 @@ impl Pairing {
     }
 
     /// Every pair, by processor; if `ordered`, in order of the lower-numbered end.
-    pub fn pairs(&self, ordered: bool) -> &[Pair] {
-        self.pairs[usize::from(ordered)].get_or_init(|| {
+    pub fn pairs(&self, ordered: bool) -> Arc<Vec<Pair>> {
+        let list = || {
             let mut pairs = self.ranked_pairs(&self.tiling.extents);
             if !self.ranks.are_nodes() {
                 pairs.iter_mut().for_each(|pair| *pair = self.by_node(*pair));
@@ -191,8 +193,13 @@ impl Pairing {
                 pairs.drain(..).for_each(|pair| slots[lower(&pair)] = Some(pair));
                 pairs.extend(slots.into_iter().flatten());
             }
-            pairs
-        })
+            Arc::new(pairs)
+        };
+        // Many pairings serve only once, and their lists would fill the memory.
+        match self.was_listed.swap(true, Ordering::Relaxed) {
+            true => self.pairs[usize::from(ordered)].get_or_init(list).clone(),
+            false => list(),
+        }
     }
 }
 

@@ -284,10 +284,9 @@ pub fn pair_rule(exchange: &Exchange) -> (Vec<Stmt>, Vec<Expr>) {
             (less, equal)
         }
     };
-    let mut outputs = vec![trades];
     if let Some(meet) = &exchange.meet {
         body.push(Stmt::If(equal, meet.clone(), Vec::new()));
-        outputs.extend(exchange.lo.iter().chain(&exchange.hi).map(|&word| Expr::Local(word)));
     }
-    (body, outputs)
+    let items = exchange.lo.iter().chain(&exchange.hi).map(|&word| Expr::Local(word));
+    (body, [trades].into_iter().chain(items).collect())
 }

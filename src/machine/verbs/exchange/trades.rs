@@ -1,17 +1,20 @@
 //! One step of an exchange, taken plainly.
 
+use super::Exchanging;
 use super::evaluate::as_words;
 use super::pairing::{Pair, Pairing};
 use super::plan::{ExchangePlan, Subject};
 use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
 use crate::machine::base::disjoint::Disjoint;
-use crate::machine::base::tasks::{LONG, convert, each_task};
-use crate::machine::rules::Effects;
+use crate::machine::base::tasks::convert;
+use crate::machine::rules::{Batch, Effects};
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, Halt, Outcome};
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::ledger::{Cargo, Claim, Ledger};
+use std::hint::select_unpredictable;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A free slot, where a packet's handle would be.
@@ -25,11 +28,12 @@ pub struct Trades<'a> {
     pairing: Arc<Pairing>,
     slots: usize,
     is_first: bool,
-    /// Whether anything can tell in which order the pairs are taken.
-    is_ordered: bool,
+    /// In order, if anything can tell.
+    pairs: Arc<Vec<Pair>>,
     /// The field and index of each word of an item; empty for packets.
     words: Arc<[(FieldId, usize)]>,
     /// By word of the low item and then of the high one, and by pair: the items after `meet`.
+    /// Empty if they are in their new places already.
     items: Vec<Vec<Word>>,
     /// By pair.
     trades: Vec<bool>,
@@ -38,21 +42,21 @@ pub struct Trades<'a> {
 impl<'a> Trades<'a> {
     pub fn decide(
         world: &mut World,
-        op: &'a Op,
-        exchange: &'a Exchange,
-        plan: Arc<ExchangePlan>,
+        (op, exchange): (&'a Op, &'a Exchange),
+        exchanging: &Exchanging,
         pairing: Arc<Pairing>,
-        slots: usize,
-        is_first: bool,
+        is_shared: bool,
     ) -> Outcome<Self> {
+        let (slots, is_first) = (exchanging.slots, exchanging.taken == 1);
         let mut step = Self {
             op,
             exchange,
-            plan,
+            plan: exchanging.plan.clone(),
+            pairs: pairing
+                .pairs(world.is_tracing() || matches!(exchange.items, Items::Packets { .. })),
             pairing,
             slots,
             is_first,
-            is_ordered: world.is_tracing() || matches!(exchange.items, Items::Packets { .. }),
             words: Arc::new([]),
             items: Vec::new(),
             trades: Vec::new(),
@@ -60,6 +64,9 @@ impl<'a> Trades<'a> {
         match Subject::of(world, &step.plan, exchange, slots)? {
             Subject::Words(words) => {
                 step.words = words;
+                if !is_shared && !world.is_tracing() {
+                    return step.trade_in_place(world).map(|()| step);
+                }
                 step.items = step.gather_words(world);
             }
             Subject::Queue { queue, .. } => {
@@ -85,8 +92,71 @@ impl<'a> Trades<'a> {
         &self.plan.uses
     }
 
+    /// In one item.
+    pub fn words(&self) -> usize {
+        self.plan.words
+    }
+
+    /// The field and index of each word that it may change.
+    pub fn places(&self) -> impl Iterator<Item = (FieldId, usize)> {
+        self.words.iter().copied().chain(self.exchange.traded.map(|field| (field, 0)))
+    }
+
     fn pairs(&self) -> &[Pair] {
-        self.pairing.pairs(self.is_ordered)
+        &self.pairs
+    }
+
+    /// Nothing else needs the old items, so each batch of pairs trades while it is in cache.
+    fn trade_in_place(&mut self, world: &mut World) -> Outcome {
+        let mut fields: Vec<FieldId> = self.words.iter().map(|&(field, _)| field).collect();
+        fields.sort_unstable();
+        fields.dedup();
+        let take = |&field: &FieldId| world.state.replace_field(field, Arc::default());
+        let mut taken: Vec<_> = fields.iter().map(take).collect();
+        let columns: Vec<_> =
+            taken.iter_mut().map(|it| Disjoint::new(&mut Arc::make_mut(it)[..])).collect();
+        let place = |&(field, index): &(FieldId, usize)| {
+            let len = world.program().fields[field.index()].len.unwrap_or(1);
+            (&columns[fields.partition_point(|&it| it < field)], len, index)
+        };
+        let (places, kernel): (Vec<_>, _) =
+            (self.words.iter().map(place).collect(), &self.plan.pair);
+        let word_at = |(column, len, index): (&Disjoint<Word>, usize, usize), node: u32| {
+            // SAFETY: no processor is in two pairs, and no reference outlasts its statement.
+            unsafe { column.part(node as usize * len + index, 1).as_mut_ptr() }
+        };
+        let load = |batch: &mut Batch, rows: Range<usize>| {
+            for ((&place, &lo), &hi) in places.iter().zip(&self.exchange.lo).zip(&self.exchange.hi)
+            {
+                // SAFETY: see `word_at`.
+                let read = |node| unsafe { *word_at(place, node) };
+                batch.set(kernel, lo, self.pairs[rows.clone()].iter().map(|it| read(it.low)));
+                batch.set(kernel, hi, self.pairs[rows.clone()].iter().map(|it| read(it.high)));
+            }
+        };
+        let store = |batch: &Batch, rows: Range<usize>| {
+            let (pairs, trades) = (&self.pairs[rows], batch.output(kernel, 0));
+            for (word, &place) in places.iter().enumerate() {
+                let [lows, highs] =
+                    [0, places.len()].map(|end| batch.output(kernel, 1 + end + word));
+                for ((pair, &trades), (&low, &high)) in
+                    pairs.iter().zip(trades).zip(lows.iter().zip(highs))
+                {
+                    let (low, high) = select_unpredictable(trades != 0, (high, low), (low, high));
+                    // SAFETY: see `word_at`.
+                    unsafe {
+                        *word_at(place, pair.low) = low;
+                        *word_at(place, pair.high) = high;
+                    }
+                }
+            }
+        };
+        let trades = self.plan.compare(world, self.exchange, &self.pairs, load, store);
+        fields
+            .into_iter()
+            .zip(taken)
+            .for_each(|(field, it)| _ = world.state.replace_field(field, it));
+        trades.map(|trades| self.trades = trades)
     }
 
     fn gather_words(&self, world: &World) -> Vec<Vec<Word>> {
@@ -153,10 +223,9 @@ impl<'a> Trades<'a> {
     }
 
     fn compare(&mut self, world: &mut World) -> Outcome {
-        let Self { exchange, plan, pairing, items, .. } = self;
-        let pairs = pairing.pairs(self.is_ordered);
+        let Self { exchange, plan, pairs, items, .. } = self;
         if let Items::Places { .. } = exchange.items {
-            self.trades = plan.compare(world, exchange, pairs, items)?;
+            self.trades = plan.compare_columns(world, exchange, pairs, items)?;
             return Ok(());
         }
         let replays = matches!(exchange.order, Order::Swap(_));
@@ -167,7 +236,7 @@ impl<'a> Trades<'a> {
         let mut held = [0, 1].map(|end| full.iter().map(|&pair| items[end][pair]).collect());
         let pairs: Vec<Pair> = full.iter().map(|&pair| pairs[pair]).collect();
         for (pair, trades) in
-            full.into_iter().zip(plan.compare(world, exchange, &pairs, &mut held)?)
+            full.into_iter().zip(plan.compare_columns(world, exchange, &pairs, &mut held)?)
         {
             self.trades[pair] = trades;
         }
@@ -181,8 +250,9 @@ impl<'a> Trades<'a> {
             let first = self.pairing.first_pair();
             return first.map_or(Ok(()), |it| world.note_link_words(span, it.low, it.high, words));
         };
-        for pair @ &Pair { low, high, .. } in self.pairing.pairs(true) {
-            let (link, cargo) = (pair.link(&world.program().topology), Cargo::Exchange { words });
+        for pair @ &Pair { low, high, .. } in self.pairing.pairs(true).iter() {
+            let (link, cargo) =
+                (pair.link(&world.program().topology), Cargo::Exchange { words: words as u32 });
             let back = world.program().topology.back(low, link);
             ledger.claim(world, Claim { from: low, to: high, link, cargo, span })?;
             ledger.claim(world, Claim { from: high, to: low, link: back, cargo, span })?;
@@ -204,7 +274,7 @@ impl<'a> Trades<'a> {
         )
     }
 
-    pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) -> Outcome {
+    pub fn apply(&self, world: &mut World, crossings: &mut Vec<Crossing>) {
         let pairs = || self.pairs().iter().zip(&self.trades).enumerate();
         if let Some(field) = self.exchange.traded {
             let traded = world.state.field_mut(field);
@@ -226,35 +296,20 @@ impl<'a> Trades<'a> {
                         .map(|(packet, to)| Crossing { packet: packet as u32, to }),
                 );
             }
-            return Ok(());
+            return;
         }
         if world.is_tracing() {
             self.trace(world);
         }
-        for (word, &(field, at)) in self.words.iter().enumerate() {
+        let (lows, highs) = self.items.split_at(self.items.len() / 2);
+        for (&(field, at), (lows, highs)) in self.words.iter().zip(lows.iter().zip(highs)) {
             let len = world.program().fields[field.index()].len.unwrap_or(1);
-            let words = Disjoint::new(&mut world.state.field_mut(field)[at..]);
-            let [lows, highs] =
-                [word, self.words.len() + word].map(|word| self.items[word].chunks(LONG.get()));
-            let pieces = self
-                .pairs()
-                .chunks(LONG.get())
-                .zip(self.trades.chunks(LONG.get()))
-                .zip(lows.zip(highs));
-            each_task(pieces.collect(), |((pairs, trades), (lows, highs))| {
-                for ((pair, &trades), (&low, &high)) in
-                    pairs.iter().zip(trades).zip(lows.iter().zip(highs))
-                {
-                    let (low, high) =
-                        std::hint::select_unpredictable(trades, (high, low), (low, high));
-                    for (node, value) in [(pair.low, low), (pair.high, high)] {
-                        // SAFETY: no processor is in two pairs.
-                        unsafe { words.part(node as usize * len, 1)[0] = value };
-                    }
-                }
-            });
+            let words = &mut world.state.field_mut(field)[at..];
+            for ((_, (pair, &trades)), (&low, &high)) in pairs().zip(lows.iter().zip(highs)) {
+                (words[pair.low as usize * len], words[pair.high as usize * len]) =
+                    select_unpredictable(trades, (high, low), (low, high));
+            }
         }
-        Ok(())
     }
 
     fn trace(&self, world: &mut World) {

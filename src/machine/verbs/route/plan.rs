@@ -35,8 +35,6 @@ pub struct RoutePlan {
     /// The queues whose lengths they read once packets have set out, and those of which they read more.
     pub counted: BTreeSet<QueueId>,
     pub visited: BTreeSet<QueueId>,
-    /// Whether, once packets have set out, their code draws nothing and looks at no queue or neighbour.
-    pub is_foreseeable: bool,
     pub lands_by_state: bool,
     /// The words in a packet.
     pub columns: u32,
@@ -152,9 +150,6 @@ impl RoutePlan {
                 .map(|flits| Kernel::for_traveller(&handles, None, &[flits])),
             keys: route.bundles.as_ref().map(|_| Kernel::for_traveller(&handles, None, &keys)),
             uses: Uses::of(code),
-            is_foreseeable: !under_way.random
-                && !under_way.across
-                && under_way.queues_read.is_empty(),
             counted: under_way.queues_read,
             visited: under_way.queues_walked,
             lands_by_state: program.topology.buffers.is_some() && lands_by_state(route),

@@ -28,11 +28,14 @@ pub fn routes(author: &mut Author) {
     author.line("check all(p.dest == here for p in q), \"delivered\"");
 }
 
-/// Itineraries of nothing but `toward`, which is what the fastest routers take.
+/// Itineraries that travel only by `toward`, which is what the fastest routers take.
 pub fn plain_routes(author: &mut Author) {
-    let options = author.pick(&["", "", "", "", "", ", queue: 5"]);
+    let options = author.pick(&["", ", words: 9", ", words: 9", ", words: 9", ", queue: 5"]);
     let machine = if author.one_in(4) { author.hypercube(options) } else { author.grid(options) };
     packets(author, &machine, "q");
+    author.line("queue done: Packet");
+    author.line("var seen = 0");
+    author.line("counter turn mod 4");
     for _ in 0..if author.scale == Scale::Large { 1 } else { author.pick(&[1, 1, 1, 2]) } {
         let part = author.any_view(&machine);
         let lasting = if author.one_in(8) {
@@ -60,7 +63,7 @@ pub fn plain_routes(author: &mut Author) {
                 }
                 _ => {}
             }
-            if author.one_in(4) && author.scale != Scale::Large {
+            if author.one_in(8) && author.scale != Scale::Large {
                 let waypoint = author.pick(&[
                     "node_of(random(size))",
                     "node_of(p.tag % size)",
@@ -69,23 +72,64 @@ pub fn plain_routes(author: &mut Author) {
                 toward(author, &part, waypoint, &words);
             }
             let last = |author: &mut Author| toward(author, &part, destination(&part), &words);
-            if author.one_in(3) {
+            let ending = author.pick(&ENDINGS);
+            if ending.contains("start") {
+                author.line("let start = now + tick(turn)");
+            }
+            let plane = part.is_grid() && part.sides.len() == 2 && part.views.is_empty();
+            if plane && author.one_in(3) {
+                let corner =
+                    author.pick(&["node_at(row, col_of(p.dest))", "node_at(row_of(p.dest), col)"]);
+                let priority = author.pick(&["", "", " priority p.tag % 3", " priority -left"]);
+                author.line(format!("toward {corner}{priority}"));
+                author.line(format!("toward p.dest{priority}"));
+            } else if author.one_in(3) {
                 let condition = author.pick(&[
                     "p.dest != here",
                     "p.tag % 3 != 0",
                     "p.id >= 0",
                     "random(4) > 0",
                 ]);
-                author.block(format!("if {condition}"), last);
+                let other = format!(
+                    "toward node_of((id + p.src) % size){}",
+                    author.pick(&["", " priority left + 1"])
+                );
+                if author.one_in(2) {
+                    author.line(format!(
+                        "if {condition} {{ toward {} }} else {{ {other} }}",
+                        destination(&part)
+                    ));
+                } else {
+                    author.block(format!("if {condition}"), last);
+                }
             } else {
                 last(author);
             }
+            author.line(ending);
         };
         author.sometimes_a_phase(|author| {
             author.blocks(&part.views, |author| author.block(head, legs))
         });
     }
 }
+
+/// What a packet may do once it has arrived.
+const ENDINGS: [&str; 14] = [
+    "",
+    "",
+    "",
+    "",
+    "",
+    "seen = (3 * seen + p.id + now) % 1000",
+    "p.tag = tick(turn) + random(5)",
+    "observe delay = now - start + p.src",
+    "drop p",
+    "seen += start; drop p",
+    "move p to done",
+    "if (now + p.id) % 2 == 0 { move p to done }",
+    "if p.id % 5 == 0 { drop p }",
+    "seen += 100 / (now - 7)",
+];
 
 /// Declares an input queue of `Packet`s, and the record.
 pub fn packets(author: &mut Author, machine: &Part, queue: &str) {

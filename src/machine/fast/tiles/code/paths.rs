@@ -58,7 +58,9 @@ impl Follower<'_, '_> {
             }
             match block.exit {
                 _ if path.guard == FALSE => {}
-                Exit::Jump(next) => self.join(&mut waiting, next, path),
+                Exit::Jump(next) | Exit::Enter { start: next, .. } => {
+                    self.join(&mut waiting, next, path)
+                }
                 Exit::Repeat(start, _) if repeated.insert(index) => {
                     self.join(&mut waiting, start, path)
                 }

@@ -74,12 +74,14 @@ pub fn peak(
         hops.iter().for_each(|&link| loads[from(link) % NODES] -= 1);
         let mut arrive = |at: usize| {
             loads[at % NODES] += 1;
-            fullest = fullest.max(u64::from(loads[at % NODES]) << 32 | u64::from(!(at as u32)));
+            fullest = fullest.max(loads[at % NODES]);
         };
         hops.iter().for_each(|&link| arrive(from(link) ^ 1 << (link >> cube.block_bits)));
         came.iter().for_each(|&at| arrive(at.into()));
-        let (packets, node) = ((fullest >> 32) as u32, first_node | !(fullest as u32));
-        peak = peak.higher(Peak { packets, step, node });
+        if fullest > peak.packets {
+            let at = loads.iter().position(|&load| load == fullest).unwrap_or(0);
+            peak = Peak { packets: fullest, step, node: first_node | at as u32 };
+        }
         going.iter().for_each(|&at| loads[usize::from(at) % NODES] -= 1);
         next = if step < inside.steps() { Some(step + 1) } else { steps.first().map(|it| it.0) };
     }

@@ -92,6 +92,11 @@ pub fn solve(world: &World, departure: &Departure, legs: &[Leg], floor: u32) -> 
         let mut in_turn: Vec<_> =
             in_turn.map(|(step, packet)| (step, packets.serial_of(packet), packet)).collect();
         in_turn.sort_unstable();
+        if departure.needs_times {
+            arrival.times.extend(in_turn.iter().map(|&(step, _, packet)| (packet, step)));
+            // The endings want each target's packets side by side.
+            in_turn.sort_by_key(|&(.., packet)| departure.targets[packet as usize]);
+        }
         arrival.in_turn.extend(in_turn.into_iter().map(|(.., packet)| packet));
     }
     Some(arrival)
@@ -151,9 +156,10 @@ fn set_out(cube: Cube, packets: &Packets, packet_at: impl Fn(u32) -> u32) -> Vec
     parcels
 }
 
-/// A bit for each processor: whether it is the target of several packets.
+/// A bit for each processor: whether the times at which packets reach it matter, as where several do.
 fn shared_targets(departure: &Departure, size: usize) -> Vec<u64> {
-    let mut targets = vec![[0u64; 2]; size.div_ceil(64)];
+    let mut targets =
+        vec![[0, if departure.needs_times { u64::MAX } else { 0 }]; size.div_ceil(64)];
     for (_, target) in departure.packets() {
         let ([one, several], bit) = (&mut targets[target as usize / 64], 1 << (target % 64));
         (*one, *several) = (*one | bit, *several | *one & bit);
