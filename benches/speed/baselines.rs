@@ -1,6 +1,6 @@
 //! Mesh against hand-written C, on 2²⁰ processors with the same input and threads.
 
-use crate::process::{Bench, Measured, Outcome, source};
+use crate::process::{Bench, Measured, Outcome};
 use crate::table::{Table, seconds, target, times};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -81,9 +81,7 @@ fn compare_all(bench: &Bench, pairs: &[Pair], table: &mut Table) -> Vec<[f64; 2]
 
 /// C's seconds and Mesh's, on one thread and on two.
 fn compare(bench: &Bench, program: &str, c: &str, input: &str) -> Outcome<[[f64; 2]; 2]> {
-    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-    compiler.args(["-O3", "-march=native", "-fopenmp", "-o", c]).arg(source(&format!("c/{c}.c")));
-    bench.once(compiler)?;
+    bench.compile(c)?;
     bench.make_input("in.txt", input)?;
     let on = |threads: usize| -> Outcome<[f64; 2]> {
         let theirs = bench.best(|| {
@@ -100,7 +98,7 @@ fn compare(bench: &Bench, program: &str, c: &str, input: &str) -> Outcome<[[f64;
 }
 
 /// C's other figures are sums of its output, which is compared in full.
-fn agree(bench: &Bench, theirs: &Measured, ours: &Measured) -> Outcome<()> {
+pub fn agree(bench: &Bench, theirs: &Measured, ours: &Measured) -> Outcome<()> {
     for name in ["steps", "hops", "max_queue", "rounds"] {
         let (c, mesh) =
             (&theirs.json[name], ours.json.get(name).unwrap_or(&ours.json["figures"][name]));

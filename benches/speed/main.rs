@@ -1,9 +1,10 @@
 //! `cargo bench [-- SECTION... [WORD...]]` times the `mesh` binary and prints Markdown tables.
 //!
-//! The sections are `baselines`, `variants`, `programs`, `ways` and `scale`; without one, all run.
+//! The sections are `baselines`, `variants`, `edits`, `programs`, `ways` and `scale`; without one, all run.
 //! Any other word keeps only the rows that have it in their name.
 
 mod baselines;
+mod edits;
 mod process;
 mod programs;
 mod scale;
@@ -16,9 +17,10 @@ use std::process::ExitCode;
 
 type Section = fn(&Bench);
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 6] = [
     ("baselines", baselines::run),
     ("variants", variants::run),
+    ("edits", edits::run),
     ("programs", programs::run),
     ("ways", ways::run),
     ("scale", scale::run),

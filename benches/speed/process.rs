@@ -133,6 +133,15 @@ impl Bench {
         Ok(Measured { wall: wall.as_secs_f64(), peak_bytes, json })
     }
 
+    /// Builds one of the C simulators, under its own name.
+    pub fn compile(&self, c: &str) -> Outcome<()> {
+        let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
+        compiler
+            .args(["-O3", "-march=native", "-fopenmp", "-o", c])
+            .arg(source(&format!("c/{c}.c")));
+        self.once(compiler).map(drop)
+    }
+
     /// Makes `name` with `input.mesh` and these arguments.
     pub fn make_input(&self, name: &str, arguments: &str) -> Outcome<()> {
         self.once(Self::command(&format!("run input.mesh {arguments} --output {name}"))).map(drop)
