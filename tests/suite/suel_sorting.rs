@@ -10,7 +10,7 @@ use serde_json::Value;
 const SORTS: [(&str, usize); 9] = [
     ("suel_sort", 64),
     ("suel_sort -p a=4", 256),
-    ("suel_sort -p method=published", 256),
+    ("suel_sort -p counting=false", 256),
     ("randomsort", 256),
     ("suel_sort_torus", 256),
     ("suel_sort_3d", 512),
@@ -47,7 +47,7 @@ fn any_keys_come_out_as_from_a_plain_sort() {
 fn long_range_steps_and_queues_are_within_their_bounds() {
     for (run, most_steps, most_queue) in [
         ("suel_sort -p n=64", 2.05 * 64.0 + 16.0, 25),
-        ("suel_sort -p n=32 -p method=published", 2.05 * 32.0 + 8.0, 25),
+        ("suel_sort -p n=32 -p counting=false", 2.05 * 32.0 + 8.0, 25),
         ("suel_sort -p n=64 --pattern reverse", 2.05 * 64.0 + 16.0, 25),
         ("randomsort -p n=64", 2.2 * 64.0 + 16.0, 45),
         ("suel_sort_torus -p n=64", 1.25 * 64.0 + 2.0 * 16.0, 13),
