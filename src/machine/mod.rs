@@ -12,6 +12,7 @@ mod state;
 mod verbs;
 
 pub use base::random;
+pub use clock::ActiveOp;
 pub use clock::{Check, Executable, Observations, Position, Print};
 pub use state::event::{Doing, Event, Sink};
 pub use state::fault::{Blocked, Fault, show};
@@ -26,7 +27,6 @@ pub use verbs::route::flits_held::HeldFlits;
 pub use {
     base::disjoint,
     base::thresholds::shrink_thresholds,
-    clock::ActiveOp,
     state::figures::{Phase, QueuePeak},
 };
 
@@ -228,7 +228,7 @@ impl Machine {
     pub fn position(&self) -> Position {
         let phases = self.engine.stepper.world.tally.open_phases().map(String::from).collect();
         let mut position = Position { phases, ..Position::default() };
-        self.controller.locate(&mut position);
+        self.controller.locate(&mut position, 0);
         position
     }
 

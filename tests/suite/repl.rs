@@ -285,6 +285,16 @@ fn where_follows_the_calls_out_to_the_main_file() {
     assert!(ran.stdout.ends_with(chain), "{}", ran.stdout);
 }
 
+#[test]
+fn where_gives_each_branch_its_own_chain() {
+    let program = "machine mesh(2)\nproc idle() {\n  wait 5\n}\ntogether {\n  idle()\n} and {\n  \
+        repeat 2 {\n    idle()\n  }\n}\n";
+    let ran = Folder::new().write("p.mesh", program).mesh_with_stdin("repl p.mesh", ":where\n");
+    let chains = "step 0\n  next  p.mesh:3  wait 5\n  from  p.mesh:6  idle()\n  next  p.mesh:3  wait 5\n  \
+        from  p.mesh:9  idle()\n  in    p.mesh:8  repeat 2 {\n  in    p.mesh:5  together {\n";
+    assert!(ran.stdout.ends_with(chains), "{}", ran.stdout);
+}
+
 const SHIFTING: &str = "machine mesh(4)\nvar x = id\nlet gain = 1\n\
     for t in 0..300 { step { x = (x@next ?? 0) + gain } }\nfigure last = x@at(node_of(0))";
 

@@ -22,6 +22,8 @@ pub struct Position {
 pub struct ActiveOp {
     pub id: OpId,
     pub span: Span,
+    /// How many of the ops stand around it.
+    pub depth: usize,
     /// Its name, if it is a phase.
     pub phase: Option<String>,
     /// The steps that were complete when it began.
@@ -256,17 +258,24 @@ impl Thread {
         since.into_iter().for_each(|since| *since += world.state.now - now);
     }
 
-    pub fn locate(&self, position: &mut Position) {
+    pub fn locate(&self, position: &mut Position, mut depth: usize) {
         for open in self.blocks.iter().filter(|_| self.waiting.is_some()) {
             let op = &open.block[open.next - 1];
             let phase =
                 if let OpKind::Phase(name, _) = &op.kind { Some(name.clone()) } else { None };
-            position.ops.push(ActiveOp { id: op.id, span: op.span, phase, since: open.since });
+            position.ops.push(ActiveOp {
+                id: op.id,
+                span: op.span,
+                depth,
+                phase,
+                since: open.since,
+            });
+            depth += 1;
         }
         match &self.waiting {
             Some(Waiting::Verb(_)) => position.verbs.extend(position.ops.last().map(|op| op.span)),
             Some(Waiting::Branches(branches)) => {
-                branches.iter().for_each(|branch| branch.locate(position))
+                branches.iter().for_each(|branch| branch.locate(position, depth))
             }
             None => {}
         }

@@ -1,21 +1,22 @@
 //! Looking at a run without moving it.
 
-use super::command::Command;
+use super::command::{self, Command};
 use super::display;
 use super::journey::Journey;
 use super::state::interrupted;
 use super::timeline::Timeline;
 use super::worms;
 use crate::data;
-use crate::ir::{Output, Program, Rows};
-use crate::machine::{Executable, Machine, Position, Stop};
+use crate::ir::{Output, Program, Rows, Topology, Vertex};
+use crate::machine::{ActiveOp, Executable, Machine, Position, Stop};
 use crate::session::{Error, Report, readable};
 use crate::source::{Diagnostic, Sources, Span, printable};
+use rustc_hash::FxHashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 /// The most verbs in a position; `together for` can wait at thousands.
-const MAX_LINES: usize = 12;
+const MAX_VERBS: usize = 12;
 const MAX_LINE_WIDTH: usize = 100;
 
 /// Evaluates `output`, which belongs to a longer program, on a copy of the machine.
@@ -42,24 +43,56 @@ pub fn position(timeline: &Timeline, callers: bool) -> String {
     if !position.phases.is_empty() {
         text += &format!(", phase {}", position.phases.join(" > "));
     }
-    let mut lines: Vec<_> = position.verbs.iter().map(|&span| ("next", span)).collect();
-    let mut seen = indexmap::IndexSet::new();
-    let mut is_new = |(_, span): &(&str, Span)| seen.insert((span.file, sources.line(*span)));
-    lines.retain(&mut is_new);
-    lines.truncate(MAX_LINES);
-    if callers {
-        lines.extend(around(machine.program(), &position).into_iter().filter(is_new));
-    }
+    let lines = if callers {
+        chains(machine.program(), &position)
+    } else {
+        let mut verbs = once_each(sources, position.verbs.iter().map(|&span| ("next", span)));
+        verbs.truncate(MAX_VERBS);
+        verbs
+    };
     let lines: Vec<_> =
         lines.into_iter().map(|(role, span)| source_line(sources, role, span)).collect();
     printable(&format!("{text}\n{}", readable::aligned(&lines)))
 }
 
-/// The statements and calls around each waiting verb, from the inside out.
-fn around(program: &Program, position: &Position) -> Vec<(&'static str, Span)> {
+/// A source line, and the word that stands before it.
+type Line = (&'static str, Span);
+
+fn once_each(sources: &Sources, lines: impl IntoIterator<Item = Line>) -> Vec<Line> {
+    let mut seen = indexmap::IndexSet::new();
+    lines.into_iter().filter(|(_, span)| seen.insert((span.file, sources.line(*span)))).collect()
+}
+
+/// Each waiting verb and what stands around it. What several have in common follows the last of them.
+fn chains(program: &Program, position: &Position) -> Vec<Line> {
+    let verbs: FxHashSet<_> = position.verbs.iter().collect();
+    let mut chains = Vec::new();
+    let mut open = Vec::new();
+    for op in &position.ops {
+        open.truncate(op.depth);
+        open.push(op);
+        if verbs.contains(&op.span) && chains.len() < MAX_VERBS {
+            let lines = [("next", op.span)].into_iter().chain(around(program, &open));
+            let chain = once_each(&program.sources, lines);
+            if !chains.contains(&chain) {
+                chains.push(chain);
+            }
+        }
+    }
+    let mut lines = Vec::new();
+    for (index, chain) in chains.iter().enumerate() {
+        let next = chains.get(index + 1).into_iter().flatten().rev();
+        let shared = chain[1..].iter().rev().zip(next).take_while(|(a, b)| a == b).count();
+        lines.extend(&chain[..chain.len() - shared]);
+    }
+    lines
+}
+
+/// These ops, each inside the one before, and the calls between them; from the inside out.
+fn around(program: &Program, ops: &[&ActiveOp]) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut inner: &[Span] = &[];
-    for op in position.ops.iter().rev() {
+    for op in ops.iter().rev() {
         let calls = program.callers(op.id);
         let shared = inner.iter().zip(calls).take_while(|(a, b)| a == b).count();
         lines.extend(inner[shared..].iter().rev().map(|&call| ("from", call)));
@@ -76,9 +109,16 @@ fn source_line(sources: &Sources, role: &str, span: Span) -> Vec<String> {
     vec![role.into(), format!("{}:{line}", file.name), code.collect()]
 }
 
-/// `place` is a processor's coordinates, or its number.
+/// `place` is a processor's coordinates, its number, or its name in an edge file.
 pub fn node(machine: &Machine, place: &str) -> Result<String, Diagnostic> {
     let topology = &machine.program().topology;
+    let name = Vertex::Name(command::unquoted(place).into());
+    let named = topology.vertices().iter().position(|vertex| *vertex == name);
+    let node = named.map_or_else(|| node_at(topology, place), |node| Ok(node as u32))?;
+    Ok(display::node(machine, node) + &worms::at_node(machine, node))
+}
+
+fn node_at(topology: &Topology, place: &str) -> Result<u32, Diagnostic> {
     let words = place.split([' ', '\t', ',', '(', ')']).filter(|word| !word.is_empty());
     let numbers = words.map(|word| Command::Node.number(word)).collect::<Result<Vec<_>, _>>()?;
     let sides = if numbers.len() == 1 { vec![topology.size()] } else { topology.dims.clone() };
@@ -98,7 +138,7 @@ pub fn node(machine: &Machine, place: &str) -> Result<String, Diagnostic> {
         .hint(format!("give {coordinates}a number in 0..{}", topology.size())));
     }
     let node = numbers.iter().zip(&sides).fold(0, |node, (at, &side)| node * side as u64 + at);
-    Ok(display::node(machine, node as u32) + &worms::at_node(machine, node as u32))
+    Ok(node as u32)
 }
 
 pub fn packet(timeline: &Timeline, serial: u64) -> Result<String, Error> {
