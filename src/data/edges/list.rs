@@ -6,10 +6,14 @@ use crate::data::formats::Lines;
 use crate::data::formats::text::cells::{self, Record, SEPARATORS, Separator, is_padding, span};
 use crate::data::formats::text::comments;
 use crate::data::table::excerpt;
+use crate::ir::Word;
 use crate::source::Diagnostic;
 
 /// A header is looked for below this many lines of title.
 const MAX_TITLE_LINES: usize = 20;
+
+/// With fewer, too many first edges would look like counts.
+const MIN_COUNTED_EDGES: usize = 3;
 
 const NAME_THE_ENDS: &str = "give the edges a header such as `from to` or `from,to,weight`";
 
@@ -34,6 +38,7 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
     }
     let mut first: Option<(u32, [String; 2])> = None;
     let mut are_numbers = None;
+    let mut first_line = 0;
     cells::for_each_record(graph.name, rows, layout.separator, |record| {
         let Some(ends) = layout.ends_in(graph, record)? else { return Ok(()) };
         if let Some(end) = ends.into_iter().find(|end| may_have_thousands(end)) {
@@ -53,6 +58,9 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
                 .error_on(record.line, fact)
                 .hint("correct it; to mix numbers and names, put an edge with a name first"));
         }
+        if graph.edges.is_empty() {
+            first_line = record.line;
+        }
         let from = graph.vertex(ends[0])?;
         let to = graph.vertex(ends[1])?;
         graph.edge(from, to)
@@ -64,6 +72,12 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
     {
         return Err(ambiguous(graph, *line, ends));
     }
+    if layout.header.is_none() && first.is_none() && starts_with_counts(graph) {
+        let fact = "this is ambiguous: an edge, or the numbers of vertices and edges";
+        return Err(graph
+            .error_on(first_line, fact)
+            .hint(format!("if it is no edge, start it with #; if it is one, {NAME_THE_ENDS}")));
+    }
     match first {
         Some((line, _)) if are_numbers == Some(true) => {
             graph.note(format!("line {line} is taken as a header"));
@@ -72,6 +86,21 @@ pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
         Some((line, ends)) => put_first(graph, line, &ends),
         None => Ok(()),
     }
+}
+
+/// Whether the first edge is `n m`, and m others follow whose ends are below n, or from 1 to n.
+fn starts_with_counts(graph: &Builder) -> bool {
+    let Some(([n, m], others)) = graph.edges.split_first() else { return false };
+    if !graph.names.is_empty() || graph.ints.get(&(others.len() as Word)) != Some(m) {
+        return false;
+    }
+    let mut numbers = vec![0; graph.ints.len()];
+    graph.ints.iter().for_each(|(&number, &vertex)| numbers[vertex as usize] = number);
+    let n = numbers[*n as usize];
+    let are_in = |range: std::ops::RangeInclusive<Word>| {
+        others.iter().flatten().all(|&end| range.contains(&numbers[end as usize]))
+    };
+    others.len() >= MIN_COUNTED_EDGES && (are_in(0..=n.saturating_sub(1)) || are_in(1..=n))
 }
 
 /// Among names, the first line is an edge if another edge shares a vertex with it.

@@ -126,3 +126,14 @@ output degree = count(e.from == id or e.to == id for e in edges)";
     folder.mesh("run p.mesh -i star.dot -o out.txt").exits(0).says("`a` to `z` get 5 ids");
     assert_eq!(folder.numbers::<i64>("out.txt"), [1, 1, 3, 0, 1]);
 }
+
+#[test]
+fn a_first_line_of_counts_is_not_taken_for_an_edge() {
+    for text in ["\n4 3\n0 1\n1 2\n2 3\n", "\n4 3\n1 2\n2 3\n3 4\n", "\n9 3\n0 1\n1 2\n2 0\n"] {
+        let message = graph("a.txt", text).unwrap_err().message;
+        assert!(message.contains("line 2: this is ambiguous"), "{message}");
+    }
+    assert_reads("a.txt", "# 4 3\n0 1\n1 2\n2 3\n", "0 1 2 3: 0-1 1-2 2-3");
+    assert_reads("a.txt", "from to\n4 3\n0 1\n1 2\n2 3\n", "0 1 2 3 4: 4-3 0-1 1-2 2-3");
+    assert_reads("a.txt", "0 3\n0 1\n1 2\n2 3\n", "0 1 2 3: 0-3 0-1 1-2 2-3");
+}
