@@ -149,6 +149,17 @@ fn an_itinerary_that_stops_short_is_an_error() {
 }
 
 #[test]
+fn shortest_paths_are_not_checked_where_distances_are_unknown() {
+    for machine in ["butterfly(2", "mesh(3, 3, diagonals: true", "graph(4, links: v => [0]"] {
+        let program = format!(
+            "use \"std/traffic\"\nmachine {machine}, buffer: 2)\n\
+             under_load(p => {{ toward p.dest }}, minimal: true)"
+        );
+        Folder::new().write("p.mesh", program).mesh("run p.mesh").exits(1).says("`minimal` needs");
+    }
+}
+
+#[test]
 fn a_hunt_shrinks_a_deadlock_to_its_packets() {
     let folder = examples();
     let hunt = "hunt wormhole.mesh -p k=4 -p network=no_dateline -p channels=1 -p buffer=2";
