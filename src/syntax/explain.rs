@@ -240,6 +240,10 @@ impl Place<'_> {
         let first = self.text(statement.first().copied());
         let after_member =
             statement.len() >= 2 && self.text(Some(statement[statement.len() - 2])) == ".";
+        let is_hop_with_list = |pair: &[Token]| {
+            (self.text(Some(pair[0])), self.text(Some(pair[1]))) == ("hop", "[")
+                && pair[0].end == pair[1].start
+        };
         let hint = match (previous, found) {
             _ if wanted == Some("a name") && RESERVED.contains(&found) => {
                 return Some(format!("`{found}` is a keyword; choose another name"));
@@ -263,6 +267,12 @@ impl Place<'_> {
             }
             (_, "|") if wanted == Some("a value") => "a function is written `x => …`",
             (_, "->") if first != "fn" => "a function is written `x => …`",
+            (_, ",") if first == "pardo" && wanted == Some("`{`") => {
+                "it has one index; for all pairs, write `pardo k in 0..n * m`, and use `k / m` and `k % m`"
+            }
+            _ if statement.windows(2).any(is_hop_with_list) => {
+                "put a space after `hop`, as in `hop [east, south]`"
+            }
             (_, "pardo") => "write `pardo i in 0..m { … }`",
             (_, "in") if first == "param" => {
                 "choices stand in brackets, as in `param k in [1, 2, 4]`; for a range, write a `require`"

@@ -95,6 +95,8 @@ struct Resolver<'a> {
     read: FxHashSet<FileId>,
     /// What a task passes to its `open` functions.
     handed: FxHashSet<Span>,
+    /// The names of the figures so far, which mean nothing in a program.
+    figures: FxHashSet<&'a str>,
     result: Resolution,
 }
 
@@ -112,6 +114,7 @@ pub fn resolve(modules: &Modules, scope: &[(&str, Span)]) -> Resolution {
         deferred: false,
         read: FxHashSet::from_iter([MAIN]),
         handed: FxHashSet::default(),
+        figures: FxHashSet::default(),
         result: Resolution::default(),
     };
     resolver.library(PRELUDE);
@@ -346,6 +349,10 @@ impl<'a> Resolver<'a> {
             REPLACED | "super" | "original" | "base" if self.deferred => Some(format!(
                 "an `override` calls the function that it replaces as `{REPLACED}(…)`"
             )),
+            "hop" => Some("to cross a link, put a space after `hop`, as in `hop [east]`".into()),
+            _ if self.figures.contains(name) => Some(format!(
+                "a figure is only reported; to name its value, write `fn {name}() {{ … }}`"
+            )),
             "wait" => Some("to let steps pass, write `wait 3`, without parentheses".into()),
             _ => suggest::instead_of(name, known),
         };
@@ -462,13 +469,13 @@ impl<'a> Resolver<'a> {
                 this.block(&function.body);
             }),
             Machine(machine) => self.machine(machine),
-            Expr(a)
-            | Wait(a)
-            | WaitWhile(a)
-            | Drop(a)
-            | Cut(a)
-            | Figure { value: a, .. }
-            | Observe { value: a, .. } => self.expr(a),
+            Figure { name, value } => {
+                self.expr(value);
+                self.figures.insert(&name.text);
+            }
+            Expr(a) | Wait(a) | WaitWhile(a) | Drop(a) | Cut(a) | Observe { value: a, .. } => {
+                self.expr(a)
+            }
             Assign { target: a, value: b, .. }
             | Send { packet: a, link: b }
             | Move { packet: a, queue: b }

@@ -224,7 +224,8 @@ impl<'a> Checker<'a> {
         let hint = match name {
             "steps" => "the machine's own clock is `now`",
             "total" | "highest" | "lowest" => {
-                "the machine must pay for this: see `reduce` in \"std/scan\", or `anywhere(…)`"
+                "the machine must pay for this: see `reduce` in \"std/scan\", or `anywhere(…)`; \
+                 to name it for a check, put it in a `fn`"
             }
             _ => "use it in `check`, `figure`, `print` or `output`",
         };

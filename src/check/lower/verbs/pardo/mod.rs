@@ -144,6 +144,11 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Res<Schedule<'a>> {
         let word = keyword(span, "pardo");
+        if self.verb.accesses.is_some() {
+            let hint =
+                "for all pairs, write `pardo k in 0..n * m { let (i, j) = (k / m, k % m) … }`";
+            return error(word, "a `pardo` cannot stand inside another", hint);
+        }
         self.controller_only(word, "`pardo`")?;
         let view = self.current(span)?;
         let ir::Kind::Pram { access } = self.program.topology.kind else {
