@@ -96,8 +96,11 @@ fn run(args: &Args) -> Result<Exit, Error> {
         shared::print_error(&bugs.error);
         shared::note(&format!("It spoilt {}.\n", counted(bugs.runs as usize, "run")));
         if bugs.rows.len() <= MAX_ROWS_SHOWN {
-            let rows =
-                data::found::show(&program.inputs[finding.input.index()].columns, &bugs.rows);
+            let rows = data::found::show(
+                &program.inputs[finding.input.index()].columns,
+                &bugs.rows,
+                program.topology.vertices(),
+            );
             shared::note(&format!("One of them had this input:\n{rows}"));
         }
     }
@@ -139,11 +142,7 @@ fn report_seed(
     if let Some(seed) = finding.seed {
         let mut extra = vec![format!("--seed={seed}")];
         extra.extend(finding.exceeded.map(|limit| format!("--max-steps={limit}")));
-        for file in &options.inputs {
-            let name = file.name.as_ref().map_or(String::new(), |name| format!("{name}="));
-            extra.push(format!("--input={name}{}", file.path.display()));
-        }
-        text += &replay::command(&args.program, &options.params, &extra);
+        text += &replay::command(&args.program, &options.params, &extra, &options.inputs);
     }
     shared::print(&text).map(|()| exit)
 }
@@ -193,7 +192,7 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         counted(finding.shrinking_runs as usize, "run")
     );
     if args.output.is_none() && rows.len() <= MAX_ROWS_SHOWN {
-        text += &data::found::show(&input.columns, rows);
+        text += &data::found::show(&input.columns, rows, program.topology.vertices());
     }
 
     let mut extra = Vec::new();
@@ -201,18 +200,9 @@ fn text(args: &Args, options: &Options, program: &Program, finding: &Finding) ->
         extra.push(format!("--seed={}", options.seed));
     }
     extra.extend(finding.exceeded.map(|limit| format!("--max-steps={limit}")));
-    for file in
-        options.inputs.iter().filter(|file| file.name.as_ref().is_some_and(|it| *it != input.name))
-    {
-        extra.push(format!(
-            "--input={}={}",
-            file.name.as_deref().unwrap_or_default(),
-            file.path.display()
-        ));
-    }
-    let name = (program.inputs.len() > 1).then_some(&input.name[..]);
+    let files = replay::with_found(&options.inputs, program, finding.input, args.output.as_deref());
     // With packets left out, a size that follows the input's rows would change.
     let every = program.params.iter().map(|(name, value)| (name.clone(), show_parameter(value)));
     let params = if finding.is_deadlock { every.collect() } else { options.params.clone() };
-    text + &replay::advice(&args.program, &params, &extra, name, args.output.as_deref())
+    text + &replay::advice(&args.program, &params, &extra, files)
 }

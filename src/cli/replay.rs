@@ -3,8 +3,8 @@
 use super::shared;
 use crate::data::found::with_sources;
 use crate::data::{self, Format, OutputFile, Sheet};
-use crate::ir::{Column, Rows, Vertex};
-use crate::session::Error;
+use crate::ir::{Column, InputId, Program, Rows, Vertex};
+use crate::session::{Error, NamedPath};
 use crate::source::Diagnostic;
 use crate::tools::sweep::slurm::shell_word;
 use std::path::Path;
@@ -36,26 +36,49 @@ pub fn save(
     )
 }
 
-/// The command that replays the input in `file`, or how to get one.
+/// The files that replay a run: those `given`, but the one `saved` for the input that was found.
+pub fn with_found(
+    given: &[NamedPath],
+    program: &Program,
+    found: InputId,
+    saved: Option<&Path>,
+) -> Option<Vec<NamedPath>> {
+    let name = &program.inputs[found.index()].name;
+    let is_other = |file: &&NamedPath| file.name.as_ref().is_some_and(|it| it != name);
+    let mut files: Vec<_> = given.iter().filter(is_other).cloned().collect();
+    // A graph's edges may be an input too.
+    let is_alone =
+        program.inputs.len() + program.free_tables.len() == 1 && program.topology.graph.is_none();
+    files.push(NamedPath { name: (!is_alone).then(|| name.clone()), path: saved?.into() });
+    Some(files)
+}
+
+/// The command that replays a run on these files, or how to get them.
 pub fn advice(
     program: &str,
     params: &[(String, String)],
     options: &[String],
-    input: Option<&str>,
-    file: Option<&Path>,
+    files: Option<Vec<NamedPath>>,
 ) -> String {
-    let Some(file) = file else {
-        return "save it with -o FILE, for `mesh run --input FILE`\n".into();
-    };
-    let name = input.map_or(String::new(), |name| format!("{name}="));
-    let input = ["--input".into(), format!("{name}{}", file.display())];
-    command(program, params, &[options, &input].concat())
+    match files {
+        Some(files) => command(program, params, options, &files),
+        None => "save it with -o FILE, for `mesh run --input FILE`\n".into(),
+    }
 }
 
-pub fn command(program: &str, params: &[(String, String)], options: &[String]) -> String {
+pub fn command(
+    program: &str,
+    params: &[(String, String)],
+    options: &[String],
+    files: &[NamedPath],
+) -> String {
     let mut words = vec!["mesh".into(), "run".into(), program.to_string()];
     words.extend(params.iter().flat_map(|(name, value)| ["-p".into(), format!("{name}={value}")]));
     words.extend_from_slice(options);
+    for NamedPath { name, path } in files {
+        let name = name.as_ref().map_or(String::new(), |name| format!("{name}="));
+        words.extend(["--input".into(), format!("{name}{}", path.display())]);
+    }
     let words: Vec<Vec<u8>> = words.iter().map(|word| shell_word(word.as_ref())).collect();
     format!("replay it with: {}\n", String::from_utf8_lossy(&words.join(&b' ')))
 }

@@ -4,7 +4,7 @@ use super::shared::{self, Threads};
 use super::{progress, replay};
 use crate::comparators::{self, Network};
 use crate::data;
-use crate::session::{Compiled, Error, Exit, Script};
+use crate::session::{self, Compiled, Error, Exit, NamedPath, Script};
 use crate::source::Diagnostic;
 use crate::tools::deadlock;
 use crate::tools::verify::{self, Answer, Counterexample};
@@ -19,6 +19,9 @@ pub struct Args {
     /// Set a parameter
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = shared::assignment)]
     params: Vec<(String, String)>,
+    /// Read an input, such as the edges of a graph, from a file
+    #[arg(short, long = "input", value_name = "[NAME=]FILE")]
+    inputs: Vec<NamedPath>,
     /// Save an input that a sort fails on, if there is one
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -60,6 +63,9 @@ fn read_network(args: &Args) -> Result<Network, Error> {
         let fact = format!("a network file has no parameter `{name}`");
         return Err(Diagnostic::new(fact).hint("leave out -p").into());
     }
+    if !args.inputs.is_empty() {
+        return Err(Diagnostic::new("a network file has no input").hint("leave out -i").into());
+    }
     let path = Path::new(&args.program);
     args.output.iter().try_for_each(|output| replay::check_output(output, [path]))?;
     Ok(comparators::read(path)?)
@@ -67,8 +73,11 @@ fn read_network(args: &Args) -> Result<Network, Error> {
 
 fn compile(args: &Args) -> Result<Compiled, Error> {
     let script = Script::load(&args.program)?;
-    args.output.iter().try_for_each(|output| replay::check_output(output, script.files()))?;
-    let compiled = script.compile(&args.params, &[])?;
+    if let Some(output) = &args.output {
+        let inputs = args.inputs.iter().map(|input| input.path.as_path());
+        replay::check_output(output, inputs.chain(script.files()))?;
+    }
+    let compiled = script.compile(&args.params, &session::read_inputs(&args.inputs)?)?;
     if args.output.is_some() && deadlock::applies_to(compiled.program()) {
         let fact = "a proof about deadlock has no failing input to save";
         let hint = "leave out -o; `mesh hunt` finds a run that deadlocks";
@@ -87,8 +96,8 @@ fn hand_over(args: &Args, compiled: Option<&Compiled>, answer: &mut Answer) -> R
         replay::save(file, columns, rows, program.map_or(&[], |it| it.topology.vertices()))?;
     }
     if let Some((program, input)) = program.zip(*input) {
-        let name = (program.inputs.len() > 1).then_some(&program.inputs[input.index()].name[..]);
-        answer.text += &replay::advice(&args.program, &args.params, &[], name, file);
+        let inputs = replay::with_found(&args.inputs, program, input, file);
+        answer.text += &replay::advice(&args.program, &args.params, &[], inputs);
     }
     Ok(())
 }

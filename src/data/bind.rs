@@ -126,17 +126,25 @@ impl Table {
 
     /// A stray word such as `Total` must be named before it is counted as a row.
     fn refuse_words(&self, plan: &Plan, fields: &Fields) -> Result<(), Diagnostic> {
-        let columns = plan.fields.iter().filter_map(|source| match source {
-            Source::Column(column) if self.has_text() => Some(column),
-            _ => None,
-        });
-        for index in columns.flat_map(|&column| (column..self.len()).step_by(plan.stride)) {
+        let columns =
+            plan.fields.iter().zip(fields.columns).filter_map(|(source, field)| match source {
+                &Source::Column(column) if self.has_text() => Some((column, field.ty)),
+                _ => None,
+            });
+        let cells_of =
+            |(column, ty)| (column..self.len()).step_by(plan.stride).map(move |at| (at, ty));
+        for (index, ty) in columns.flat_map(cells_of) {
             if let cell @ Cell::Text(text) = self.cell(index)
                 && !matches!(text.as_bytes(), [b'-' | b'0'..=b'9', .., b'0'..=b'9'])
                 && !is_value(text)
                 && !fields.is_vertex(text)
             {
-                self.word(index, cell, Type::Float)?;
+                match ty {
+                    Type::Node if !fields.vertices.is_empty() => {
+                        self.vertex(index, cell, fields)?
+                    }
+                    _ => self.word(index, cell, Type::Float)?,
+                };
             }
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! An input that a tool has found, spelt so that it can be read again.
 
 use super::show_word;
-use crate::ir::{Column, Rows};
+use super::vertices::{vertex_in, write_cell};
+use crate::ir::{Column, Rows, Vertex};
+use crate::source::printable;
 
 /// With a column `src` if the rows say where they start.
 pub fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
@@ -14,11 +16,17 @@ pub fn with_sources(columns: &[Column], rows: &Rows) -> (Vec<Column>, Rows) {
 }
 
 /// As an input file: single values on one line, and records under a header.
-pub fn show(columns: &[Column], rows: &Rows) -> String {
+pub fn show(columns: &[Column], rows: &Rows, vertices: &[Vertex]) -> String {
     let (columns, rows) = with_sources(columns, rows);
+    let cell = |ty, word| {
+        let Some(vertex) = vertex_in(vertices, ty, word) else { return show_word(ty, word) };
+        let mut text = Vec::new();
+        write_cell(&mut text, vertex);
+        printable(&String::from_utf8_lossy(&text))
+    };
     let row = |k: usize| {
         let cells =
-            columns.iter().zip(&rows.columns).map(|(column, words)| show_word(column.ty, words[k]));
+            columns.iter().zip(&rows.columns).map(|(column, words)| cell(column.ty, words[k]));
         cells.collect::<Vec<_>>().join(" ")
     };
     let lines = (0..rows.len()).map(row).collect::<Vec<_>>();

@@ -265,7 +265,11 @@ impl Answer {
 
     fn refuted(&mut self, subject: &Subject, why: &str, rows: Rows) {
         let columns = subject.columns();
-        self.text += &format!("refuted: {why}\n{}", found::show(&columns, &rows));
+        let vertices = match subject {
+            Subject::Program(compiled, _) => compiled.program().topology.vertices(),
+            Subject::File(..) => &[],
+        };
+        self.text += &format!("refuted: {why}\n{}", found::show(&columns, &rows, vertices));
         self.json["verdict"] = "refuted".into();
         self.json["counterexample"] = found::json(&columns, &rows);
         self.exit = Exit::Wrong;

@@ -67,3 +67,50 @@ fn edges_that_rules_read_are_a_free_table() {
     folder.write("reads.mesh", format!("{ROUTER}\nvar x = edges[id % len(edges)].to"));
     assert_eq!(folder.report("reads.mesh")["tables"]["edges"], 1);
 }
+
+#[test]
+fn a_misspelt_vertex_is_named() {
+    let folder = folder("from,to\nada,bo\n");
+    folder.write("q.csv", "src,dest\nada,bo\nbo,adda\n");
+    let ran = folder.mesh("run p.mesh -i edges=edges.csv -i q=q.csv").exits(2);
+    ran.says("line 3").says("no vertex `adda`");
+}
+
+#[test]
+fn a_router_on_a_graph_from_a_file_is_checked_and_proved() {
+    let folder = folder("from,to\na,b\nb,c\nc,d\nd,e\n");
+    folder.write("ring.csv", folder.read("edges.csv") + "e,a\n").write(
+        "r.mesh",
+        "use \"std/traffic\"\ninput const edges: Edge\nmachine graph(edges, buffer: buffer)\n\
+         under_load(p => { toward p.dest })",
+    );
+    folder.mesh("check r.mesh").exits(2).says("no edges");
+    folder.mesh("check r.mesh -i edges.csv").exits(0);
+    folder.mesh("verify r.mesh -i edges.csv").exits(0).prints("proved");
+    folder.mesh("verify r.mesh -i ring.csv").exits(1).prints("refuted").prints("(vertex e)");
+}
+
+#[test]
+fn what_a_hunt_finds_on_a_graph_can_be_replayed() {
+    let folder = folder("10,20\n20,30\n");
+    folder.write(
+        "p.mesh",
+        "input const edges: Edge = [Edge(from: 0, to: 1)]\nmachine graph(edges)\n\
+         record Packet { dest: node }\ninput queue q: Packet = pattern(\"random\")\n\
+         route p in q { toward p.dest }",
+    );
+    let hunt = "hunt p.mesh --all --maximize steps";
+    folder.mesh(&format!("{hunt} -i edges=edges.csv")).exits(0).prints("\n30 20 10\n");
+    for (edges, steps) in [("-i edges=edges.csv", 2), ("", 1)] {
+        let found = folder.mesh(&format!("{hunt} {edges} -o worst.txt")).exits(0).stdout;
+        let (_, replay) = found.trim_end().split_once("replay it with: mesh run ").unwrap();
+        assert_eq!(folder.report(replay)["steps"], steps);
+    }
+}
+
+#[test]
+fn the_repl_finds_a_vertex_by_its_name() {
+    let folder = folder("from,to\nada,bo\n");
+    let ran = folder.mesh_with_stdin("repl p.mesh -i edges=edges.csv", ":node bo\n");
+    ran.exits(0).prints("processor 1 (vertex bo) at step 0");
+}
