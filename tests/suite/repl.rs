@@ -325,6 +325,7 @@ fn a_what_if_that_fails_or_cannot_run_leaves_nothing() {
         ("x = 7; step {}", 2, "cannot take a step"),
         ("if true { var y = 7; x = y }", 2, "cannot declare state"),
         ("var y = 7", 2, "the run is paused"),
+        ("each { cut next }", 2, "cannot cut a link"),
         ("x = 7; x = 1 / (id - 2)", 1, "division by zero"),
         ("x = 7; check x == 8", 1, "a check failed"),
     ] {

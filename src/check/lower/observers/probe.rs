@@ -83,6 +83,13 @@ impl<'a> Checker<'a> {
                 Ok(built) => return Some(built),
                 Err(Stop::Redo(_)) => self.roll_back(start),
                 Err(Stop::Error(error) | Stop::Fatal(error)) => self.findings.errors.record(*error),
+                Err(Stop::Restart)
+                    if self.lessons.links_may_fail && !self.program.topology.may_fail =>
+                {
+                    let fact = "an entry cannot cut a link while the run is paused";
+                    let hint = "that needs a program that has a `cut` of its own; or `:run` to the end first";
+                    self.findings.errors.record(Diagnostic::at(span, fact).hint(hint));
+                }
                 Err(Stop::Restart) => self
                     .findings
                     .errors
