@@ -124,7 +124,17 @@ fn answers(args: &Args, task: &Task) -> Result<Vec<PathBuf>, Diagnostic> {
             continue;
         }
         let is_answer = |path: &PathBuf| !task.script.files().any(|it| data::same_file(it, path));
-        answers.extend(session::mesh_files(path)?.into_iter().filter(is_answer));
+        let (found, others): (Vec<_>, Vec<_>) =
+            session::files_in(path)?.into_iter().partition(|it| session::is_mesh_file(it));
+        answers.extend(found.into_iter().filter(is_answer));
+        // A student who has saved `ada.mesh.txt` would otherwise be missing without a word.
+        let is_marks = |path| args.output.as_ref().is_some_and(|it| data::same_file(it, path));
+        for other in others.iter().filter(|other| !is_marks(other)).take(FAILURES_SHOWN) {
+            note(&printable(&format!(
+                "note: {} is not marked, as it is no .mesh file\n",
+                other.display()
+            )));
+        }
     }
     if answers.is_empty() {
         return Err(Diagnostic::new("there is no answer to mark").hint("answers are .mesh files"));
@@ -171,7 +181,8 @@ fn attempt(args: &Args, task: &Task, case: usize) -> Result<Exit, Error> {
     };
     let show = |compiled: &Compiled, finding: &Finding| {
         let columns = &compiled.program().inputs[finding.input.index()].columns;
-        let text = data::found::json(columns, finding.rows.as_ref()?).to_string();
+        let vertices = compiled.program().topology.vertices();
+        let text = data::found::json(columns, finding.rows.as_ref()?, vertices).to_string();
         Some(if text.len() <= MAX_INPUT_SHOWN { text } else { String::new() })
     };
     limits::limit_memory(args.max_memory);

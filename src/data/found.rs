@@ -1,7 +1,7 @@
 //! An input that a tool has found, spelt so that it can be read again.
 
 use super::show_word;
-use super::vertices::{vertex_in, write_cell};
+use super::vertices::{as_json, vertex_in, write_cell};
 use crate::ir::{Column, Rows, Vertex};
 use crate::source::printable;
 
@@ -38,10 +38,12 @@ pub fn show(columns: &[Column], rows: &Rows, vertices: &[Vertex]) -> String {
 }
 
 /// As a JSON input file: a list of values, or of objects.
-pub fn json(columns: &[Column], rows: &Rows) -> serde_json::Value {
+pub fn json(columns: &[Column], rows: &Rows, vertices: &[Vertex]) -> serde_json::Value {
     let (columns, rows) = with_sources(columns, rows);
     let value = |column: usize, k: usize| -> serde_json::Value {
-        show_word(columns[column].ty, rows.columns[column][k]).parse().unwrap_or_default()
+        let (ty, word) = (columns[column].ty, rows.columns[column][k]);
+        let plain = || show_word(ty, word).parse().unwrap_or_default();
+        vertex_in(vertices, ty, word).map_or_else(plain, as_json)
     };
     let object = |k| {
         (0..columns.len()).map(|column| (columns[column].name.clone(), value(column, k))).collect()

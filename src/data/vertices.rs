@@ -100,10 +100,13 @@ pub(super) fn write_cell(out: &mut Vec<u8>, vertex: &Vertex) {
     out.extend_from_slice(text.as_bytes());
 }
 
-pub(super) fn write_json(out: &mut Vec<u8>, vertex: &Vertex) {
-    let value: serde_json::Value = match vertex {
+pub(super) fn as_json(vertex: &Vertex) -> serde_json::Value {
+    match vertex {
         Vertex::Int(number) => (*number).into(),
         Vertex::Name(name) => (**name).into(),
-    };
-    out.extend_from_slice(value.to_string().as_bytes());
+    }
+}
+
+pub(super) fn write_json(out: &mut Vec<u8>, vertex: &Vertex) {
+    out.extend_from_slice(as_json(vertex).to_string().as_bytes());
 }

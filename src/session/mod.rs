@@ -24,6 +24,8 @@ pub use assumptions::refusal;
 pub use bug::{FAULT_IN_MESH, advance, guarded, silence_panics};
 pub use compiled::{Compiled, with_patterns};
 pub use error::{Error, ErrorKind, Exit};
+#[cfg(feature = "cli")]
+pub use files::{files_in, is_mesh_file};
 pub use files::{mesh_files, read_source};
 pub use inputs::{InputFile, choose, read_inputs};
 #[cfg(feature = "cli")]

@@ -10,6 +10,7 @@ use serde_json::json;
 impl Finding {
     pub fn json(&self, program: &Program, request: &Request) -> serde_json::Value {
         let input = &program.inputs[self.input.index()];
+        let vertices = program.topology.vertices();
         json!({
             "program": program.name,
             "params": program.params,
@@ -24,7 +25,7 @@ impl Finding {
             "proved_for": self.proof.as_ref().map(|proof| &proof.inputs),
             "depends_on_seed": self.proof.as_ref().map(|proof| proof.depends_on_seed),
             "faults_in_mesh": self.bugs.as_ref().map_or(0, |bugs| bugs.runs),
-            "input": self.rows.as_ref().map(|rows| found::json(&input.columns, rows)),
+            "input": self.rows.as_ref().map(|rows| found::json(&input.columns, rows, vertices)),
         })
     }
 }

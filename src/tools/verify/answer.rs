@@ -271,7 +271,7 @@ impl Answer {
         };
         self.text += &format!("refuted: {why}\n{}", found::show(&columns, &rows, vertices));
         self.json["verdict"] = "refuted".into();
-        self.json["counterexample"] = found::json(&columns, &rows);
+        self.json["counterexample"] = found::json(&columns, &rows, vertices);
         self.exit = Exit::Wrong;
         let input = if let Subject::Program(_, sort) = subject { Some(sort.input) } else { None };
         self.counterexample = Some(Counterexample { input, columns, rows });

@@ -101,6 +101,8 @@ fn what_a_hunt_finds_on_a_graph_can_be_replayed() {
     );
     let hunt = "hunt p.mesh --all --maximize steps";
     folder.mesh(&format!("{hunt} -i edges=edges.csv")).exits(0).prints("\n30 20 10\n");
+    let found = folder.mesh(&format!("{hunt} -i edges=edges.csv --json")).exits(0).json();
+    assert_eq!(found["input"], serde_json::json!([30, 20, 10]));
     for (edges, steps) in [("-i edges=edges.csv", 2), ("", 1)] {
         let found = folder.mesh(&format!("{hunt} {edges} -o worst.txt")).exits(0).stdout;
         let (_, replay) = found.trim_end().split_once("replay it with: mesh run ").unwrap();
