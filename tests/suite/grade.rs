@@ -260,6 +260,38 @@ fn an_answer_that_never_ends_or_eats_memory_fails_alone() {
 const UNLESS_NEGATIVE: &str = "key = max(key, 0)\nfor t in 0..n { compare(t) }";
 
 #[test]
+fn an_answer_has_a_routing_table_only_where_it_tells_nothing_or_the_task_has_one() {
+    let task = |machine: &str, extra: &str| {
+        format!(
+            "machine {machine}\nrecord P {{ dest: node }}\nqueue q: P = P()\n{extra}\n\
+             open proc solve(q) {{}}\nsolve(q)\ncheck all(p.dest == here for p in q)"
+        )
+    };
+    let answer = |body: &str| format!("override proc solve(q) {{ {body} }}");
+    let going =
+        |way: &str| answer(&format!("route p in q {{ while here != p.dest {{ hop {way} }} }}"));
+    let (by_table, by_hand) = (going("shortest_link(p.dest)"), going("port(0)"));
+    let path = "graph(4, links: v => [v + 1])";
+    let cutting = answer("each { cut port(1) }");
+    let answers = [
+        (by_table.clone(), "uses a routing table"),
+        (by_hand.clone(), ""),
+        (cutting, "cuts links"),
+    ];
+    assert_reasons(&task(path, ""), &answers, "");
+    let answers = [(by_table, ""), (by_hand, "")];
+    assert_reasons(&task(path, "let way = shortest_link(here)"), &answers, "");
+    assert_reasons(&task("mesh(4)", ""), &answers[..1], "");
+}
+
+#[test]
+fn a_file_that_is_passed_over_is_named() {
+    let folder = Folder::new();
+    folder.write("task.mesh", TASK).write("in/ada.mesh", right()).write("in/bo.mesh.txt", right());
+    folder.mesh("grade task.mesh in").exits(0).says("bo.mesh.txt is not marked");
+}
+
+#[test]
 fn a_hunt_finds_what_the_cases_miss() {
     let answers = [right(), solving(UNLESS_NEGATIVE)];
     assert_eq!(marks(TASK, &answers, "")[1]["status"], "ok");

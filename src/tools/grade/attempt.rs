@@ -4,6 +4,7 @@ use super::limits::Alarm;
 use super::trust::Trusted;
 use super::{Case, Task, unseen};
 use crate::figure::Figure;
+use crate::ir::Topology;
 use crate::machine::{Machine, Settings};
 use crate::session::{self, Compiled, Error, Exit, Script};
 use crate::source::{Diagnostic, FileId, SourceFile};
@@ -163,10 +164,24 @@ fn with_answer(task: &Script, answer: &Path, allows_std: bool) -> Result<Script,
     })
 }
 
-/// A task might work out its machine or parameters from what an answer returns.
+/// A task might work out its machine or parameters from what an answer returns. And an answer's
+/// `cut` or routing table would make it another machine.
 fn refuse_another_problem(unanswered: &Compiled, answered: &Compiled) -> Result<(), Diagnostic> {
     let [task, program] = [unanswered, answered].map(Compiled::program);
-    if task.topology != program.topology || task.params != program.params {
+    let (given, used) = (&task.topology, &program.topology);
+    if used.may_fail && !given.may_fail {
+        return Err(Diagnostic::new("the answer cuts links, and the task does not"));
+    }
+    // Anywhere else, a processor could work its shortest ways out from its position.
+    let ways_are_news = used.graph.is_some() || used.may_fail;
+    if ways_are_news && used.has_routing_table && !given.has_routing_table {
+        let fact = "the answer uses a routing table, by `shortest_link` or `toward` on a graph";
+        return Err(Diagnostic::new(fact).hint("a task allows that only if its own rules use one"));
+    }
+    let Topology { may_fail, has_routing_table, .. } = *given;
+    if *given != (Topology { may_fail, has_routing_table, ..used.clone() })
+        || task.params != program.params
+    {
         return Err(Diagnostic::new("the answer changes the machine or the parameters"));
     }
     Ok(())
