@@ -4,7 +4,7 @@ use super::inputs::{given_twice, locate_assumptions};
 use super::{Error, InputFile, Script, choose};
 use crate::check::{Arguments, InputSignature};
 use crate::data::Pattern;
-use crate::ir::{InputDefault, InputId, Program, Rows};
+use crate::ir::{InputDefault, InputId, Parameter, Program, Rows};
 use crate::machine::{Executable, Machine, Settings};
 use crate::source::Diagnostic;
 use std::sync::Arc;
@@ -165,6 +165,15 @@ fn pattern_target(
 ) -> Result<(usize, Pattern), Diagnostic> {
     let (wanted, name) = option.split_once('=').map_or((None, option), |it| (Some(it.0), it.1));
     let pattern = Pattern::named(name)?;
+    if program.inputs.is_empty() {
+        let is_pattern =
+            |value: &Parameter| matches!(value, Parameter::Text(it) if Pattern::named(it).is_ok());
+        let hint = match program.params.iter().find(|(_, value)| is_pattern(value)) {
+            Some((param, _)) => format!("its pattern is a parameter: write -p {param}={name}"),
+            None => "leave out --pattern; an `input const` is only read from a file".into(),
+        };
+        return Err(Diagnostic::new("the program has no input that a pattern can make").hint(hint));
+    }
     let names: Vec<_> = program.inputs.iter().map(|input| input.name.as_str()).collect();
     let has_pattern =
         |&index: &usize| matches!(program.inputs[index].default, InputDefault::Pattern { .. });

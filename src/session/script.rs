@@ -103,10 +103,15 @@ pub fn import(importer: &SourceFile, path: &str) -> Result<SourceFile, String> {
             let names = bundled::names();
             let in_std =
                 names.iter().map(String::as_str).find(|it| it.strip_prefix("std/") == Some(name));
-            let near = in_std.or_else(|| data::closest(name, names.iter().map(String::as_str)));
+            let full = bundled::resolve(bundled::last_part(name)).ok();
+            let near = (in_std.or(full.as_deref()))
+                .or_else(|| data::closest(name, names.iter().map(String::as_str)));
             match near {
                 _ if file.is_file() => {
                     format!("it is not bundled; for your file write \"./{path}\"")
+                }
+                Some(near) if bundled::last_part(near) == name => {
+                    format!("write its folder too: \"{near}\"")
                 }
                 Some(near) => format!("it is not bundled; did you mean \"{near}\"?"),
                 None => {

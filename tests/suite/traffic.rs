@@ -160,6 +160,11 @@ fn shortest_paths_are_not_checked_where_distances_are_unknown() {
 }
 
 #[test]
+fn a_pattern_for_a_router_under_load_is_pointed_to_its_parameter() {
+    mesh("run xy --pattern tornado").exits(2).says("write -p traffic=tornado");
+}
+
+#[test]
 fn a_hunt_shrinks_a_deadlock_to_its_packets() {
     let folder = examples();
     let hunt = "hunt wormhole.mesh -p k=4 -p network=no_dateline -p channels=1 -p buffer=2";
