@@ -84,15 +84,16 @@ impl Table {
 
     fn plan_pixels(&self, fields: &Fields, full: Word) -> Result<Plan, Diagnostic> {
         let colours = self.width - usize::from(self.width.is_multiple_of(2));
-        let channel = |column| match image::channel(column)? {
-            3 if colours == self.width => Some(Source::Constant(full)),
-            3 => Some(Source::Column(colours)),
-            channel => Some(Source::Column(channel % colours)),
+        let source = |channel| match channel {
+            3 if colours == self.width => Source::Constant(full),
+            3 => Source::Column(colours),
+            channel => Source::Column(channel % colours),
         };
         let sources = match fields.columns {
             [_] => Some(vec![Source::Brightness { full }]),
+            columns if is_pixel_array(columns) => Some((0..columns.len()).map(source).collect()),
             columns => entry_sources(fields, Source::Brightness { full })
-                .or(columns.iter().map(channel).collect()),
+                .or(columns.iter().map(|column| image::channel(column).map(source)).collect()),
         };
         sources.map(|sources| self.plan_of(self.width, sources)).ok_or_else(|| {
             let name = fields.input;
@@ -160,4 +161,10 @@ fn entry_sources(fields: &Fields, value: Source) -> Option<Vec<Source>> {
     };
     let sources: Vec<_> = fields.columns.iter().map(source).collect::<Option<_>>()?;
     (sources.len() == ENTRY_FIELDS.len()).then_some(sources)
+}
+
+/// Whether these are the items of one array of three or four, which take a pixel's channels in order.
+fn is_pixel_array(columns: &[Column]) -> bool {
+    let is_item = |(index, column): (usize, &Column)| column.name.ends_with(&format!("[{index}]"));
+    matches!(columns.len(), 3 | 4) && columns.iter().enumerate().all(is_item)
 }

@@ -89,6 +89,8 @@ fn stage_counts_are_the_papers() {
     }
     assert_eq!(report("aggregate_distribution -p d=8")["steps"], 36);
     assert_eq!(phase_steps(&report("table_lookup -p d=8 -p presorted=true"), "look up"), 16);
+    let on_a_mesh = report("table_lookup -p d=8 -p presorted=true -p sorter=shearsort");
+    assert_eq!(phase_steps(&on_a_mesh, "look up"), 2 * (16 + 16));
     assert_eq!(phase_steps(&report("local_sorts -p d=8 -p b=4"), "look up"), 10);
     assert_eq!(phase_steps(&report("spmv -p m=64"), "product"), 4 * 36);
     let stages = report("early_stop -p d=8 -p keys=1")["figures"]["stages"].as_u64().unwrap();
@@ -142,6 +144,7 @@ proptest! {
         table in prop::collection::btree_map(-9..20i64, -99..99i64, 1..20),
         mut queries in prop::collection::vec(-12..24i64, 1..20),
         presorted: bool,
+        sorter in sorter(),
     ) {
         if presorted {
             queries.sort_by_key(|key| -key);
@@ -149,7 +152,7 @@ proptest! {
         let folder = Folder::new();
         folder.write_lines("table.txt", table.iter().map(|(key, value)| format!("{key} {value}")));
         folder.write_lines("queries.txt", &queries).report(&format!(
-            "table_lookup -p presorted={presorted} --input table=table.txt --input queries=queries.txt --output out.csv"
+            "table_lookup -p presorted={presorted} -p sorter={sorter} --input table=table.txt --input queries=queries.txt --output out.csv"
         ));
         let answer = |key: &i64| vec![*key, table.get(key).copied().unwrap_or(0), table.contains_key(key).into()];
         prop_assert_eq!(read_rows(&folder, "out.csv"), queries.iter().map(answer).collect::<Vec<_>>());

@@ -54,9 +54,20 @@ fn spmv_refuses_a_vector_of_the_wrong_length() {
 
 /// The height, width and pixels of a grey image after `rotate_image`.
 fn rotate(width: usize, pixels: &[u8], params: &str) -> (usize, usize, Vec<u8>) {
+    rotate_as(png::ColorType::Grayscale, width, pixels, params)
+}
+
+fn rotate_as(
+    colours: png::ColorType,
+    width: usize,
+    samples: &[u8],
+    params: &str,
+) -> (usize, usize, Vec<u8>) {
     let (folder, mut bytes) = (Folder::new(), Vec::new());
-    let encoder = png::Encoder::new(&mut bytes, width as u32, (pixels.len() / width) as u32);
-    encoder.write_header().unwrap().write_image_data(pixels).unwrap();
+    let height = samples.len() / colours.samples() / width;
+    let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
+    encoder.set_color(colours);
+    encoder.write_header().unwrap().write_image_data(samples).unwrap();
     folder
         .write("in.png", bytes)
         .report(&format!("rotate_image {params} --input in.png --output out.png"));
@@ -73,6 +84,18 @@ fn quarter_turns_are_exact() {
     assert_eq!(rotate(3, &image, "-p angle=0"), (2, 3, image.to_vec()));
     assert_eq!(rotate(3, &image, "-p angle=90"), (3, 2, vec![3, 6, 2, 5, 1, 4]));
     assert_eq!(rotate(3, &image, "-p angle=-180 -p s=3"), (2, 3, vec![6, 5, 4, 3, 2, 1]));
+}
+
+#[test]
+fn each_colour_is_rotated_as_a_grey_image_would_be() {
+    let image: Vec<u8> = (0..36u32).map(|k| (k * k * 37 % 256) as u8).collect();
+    let channel =
+        |samples: &[u8], k| samples.iter().copied().skip(k).step_by(3).collect::<Vec<_>>();
+    let (height, width, rotated) = rotate_as(png::ColorType::Rgb, 4, &image, "-p colour=true");
+    for k in 0..3 {
+        assert_eq!((height, width, channel(&rotated, k)), rotate(4, &channel(&image, k), ""));
+    }
+    assert_eq!(rotate(2, &[7, 9], "-p colour=true -p angle=180"), (1, 2, vec![9, 9, 9, 7, 7, 7]));
 }
 
 fn brightness(pixels: &[u8]) -> u32 {
