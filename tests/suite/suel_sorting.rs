@@ -7,16 +7,21 @@ use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
 /// Each program at a small size, with its number of processors.
-const SORTS: [(&str, usize); 9] = [
+const SORTS: [(&str, usize); 13] = [
     ("suel_sort", 64),
     ("suel_sort -p a=4", 256),
     ("suel_sort -p counting=false", 256),
     ("randomsort", 256),
     ("suel_sort_torus", 256),
     ("suel_sort_3d", 512),
+    ("suel_sort_3d -p short_queues=true", 512),
     ("suel_sort_torus_3d", 512),
     ("suel_sort_rd", 256),
     ("suel_sort_rd -p r=2", 1024),
+    ("suel_sort_torus -p method=blocks", 256),
+    ("suel_sort_torus_3d -p method=blocks", 512),
+    // Small cubes fold the centre's corners in, and need many rounds of merging.
+    ("suel_sort_rd -p r=2 -p b=8", 4096),
 ];
 
 fn figure(report: &Value, name: &str) -> u64 {
@@ -50,10 +55,12 @@ fn long_range_steps_and_queues_are_within_their_bounds() {
         ("suel_sort -p n=32 -p counting=false", 2.05 * 32.0 + 8.0, 25),
         ("suel_sort -p n=64 --pattern reverse", 2.05 * 64.0 + 16.0, 25),
         ("randomsort -p n=64", 2.2 * 64.0 + 16.0, 45),
-        ("suel_sort_torus -p n=64", 1.25 * 64.0 + 2.0 * 16.0, 13),
-        ("suel_sort_3d -p n=16", 4.5 * 16.0, 16),
-        ("suel_sort_torus_3d -p n=16", 2.25 * 16.0 + 3.0 * 4.0, 20),
-        ("suel_sort_rd -p r=4 -p n=8", 6.0 * 8.0, 32),
+        ("suel_sort_torus -p n=64", 1.25 * 64.0 + 2.0 * 16.0, 12),
+        ("suel_sort_torus -p n=64 -p method=blocks", 1.25 * 64.0, 12),
+        ("suel_sort_3d -p n=16 -p short_queues=true", 3.5 * 16.0, 24),
+        ("suel_sort_torus_3d -p n=16", 2.0 * 16.0 + 3.0 * 4.0, 20),
+        ("suel_sort_torus_3d -p n=16 -p method=blocks", 2.15 * 16.0, 16),
+        ("suel_sort_rd -p r=4 -p n=8", 5.0 * 8.0, 40),
     ] {
         let report = report(run);
         let (long_range, queue) =
