@@ -1,12 +1,13 @@
 //! `cargo bench [-- SECTION... [WORD...]]` times the `mesh` binary and prints Markdown tables.
 //!
-//! The sections are `baselines`, `variants`, `edits`, `programs`, `ways` and `scale`; without one, all run.
-//! Any other word keeps only the rows that have it in their name.
+//! The sections are `baselines`, `routes`, `variants`, `edits`, `programs`, `ways` and `scale`;
+//! without one, all run. Any other word keeps only the rows that have it in their name.
 
 mod baselines;
 mod edits;
 mod process;
 mod programs;
+mod routes;
 mod scale;
 mod table;
 mod variants;
@@ -17,8 +18,9 @@ use std::process::ExitCode;
 
 type Section = fn(&Bench);
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("baselines", baselines::run),
+    ("routes", routes::run),
     ("variants", variants::run),
     ("edits", edits::run),
     ("programs", programs::run),

@@ -8,8 +8,8 @@ use serde_json::Value;
 /// `wormhole.mesh` and `hot_potato.mesh`, which `benches/c` has in C.
 fn examples() -> Folder {
     let folder = Folder::new();
-    folder.write("wormhole.mesh", include_str!("traffic/wormhole.mesh"));
-    folder.write("hot_potato.mesh", include_str!("traffic/hot_potato.mesh"));
+    folder.write("wormhole.mesh", include_str!("../../benches/variants/wormhole.mesh"));
+    folder.write("hot_potato.mesh", include_str!("../../benches/variants/hot_potato.mesh"));
     folder
 }
 
