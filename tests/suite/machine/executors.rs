@@ -57,6 +57,28 @@ fn routes() {
 }
 
 #[test]
+fn routes_that_choose_at_every_step() {
+    let choosing = |machine, hop: &str, way| {
+        let code = format!("route p in q {{ repeat 20 {{ {hop} }} }}");
+        runs_as(machine, PACKETS, &code, "route", way)
+    };
+    choosing(
+        "torus(16, 16)",
+        "hop if (count(q)@east ?? 0) < 2 { east } else { south }",
+        ("tiles", None),
+    );
+    let listed = ("tiles", Some("it chooses among links"));
+    choosing("mesh(16, 16)", "hop [east, south, west, north] priority -p.id", listed);
+    choosing("hypercube(8)", "hop [dim(p.id % 8), dim(7)]", listed);
+    let too_wide = "a link or priority draws, looks at a queue, or needs floats or over 32 bits";
+    choosing(
+        "torus(16, 16)",
+        "hop [east, south] priority p.id << 40",
+        ("stepping", Some(too_wide)),
+    );
+}
+
+#[test]
 fn steps() {
     let rule = "repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}";
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));

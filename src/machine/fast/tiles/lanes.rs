@@ -44,9 +44,21 @@ impl Lanes {
         let (size, side) = (links.rows.len(), 1 << links.tile_bits);
         let tile = |first: usize| Tile::new(first..size.min(first + side), code.columns.len());
         let tiles = (0..size).step_by(side).map(tile).collect();
-        let serial = assumed.0[&Input::Column(Column::Serial)].bits();
-        let bits = BidBits { rank: code.ranks.bits(), serial };
+        let bits = BidBits::new(&code, assumed);
         Self { code, queue, count: 0, steps: 0, links, bits, tiles }
+    }
+
+    /// Goes on with code for wider ranges, unless that lays lanes out otherwise.
+    pub fn adopt(&mut self, code: &Arc<Code>, assumed: &Assumptions) -> bool {
+        if Arc::ptr_eq(code, &self.code) {
+            return true;
+        }
+        let is_alike = code.sites == self.code.sites && code.columns.iter().eq(&self.code.columns);
+        if is_alike {
+            (self.code, self.bits) = (code.clone(), BidBits::new(code, assumed));
+            self.tiles.iter_mut().for_each(Tile::wake_all);
+        }
+        is_alike
     }
 
     /// Makes lanes of the messages that ask for links, unless one has outgrown what is `assumed`.

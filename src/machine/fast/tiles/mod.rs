@@ -202,12 +202,10 @@ impl Tiles {
     ) -> Result<Arc<LinkTable>, Refusal> {
         let topology = &stepper.world.program.topology;
         let links = self.links.get_or_insert_with(|| Arc::new(LinkTable::new(topology))).clone();
-        let mut is_outgrown = self.outgrow(stepper, &links) || self.code.is_none();
+        if self.outgrow(stepper, &links) {
+            self.code = None;
+        }
         loop {
-            if is_outgrown {
-                self.code = None;
-                self.lanes.take().into_iter().for_each(|lanes| lanes.give_back(stepper));
-            }
             let Stepper { world, router, .. } = &mut *stepper;
             let queue_of = |packet| world.state.packets.queue(packet);
             let held = self.lanes.as_ref().map(|lanes| lanes.queue);
@@ -220,11 +218,14 @@ impl Tiles {
             let code = self.code.take().map_or_else(|| self.compile(&reader), Ok)?;
             self.code = Some(code.clone());
             require(code.has_round || !company.has_rival, NO_ROUND)?;
-            let new = || Lanes::new(world, queue, code, links.clone(), &self.assumed);
+            if let Some(lanes) = self.lanes.take_if(|lanes| !lanes.adopt(&code, &self.assumed)) {
+                lanes.give_back(stepper);
+            }
+            let new = || Lanes::new(&mut stepper.world, queue, code, links.clone(), &self.assumed);
             if self.lanes.get_or_insert_with(new).take(stepper, &mut self.assumed) {
                 return Ok(links);
             }
-            is_outgrown = true;
+            self.code = None;
         }
     }
 

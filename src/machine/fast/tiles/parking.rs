@@ -45,6 +45,9 @@ impl Parking {
 }
 
 impl Tile {
+    pub fn wake_all(&mut self) {
+        std::mem::take(&mut self.parking).rows().for_each(|row| self.push(row));
+    }
     /// Leaves the best `kept` lanes of each group awake.
     pub fn review(
         &mut self,

@@ -1,9 +1,12 @@
 //! The lanes of one tile, and the three sweeps over them that make a step.
 
+use super::code::inputs::{Assumptions, Column, Input};
 use super::code::passes::{BATCH, Bound, Vector};
 use super::code::{Code, LEAVES_LIST, MOVED, NODE, PACKET, SEAT, SERIAL};
 use super::parking::Parking;
+use crate::machine::base::simd::vectorised;
 use crate::machine::state::packets::Load;
+use fearless_simd::Level;
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -30,6 +33,8 @@ pub struct Scratch {
     seats: Vec<u64>,
     /// Every bid so far is below this, so the seats need no clearing until bids run out.
     ceiling: u64,
+    /// Those of one batch.
+    bids: Vec<u64>,
     losers: Vec<u64>,
     /// By turn, then lane: the seats that it asks for after the first.
     later: Vec<Vec<i32>>,
@@ -49,6 +54,9 @@ pub struct BidBits {
 }
 
 impl BidBits {
+    pub fn new(code: &Code, assumed: &Assumptions) -> Self {
+        Self { rank: code.ranks.bits(), serial: assumed.0[&Input::Column(Column::Serial)].bits() }
+    }
     /// Larger wins.
     #[inline]
     pub fn merit(self, rank: i32, serial: i32) -> u64 {
@@ -102,7 +110,7 @@ impl Tile {
             return false;
         };
         let floor = scratch.open_seats(self.nodes.len() * links, span);
-        let Scratch { vectors, seats, losers, later, turns, .. } = scratch;
+        let Scratch { vectors, seats, bids, losers, later, turns, .. } = scratch;
         let mut contest = Contest { seats, first: (self.nodes.start * links) as i32, floor };
         let outputs = &choose.passes.outputs;
         losers.resize(losers.len().max(lanes + 1), 0);
@@ -117,12 +125,14 @@ impl Tile {
             if output(0).iter().fold(1, |all, is_sound| all & is_sound) == 0 {
                 return false;
             }
-            let bids =
-                output(1).iter().zip(&self.columns[SERIAL][batch.clone()]).zip(batch.clone());
-            for (((&rank, &serial), lane), &seat) in bids.zip(output(2)) {
-                let bid = floor | bits.merit(rank, serial) << lane_bits | lane as u64;
-                lost += contest.bid(seat, bid, &mut losers[lost]);
-            }
+            let merits = output(1).iter().zip(&self.columns[SERIAL][batch.clone()]);
+            bids.resize(batch.len(), 0);
+            vectorised!(Level::new(), _simd => {
+                for ((bid, (&rank, &serial)), lane) in bids.iter_mut().zip(merits).zip(batch.clone()) {
+                    *bid = floor | bits.merit(rank, serial) << lane_bits | lane as u64;
+                }
+            });
+            lost += contest.bid_all(output(2), bids, &mut losers[lost..]);
             self.columns[SEAT][batch.clone()].copy_from_slice(output(2));
             later
                 .iter_mut()
@@ -167,7 +177,7 @@ impl Tile {
                     .copy_from_slice(output.lanes(vectors, batch.len()));
             }
             let happened = outputs[0].lanes(vectors, batch.len());
-            for (first, happened) in batch.step_by(32).zip(happened.chunks(32)) {
+            vectorised!(Level::new(), _simd => for (first, happened) in batch.step_by(32).zip(happened.chunks(32)) {
                 let mut notable = (0..)
                     .zip(happened)
                     .fold(0u32, |set, (bit, &it)| set | u32::from(it != 0) << bit);
@@ -176,7 +186,7 @@ impl Tile {
                     leaving.push((first + lane, happened[lane]));
                     notable &= notable - 1;
                 }
-            }
+            });
         }
         for (lane, happened) in leaving.drain(..).rev() {
             if happened & LEAVES_LIST != 0 {
@@ -203,12 +213,18 @@ impl Tile {
         self.is_counted = self.len() > 0 || !self.parking.is_empty();
         let place = |node: i32| (node as u32 as usize).wrapping_sub(self.nodes.start);
         let loads = &loads[..counts.len()];
-        let mut most = Load::default();
         for (&node, &moved) in self.columns[NODE].iter().zip(&self.columns[MOVED]) {
-            let count = &mut counts[place(node)];
-            *count += u32::from(moved != 0);
-            most = most.max(loads[place(node)] + weight * *count);
+            counts[place(node)] += u32::from(moved != 0);
         }
+        let most = vectorised!(Level::new(), _simd => {
+            let mut most = Load::default();
+            for (&load, &count) in loads.iter().zip(&*counts) {
+                // Only where lanes stand. A mask vectorises, and a branch would not.
+                let (load, mask) = (load + weight * count, ((count as i32).wrapping_neg() >> 31) as u32);
+                most = most.max(Load { packets: load.packets & mask, words: load.words & mask });
+            }
+            most
+        });
         let exceeds = |load: Load| load.max(limit) != limit;
         let is_crowded = |&node: &i32| exceeds(loads[place(node)] + weight * counts[place(node)]);
         let suspects = if exceeds(most) { &self.columns[NODE][..] } else { &[] };
@@ -241,6 +257,13 @@ struct Contest<'a> {
 }
 
 impl Contest<'_> {
+    /// Returns how many lose. Inlined, it would run out of registers.
+    #[inline(never)]
+    fn bid_all(&mut self, seats: &[i32], bids: &[u64], losers: &mut [u64]) -> usize {
+        let mut contest = Contest { seats: &mut *self.seats, ..*self };
+        let bids = seats.iter().zip(bids);
+        bids.fold(0, |lost, (&seat, &bid)| lost + contest.bid(seat, bid, &mut losers[lost]))
+    }
     /// Returns how many lose, which is 0 or 1. It has no branch, as nothing could predict one.
     #[inline(always)]
     fn bid(&mut self, seat: i32, bid: u64, loser: &mut u64) -> usize {

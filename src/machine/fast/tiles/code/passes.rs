@@ -9,10 +9,11 @@ use crate::machine::rules::Columns;
 use crate::machine::state::packets::Counts;
 use fearless_simd::Level;
 use indexmap::IndexSet;
+use std::cell::Cell;
 use std::ops::Range;
 
-const WIDTH: usize = 32;
-const VECTORS: usize = 8;
+const WIDTH: usize = 64;
+const VECTORS: usize = 4;
 
 /// Few enough for the live values of a batch to stay in the first cache.
 pub const BATCH: Threshold = Threshold::new(WIDTH * VECTORS, 3);
@@ -162,9 +163,9 @@ impl Bound<'_> {
     /// Runs at most a batch of lanes.
     pub fn run(&self, vectors: &mut [Vector], columns: &[Vec<i32>], lanes: Range<usize>) {
         let count = lanes.len().div_ceil(WIDTH);
-        vectorised!(Level::new(), _simd => for &(pass, out, operands) in &self.passes.passes {
-            let mut frame = Frame { vectors: &mut *vectors, count, out, operands };
-            match pass {
+        vectorised!(Level::new(), _simd => for (pass, out, operands) in &self.passes.passes {
+            let frame = Frame { vectors: &mut *vectors, count, out, operands };
+            match *pass {
                 Pass::Load(column) => frame.load(&columns[column][lanes.clone()]),
                 Pass::Gather(plane) => frame.gather(self.planes[plane]),
                 Pass::Unary(op) => frame.slowly(&|a, _| op.flagged(a).0),
@@ -181,28 +182,36 @@ impl Bound<'_> {
 struct Frame<'a> {
     vectors: &'a mut [Vector],
     count: usize,
-    out: Register,
-    operands: [Register; 3],
+    out: &'a Register,
+    operands: &'a [Register; 3],
 }
 
 impl Frame<'_> {
     #[inline(always)]
-    fn map(&mut self, op: impl Fn(i32, i32, i32) -> i32) {
-        let [a, b, c] = self.operands;
-        for index in 0..self.count {
-            let a = &self.vectors[a.first + index * a.stride].0;
-            let b = &self.vectors[b.first + index * b.stride].0;
-            let c = &self.vectors[c.first + index * c.stride].0;
+    fn map(self, op: impl Fn(i32, i32, i32) -> i32) {
+        let vectors = Cell::from_mut(&mut *self.vectors).as_slice_of_cells();
+        // With arrays and masks, the loop needs no check of bounds.
+        let batch = |register: Register| {
+            let batch: &[_; VECTORS] =
+                vectors[register.first..].first_chunk().expect("a batch follows");
+            (batch, register.stride * (VECTORS - 1))
+        };
+        let [a, b, c] = *self.operands;
+        let ((out, _), a, b, c) = (batch(*self.out), batch(a), batch(b), batch(c));
+        for (index, out) in out.iter().enumerate().take(self.count) {
+            let read =
+                |(batch, mask): (&[Cell<Vector>; VECTORS], usize)| batch[index & mask].get().0;
+            let (a, b, c) = (read(a), read(b), read(c));
             let mut result = [0; WIDTH];
             for lane in 0..WIDTH {
                 result[lane] = op(a[lane], b[lane], c[lane]);
             }
-            self.vectors[self.out.first + index] = Vector(result);
+            out.set(Vector(result));
         }
     }
 
     #[inline(always)]
-    fn binary(&mut self, op: Binary) {
+    fn binary(self, op: Binary) {
         match op {
             Binary::Add => self.map(|a, b, _| a.wrapping_add(b)),
             Binary::Sub => self.map(|a, b, _| a.wrapping_sub(b)),
@@ -223,34 +232,38 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn slowly(&mut self, op: &dyn Fn(Word, Word) -> Word) {
+    fn slowly(self, op: &dyn Fn(Word, Word) -> Word) {
         self.map(|a, b, _| op(a.into(), b.into()) as i32)
     }
 
     #[inline(always)]
-    fn load(&mut self, words: &[i32]) {
+    fn load(self, words: &[i32]) {
         bytemuck::cast_slice_mut(&mut self.vectors[self.out.first..])[..words.len()]
             .copy_from_slice(words)
     }
 
+    /// Not inlined, and so not vectorised: the processors' own gathers were measured to be slower.
     #[inline(never)]
-    fn gather(&mut self, plane: PlaneWords) {
-        match plane {
-            PlaneWords::Narrow(words) => self.pick(|at| words.get(at).copied()),
-            PlaneWords::Wide(words) => self.pick(|at| words.get(at).map(|&word| word as i32)),
-            PlaneWords::Counts(counts) => self.pick(|at| Some(counts.at(at) as i32)),
-        }
-    }
-
-    #[inline(always)]
-    fn pick(&mut self, word: impl Fn(usize) -> Option<i32>) {
-        let indices = self.operands[0];
+    fn gather(self, plane: PlaneWords) {
+        let (indices, out) = (self.operands[0], self.out.first);
         for index in 0..self.count {
-            let pair = [indices.first + index * indices.stride, self.out.first + index];
+            let pair = [indices.first + index * indices.stride, out + index];
             let Ok([indices, out]) = self.vectors.get_disjoint_mut(pair) else { return };
-            for (out, &at) in out.0.iter_mut().zip(&indices.0) {
-                *out = word(at as u32 as usize).unwrap_or(0);
+            match plane {
+                PlaneWords::Narrow(words) => pick(out, indices, words, |word| word),
+                PlaneWords::Wide(words) => pick(out, indices, words, |word| word as i32),
+                PlaneWords::Counts(counts) => {
+                    out.0 = indices.0.map(|at| counts.at(at as u32 as usize) as i32)
+                }
             }
         }
+    }
+}
+
+#[inline(always)]
+fn pick<T: Copy>(out: &mut Vector, indices: &Vector, words: &[T], narrow: impl Fn(T) -> i32) {
+    let Some(last) = words.len().checked_sub(1) else { return };
+    for (out, &at) in out.0.iter_mut().zip(&indices.0) {
+        *out = narrow(words[(at as u32 as usize).min(last)]);
     }
 }
