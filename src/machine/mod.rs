@@ -302,7 +302,7 @@ impl Machine {
 
     /// What the buffers hold. A packet enters its source buffer only as the next step begins.
     pub fn held_flits(&self) -> Vec<HeldFlits> {
-        self.engine.stepper.router.held_flits(self.engine.world())
+        self.engine.stepper.router.held_flits()
     }
 
     /// Empty if the run has halted within a route.

@@ -27,6 +27,7 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::state::storage::role;
 use crate::machine::verbs::Stepper;
+use crate::machine::verbs::route::changing::Change;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -90,10 +91,10 @@ impl Engine {
 
     /// The router evaluates some things only once, and must hear of changes to what they read.
     fn warn_router(&mut self, domain: &Domain, uses: &Uses) {
-        if self.stepper.router.changing.is_upset_by(uses)
+        if let Some(change) = self.stepper.router.changing.by(uses)
             && !self.executors.is_clear_of(&self.stepper, domain)
         {
-            self.stepper.router.changing.upset();
+            self.stepper.router.changing.upset(change);
         }
     }
 
@@ -217,7 +218,7 @@ impl Engine {
         if router.is_routing() {
             // Who waited in this step did so before the links went.
             router.trace_waits(world);
-            router.changing.upset();
+            router.changing.upset(Change::Anything);
         }
         world.cut(links, is_signal);
     }

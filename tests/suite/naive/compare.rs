@@ -190,6 +190,13 @@ fn follow(
         (Err(failure), Err(fault))
             if fault.step == failure.step
                 && (failure.node.is_none() || fault.node == failure.node) => {}
+        // The evaluator proves nothing: it runs into the limit.
+        (Err(failure), Err(fault))
+            if failure.reason == "too many steps"
+                && fault.diagnostic.message.contains("can never end") =>
+        {
+            return Ok(stop.err());
+        }
         (wanted, found) => {
             return Err(format!(
                 "the ending\n  expected {:?}\n  found    {found:?}",

@@ -85,8 +85,15 @@ impl Belts {
         let mark = |plane: &mut [u64], node: u32| plane[node as usize / 64] |= 1 << (node % 64);
         let Presence { all, sleepers, .. } = &mut self.presence;
         if sleepers.is_empty() {
-            sleepers.resize(topology.size().div_ceil(64), 0);
-            router.sleepers.messages().for_each(|packet| mark(sleepers, travellers[packet].node));
+            // Looking for more than one to a processor could cost more than the step.
+            let are_everywhere = router.sleepers.len() > topology.size();
+            sleepers.resize(topology.size().div_ceil(64), if are_everywhere { !0 } else { 0 });
+            if !are_everywhere {
+                router
+                    .sleepers
+                    .messages()
+                    .for_each(|packet| mark(sleepers, travellers[packet].node));
+            }
         }
         all.clone_from(sleepers);
         for direction in 0..if self.seats.is_empty() { 0 } else { self.seats.directions() } {

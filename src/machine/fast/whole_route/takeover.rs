@@ -15,6 +15,7 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::plan::{Motion, RoutePlan};
+use crate::machine::verbs::route::sleep::Alarms;
 use crate::machine::verbs::route::traveller::Table;
 use std::sync::Arc;
 
@@ -214,7 +215,10 @@ impl Rehearsal {
 
     /// Finds when each sleeper sets out, by turning the clock forward.
     fn wait(&mut self, router: &Router, world: &mut World) -> Result<(), Refusal> {
-        let (start, mut sleepers) = (world.state.now, router.sleepers.by_alarm.clone());
+        let (start, mut sleepers) = (world.state.now, Alarms::new());
+        for (alarm, packets) in router.sleepers.alarms() {
+            sleepers.entry(alarm).or_default().extend(packets);
+        }
         let horizon = start + LONGEST_WAIT.get() as u64 * u64::from(self.plan.map.diameter + 1);
         let mut tests = 0;
         while let Some((alarm, packets)) = sleepers.pop_first() {

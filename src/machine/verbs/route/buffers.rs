@@ -35,7 +35,11 @@ pub struct Buffer {
     pub node: u32,
     /// The link and channel that end in it; nothing for a source buffer.
     pub inlet: Option<(Link, u32)>,
-    pub stays: VecDeque<Stay>,
+    /// The wire of that link.
+    pub wire: u32,
+    /// The first stay, apart from the others since every step looks at it.
+    pub front: Option<Stay>,
+    behind: VecDeque<Stay>,
     /// In all its stays; not kept for a source buffer, which always has room.
     pub flits: u32,
     /// The packet whose head has come through the inlet, and whose tail has not.
@@ -48,6 +52,9 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    pub fn stays(&self) -> impl Iterator<Item = &Stay> {
+        self.front.iter().chain(&self.behind)
+    }
     /// The places that are taken in this step, as far as the sender knows.
     pub fn taken(&self, step: u64) -> u32 {
         self.flits + u32::from(self.unheard_in == step)
@@ -58,10 +65,13 @@ impl Buffer {
 #[derive(Clone, Debug)]
 pub struct Stay {
     pub packet: u32,
+    pub serial: u32,
     /// The numbers of those that are here now.
     pub flits: Range<u32>,
-    /// Once the head has left: where to, and with what priority.
-    pub onward: Option<(BufferId, Precedence)>,
+    /// That of the head, when it last asked for a link here.
+    pub precedence: Precedence,
+    /// Where the head went, once it has left.
+    pub onward: Option<BufferId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,17 +126,30 @@ impl Buffers {
         self.busy.iter().map(|&id| &self[id])
     }
 
+    /// Of a buffer that is known to have one.
+    #[inline]
+    pub fn front(&self, id: BufferId) -> &Stay {
+        self[id].front.as_ref().expect("the buffer has a stay")
+    }
+
+    #[inline]
+    pub fn front_mut(&mut self, id: BufferId) -> &mut Stay {
+        self[id].front.as_mut().expect("the buffer has a stay")
+    }
+
     /// The buffers that have a flit, each with the stay at its front.
     pub fn fronts(&self) -> impl Iterator<Item = (BufferId, &Stay)> {
-        let fronts = self.busy.iter().filter_map(|&id| Some((id, self[id].stays.front()?)));
+        let fronts = self.busy.iter().filter_map(|&id| Some((id, self[id].front.as_ref()?)));
         fronts.filter(|(_, stay)| !stay.flits.is_empty())
     }
 
     /// A channel's buffer, unless it has never been used.
+    #[inline]
     pub fn find(&self, topology: &Topology, link: Link, channel: u32) -> Option<BufferId> {
         self.places[place_of(topology, link, channel)].checked_sub(1).map(BufferId)
     }
 
+    #[inline]
     pub fn open(&mut self, topology: &Topology, node: u32, inlet: Option<(Link, u32)>) -> BufferId {
         if self.places.is_empty() {
             self.places = vec![0; topology.size() + topology.wires() * channels(topology)];
@@ -137,7 +160,10 @@ impl Buffers {
             self.all.push(Buffer {
                 node,
                 inlet,
-                stays: VecDeque::new(),
+                wire: inlet
+                    .map_or(0, |(link, _)| topology.wire(link.from, link.number.into()) as u32),
+                front: None,
+                behind: VecDeque::new(),
                 flits: 0,
                 holder: None,
                 is_landing: false,
@@ -150,29 +176,36 @@ impl Buffers {
     }
 
     /// Puts a whole packet at the back of its processor's source buffer.
-    pub fn enter(&mut self, topology: &Topology, packet: u32, node: u32) {
+    pub fn enter(&mut self, topology: &Topology, packet: u32, serial: u32, node: u32) {
         let source = self.open(topology, node, None);
         self.inside.insert(packet);
-        self.begin_stay(source, packet, self.worms[packet as usize].flits);
+        self.begin_stay(source, packet, serial, self.worms[packet as usize].flits);
     }
 
-    fn begin_stay(&mut self, id: BufferId, packet: u32, flits: u32) {
+    fn begin_stay(&mut self, id: BufferId, packet: u32, serial: u32, flits: u32) {
         self.worms[packet as usize].head = Head::In(id);
-        self[id].stays.push_back(Stay { packet, flits: 0..flits, onward: None });
+        let precedence = Precedence::default();
+        let stay = Stay { packet, serial, flits: 0..flits, precedence, onward: None };
+        match self[id].front {
+            Some(_) => self[id].behind.push_back(stay),
+            None => self[id].front = Some(stay),
+        }
         if !std::mem::replace(&mut self[id].is_listed, true) {
             self.busy.push(id);
         }
     }
 
     /// Moves the flit at the front of one buffer to another. Returns whether a landing has ended.
+    #[inline]
     pub fn pass(&mut self, from: BufferId, to: BufferId) -> bool {
-        let buffer = &mut self.all[from.0 as usize];
-        let (packet, flit) = (buffer.stays[0].packet, buffer.stays[0].flits.start);
+        let stay = self.front_mut(from);
+        let (packet, serial, flit) = (stay.packet, stay.serial, stay.flits.start);
+        stay.flits.start += 1;
         let is_tail = flit + 1 == self.worms[packet as usize].flits;
-        buffer.stays[0].flits.start += 1;
+        let buffer = &mut self[from];
         buffer.flits = buffer.flits.saturating_sub(1);
         if is_tail {
-            buffer.stays.pop_front();
+            buffer.front = buffer.behind.pop_front();
         }
 
         self[to].holder = (!is_tail).then_some(packet);
@@ -184,9 +217,10 @@ impl Buffers {
             return is_tail;
         }
         self[to].flits += 1;
-        match self[to].stays.back_mut() {
+        let Buffer { front, behind, .. } = &mut self[to];
+        match behind.back_mut().or(front.as_mut()) {
             Some(stay) if flit > 0 => stay.flits.end += 1,
-            _ => self.begin_stay(to, packet, 1),
+            _ => self.begin_stay(to, packet, serial, 1),
         }
         false
     }
@@ -194,7 +228,9 @@ impl Buffers {
     /// Takes out a head that has just arrived in a buffer.
     pub fn land(&mut self, packet: u32, id: BufferId) {
         let is_long = self.worms[packet as usize].flits > 1;
-        self[id].stays.pop_back();
+        if self[id].behind.pop_back().is_none() {
+            self[id].front = None;
+        }
         self[id].flits -= 1;
         self[id].is_landing = is_long;
         self.worms[packet as usize].head = Head::Landed;
@@ -208,10 +244,17 @@ impl Buffers {
         self.inside.remove(&packet);
     }
 
-    pub fn forget_idle(&mut self) {
-        self.busy.retain(|&BufferId(place)| {
-            let buffer = &mut self.all[place as usize];
-            buffer.is_listed = !buffer.stays.is_empty();
+    /// Like [`Self::fronts`], and forgets the buffers that have fallen idle.
+    #[inline]
+    pub fn visit_fronts(&mut self, mut visit: impl FnMut(BufferId, &Stay)) {
+        self.busy.retain(|&id| {
+            let buffer = &mut self.all[id.0 as usize];
+            buffer
+                .front
+                .iter()
+                .filter(|stay| !stay.flits.is_empty())
+                .for_each(|stay| visit(id, stay));
+            buffer.is_listed = buffer.front.is_some();
             buffer.is_listed
         });
     }
@@ -219,10 +262,11 @@ impl Buffers {
     /// Takes out every flit of the other packets.
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         for buffer in &mut self.all {
-            buffer.stays.retain(|stay| keep(stay.packet));
+            buffer.behind.retain(|stay| keep(stay.packet));
+            let front = buffer.front.take().filter(|stay| keep(stay.packet));
+            buffer.front = front.or_else(|| buffer.behind.pop_front());
             buffer.flits = buffer
-                .stays
-                .iter()
+                .stays()
                 .filter(|_| buffer.inlet.is_some())
                 .map(|stay| stay.flits.len() as u32)
                 .sum();
@@ -236,11 +280,9 @@ impl Buffers {
     pub fn describe(&self) -> Vec<Word> {
         let mut words = Vec::new();
         for (place, buffer) in (0..).zip(&self.all) {
-            for Stay { packet, flits, onward } in &buffer.stays {
-                let (onward, channels) = (
-                    onward.as_ref().map_or(0, |(to, _)| to.0),
-                    &self.worms[*packet as usize].channels,
-                );
+            for Stay { packet, flits, onward, .. } in buffer.stays() {
+                let (onward, channels) =
+                    (onward.map_or(0, |to| to.0), &self.worms[*packet as usize].channels);
                 words.extend(
                     [place, *packet, flits.start, flits.end, onward, channels.start, channels.end]
                         .map(Word::from),

@@ -31,8 +31,15 @@ pub struct Changing {
     /// Read by links, priorities and conditions; the registers with the values last seen.
     relied_fields: BTreeSet<FieldId>,
     relied_registers: BTreeMap<RegisterId, Word>,
-    /// Whether what was evaluated once may be out of date.
-    is_stale: bool,
+    /// Since what was evaluated once.
+    change: Option<Change>,
+}
+
+/// What may have changed under the messages that wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    Variables,
+    Anything,
 }
 
 impl Changing {
@@ -42,10 +49,12 @@ impl Changing {
         !unsteady && uses.fields_read.is_disjoint(&self.fields)
     }
 
-    /// Whether code with these uses may change something that was evaluated once.
-    pub fn is_upset_by(&self, uses: &Uses) -> bool {
-        (uses.edits_packets && self.is_seen_by(uses))
-            || !uses.fields_written.is_disjoint(&self.relied_fields)
+    /// What code with these uses may change of the things that were evaluated once.
+    pub fn by(&self, uses: &Uses) -> Option<Change> {
+        if uses.edits_packets && self.is_seen_by(uses) {
+            return Some(Change::Anything);
+        }
+        (!uses.fields_written.is_disjoint(&self.relied_fields)).then_some(Change::Variables)
     }
 
     /// Whether code with these uses can see the packets under way.
@@ -53,8 +62,8 @@ impl Changing {
         !uses.queues_read.is_disjoint(&self.carried)
     }
 
-    pub fn upset(&mut self) {
-        self.is_stale = true;
+    pub fn upset(&mut self, change: Change) {
+        self.change = self.change.max(Some(change));
     }
 }
 
@@ -99,8 +108,10 @@ impl Router {
                     _ => timeless && changing.spares(&stage.way_uses),
                 };
                 let rank_holds = !ranking.now && changing.spares(ranking);
-                changing.is_stale |= index != started
-                    && (way_holds, rank_holds) != (site.way_holds, site.rank_holds);
+                if index != started && (way_holds, rank_holds) != (site.way_holds, site.rank_holds)
+                {
+                    changing.upset(Change::Anything);
+                }
                 (site.way_holds, site.rank_holds) = (way_holds, rank_holds);
             }
         }
@@ -121,17 +132,20 @@ impl Router {
         let changing = &mut self.changing;
         for (register, seen) in &mut changing.relied_registers {
             let value = world.state.registers[register.index()];
-            changing.is_stale |= std::mem::replace(seen, value) != value;
+            if std::mem::replace(seen, value) != value {
+                changing.change.get_or_insert(Change::Variables);
+            }
         }
-        changing.is_stale
+        changing.change.is_some()
     }
 
     /// Forgets all that was evaluated once. Conditions are tested after step `step`. No executor may
     /// hold a message.
     pub fn reconsider(&mut self, world: &World, step: u64) {
+        let Some(change) = self.changing.change else { return };
         // The rules of this step have yet to make their changes.
-        self.changing.is_stale = world.stepping;
-        self.bring_alarms_forward(step);
+        self.changing.change = world.stepping.then_some(change);
+        self.sleepers.bring_forward(step, change);
         let mut waiters = std::mem::take(&mut self.asking);
         self.link_queues
             .drain(..)

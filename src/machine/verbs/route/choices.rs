@@ -81,13 +81,13 @@ impl Travellers {
         let first = choices.first().cloned();
         self.choices.set(packet, choices);
         self[packet].left = 1;
-        Ok(first.inspect(|first| self.turn_to(packet, first)).is_some())
+        Ok(first.inspect(|first| self.turn_to(packet, first.link, first.far)).is_some())
     }
 
     /// Makes one of its choices the link of a message at a `hop`.
-    pub fn turn_to(&mut self, packet: u32, choice: &Choice) {
-        self[packet].set_link(choice.link.number);
-        self[packet].target = choice.far;
+    pub fn turn_to(&mut self, packet: u32, link: Link, far: u32) {
+        self[packet].set_link(link.number);
+        self[packet].target = far;
     }
 
     /// The choices of a message that asks for a link, unless it asks for just one.

@@ -48,10 +48,9 @@ impl Router {
             fronts.filter_map(|(id, stay)| Some((id, self.blockers(world, stay)?))).collect();
         keep_closed_set(&mut wants);
         // Every buffer of the set leads to a circle.
-        let packet_in = |id: BufferId| self.buffers[id].stays[0].packet;
-        let age = |&id: &BufferId| {
-            (self.travellers[packet_in(id)].serial, self.buffers[id].stays[0].flits.start)
-        };
+        let packet_in = |id: BufferId| self.buffers.front(id).packet;
+        let age =
+            |&id: &BufferId| (self.buffers.front(id).serial, self.buffers.front(id).flits.start);
         let Some(mut at) = wants.keys().copied().min_by_key(age) else { return Ok(()) };
         let (mut path, mut visited) = (Vec::new(), FxHashMap::default());
         while *visited.entry(at).or_insert(path.len()) == path.len() {
@@ -64,7 +63,7 @@ impl Router {
             let (link, channel) = wanted.inlet.expect("no flit goes to a source buffer");
             (
                 Blocked {
-                    packet: self.travellers[packet_in(*id)].serial,
+                    packet: self.buffers.front(*id).serial,
                     node: link.from,
                     to: wanted.node,
                     channel,
@@ -81,7 +80,7 @@ impl Router {
         let if_full = |id: BufferId, wanted| {
             (!has_room(topology, self.buffers[id].flits, wanted)).then_some(id)
         };
-        if let Some((to, _)) = stay.onward {
+        if let Some(to) = stay.onward {
             return Some(vec![if_full(to, 1)?]);
         }
         let mut blockers = Vec::new();
@@ -111,11 +110,8 @@ impl Router {
             _ if self.still_steps < patience => None,
             Motion::Toward(legs) => {
                 let number = world.course(&site.plan.map, legs, traveller).ok()?.link;
-                Some(self.only_choice(
-                    &site.plan.map,
-                    packet,
-                    Link { from: traveller.node, number },
-                ))
+                let link = Link { from: traveller.node, number };
+                Some([self.only_choice(&site.plan.map, packet, link)].into())
             }
             // In a step in which nothing crossed, it was at the front already.
             _ if patience > 0 => Some(self.travellers.choices.of(packet).into()),

@@ -1,7 +1,7 @@
 //! What the buffers hold, for those who look at a paused run.
 
 use super::Router;
-use crate::machine::state::World;
+
 use std::ops::Range;
 
 /// The flits of one packet that lie in one buffer.
@@ -29,12 +29,12 @@ pub struct Inlet {
 
 impl Router {
     /// By processor and inlet, and within a buffer from the front.
-    pub fn held_flits(&self, world: &World) -> Vec<HeldFlits> {
+    pub fn held_flits(&self) -> Vec<HeldFlits> {
         let mut held = Vec::new();
         for buffer in self.buffers.busy() {
-            for stay in buffer.stays.iter().filter(|stay| !stay.flits.is_empty()) {
+            for stay in buffer.stays().filter(|stay| !stay.flits.is_empty()) {
                 held.push(HeldFlits {
-                    packet: world.state.packets.serial[stay.packet as usize],
+                    packet: stay.serial,
                     flits: stay.flits.clone(),
                     length: self.buffers.worms[stay.packet as usize].flits,
                     node: buffer.node,

@@ -61,7 +61,7 @@
 
 mod ask;
 pub mod buffers;
-mod changing;
+pub mod changing;
 mod choices;
 mod deadlock;
 mod flits;
@@ -73,7 +73,7 @@ pub mod plan;
 pub mod rank;
 mod routes;
 mod run_on;
-mod sleep;
+pub mod sleep;
 mod start;
 mod steer;
 mod stepping;
@@ -119,6 +119,7 @@ pub struct Router {
     /// The routes that sent offers in the last step.
     offering: Vec<usize>,
     grants: stepping::Grants,
+    seats: flits::Seats,
     scratch: Scratch,
     circles: stuck::CircleFinder,
     /// Whether a flit crossed in the last step.
@@ -202,10 +203,11 @@ impl Router {
     pub fn skip_quiet_steps(&mut self, world: &mut World, steps: u64) -> bool {
         let now = world.state.now;
         let is_offering = self.routes.under_way().any(|route| route.is_offering());
-        if !world.may_skip_steps() || self.is_moving() || is_offering {
+        // No link is used in these steps, so it does not matter whether loads are counted.
+        if !world.settings.fast_paths || world.is_tracing() || self.is_moving() || is_offering {
             return false;
         }
-        let last_quiet = self.sleepers.by_alarm.keys().next().map(|alarm| alarm - 1);
+        let last_quiet = self.sleepers.next_alarm().map(|alarm| alarm - 1);
         let ends = self.routes.under_way().filter_map(|route| route.deadline).chain(last_quiet);
         world.state.now = ends.fold(now.saturating_add(steps), u64::min);
         if world.state.now > now {
@@ -248,7 +250,7 @@ impl Router {
         world.state.packets_mut().stamp = Stamp::after(world.state.now);
         self.version += 1;
         self.trace_waits(world);
-        self.wake(world.state.now);
+        self.sleepers.wake(world.state.now, &mut self.arrived);
         let mut arrived = std::mem::take(&mut self.arrived);
         let span = arrived.first().map(|&packet| self.travellers.site(packet).plan.span);
         self.hold_back_watchers(&mut arrived);

@@ -84,7 +84,7 @@ impl Bid {
 }
 
 /// A priority that stands by itself, for the flits that follow a head.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Precedence {
     rank: Rank,
     /// Only if the rank is not exact.

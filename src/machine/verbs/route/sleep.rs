@@ -1,7 +1,9 @@
 //! Messages at a `wait`. Only those whose condition may change at any step are tested at every step.
 
 use super::Router;
+use super::changing::Change;
 use super::plan::Motion;
+use super::traveller::Site;
 use crate::ir::Word;
 use crate::machine::rules::{Batch, Effects, Offers};
 use crate::machine::state::World;
@@ -12,32 +14,77 @@ use std::collections::BTreeMap;
 /// No run lasts this long: a message that would wake later never does, unless something changes.
 pub const NEVER: u64 = 1 << 60;
 
+/// Messages by the step after which they are tested again.
+pub type Alarms = BTreeMap<u64, Vec<u32>>;
+
 #[derive(Clone, Default)]
 pub struct Sleepers {
-    /// By the step after which they are tested again.
-    pub by_alarm: BTreeMap<u64, Vec<u32>>,
+    /// Those whose condition reads a variable, which another branch may change.
+    exposed: Alarms,
+    sheltered: Alarms,
+    len: usize,
     /// Changes whenever one comes or goes.
     pub version: u64,
 }
 
 impl Sleepers {
+    /// An alarm may come twice.
+    pub fn alarms(&self) -> impl Iterator<Item = (u64, &[u32])> {
+        self.exposed.iter().chain(&self.sheltered).map(|(&alarm, packets)| (alarm, &packets[..]))
+    }
+
+    pub fn next_alarm(&self) -> Option<u64> {
+        self.exposed.keys().take(1).chain(self.sheltered.keys().take(1)).copied().min()
+    }
+
     pub fn messages(&self) -> impl Iterator<Item = u32> + '_ {
-        self.by_alarm.values().flatten().copied()
+        self.alarms().flat_map(|(_, packets)| packets).copied()
     }
 
     pub fn len(&self) -> usize {
-        self.by_alarm.values().map(Vec::len).sum()
+        self.len
+    }
+
+    fn add(&mut self, site: &Site, alarm: u64, packets: &[u32]) {
+        let uses = &site.at.way_uses;
+        let is_sheltered = uses.fields_read.is_empty() && uses.registers.is_empty();
+        let alarms = if is_sheltered { &mut self.sheltered } else { &mut self.exposed };
+        alarms.entry(alarm).or_default().extend(packets);
+        self.len += packets.len();
+        self.version += 1;
     }
 
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
-        self.by_alarm.values_mut().for_each(|packets| packets.retain(|&packet| keep(packet)));
-        self.by_alarm.retain(|_, packets| !packets.is_empty());
+        for alarms in [&mut self.exposed, &mut self.sheltered] {
+            alarms.values_mut().for_each(|packets| packets.retain(|&packet| keep(packet)));
+            alarms.retain(|_, packets| !packets.is_empty());
+        }
+        self.len = self.messages().count();
         self.version += 1;
     }
 
     pub fn clear(&mut self) {
-        self.by_alarm.clear();
-        self.version += 1;
+        *self = Self { version: self.version + 1, ..Self::default() };
+    }
+
+    /// Takes out those whose conditions are due for a test.
+    pub fn wake(&mut self, now: u64, woken: &mut Vec<u32>) {
+        for alarms in [&mut self.exposed, &mut self.sheltered] {
+            while let Some(due) = alarms.first_entry().filter(|due| *due.key() <= now) {
+                self.len -= due.get().len();
+                self.version += 1;
+                woken.append(&mut due.remove());
+            }
+        }
+    }
+
+    /// Has every condition that may have changed tested after step `step`.
+    pub fn bring_forward(&mut self, step: u64, change: Change) {
+        let sheltered = (change == Change::Anything).then_some(&mut self.sheltered);
+        for alarms in sheltered.into_iter().chain([&mut self.exposed]) {
+            let all: Vec<u32> = std::mem::take(alarms).into_values().flatten().collect();
+            alarms.extend((!all.is_empty()).then_some((step, all)));
+        }
     }
 }
 
@@ -92,16 +139,12 @@ impl Router {
 
     /// Sets the alarms of the messages that have just stopped at a `wait`.
     pub fn put_to_sleep(&mut self, world: &World) {
-        if !self.scratch.settled.is_empty() {
-            self.sleepers.version += 1;
-        }
-        let (travellers, sleepers, now) =
-            (&self.travellers, &mut self.sleepers.by_alarm, world.state.now);
+        let (travellers, sleepers, now) = (&self.travellers, &mut self.sleepers, world.state.now);
         self.scratch.settled.drain(|site, packets| {
             let site = &travellers.sites[site];
             let timers = match &site.at.motion {
                 Motion::Wait { timers: Some(timers), .. } if site.way_holds => timers,
-                _ => return sleepers.entry(now + 1).or_default().extend(packets),
+                _ => return sleepers.add(site, now + 1, packets),
             };
             Batch::with(|batch| {
                 let mut effects = Effects::default();
@@ -109,7 +152,7 @@ impl Router {
                 batch.run(&timers.sides, &mut world.read_only_env(Offers::NONE, &mut effects));
                 // The condition itself may have guarded against the failure.
                 if !effects.failures.is_empty() {
-                    return sleepers.entry(now + 1).or_default().extend(packets);
+                    return sleepers.add(site, now + 1, packets);
                 }
                 for (lane, &packet) in packets.iter().enumerate() {
                     let side = |index| batch.output(&timers.sides, index)[lane];
@@ -118,25 +161,10 @@ impl Router {
                         .map(|(k, &gain)| steps_unchanged(side(2 * k), side(2 * k + 1), gain));
                     let alarm =
                         steps.min().map_or(NEVER, |steps| now.saturating_add(steps).min(NEVER));
-                    sleepers.entry(alarm).or_default().push(packet);
+                    sleepers.add(site, alarm, &[packet]);
                 }
             });
         });
-    }
-
-    /// Adds the messages whose conditions are due for a test to those that run on.
-    pub fn wake(&mut self, now: u64) {
-        while let Some(due) = self.sleepers.by_alarm.first_entry().filter(|due| *due.key() <= now) {
-            self.arrived.append(&mut due.remove());
-            self.sleepers.version += 1;
-        }
-    }
-
-    /// Has every condition tested after step `step`.
-    pub fn bring_alarms_forward(&mut self, step: u64) {
-        let all: Vec<u32> =
-            std::mem::take(&mut self.sleepers.by_alarm).into_values().flatten().collect();
-        self.sleepers.by_alarm.extend((!all.is_empty()).then_some((step, all)));
     }
 }
 

@@ -210,7 +210,7 @@ impl Router {
             return grant(link, far).then_some((link, far));
         };
         let choice = choices.iter().find(|choice| grant(choice.link, choice.far))?.clone();
-        self.travellers.turn_to(packet, &choice);
+        self.travellers.turn_to(packet, choice.link, choice.far);
         Some((choice.link, choice.far))
     }
 

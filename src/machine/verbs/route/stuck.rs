@@ -127,13 +127,14 @@ impl Router {
     /// Given that every message waits: whether each condition holds, and ignores the clock.
     fn all_wait_for_ever(&self, world: &World) -> bool {
         let mut awake = BySite::default();
-        for &packet in self.sleepers.by_alarm.range(..NEVER).flat_map(|(_, packets)| packets) {
+        let alarms = self.sleepers.alarms().filter(|&(alarm, _)| alarm < NEVER);
+        for &packet in alarms.flat_map(|(_, packets)| packets) {
             if self.travellers.site(packet).at.way_uses.now {
                 return false;
             }
             awake.push(self.travellers[packet].site, packet);
         }
-        let (mut all_hold, mut effects) = (!self.sleepers.by_alarm.is_empty(), Effects::default());
+        let (mut all_hold, mut effects) = (self.sleepers.len() > 0, Effects::default());
         awake.drain(|site, packets| {
             let site = &self.travellers.sites[site];
             let Motion::Wait { condition, .. } = &site.at.motion else { return };
