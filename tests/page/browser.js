@@ -144,8 +144,10 @@ export function value(page, field) {
   return page.$eval(`#${field}`, (field) => field.value);
 }
 
+// Unlike `$$eval`, this finds and reads in one go, so a run that plays replaces nothing in between.
 export function texts(page, selector) {
-  return page.$$eval(selector, (all) => all.map((it) => it.textContent));
+  const read = (selector) => [...document.querySelectorAll(selector)].map((it) => it.textContent);
+  return page.evaluate(read, selector);
 }
 
 export async function text(page, selector) {
@@ -154,11 +156,11 @@ export async function text(page, selector) {
 
 /** Where each of these elements is, unless it is hidden. */
 export function boxes(page, selector) {
-  return page.$$eval(selector, (all) =>
-    all
+  const read = (selector) =>
+    [...document.querySelectorAll(selector)]
       .filter((it) => it.checkVisibility())
-      .map((it) => ({ name: it.id || it.textContent, ...it.getBoundingClientRect().toJSON() })),
-  );
+      .map((it) => ({ name: it.id || it.textContent, ...it.getBoundingClientRect().toJSON() }));
+  return page.evaluate(read, selector);
 }
 
 export function overlap(a, b) {

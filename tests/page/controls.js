@@ -163,6 +163,11 @@ if (browserName === "chromium") {
   });
 }
 
+test("a full side panel does not cut the inspector's hint", async (t) => {
+  const page = await open(t, "failed_links -p n=6", { width: 1024, height: 640 });
+  assert.ok(await page.$eval("#details", (it) => it.scrollHeight <= it.clientHeight));
+});
+
 for (const [width, height] of [
   [1366, 768],
   [1024, 640],

@@ -84,7 +84,9 @@ function patchwork(width, height, across, down, colour) {
   for (let row = 0; row < down; row++) {
     for (let column = 0; column < across; column++) {
       context.fillStyle = colour(column, row);
-      context.fillRect((column * width) / across, (row * height) / down, width, height);
+      // On whole pixels, or the patches would have seams.
+      const left = Math.round((column * width) / across);
+      context.fillRect(left, Math.round((row * height) / down), width, height);
     }
   }
   return canvas;
