@@ -11,6 +11,8 @@ const compiled = compile();
 
 /** The file is packed already, so that it is small on any server, and xz saves a quarter on gzip. */
 async function compile(): Promise<WebAssembly.Module> {
+  if (location.protocol === "file:")
+    throw new Error("it needs a file server. Run python3 -m http.server in its folder.");
   const { ok, status, body } = await fetch("engine.wasm.xz");
   if (!ok || !body) throw new Error(`engine.wasm.xz is missing (${status}). Build the site again.`);
   const bytes = await new Response(new XzReadableStream(body)).arrayBuffer().catch(() => {

@@ -142,7 +142,13 @@ function takeKey(event: KeyboardEvent) {
   void attempt(act);
 }
 
+/** The player's frame would otherwise take a file that is dropped on it. */
+function letDropsPass(isDragging: boolean) {
+  byId("picture", HTMLElement).inert = isDragging;
+}
+
 function takeDrop(event: DragEvent) {
+  letDropsPass(false);
   const files = [...(event.dataTransfer?.files ?? [])];
   if (files.length === 0) return;
   event.preventDefault();
@@ -168,12 +174,22 @@ onClick("open", () => pickFile(openFile, ".mesh"));
 onClick("save", () => download(new File([draft.work.text], `${draft.work.name}.mesh`)));
 onClick("answer", showAnswer);
 onClick("load", () => repl.load(draft.job()));
+onClick("enlarge", () =>
+  document.fullscreenElement
+    ? document.exitFullscreen()
+    : byId("result", HTMLElement).requestFullscreen(),
+);
 onClick("dismiss", () => notify(""));
+// A server without HTTPS gets no clipboard, and the link is then copied from its field.
+byId("copy", HTMLElement).hidden = !navigator.clipboard;
+byId("enlarge", HTMLElement).hidden = !document.fullscreenEnabled;
 repl.connect(helper);
 
 const menu = byId("programs", HTMLSelectElement);
 menu.onchange = () => (location.hash = menu.value);
 addEventListener("keydown", takeKey, { capture: true });
+addEventListener("dragenter", () => letDropsPass(true));
+addEventListener("dragleave", ({ relatedTarget }) => letDropsPass(relatedTarget !== null));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", takeDrop, { capture: true });
 addEventListener("storage", ({ key }) => draft.catchUp(key) && showDraft());

@@ -8,7 +8,7 @@ import { after } from "node:test";
 import sirv from "sirv";
 import { browser, text } from "../../tests/page/browser.js";
 
-export { browserName, isInSight, mesh, press, text, texts } from "../../tests/page/browser.js";
+export * from "../../tests/page/browser.js";
 
 export const folder = process.env.SITE ?? join(import.meta.dirname, "../dist");
 /** In milliseconds; only a hang takes this long, even on a busy computer. */

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { chord, download, downloaded, drop, enter, fill, folder, idle } from "./driver.js";
 import { isInSight, mesh, player, press, reload, run, shows, text, texts } from "./driver.js";
-import { visit, write } from "./driver.js";
+import { browserName, settle, visit, write } from "./driver.js";
 
 const ENDLESS = "machine mesh(4)\nvar x = id\nwhile true { step { x = x@next ?? random(9) } }\n";
 const SMALL = "machine mesh(4)\nvar x = id\ncheck x < 4\n";
@@ -44,6 +44,10 @@ test("a first visit plays a program, which takes settings and gives its files", 
 
   await page.select("#programs", "program=route/greedy");
   await shows(page, "#figures", "max_queue");
+  await page.click("#enlarge");
+  await page.waitForFunction(() => document.getElementById("picture").clientWidth === innerWidth);
+  await page.click("#enlarge");
+  await page.waitForFunction(() => !document.fullscreenElement);
 });
 
 test("every bundled program gives the native report", async (t) => {
@@ -123,6 +127,26 @@ test("a dropped file is the input, and work survives a reload", async (t) => {
   await page.waitForFunction(() => document.title.startsWith("mine ·"));
   assert.equal(await downloaded(page, () => page.click("#save")), `// mine\n${SMALL}`);
 });
+
+// Firefox cannot be told to drag a file.
+if (browserName === "chromium") {
+  test("a file can be dropped on the player", async (t) => {
+    const page = await visit(t);
+    await player(page);
+    const session = await page.createCDPSession();
+    const data = { items: [], files: [join(folder, "licences.txt")], dragOperationsMask: 1 };
+    const drag = (type, x) => session.send("Input.dispatchDragEvent", { type, x, y: 300, data });
+    await drag("dragEnter", 300);
+    await drag("dragOver", 300);
+    await page.waitForSelector("#picture[inert]");
+    await settle(page);
+    await drag("dragOver", 1000);
+    await drag("dragOver", 1001);
+    await drag("drop", 1001);
+    await shows(page, "#input-key", "licences.txt");
+    await page.waitForSelector("#picture:not([inert])");
+  });
+}
 
 test("Reset can be undone, and two tabs keep one draft", async (t) => {
   const page = await visit(t, "tour=steps");
