@@ -11,9 +11,7 @@ mod routes;
 mod step;
 mod summary;
 
-#[cfg(feature = "internals")]
-pub use controller::ActiveOp;
-pub use controller::{Position, Thread};
+pub use controller::{ActiveOp, Position, Thread};
 pub use executable::Executable;
 pub use observe::{Check, Observations, Print};
 
