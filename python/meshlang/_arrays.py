@@ -48,8 +48,8 @@ def _as_array(name: str, value: Any) -> Array:
         return array
     if isinstance(value, str | bytes | Set | Mapping) or not isinstance(value, Iterable):
         raise TypeError(
-            f"the input `{name}` holds a {type(value).__name__}: give an array, a list, a data "
-            "frame, a dict of columns, a sparse matrix, a graph or a path"
+            f"the input `{name}` has no rows in its {type(value).__name__}: give an array, a list, "
+            "a data frame, a dict of columns, a sparse matrix, a graph or a path"
         )
     items = list(value)
     try:

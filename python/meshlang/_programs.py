@@ -3,11 +3,12 @@
 import functools
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat, TypeAlias
 
 from meshlang import _native
+from meshlang._arguments import by_name, spell, whole
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def prepare(
         program = Source(source)
     elif source is not None or program is None:
         raise TypeError("give either a program's name or path, or its text as source=")
-    spelt = [(name, spell(value)) for name, value in (params or {}).items()]
+    spelt = [(name, spell(value)) for name, value in by_name("params", params)]
+    seed, max_steps = whole("seed", seed), whole("max_steps", max_steps)
     return load(identify(program)).given(spelt, encode(inputs), pattern, seed, max_steps)
 
 
@@ -79,23 +81,10 @@ def _load(program: str | Source) -> _native.Program:
     return _native.Program.load(program)
 
 
-def spell(value: object) -> str:
-    """As it would be typed after `-p`."""
-    is_truth = type(value).__name__ in ("bool", "bool_")
-    return str(value).lower() if is_truth else str(value)
-
-
-def listed(values: object) -> list[str]:
-    """One value or several, each as it would be typed."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return [spell(values)]
-    return [spell(value) for value in values]
-
-
 def encode(inputs: Inputs | None) -> list[tuple[str, Input]]:
-    if not inputs:
+    if not (given := by_name("inputs", inputs)):
         return []
     # NumPy is slow to import, and the `mesh` command has no use for it.
     from meshlang._arrays import as_file
 
-    return [(name, as_file(name, value)) for name, value in inputs.items()]
+    return [(name, as_file(name, value)) for name, value in given]

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from meshlang import _native
+from meshlang._arguments import listed
 from meshlang._errors import Refused
-from meshlang._programs import listed
 from meshlang._watch import Watch
 
 # To show the player, the run is done again and recorded, which is slower than the run itself.

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 from meshlang import _native
+from meshlang._arguments import whole
 from meshlang._programs import Inputs, Params, Program, prepare
 from meshlang._result import Figures, Result
 from meshlang._watch import Watch
@@ -65,7 +66,7 @@ class Run(Figures):
     def step(self, steps: int = 1) -> bool:
         """Takes up to so many steps, and tells whether the program has ended."""
         with self._watch:
-            return self._run.step(self._watch, steps)
+            return self._run.step(self._watch, whole("steps", steps))
 
     def finish(self, *, check: bool = True) -> Result:
         with self._watch:

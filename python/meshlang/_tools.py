@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from meshlang import _native
-from meshlang._programs import Inputs, Param, Params, Program, encode, identify, listed, prepare
+from meshlang._arguments import by_name, listed, whole
+from meshlang._programs import Inputs, Param, Params, Program, encode, identify, prepare
 from meshlang._watch import Watch
 
 # Without -P, Python would import from the current folder, which may hold anyone's files.
@@ -36,19 +37,19 @@ def sweep(
         programs = [programs]
     cluster: _native.Cluster = {
         "mesh": MESH,
-        "shards": shards,
-        "throttle": throttle,
-        "threads": threads,
+        "shards": whole("shards", shards, bits=16),
+        "throttle": whole("throttle", throttle, bits=32),
+        "threads": whole("threads", threads, bits=16),
         "sbatch": listed(sbatch),
     }
     request: _native.Request = {
         "programs": [identify(program) for program in programs],
-        "params": [(name, ",".join(listed(values))) for name, values in (params or {}).items()],
+        "params": [(name, ",".join(listed(values))) for name, values in by_name("params", params)],
         "patterns": listed(patterns),
-        "seed": seed,
-        "seeds": seeds,
+        "seed": whole("seed", seed),
+        "seeds": whole("seeds", seeds),
         "inputs": encode(inputs),
-        "max_steps": max_steps,
+        "max_steps": whole("max_steps", max_steps),
         "output": None if output is None else os.fspath(output),
         "slurm": cluster if slurm else None,
     }
@@ -89,5 +90,6 @@ def hunt(
 ) -> dict[str, Any]:
     """Gives what `mesh hunt --json` prints. `among` is its `--class`."""
     prepared = prepare(program, source, params, inputs, pattern, seed, max_steps)
+    budget = whole("budget", budget)
     with Watch(threads, progress) as watch:
         return dict(json.loads(prepared.hunt(watch, maximize, all, budget, vary, among)))

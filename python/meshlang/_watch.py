@@ -3,12 +3,14 @@
 import sys
 from typing import Self
 
+from meshlang._arguments import whole
+
 
 class Watch:
     """The native module calls `show` while it works, and `say` with each note."""
 
     def __init__(self, threads: int | None, progress: bool | None) -> None:
-        self.threads = threads
+        self.threads = whole("threads", threads)
         self._progress = progress
         self._width = 0
 

@@ -92,6 +92,10 @@ def test_a_refusal_has_the_whole_message() -> None:
         ({"program": "std/line"}, meshlang.Refused, "nothing to run"),
         ({"program": "greedy", "params": {"m": 2}}, meshlang.Refused, "`m`"),
         ({"program": "greedy", "threads": 0}, meshlang.Refused, "threads="),
+        ({"program": "greedy", "threads": -1}, meshlang.Refused, "threads=-1 is too small"),
+        ({"program": "greedy", "seed": 2**64}, meshlang.Refused, "seed=.* is too large"),
+        ({"program": "greedy", "max_steps": 1e6}, TypeError, "max_steps= must be one int"),
+        ({"program": "odd_even", "inputs": np.arange(4)}, TypeError, "inputs= must be a dict"),
         ({"program": "greedy", "max_steps": 2}, meshlang.Failed, "2 steps"),
     ],
 )

@@ -53,6 +53,7 @@ def test_a_sweep_of_text_and_arrays() -> None:
     [
         ([], {}, "no runs"),
         ("greedy", {"seeds": 0}, "no runs"),
+        ("greedy", {"seeds": -1}, "seeds=-1 is too small"),
         ("greedy", {"params": {"n": []}}, "`n`: a value is missing"),
         ([meshlang.Source("machine mesh(1)"), meshlang.Source("machine mesh(2)")], {}, "two"),
         (meshlang.Source("machine mesh(1)"), {"slurm": True}, "in no file"),
