@@ -31,6 +31,10 @@ test("a first visit plays a program, which takes settings and gives its files", 
   const page = await visit(t);
   assert.equal(await idle(page), "Every check holds");
   assert.match(await text(await player(page), "#steps"), /56/);
+  // Only printed, since it depends on what else the computer is doing.
+  t.diagnostic(
+    `first picture after ${Math.round(await page.evaluate(() => performance.now()))} ms`,
+  );
 
   await fill(page, "#param-n", "4");
   await fill(page, "#seed", "7");
