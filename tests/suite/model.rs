@@ -275,6 +275,9 @@ fn what_might_be_read_counts_as_sent() {
         words("step { y = (x@east ?? 0) + (y@(if x > 99 { east } else { west }) ?? 0) }"),
         2
     );
+    // Only the links that it chooses from, whatever their numbers.
+    let other_axis = "step { y = (x@east ?? 0) + (y@(if x > 99 { south } else { north }) ?? 0) }";
+    assert_eq!(words(other_axis), 1);
     assert_eq!(
         words("route p in q where row == 1 { hop if (x@north ?? 0) > 0 { north } else { south } }"),
         2

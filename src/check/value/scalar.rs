@@ -152,9 +152,10 @@ impl Scalar {
         match Choice::simplify([self.word(), then.word(), otherwise.word()], are_same) {
             Some(Choice::Then) => then.typed(ty),
             Some(Choice::Otherwise) => otherwise.typed(ty),
-            Some(Choice::Condition) => self.typed(ty),
-            Some(Choice::NotCondition) => (!self).typed(ty),
-            None => {
+            // The model must see which links a choice has, even if their numbers are 0 and 1.
+            Some(Choice::Condition) if ty != Type::Link => self.typed(ty),
+            Some(Choice::NotCondition) if ty != Type::Link => (!self).typed(ty),
+            _ => {
                 let size = self.size().saturating_add(then.size()).saturating_add(otherwise.size());
                 let choice = Expr::If(self.operand(), then.operand(), otherwise.operand());
                 Self::Term(ty, size.saturating_add(1), Arc::new(choice))
