@@ -10,12 +10,14 @@ mod landing;
 mod late;
 mod shown;
 mod tags;
+mod words;
 
 pub use cuts::cuts_by_state;
 pub use landing::lands_by_state;
 pub use late::late_changes;
 pub use shown::{Offering, shown_by_neighbours};
 pub use tags::Tags;
+pub use words::most_words_by_link;
 
 use super::{Expr, LocalId, Node, OpKind, Ports, Program, QueueId, Route, Span, Stmt, Uses};
 use crate::source::Diagnostic;

@@ -303,10 +303,10 @@ fn breaks(node: Node) -> bool {
 }
 
 /// Everything that some code assigns to each local.
-struct Values<'a>(FxHashMap<LocalId, Vec<&'a Expr>>);
+pub(super) struct Values<'a>(FxHashMap<LocalId, Vec<&'a Expr>>);
 
 impl<'a> Values<'a> {
-    fn of(body: &'a [Stmt]) -> Self {
+    pub(super) fn of(body: &'a [Stmt]) -> Self {
         let mut values: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for node in statement_nodes(body) {
             node.walk(&mut |node| {
@@ -319,7 +319,7 @@ impl<'a> Values<'a> {
     }
 
     /// The links that an expression may give, unless that is any.
-    fn links(&self, link: &'a Expr) -> Option<BTreeSet<Word>> {
+    pub(super) fn links(&self, link: &'a Expr) -> Option<BTreeSet<Word>> {
         let mut links = BTreeSet::new();
         let mut followed = FxHashSet::default();
         let mut open = vec![link];

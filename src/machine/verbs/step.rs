@@ -2,7 +2,7 @@
 
 use super::ledger::{Cargo, Claim, Ledger};
 use crate::ir::Program;
-use crate::ir::model::{late_changes, shown_by_neighbours};
+use crate::ir::model::{late_changes, most_words_by_link, shown_by_neighbours};
 use crate::ir::{
     Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, Uses, Word,
 };
@@ -40,33 +40,26 @@ impl StepPlan {
         let shown = shown_by_neighbours(reads, &program.topology).unwrap_or_default();
         let nodes =
             || step.rule.body.iter().map(Node::Stmt).chain(step.offers.iter().map(Node::Expr));
-        let mut reads: FxHashSet<(Option<Word>, usize)> = FxHashSet::default();
+        let mut offers = FxHashSet::default();
         let (mut sites, mut in_loop) = (0, false);
         for node in nodes() {
             node.walk(&mut |node| {
                 if let Node::Stmt(Stmt::Loop(body, _) | Stmt::ForPackets { body, .. }) = node {
                     in_loop |= Uses::of_body(body).across;
-                } else if let Node::Expr(Expr::Across { offer, link, .. }) = node {
-                    reads.insert((only_link(link), *offer));
+                } else if let Node::Expr(Expr::Across { offer, .. }) = node {
+                    offers.insert(*offer);
                     sites += 1;
                 }
             });
         }
-        let words = |link: Option<Word>| {
-            let over = reads.iter().filter(|read| read.0.is_none() || read.0 == link);
-            over.map(|read| read.1).collect::<FxHashSet<_>>().len()
-        };
-        let links = reads.iter().map(|read| read.0).chain([None]).collect::<FxHashSet<_>>();
-        let words_by_link: FxHashMap<_, _> = links.into_iter().map(|it| (it, words(it))).collect();
+        let words_by_link = most_words_by_link(shown.as_deref().unwrap_or(reads));
         let uses = Uses::of(nodes());
         let may_send =
             |queue| uses.queues_read.contains(&queue) || uses.queues_written.contains(&queue);
         let sent_words = |queue| {
             if uses.sends && may_send(queue) { program.packet_words(op.id, queue) } else { 0 }
         };
-        let rereads = shown.is_some()
-            || in_loop
-            || sites > reads.iter().map(|read| read.1).collect::<FxHashSet<_>>().len();
+        let rereads = shown.is_some() || in_loop || sites > offers.len();
         Self {
             needs: Needs::of(op),
             kernel: Kernel::for_step(&step.rule.body, &late),
@@ -78,18 +71,6 @@ impl StepPlan {
             uses,
             rereads,
         }
-    }
-}
-
-/// The link that an expression gives wherever it gives one at all, if that is always the same.
-fn only_link(link: &Expr) -> Option<Word> {
-    match link {
-        Expr::Const(link) => Some(*link),
-        Expr::If(_, a, b) => only_link(a)
-            .zip(only_link(b))
-            .filter(|&(a, b)| a == b || a.min(b) < 0)
-            .map(|(a, b)| a.max(b)),
-        _ => None,
     }
 }
 

@@ -84,6 +84,13 @@ fn steps() {
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));
     let tally = "var seen: [int; 3]\nrepeat 9 {\nstep { seen[(x + now) % 3] += 1 }\n}";
     runs_as("mesh(16, 16)", KEYS, tally, "step", ("stencil", None));
+    for skew in [
+        "if row < 5 { x = x@east } else { x = y@east }",
+        "x = x@east; y = y@(if col < 5 { south } else { north })",
+    ] {
+        let code = format!("var y = id\nrepeat 9 {{\nstep {{ if now < 99 - id {{ {skew} }} }}\n}}");
+        assert_eq!(line(&profile("torus(16, 16)", KEYS, &code), "step")["executor"], "stencil");
+    }
     let jump = "shared m[64]: int\nrepeat 9 {\nstep { m[id] = m[x] }\n}";
     runs_as("pram(64, access: crew)", KEYS, jump, "step", ("stencil", None));
     runs_as("pram(64)", KEYS, jump, "step", ("stencil", None));

@@ -104,7 +104,7 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
         "int(any(a@l > a for l in links))",
     ];
     let words = if author.one_in(3) { words.with(&folds) } else { words.clone() };
-    match author.below(10) {
+    match author.below(11) {
         4 if part.size() > 1 => author.pick_line(&[
             "a = min(a, abs(b) + min(a@l for l in links))",
             "a = max(a, max(a@l for l in links) - 1)",
@@ -143,6 +143,14 @@ fn rule(author: &mut Author, part: &Part, words: &Vocabulary) {
             let [one, other] = [(); 2].map(|()| author.pick(&part.links()));
             author.line(format!("way = if (a@way ?? 0) > a {{ {one} }} else {{ {other} }}"));
             author.line("a = a@way ?? b");
+        }
+        10 => {
+            let [one, other, third] = [(); 3].map(|()| author.pick(&part.links()));
+            let condition = author.pick(&["id % 2 == 0", "now % 3 == 1", "a > b"]);
+            let link = format!("(if id % 3 == 0 {{ {other} }} else {{ {third} }})");
+            author.line(format!(
+                "if {condition} {{ a = b@{one} ?? 1 }} else {{ b = a@{link} ?? 0 }}"
+            ));
         }
         _ => (0..author.between(1, 3)).for_each(|_| assignment(author, &words)),
     }
