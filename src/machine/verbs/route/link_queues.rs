@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-/// Only links with waiters are present.
+/// Only links with waiters are present. With one port, [stepping](super::stepping) also has queues at ports.
 pub type LinkQueues = IndexMap<Link, LinkQueue, FxBuildHasher>;
 
 /// A binary heap with the winner on top. The standard one cannot consult a table to break ties.

@@ -1,13 +1,16 @@
 //! Giving out links one step at a time, on any machine.
 //!
 //! Of the messages that wait at a link, only as many as it can carry take part in a step.
+//! Where one port serves many links, a message waits at the port that refused it, so that a crowd for
+//! one processor costs no more than its first. Once the other port refuses it too, it waits at its link.
 
 use super::Router;
-use super::link_queues;
+use super::link_queues::{self, LinkQueue};
 use super::rank::Bid;
-use super::traveller::Ranked;
+use super::traveller::{Ranked, Table};
 use crate::ir::Map;
 use crate::ir::{Link, Ports, Span, Topology};
+use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Outcome;
@@ -34,6 +37,8 @@ pub struct Grants {
     pub(super) step: u64,
     /// Whether a receiver has turned a message away.
     was_arbitrated: bool,
+    /// The port that refused the latest message, if messages wait at ports.
+    busy_port: Option<Link>,
     /// The serial, link and far end of each message that was refused, for the trace.
     waits: Vec<(u32, Link, u32)>,
 }
@@ -48,6 +53,34 @@ pub(super) fn refuse_overfull(world: &mut World, overfull: Vec<Overfull>) -> Out
 
 /// Stands for the queue of a bid that is not waiting at one.
 const NOT_QUEUED: u32 = u32::MAX;
+
+/// Stand for a link's number, in the name of a port's queue.
+const SENDING: u32 = u32::MAX;
+const RECEIVING: u32 = SENDING - 1;
+
+/// With fewer links than this at a processor, messages wait only at links.
+const MANY_LINKS: Threshold = Threshold::new(32, 1);
+
+/// The bids of one step, winners first, each with the queue at whose head it stands.
+struct Bids {
+    /// Winners last.
+    sorted: Vec<(Bid, u32)>,
+    /// Those that have come to the head of a port's queue during the step, and their queues by packet.
+    late: LinkQueue,
+    queues: FxHashMap<u32, u32>,
+}
+
+impl Bids {
+    #[inline]
+    fn next(&mut self, priorities: &Table) -> Option<(u32, u32)> {
+        let is_next =
+            |late: &Bid| self.sorted.last().is_none_or(|it| late.beats(&it.0, priorities));
+        if self.late.waiters().first().is_some_and(is_next) {
+            return self.late.pop(priorities).map(|bid| (bid.packet, self.queues[&bid.packet]));
+        }
+        self.sorted.pop().map(|(bid, queue)| (bid.packet, queue))
+    }
+}
 
 impl Grants {
     pub(super) fn begin(&mut self, topology: &Topology, step: u64) {
@@ -75,11 +108,16 @@ impl Grants {
         serial: u32,
     ) -> bool {
         if topology.ports == Ports::One {
+            let port = |from, number| {
+                (topology.links() >= MANY_LINKS.get()).then_some(Link { from, number })
+            };
             if self.port(link.from, false).is_some() || ledger.is_sending(link.from) {
+                self.busy_port = port(link.from, SENDING);
                 return false;
             }
             if self.port(far, true).is_some() || ledger.is_receiving(far) {
                 self.was_arbitrated = true;
+                self.busy_port = port(far, RECEIVING);
                 return false;
             }
             (self.ports[link.from as usize][0], self.ports[far as usize][1]) =
@@ -145,20 +183,23 @@ impl Router {
         let program = world.program.clone();
         let topology = &program.topology;
         self.grants.begin(topology, world.time());
-        let (bids, mut losers, mut overfull) =
+        let (mut bids, mut losers, mut overfull) =
             (self.collect_bids(topology), Vec::new(), Vec::new());
 
         let mut transfers = std::mem::take(&mut self.crossing);
         transfers.sort_unstable_by_key(|transfer| self.travellers[transfer.packet].serial);
-        let begun =
-            transfers.iter().map(|transfer| (transfer.packet, Some(transfer.steps), NOT_QUEUED));
-        for (packet, steps, queue) in
-            begun.chain(bids.iter().map(|&(bid, queue)| (bid.packet, None, queue)))
+        let mut begun = transfers.iter().map(|it| ((it.packet, NOT_QUEUED), Some(it.steps)));
+        while let Some(((packet, queue), steps)) =
+            begun.next().or_else(|| Some((bids.next(&self.travellers.priorities)?, None)))
         {
             let Some((link, far)) = self.win_link(map, ledger, packet, steps.is_none()) else {
                 match steps {
                     Some(steps) => self.crossing.push(Transfer { packet, steps }),
-                    None if queue == NOT_QUEUED => losers.push(packet),
+                    None if queue == NOT_QUEUED => losers.push((packet, self.grants.busy_port)),
+                    None if self.is_held_up_elsewhere(queue) => {
+                        self.leave_queue(queue, &mut bids);
+                        losers.push((packet, None));
+                    }
                     None => continue,
                 }
                 if world.is_tracing() {
@@ -167,7 +208,7 @@ impl Router {
                 continue;
             };
             if queue != NOT_QUEUED {
-                self.link_queues[queue as usize].pop(&self.travellers.priorities);
+                self.leave_queue(queue, &mut bids);
             }
             world.note_wire(link.from, link.number.into());
             overfull.extend(self.weigh(world, ledger, packet, link, far));
@@ -189,7 +230,7 @@ impl Router {
                 .collect();
             waiters.into_iter().for_each(|packet| self.note_wait(packet, map));
         }
-        losers.into_iter().for_each(|packet| self.turn_away(packet));
+        losers.into_iter().for_each(|(packet, port)| self.turn_away_at(packet, port));
         link_queues::close_empty(&mut self.link_queues);
         Ok(())
     }
@@ -238,8 +279,26 @@ impl Router {
         None
     }
 
-    /// The bids that have a chance, winners first, each with the queue at whose head it still stands.
-    fn collect_bids(&mut self, topology: &Topology) -> Vec<(Bid, u32)> {
+    /// Whether this is a port's queue, and it was the other port that has just refused its head.
+    #[inline]
+    fn is_held_up_elsewhere(&self, queue: u32) -> bool {
+        let place = self.link_queues.get_index(queue as usize).map(|(&place, _)| place);
+        place.is_some_and(|it| it.number >= RECEIVING) && place != self.grants.busy_port
+    }
+
+    /// Takes the head from a queue. At a port, the next may want another link, and so has a chance.
+    #[inline]
+    fn leave_queue(&mut self, index: u32, bids: &mut Bids) {
+        let Some((place, queue)) = self.link_queues.get_index_mut(index as usize) else { return };
+        queue.pop(&self.travellers.priorities);
+        if let Some(&next) = queue.waiters().first().filter(|_| place.number >= RECEIVING) {
+            bids.late.push(next, &self.travellers.priorities);
+            bids.queues.insert(next.packet, index);
+        }
+    }
+
+    /// The bids that have a chance.
+    fn collect_bids(&mut self, topology: &Topology) -> Bids {
         let (travellers, priorities) = (&self.travellers, &self.travellers.priorities);
         // Nobody else wants the link of a message without a rank, so any will do.
         let bid = |packet| match travellers[packet].ranked {
@@ -262,8 +321,8 @@ impl Router {
                 ),
             }
         }
-        bids.sort_unstable_by(|a, b| a.0.order(&b.0, priorities));
-        bids
+        bids.sort_unstable_by(|a, b| b.0.order(&a.0, priorities));
+        Bids { sorted: bids, late: LinkQueue::default(), queues: FxHashMap::default() }
     }
 
     fn cross(
@@ -290,9 +349,17 @@ impl Router {
     /// A message did not get its link.
     #[inline]
     pub fn turn_away(&mut self, packet: u32) {
+        self.turn_away_at(packet, None);
+    }
+
+    #[inline]
+    fn turn_away_at(&mut self, packet: u32, port: Option<Link>) {
         let travellers = &self.travellers;
         if travellers.may_queue(packet) {
-            let queue = self.link_queues.entry(travellers.link(packet)).or_default();
+            let queue = self
+                .link_queues
+                .entry(port.unwrap_or_else(|| travellers.link(packet)))
+                .or_default();
             queue.push(travellers.bid(packet), &travellers.priorities);
         } else {
             self.ask_again(packet);
