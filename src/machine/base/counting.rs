@@ -25,6 +25,24 @@ pub fn sort_by_bits<T: Copy + Default + Zeroable>(
     }
 }
 
+/// The positions of these keys, which are below `limit`, in stable order of the keys.
+pub fn count_out(keys: impl ExactSizeIterator<Item = usize> + Clone, limit: usize) -> Vec<u32> {
+    // Usually no key comes twice, and each position can go straight to its place.
+    let (mut order, mut found) = (vec![u32::MAX; limit], 0);
+    keys.clone().zip(0..).for_each(|(key, position)| order[key] = position);
+    for key in 0..limit {
+        order[found] = order[key];
+        found += usize::from(order[key] != u32::MAX);
+    }
+    if found == keys.len() {
+        order.truncate(found);
+        return order;
+    }
+    let mut grouped = Grouped::default();
+    grouped.sort(limit, keys.zip(0..));
+    grouped.items
+}
+
 /// Items in stable order of their keys. It keeps its memory from one use to the next.
 #[derive(Clone, Debug, Default)]
 pub struct Grouped<T> {

@@ -309,11 +309,11 @@ impl Batch {
                 out.copy_from(&self.vars[*var as usize], lanes)
             }
             Code::Get(var) => {
-                let words = &self.vars[*var as usize].words;
+                let words = &self.vars[*var as usize].words[..LANES];
                 out.varying(lanes)
                     .iter_mut()
                     .zip(&self.active)
-                    .for_each(|(out, &lane)| *out = words[lane as usize]);
+                    .for_each(|(out, &lane)| *out = words[lane as usize % LANES]);
             }
             _ => {
                 let (active, travellers) = (
@@ -354,11 +354,13 @@ impl Batch {
             return var.copy_from(temp, self.lanes);
         }
         var.spread(self.lanes);
-        let words = var.varying(self.lanes);
-        self.active
-            .iter()
-            .enumerate()
-            .for_each(|(position, &lane)| words[lane as usize] = temp.at(position));
+        // The remainders change nothing, but spare the loops their checks.
+        let (words, lanes) =
+            (var.varying(LANES), self.active.iter().map(|&it| it as usize % LANES));
+        match temp.uniform() {
+            Some(word) => lanes.for_each(|lane| words[lane] = word),
+            None => lanes.zip(&temp.words).for_each(|(lane, &word)| words[lane] = word),
+        }
     }
 }
 

@@ -3,10 +3,13 @@
 use super::Kernel;
 use super::arithmetic::bounds;
 use crate::ir::{Listing, Node, Rows, Sorted, Stmt, ToUsize, Word};
-use crate::machine::base::counting::sort_by_bits;
+use crate::machine::base::counting::{count_out, sort_by_bits};
 use crate::machine::base::tasks::{LONG, sort, tabulate};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
+
+/// Indices are counted out if they take at least one in so many of the numbers in their range.
+const DENSE: u64 = 8;
 
 impl World {
     pub fn list(&self, listing: &Listing) -> Outcome<Rows> {
@@ -108,17 +111,9 @@ pub fn order_by(indices: &[Word]) -> Option<Vec<u32>> {
     if indices.is_sorted() {
         return None;
     }
-    // Usually each row names its place. One that is named twice leaves another empty.
     let range = narrow(indices);
-    if let Some((0, bits)) = range.filter(|&(_, bits)| 1 << bits >= indices.len() as u64)
-        && 1 << bits < 2 * indices.len() as u64
-    {
-        let mut order = vec![u32::MAX; 1 << bits];
-        (0..).zip(indices).for_each(|(row, index)| order[index.to_usize()] = row);
-        order.truncate(indices.len());
-        if !order.contains(&u32::MAX) {
-            return Some(order);
-        }
+    if let Some((least, bits)) = range.filter(|it| 1 << it.1 <= DENSE * indices.len() as u64) {
+        return Some(count_out(indices.iter().map(|index| (index - least).to_usize()), 1 << bits));
     }
     let Some((least, bits)) = range else {
         let mut order: Vec<(Word, u32)> = indices.iter().copied().zip(0..).collect();

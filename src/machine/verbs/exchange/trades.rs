@@ -121,15 +121,12 @@ impl<'a> Trades<'a> {
         };
         let (places, kernel): (Vec<_>, _) =
             (self.words.iter().map(place).collect(), &self.plan.pair);
-        let word_at = |(column, len, index): (&Disjoint<Word>, usize, usize), node: u32| {
-            // SAFETY: no processor is in two pairs, and no reference outlasts its statement.
-            unsafe { column.part(node as usize * len + index, 1).as_mut_ptr() }
-        };
         let load = |batch: &mut Batch, rows: Range<usize>| {
             for ((&place, &lo), &hi) in places.iter().zip(&self.exchange.lo).zip(&self.exchange.hi)
             {
-                // SAFETY: see `word_at`.
-                let read = |node| unsafe { *word_at(place, node) };
+                let word_at = words_of(place);
+                // SAFETY: no processor is in two pairs.
+                let read = |node| unsafe { *word_at(node) };
                 batch.set(kernel, lo, self.pairs[rows.clone()].iter().map(|it| read(it.low)));
                 batch.set(kernel, hi, self.pairs[rows.clone()].iter().map(|it| read(it.high)));
             }
@@ -137,16 +134,17 @@ impl<'a> Trades<'a> {
         let store = |batch: &Batch, rows: Range<usize>| {
             let (pairs, trades) = (&self.pairs[rows], batch.output(kernel, 0));
             for (word, &place) in places.iter().enumerate() {
+                let word_at = words_of(place);
                 let [lows, highs] =
                     [0, places.len()].map(|end| batch.output(kernel, 1 + end + word));
                 for ((pair, &trades), (&low, &high)) in
                     pairs.iter().zip(trades).zip(lows.iter().zip(highs))
                 {
                     let (low, high) = select_unpredictable(trades != 0, (high, low), (low, high));
-                    // SAFETY: see `word_at`.
+                    // SAFETY: no processor is in two pairs.
                     unsafe {
-                        *word_at(place, pair.low) = low;
-                        *word_at(place, pair.high) = high;
+                        *word_at(pair.low) = low;
+                        *word_at(pair.high) = high;
                     }
                 }
             }
@@ -376,5 +374,22 @@ impl<'a> Trades<'a> {
             packets.reorder(*queue, node, &order);
         }
         Ok(())
+    }
+}
+
+/// By processor, where an element of a field is. It keeps its own copy of the field's bounds, which
+/// would otherwise be loaded again after every store.
+#[inline(always)]
+fn words_of<'a>(
+    (column, len, index): (&'a Disjoint<'a, Word>, usize, usize),
+) -> impl Fn(u32) -> *mut Word + 'a {
+    let words = column.raw();
+    move |node| {
+        let at = node as usize * len + index;
+        assert!(at < words.len());
+        if cfg!(debug_assertions) {
+            column.claim(at, 1);
+        }
+        words.cast::<Word>().wrapping_add(at)
     }
 }
