@@ -2,7 +2,8 @@
 //!
 //! After any step a processor holds its residents, the packets delivered so far, those that wait,
 //! and those that have just arrived. A cheap bound on each term rules out nearly all processors.
-//! If it does not, their [windows] do. For the others, the arrivals from each direction are read off the schedules as bits in time.
+//! If it does not, their [windows] do. For the others, the arrivals from each direction are read off
+//! the schedules as bits in time.
 
 use super::grid::AxisRun;
 use super::line::{Lines, Schedule};
@@ -18,9 +19,10 @@ use std::sync::{Mutex, PoisonError};
 
 pub const MOST_AXES: usize = 4;
 
-/// Windows cost a pass over every line, which pays once this many lines' worth of processors have
-/// needed the earlier axes.
-const PATIENCE: Threshold = Threshold::new(8, 0);
+/// Windows cost a pass over every line. That pays if more than one processor in so many needs the
+/// earlier axes, and is begun once the excess is this many lines' worth.
+const RARE: usize = 16;
+const PATIENCE: Threshold = Threshold::new(16, 0);
 
 /// Looks along the lines of the last axis, as each is scheduled.
 pub struct Search<'a> {
@@ -37,8 +39,10 @@ pub struct Search<'a> {
     bounds: Vec<u32>,
     /// The positions whose bounds reach the record.
     hopeful: Vec<u32>,
-    /// How many processors have needed the earlier axes.
+    /// How many processors have needed the earlier axes, beyond the rare ones, since the record
+    /// reached this many packets. Each rise rules out most of those that needed them before.
     effort: usize,
+    level: u32,
     cursors: [Cursor; 2],
     /// By earlier run and line.
     others: Vec<Vec<Option<Box<[Cursor; 2]>>>>,
@@ -88,6 +92,7 @@ impl<'a> Search<'a> {
             bounds,
             hopeful,
             effort: 0,
+            level: 0,
             cursors,
             others,
             changes,
@@ -145,7 +150,13 @@ impl<'a> Search<'a> {
             hopeful[count] = position;
             count += usize::from(bound >= record.packets);
         }
+        if std::mem::replace(&mut self.level, record.packets) < record.packets {
+            self.effort = 0;
+        }
         let is_regular = self.effort >= PATIENCE.get() * self.stops.len();
+        if !is_regular {
+            self.effort = self.effort.saturating_sub(self.stops.len() / RARE);
+        }
         let windows = (is_regular && count > 0).then(|| windows::of_line(&self.lines, schedule));
         for &position in &hopeful[..count] {
             let bound = self.bounds[position as usize];

@@ -1,7 +1,7 @@
 //! Lists of packets that are copied and sifted a vector at a time.
 
 use super::parcel::{Cube, Parcel};
-use fearless_simd::{mask64x8, prelude::*, u64x8};
+use fearless_simd::{mask64x4, mask64x8, prelude::*, u64x8};
 use std::ops::Range;
 
 /// Packets are handled this many at a time, and every list has that many to spare.
@@ -142,7 +142,14 @@ fn load<S: Simd>(simd: S, parcels: &[Parcel]) -> u64x8<S> {
 /// Stores the lanes whose bits are set, and nonsense after them. Returns how many.
 #[inline(always)]
 fn compress<S: Simd>(simd: S, parcels: u64x8<S>, bits: u64, to: &mut [Parcel]) -> usize {
-    let picked = parcels.compress(mask64x8::from_bitmask(simd, bits));
-    picked.store_slice(bytemuck::cast_slice_mut(&mut to[..VECTOR]));
+    let to: &mut [u64] = bytemuck::cast_slice_mut(&mut to[..VECTOR]);
+    if S::u64s::LEN >= VECTOR {
+        parcels.compress(mask64x8::from_bitmask(simd, bits)).store_slice(to);
+    } else {
+        // Joining narrower vectors takes branches, which two overlapping stores do not.
+        let ((low, high), second) = (parcels.split(), (bits & 15).count_ones() as usize);
+        low.compress(mask64x4::from_bitmask(simd, bits & 15)).store_slice(&mut to[..4]);
+        high.compress(mask64x4::from_bitmask(simd, bits >> 4)).store_slice(&mut to[second..][..4]);
+    }
     bits.count_ones() as usize
 }
