@@ -28,13 +28,18 @@ const TRANSPOSED: &str = "shear_columns.mesh";
 const PATTERNS: [&str; 3] = ["tornado", "shuffle", "neighbor"];
 const MOST_AGAINST_RANDOM: f64 = 2.0;
 
-const VERBS: [&str; 5] = [
-    "conveyor.mesh",
-    "conveyor.mesh -p both=true",
-    "cube_count.mesh -p d=18",
-    "two_lists.mesh",
-    "two_lists.mesh -p both=true",
+/// With the most seconds wanted.
+const VERBS: [(&str, f64); 5] = [
+    ("conveyor.mesh", 0.165),
+    ("conveyor.mesh -p both=true", 0.19),
+    ("cube_count.mesh -p d=18", 0.085),
+    ("two_lists.mesh", 0.027),
+    ("two_lists.mesh -p both=true", 0.14),
 ];
+
+/// Four times the packets should take four times as long, and not sixteen.
+const GATHER: &str = "one_receiver.mesh";
+const MOST_GROWTH: f64 = 8.0;
 
 const LEMMAS: &str = "suel_sort -p n=256";
 const MOST_FOR_CHECKS: f64 = 0.2;
@@ -59,11 +64,30 @@ pub fn run(bench: &Bench) {
     }
     table.print();
 
-    let mut table = Table::new("Queues, hypercubes and EREW", &["Run", "Time", "ns", "Per"]);
-    for arguments in VERBS.into_iter().filter(|arguments| bench.wants(arguments)) {
-        let cells = run(arguments)
-            .map(|it| vec![seconds(it.seconds()), number(it.cost().0), it.cost().1.into()]);
+    let columns = &["Run", "Time", "ns", "Per", "Target"];
+    let mut table = Table::new("Queues, hypercubes and EREW", columns);
+    for (arguments, most) in VERBS.into_iter().filter(|(arguments, _)| bench.wants(arguments)) {
+        let cells = run(arguments).map(|it| {
+            let (cost, unit) = it.cost();
+            let verdict = target(seconds(most), it.seconds() <= most);
+            vec![seconds(it.seconds()), number(cost), unit.into(), verdict]
+        });
         table.row(&format!("`{arguments}`"), cells);
+    }
+    table.print();
+
+    let mut table = Table::new("One port", &["Run", "Time", "Four times the size", "Target"]);
+    if bench.wants(GATHER) {
+        let gather = |n: usize| run(&format!("{GATHER} -p n={n}")).map(|it| it.seconds());
+        let cells = gather(1 << 13).and_then(|small| {
+            let growth = gather(1 << 15)? / small;
+            Ok(vec![
+                seconds(small),
+                times(growth),
+                target(times(MOST_GROWTH), growth <= MOST_GROWTH),
+            ])
+        });
+        table.row(&format!("`{GATHER}`"), cells);
     }
     table.print();
 

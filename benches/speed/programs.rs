@@ -10,8 +10,8 @@ const MOST_REFUSALS: usize = 3;
 
 /// Runs with a time of their own to meet, in seconds, on two threads.
 const TIMED: [(&str, f64); 4] = [
-    ("suel_route -p n=1024", 10.0),
-    ("suel_sort -p n=512", 30.0),
+    ("suel_route -p n=1024", 4.35),
+    ("suel_sort -p n=512", 7.0),
     ("block_route -p d=8 -p h=1024", 2.0),
     ("multicast/transpose -p p=1024", 10.0),
 ];
