@@ -20,9 +20,9 @@ use std::sync::{Mutex, PoisonError};
 pub const MOST_AXES: usize = 4;
 
 /// Windows cost a pass over every line. That pays if more than one processor in so many needs the
-/// earlier axes, and is begun once the excess is this many lines' worth.
+/// earlier axes, and is begun once the excess begins to fill this many lines.
 const RARE: usize = 16;
-const PATIENCE: Threshold = Threshold::new(16, 0);
+const PATIENCE: Threshold = Threshold::new(16, 1);
 
 /// Looks along the lines of the last axis, as each is scheduled.
 pub struct Search<'a> {
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
         if std::mem::replace(&mut self.level, record.packets) < record.packets {
             self.effort = 0;
         }
-        let is_regular = self.effort >= PATIENCE.get() * self.stops.len();
+        let is_regular = self.effort >= (PATIENCE.get() - 1) * self.stops.len();
         if !is_regular {
             self.effort = self.effort.saturating_sub(self.stops.len() / RARE);
         }
