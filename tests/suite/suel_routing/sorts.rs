@@ -18,6 +18,18 @@ fn sort(program: &str, mut keys: Vec<i64>) -> Value {
 const KEY_RANGES: [std::ops::RangeInclusive<i64>; 3] = [0..=1, -9..=9, i64::MIN..=i64::MAX];
 
 #[test]
+fn schimmler_sorts_full_and_partly_filled_meshes() {
+    for (k, count) in [(1, 64), (1, 50), (2, 128), (3, 41)] {
+        for range in KEY_RANGES {
+            for_all(2, vec(range, count), |keys| {
+                let report = sort(&format!("schimmler -p k={k}"), keys);
+                assert_eq!(figure(&report, "max_queue"), k);
+            });
+        }
+    }
+}
+
+#[test]
 fn schnorr_shamir_sorts_in_three_long_phases_with_one_packet_each() {
     for (n, params) in [
         (2, ""),
