@@ -12,8 +12,7 @@ mod state;
 mod verbs;
 
 pub use base::random;
-pub use clock::ActiveOp;
-pub use clock::{Check, Executable, Observations, Position, Print};
+pub use clock::{ActiveOp, Check, Executable, Observations, Position, Print};
 pub use state::event::{Doing, Event, Sink};
 pub use state::fault::{Blocked, Fault, show};
 pub use state::figures::Figures;
