@@ -4,7 +4,7 @@ use super::shared;
 use crate::session::{Error, Exit, bundled};
 use std::process::ExitCode;
 
-/// Print a bundled program's text, to start a variant from
+/// Print a bundled program's text, to read or to copy
 #[derive(clap::Args)]
 pub struct Args {
     /// A name from `mesh list`, or a library such as std/scan

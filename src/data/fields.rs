@@ -33,6 +33,11 @@ impl<'a> Fields<'a> {
             exact.insert(column.name.as_str(), index);
             simple.entry(simplified(&column.name)).or_insert(index);
         }
+        if let Some(&dest) = exact.get("dest") {
+            for name in ["destination", "dst"] {
+                simple.entry(name.into()).or_insert(dest);
+            }
+        }
         if let [only] = columns {
             let long = if only.name == "dest" { "destination" } else { &only.name };
             for name in [&only.name, long, input, "value"].map(simplified) {

@@ -165,6 +165,15 @@ fn a_pattern_for_a_router_under_load_is_pointed_to_its_parameter() {
 }
 
 #[test]
+fn a_trace_may_name_its_columns_as_other_simulators_do() {
+    for header in ["src,dest,born", "src,dst,born", "Source,Destination,Born"] {
+        let folder = Folder::new();
+        folder.write("t.csv", format!("{header}\n0,15,2\n"));
+        assert_eq!(folder.report("replay -p n=4 -i t.csv")["steps"], 2 + 6 + 3);
+    }
+}
+
+#[test]
 fn a_hunt_shrinks_a_deadlock_to_its_packets() {
     let folder = examples();
     let hunt = "hunt wormhole.mesh -p k=4 -p network=no_dateline -p channels=1 -p buffer=2";
