@@ -1,6 +1,7 @@
 //! GraphML: its nodes and edges, without their data.
 
 use super::{Builder, line_at};
+use crate::ir::ToUsize;
 use crate::source::Diagnostic;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -12,7 +13,7 @@ pub fn opens(text: &str) -> bool {
 pub fn read(graph: &mut Builder, text: &str) -> Result<(), Diagnostic> {
     let name = graph.name;
     let damaged = |offset: u64, fact: &dyn std::fmt::Display| {
-        crate::data::table::error_on(name, line_at(text, offset as usize), fact)
+        crate::data::table::error_on(name, line_at(text, offset.to_usize()), fact)
             .hint("correct it, or save the graph again as GraphML")
     };
     let mut reader = Reader::from_str(text);

@@ -3,7 +3,7 @@
 use super::{Builder, named_ends};
 use crate::data::table::{Cell, Kind, Table};
 use crate::data::{Fields, Format, counted};
-use crate::ir::{Column, Type, Word};
+use crate::ir::{Column, ToUsize, Type, Word};
 use crate::source::Diagnostic;
 
 pub fn read(graph: &mut Builder, format: Format, bytes: &[u8]) -> Result<(), Diagnostic> {
@@ -37,7 +37,7 @@ fn read_matrix(
     }
     let stride = if table.kind == Kind::Sparse { table.width } else { 1 };
     for start in (0..table.len()).step_by(stride) {
-        let index = |at| table.word(at, table.cell(at), Type::Int).map(|index| index as usize);
+        let index = |at| table.word(at, table.cell(at), Type::Int).map(ToUsize::to_usize);
         let [row, column] = match table.kind {
             Kind::Sparse => [index(start)?, index(start + 1)?],
             _ => [start / side, start % side],

@@ -1,7 +1,7 @@
 //! What observers ask of a collection.
 
 use super::Engine;
-use crate::ir::{Arithmetic, CollectionId, Span, Summary, Type, Word};
+use crate::ir::{Arithmetic, CollectionId, Span, Summary, ToUsize, Type, Word};
 use crate::machine::state::fault::{Cause, Outcome};
 use std::cmp::Ordering;
 
@@ -40,7 +40,7 @@ impl Engine {
 
 /// The least r ≥ 1 with r ÷ count ≥ fraction. Rounding a product up would miss it: 0.07 × 100 > 7.
 fn rank_of(fraction: f64, count: usize) -> usize {
-    let near = (fraction * count as f64) as usize;
+    let near = ((fraction * count as f64) as u64).to_usize();
     let reaches = |&rank: &usize| rank as f64 / count as f64 >= fraction;
     (near.max(2) - 1..count).find(reaches).unwrap_or(count)
 }
