@@ -9,7 +9,8 @@ use std::path::PathBuf;
 /// What `mesh sweep` does: programs × parameters × patterns × seeds.
 ///
 /// ```
-/// let table = meshlang::Sweep::default().program("greedy").param("n", "2..=4")?.run()?;
+/// let sweep = meshlang::Sweep::default().program("greedy").pattern("transpose");
+/// let table = sweep.param("n", "2..=4")?.run()?;
 /// assert_eq!(table["steps"], serde_json::json!([2, 4, 6]));
 /// # Ok::<(), meshlang::Error>(())
 /// ```
