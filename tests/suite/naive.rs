@@ -89,6 +89,7 @@ generated! {
     routes_medium: routes, Medium, 8;
     rounds: rounds, Small, 200, "tiles";
     rounds_medium: rounds, Medium, 6, "tiles";
+    waits: waits, Small, 150;
     plain_routes: plain_routes, Small, 200, "whole route";
     plain_routes_medium: plain_routes, Medium, 5;
     plain_routes_large: plain_routes, Large, 1;

@@ -121,6 +121,8 @@ pub struct Effects {
     pub noting_links: bool,
     /// Whether to fill `cell_reads`.
     pub noting_cells: bool,
+    /// Whether to fill `word_reads`, on one thread.
+    pub noting_words: bool,
     /// The fields for which to fill `overwritten`.
     pub watched: Vec<FieldId>,
 
@@ -135,6 +137,8 @@ pub struct Effects {
     pub cuts: Vec<Link>,
     /// For each store, in order within a processor: the field, the place in it, and the word that was there.
     pub overwritten: Vec<(FieldId, usize, Word)>,
+    /// For each load by a routed packet: the packet, the field, and the place in it.
+    pub word_reads: Vec<(u32, FieldId, usize)>,
     pub link_reads: Vec<LinkRead>,
     pub cell_reads: Vec<CellRead>,
     pub cell_writes: Vec<CellWrite>,

@@ -14,7 +14,12 @@ impl Frame<'_> {
     #[inline(never)]
     pub(super) fn field(&mut self, code: FieldCode, env: &mut Env) {
         match code {
-            FieldCode::Load(field) => self.load(field, env),
+            FieldCode::Load(field) => {
+                self.load(field, env);
+                if env.effects.noting_words {
+                    self.note_load(field, env)
+                }
+            }
             FieldCode::Store(field) => self.store(field, env),
             FieldCode::Tick(field, modulus) => {
                 let tick = |old: Word, by: Word| {
@@ -61,6 +66,16 @@ impl Frame<'_> {
                 index => Err(Cause::ArrayIndex(field, index)),
             }),
         }
+    }
+
+    fn note_load(&self, field: FieldId, env: &mut Env) {
+        let (operands, len) = (self.operands, env.program.fields[field.index()].len.unwrap_or(1));
+        let reads = (0..self.lanes).filter_map(|lane| {
+            let index = operands.get(1).at(lane).to_usize();
+            let packet = operands.traveller(lane).filter(|_| index < len)?;
+            Some((packet, field, operands.node(lane) as usize * len + index))
+        });
+        env.effects.word_reads.extend(reads);
     }
 
     fn store(&mut self, field: FieldId, env: &mut Env) {

@@ -43,10 +43,14 @@ pub enum Change {
 }
 
 impl Changing {
+    /// Whether an expression keeps its value at a processor, `now` and variables aside.
+    fn is_steady(&self, uses: &Uses) -> bool {
+        !(uses.random || uses.across || self.columns) && uses.queues_read.is_empty()
+    }
+
     /// Whether an expression keeps its value at a processor, `now` aside.
     fn spares(&self, uses: &Uses) -> bool {
-        let unsteady = uses.random || uses.across || self.columns || !uses.queues_read.is_empty();
-        !unsteady && uses.fields_read.is_disjoint(&self.fields)
+        self.is_steady(uses) && uses.fields_read.is_disjoint(&self.fields)
     }
 
     /// What code with these uses may change of the things that were evaluated once.
@@ -100,7 +104,8 @@ impl Router {
             let route = &self.routes[index];
             for site in &mut self.travellers.sites[route.first_site..][..route.plan.stops.len()] {
                 let (stage, ranking) = (&site.at, &site.at.priority.kernel.uses);
-                let timeless = !stage.way_uses.now || matches!(stage.motion, Motion::Wait { .. });
+                let is_wait = matches!(stage.motion, Motion::Wait { .. });
+                let timeless = !stage.way_uses.now || is_wait;
                 let way_holds = match stage.motion {
                     Motion::Toward(_) => true,
                     // It waits at no one link.
@@ -108,11 +113,15 @@ impl Router {
                     _ => timeless && changing.spares(&stage.way_uses),
                 };
                 let rank_holds = !ranking.now && changing.spares(ranking);
-                if index != started && (way_holds, rank_holds) != (site.way_holds, site.rank_holds)
-                {
+                let is_watching = is_wait && !way_holds && changing.is_steady(&stage.way_uses);
+                let prospects = (way_holds, rank_holds, is_watching);
+                // Watchers listen only to the fields that were written when they fell asleep.
+                let is_outdated =
+                    site.is_watching || prospects != (site.way_holds, site.rank_holds, false);
+                if index != started && is_outdated {
                     changing.upset(Change::Anything);
                 }
-                (site.way_holds, site.rank_holds) = (way_holds, rank_holds);
+                (site.way_holds, site.rank_holds, site.is_watching) = prospects;
             }
         }
     }

@@ -79,6 +79,7 @@ mod steer;
 mod stepping;
 mod stuck;
 pub mod traveller;
+mod watchers;
 mod weak;
 
 pub use plan::RoutePlan;
@@ -140,6 +141,8 @@ struct Scratch {
     ready: [BySite; 2],
     /// For each 64 processors: which have a message, and which have two.
     marks: Vec<[u64; 2]>,
+    /// The watchers whose words have just been written.
+    roused: Vec<u32>,
 }
 
 /// How a route stands between steps.
@@ -253,7 +256,7 @@ impl Router {
         self.sleepers.wake(world.state.now, &mut self.arrived);
         let mut arrived = std::mem::take(&mut self.arrived);
         let span = arrived.first().map(|&packet| self.travellers.site(packet).plan.span);
-        self.hold_back_watchers(&mut arrived);
+        self.hold_back_dependants(&mut arrived);
         let outcome = self.run(world, &mut arrived, None);
         self.arrived = arrived;
         outcome.map(|()| span)

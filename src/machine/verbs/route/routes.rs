@@ -88,6 +88,7 @@ impl Routes {
                 at: at.clone(),
                 way_holds: false,
                 rank_holds: false,
+                is_watching: false,
             }));
             route
         });

@@ -29,6 +29,7 @@ impl Router {
         starting: Option<usize>,
     ) -> Outcome {
         self.run_with_copies(world, packets, starting)?;
+        self.heed_writes(world.state.now, starting.is_some());
         let mut rounds = 0;
         while self.find_released(world, packets)? {
             rounds += 1;
@@ -38,6 +39,7 @@ impl Router {
                 );
             }
             self.run_with_copies(world, packets, None)?;
+            self.heed_writes(world.state.now, starting.is_some());
         }
         self.put_to_sleep(world);
         Ok(())
@@ -51,6 +53,7 @@ impl Router {
         mut starting: Option<usize>,
     ) -> Outcome {
         let mut done = Done { effects: world.effects(), copies: Vec::new() };
+        self.sleepers.listen(&mut done.effects);
         while !packets.is_empty() {
             let later =
                 if self.changing.is_ordered { self.take_turns(world, packets) } else { Vec::new() };
@@ -61,6 +64,7 @@ impl Router {
                 self.run_together(world, packets, starting, &mut done);
             }
             world.settle(&mut done.effects)?;
+            self.sleepers.rouse(&mut done.effects, &mut self.scratch.roused);
             packets.clear();
             packets.extend(
                 done.copies.drain(..).map(|(route, copy)| self.admit_copy(world, route, copy)),

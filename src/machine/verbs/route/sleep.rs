@@ -4,7 +4,9 @@ use super::Router;
 use super::changing::Change;
 use super::plan::Motion;
 use super::traveller::Site;
+use super::watchers::Watchers;
 use crate::ir::Word;
+use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::{Batch, Effects, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
@@ -14,6 +16,9 @@ use std::collections::BTreeMap;
 /// No run lasts this long: a message that would wake later never does, unless something changes.
 pub const NEVER: u64 = 1 << 60;
 
+/// Watching a word costs many tests, so waits are handed to the watchers only every so many steps.
+const WATCH_PERIOD: Threshold = Threshold::new(16, 2);
+
 /// Messages by the step after which they are tested again.
 pub type Alarms = BTreeMap<u64, Vec<u32>>;
 
@@ -22,6 +27,7 @@ pub struct Sleepers {
     /// Those whose condition reads a variable, which another branch may change.
     exposed: Alarms,
     sheltered: Alarms,
+    watchers: Watchers,
     len: usize,
     /// Changes whenever one comes or goes.
     pub version: u64,
@@ -30,11 +36,13 @@ pub struct Sleepers {
 impl Sleepers {
     /// An alarm may come twice.
     pub fn alarms(&self) -> impl Iterator<Item = (u64, &[u32])> {
-        self.exposed.iter().chain(&self.sheltered).map(|(&alarm, packets)| (alarm, &packets[..]))
+        let by_time = self.exposed.iter().chain(&self.sheltered);
+        by_time.map(|(&alarm, packets)| (alarm, &packets[..])).chain(self.watchers.alarms())
     }
 
     pub fn next_alarm(&self) -> Option<u64> {
-        self.exposed.keys().take(1).chain(self.sheltered.keys().take(1)).copied().min()
+        let by_time = self.exposed.keys().take(1).chain(self.sheltered.keys().take(1));
+        by_time.copied().chain(self.watchers.alarms().take(1).map(|(alarm, _)| alarm)).min()
     }
 
     pub fn messages(&self) -> impl Iterator<Item = u32> + '_ {
@@ -54,11 +62,37 @@ impl Sleepers {
         self.version += 1;
     }
 
+    fn add_watcher(&mut self, alarm: u64, packet: u32) {
+        self.watchers.add(alarm, packet);
+        self.len += 1;
+        self.version += 1;
+    }
+
+    /// Has code note what it writes of the variables that are watched.
+    pub(super) fn listen(&self, effects: &mut Effects) {
+        effects.watched = self.watchers.fields();
+    }
+
+    /// Takes out those that watch what the code has written.
+    pub(super) fn rouse(&mut self, effects: &mut Effects, roused: &mut Vec<u32>) {
+        let before = roused.len();
+        for (field, place, _) in effects.overwritten.drain(..) {
+            self.watchers.wake_by_word((field, place), roused);
+        }
+        self.note_woken(roused.len() - before);
+    }
+
+    fn note_woken(&mut self, count: usize) {
+        self.len -= count;
+        self.version += u64::from(count > 0);
+    }
+
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         for alarms in [&mut self.exposed, &mut self.sheltered] {
             alarms.values_mut().for_each(|packets| packets.retain(|&packet| keep(packet)));
             alarms.retain(|_, packets| !packets.is_empty());
         }
+        self.watchers.retain(keep);
         self.len = self.messages().count();
         self.version += 1;
     }
@@ -69,17 +103,22 @@ impl Sleepers {
 
     /// Takes out those whose conditions are due for a test.
     pub fn wake(&mut self, now: u64, woken: &mut Vec<u32>) {
+        let before = woken.len();
         for alarms in [&mut self.exposed, &mut self.sheltered] {
             while let Some(due) = alarms.first_entry().filter(|due| *due.key() <= now) {
-                self.len -= due.get().len();
-                self.version += 1;
                 woken.append(&mut due.remove());
             }
         }
+        self.watchers.wake_by_time(now, woken);
+        self.note_woken(woken.len() - before);
     }
 
     /// Has every condition that may have changed tested after step `step`.
     pub fn bring_forward(&mut self, step: u64, change: Change) {
+        let watchers = std::mem::take(&mut self.watchers);
+        for (_, packets) in watchers.alarms() {
+            self.exposed.entry(step).or_default().extend(packets);
+        }
         let sheltered = (change == Change::Anything).then_some(&mut self.sheltered);
         for alarms in sheltered.into_iter().chain([&mut self.exposed]) {
             let all: Vec<u32> = std::mem::take(alarms).into_values().flatten().collect();
@@ -90,7 +129,7 @@ impl Sleepers {
 
 impl Router {
     /// Takes from `packets` those at a wait that other messages may end.
-    pub(super) fn hold_back_watchers(&mut self, packets: &mut Vec<u32>) {
+    pub(super) fn hold_back_dependants(&mut self, packets: &mut Vec<u32>) {
         packets.retain(|&packet| {
             let waits = self.travellers.site(packet).at.waits_on_others();
             if waits {
@@ -98,6 +137,18 @@ impl Router {
             }
             !waits
         });
+    }
+
+    /// Has the watchers whose words were written tested: at once, or after the next step if a route is
+    /// only starting.
+    pub(super) fn heed_writes(&mut self, now: u64, is_starting: bool) {
+        for packet in self.scratch.roused.drain(..) {
+            if is_starting {
+                self.sleepers.add(self.travellers.site(packet), now + 1, &[packet]);
+            } else {
+                self.scratch.drowsy.push(self.travellers[packet].site, packet);
+            }
+        }
     }
 
     /// Tests the waits that other messages may end, and puts in `released` those that are over. Returns
@@ -140,19 +191,34 @@ impl Router {
     /// Sets the alarms of the messages that have just stopped at a `wait`.
     pub fn put_to_sleep(&mut self, world: &World) {
         let (travellers, sleepers, now) = (&self.travellers, &mut self.sleepers, world.state.now);
+        let (may_watch, written) =
+            (now.is_multiple_of(WATCH_PERIOD.get() as u64), &self.changing.fields);
         self.scratch.settled.drain(|site, packets| {
             let site = &travellers.sites[site];
-            let timers = match &site.at.motion {
-                Motion::Wait { timers: Some(timers), .. } if site.way_holds => timers,
+            let (condition, timers) = match &site.at.motion {
+                Motion::Wait { condition, timers: Some(timers), .. }
+                    if site.way_holds || site.is_watching && may_watch =>
+                {
+                    (condition, timers)
+                }
                 _ => return sleepers.add(site, now + 1, packets),
             };
             Batch::with(|batch| {
-                let mut effects = Effects::default();
+                let mut effects = Effects { noting_words: site.is_watching, ..Effects::default() };
+                if site.is_watching {
+                    travellers.load(batch, condition, site, packets);
+                    batch.run(condition, &mut world.read_only_env(Offers::NONE, &mut effects));
+                }
                 travellers.load(batch, &timers.sides, site, packets);
                 batch.run(&timers.sides, &mut world.read_only_env(Offers::NONE, &mut effects));
                 // The condition itself may have guarded against the failure.
                 if !effects.failures.is_empty() {
                     return sleepers.add(site, now + 1, packets);
+                }
+                for (packet, field, place) in effects.word_reads {
+                    if written.contains(&field) {
+                        sleepers.watchers.watch((field, place), packet);
+                    }
                 }
                 for (lane, &packet) in packets.iter().enumerate() {
                     let side = |index| batch.output(&timers.sides, index)[lane];
@@ -161,7 +227,11 @@ impl Router {
                         .map(|(k, &gain)| steps_unchanged(side(2 * k), side(2 * k + 1), gain));
                     let alarm =
                         steps.min().map_or(NEVER, |steps| now.saturating_add(steps).min(NEVER));
-                    sleepers.add(site, alarm, &[packet]);
+                    if site.is_watching {
+                        sleepers.add_watcher(alarm, packet)
+                    } else {
+                        sleepers.add(site, alarm, &[packet])
+                    }
                 }
             });
         });

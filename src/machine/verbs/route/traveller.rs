@@ -67,6 +67,8 @@ pub struct Site {
     pub way_holds: bool,
     /// Likewise for the priority.
     pub rank_holds: bool,
+    /// Whether a condition would hold, but for variables that the running routes write.
+    pub is_watching: bool,
 }
 
 /// Travellers are named by the handle of their first packet.

@@ -16,6 +16,7 @@ mod rules;
 mod stencils;
 mod together;
 mod traffic;
+mod waits;
 
 pub use cheats::{cheats, cheats_with_buffers, cheats_with_memory, cheats_with_one_port};
 pub use exchanges::exchanges;
@@ -28,6 +29,7 @@ pub use rules::{queues, rules};
 pub use stencils::stencils;
 pub use together::{sequences, together};
 pub use traffic::{buffers, choices, ongoing};
+pub use waits::waits;
 
 /// Once a program has made this many choices, it makes only the plainest.
 pub const CHOICES: usize = 400;
