@@ -1,7 +1,6 @@
 //! Failed runs, signals, pipes and full disks: none may cost the user a file.
 
 use crate::support::{Folder, Ran, mesh};
-use std::process::Stdio;
 
 const ENDLESS: &str = "machine mesh(2)\nvar x = 0\noutput x\nwhile true { step { x = 1 - x } }";
 
@@ -67,7 +66,7 @@ mod linux {
     use super::*;
     use std::io::Read;
     use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
-    use std::process::{Child, Command};
+    use std::process::{Child, Command, Stdio};
 
     /// Starts an endless run, and returns once its trace shows that it is under way.
     fn endless_run(folder: &Folder) -> Child {

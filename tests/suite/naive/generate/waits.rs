@@ -44,7 +44,7 @@ fn route(author: &mut Author, queue: &str) {
                 "p.tag = now",
             ]);
             let travel = author.pick(&["toward p.dest", "toward p.src", "toward 0"]);
-            let statement = author.pick(&[&wait, &wait, effect, effect, travel]);
+            let statement = author.pick(&[wait.as_str(), &wait, effect, effect, travel]);
             author.line(statement);
         }
         author.line("p.tag = now");
