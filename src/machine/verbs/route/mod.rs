@@ -141,8 +141,6 @@ struct Scratch {
     ready: [BySite; 2],
     /// For each 64 processors: which have a message, and which have two.
     marks: Vec<[u64; 2]>,
-    /// The watchers whose words have just been written.
-    roused: Vec<u32>,
 }
 
 /// How a route stands between steps.

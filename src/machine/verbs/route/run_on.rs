@@ -28,8 +28,8 @@ impl Router {
         packets: &mut Vec<u32>,
         starting: Option<usize>,
     ) -> Outcome {
-        self.run_with_copies(world, packets, starting)?;
-        self.heed_writes(world.state.now, starting.is_some());
+        let roused = self.run_with_copies(world, packets, starting)?;
+        self.heed_writes(roused, world.state.now, starting.is_some());
         let mut rounds = 0;
         while self.find_released(world, packets)? {
             rounds += 1;
@@ -38,20 +38,20 @@ impl Router {
                     world.controller_fault(self.travellers.site(packets[0]).at.span, &cause)
                 );
             }
-            self.run_with_copies(world, packets, None)?;
-            self.heed_writes(world.state.now, starting.is_some());
+            let roused = self.run_with_copies(world, packets, None)?;
+            self.heed_writes(roused, world.state.now, starting.is_some());
         }
         self.put_to_sleep(world);
         Ok(())
     }
 
-    /// Leaves `packets` empty.
+    /// Leaves `packets` empty, and returns the watchers whose words were written.
     fn run_with_copies(
         &mut self,
         world: &mut World,
         packets: &mut Vec<u32>,
         mut starting: Option<usize>,
-    ) -> Outcome {
+    ) -> Outcome<Vec<u32>> {
         let mut done = Done { effects: world.effects(), copies: Vec::new() };
         self.sleepers.listen(&mut done.effects);
         while !packets.is_empty() {
@@ -64,14 +64,13 @@ impl Router {
                 self.run_together(world, packets, starting, &mut done);
             }
             world.settle(&mut done.effects)?;
-            self.sleepers.rouse(&mut done.effects, &mut self.scratch.roused);
             packets.clear();
             packets.extend(
                 done.copies.drain(..).map(|(route, copy)| self.admit_copy(world, route, copy)),
             );
             starting = None;
         }
-        Ok(())
+        Ok(self.sleepers.rouse(&done.effects))
     }
 
     /// Leaves in `packets` those that are alone at their processors, and returns the others in

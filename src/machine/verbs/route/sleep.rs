@@ -74,12 +74,13 @@ impl Sleepers {
     }
 
     /// Takes out those that watch what the code has written.
-    pub(super) fn rouse(&mut self, effects: &mut Effects, roused: &mut Vec<u32>) {
-        let before = roused.len();
-        for (field, place, _) in effects.overwritten.drain(..) {
-            self.watchers.wake_by_word((field, place), roused);
+    pub(super) fn rouse(&mut self, effects: &Effects) -> Vec<u32> {
+        let mut roused = Vec::new();
+        for &(field, place, _) in &effects.overwritten {
+            self.watchers.wake_by_word((field, place), &mut roused);
         }
-        self.note_woken(roused.len() - before);
+        self.note_woken(roused.len());
+        roused
     }
 
     fn note_woken(&mut self, count: usize) {
@@ -141,8 +142,8 @@ impl Router {
 
     /// Has the watchers whose words were written tested: at once, or after the next step if a route is
     /// only starting.
-    pub(super) fn heed_writes(&mut self, now: u64, is_starting: bool) {
-        for packet in self.scratch.roused.drain(..) {
+    pub(super) fn heed_writes(&mut self, roused: Vec<u32>, now: u64, is_starting: bool) {
+        for packet in roused {
             if is_starting {
                 self.sleepers.add(self.travellers.site(packet), now + 1, &[packet]);
             } else {
