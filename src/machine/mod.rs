@@ -2,13 +2,14 @@
 //!
 //! Results and figures never depend on the number of threads, on tracing, on where a run is paused,
 //! or on whether fast paths are on. Nothing here does I/O. Each layer uses only those before it:
-//! [`base`], [`state`], [`rules`], [`verbs`], [`fast`], [`clock`].
+//! [`base`], [`state`], [`rules`], [`verbs`], [`vectors`], [`fast`], [`clock`].
 
 mod base;
 mod clock;
-pub mod fast;
+mod fast;
 mod rules;
 mod state;
+pub mod vectors;
 mod verbs;
 
 pub use base::random;

@@ -6,7 +6,7 @@
 mod belts;
 mod deferred;
 mod executor;
-pub mod stencil;
+mod stencil;
 mod tiles;
 mod whole_route;
 

@@ -2,16 +2,15 @@
 //! registers. So here the machine code of both widths is compared with passes, on random code.
 
 use fearless_simd::Level;
-use meshlang::ir::{Binary, Topology, Word};
-use meshlang::machine::fast::stencil::code::program::{Extents, TileCode};
-use meshlang::machine::fast::stencil::code::tables::canonical;
-use meshlang::machine::fast::stencil::code::{Action, Code, Pattern, Patterns, Value};
-use meshlang::machine::fast::stencil::layout::geometry::Geometry;
-use meshlang::machine::fast::stencil::layout::lane::{Buffer, Lane};
-use meshlang::machine::fast::stencil::run::memory::Memory;
-use meshlang::machine::fast::stencil::run::native::{Native, Part, Target};
-use meshlang::machine::fast::stencil::run::passes::TileMemory;
+use meshlang::ir::{Binary, Word};
 use meshlang::machine::random;
+use meshlang::machine::vectors::code::{Action, Code, Value};
+use meshlang::machine::vectors::lane::{Buffer, Lane, TILE_ROWS};
+use meshlang::machine::vectors::memory::{Memory, Outside};
+use meshlang::machine::vectors::native::{Native, Target};
+use meshlang::machine::vectors::passes::TileMemory;
+use meshlang::machine::vectors::program::{Extents, Spacing, TileCode};
+use meshlang::machine::vectors::tables::canonical;
 
 const PLANES: usize = 5;
 
@@ -35,7 +34,12 @@ fn random_code<T: Lane>(dice: &mut Dice, floats: bool) -> Code {
     let planes = (0..PLANES).flat_map(|plane| links.map(|link| Value::Plane { plane, link }));
     let mut values: Vec<Value> = planes.chain([Value::FALSE, Value::TRUE]).collect();
     for _ in 0..dice.pick(&[3, 20, 300]) {
-        let [a, b, c] = [(); 3].map(|()| dice.pick(&values));
+        // The latest values come up often, so that comparisons feed logic and selects.
+        let latest = &values[values.len() - 4..];
+        let [a, b, c] = [(); 3].map(|()| {
+            let among = dice.pick(&[&values[..], latest, latest, &[Value::TRUE]]);
+            dice.pick(among)
+        });
         let ops: &[Binary] = match floats {
             true => &[FloatAdd, FloatSub, FloatMin, FloatMax, FloatEq, FloatLt, FloatLe],
             false => &[Add, Sub, Mul, Min, Max, And, Or, Xor, Eq, Ne, Lt, Le],
@@ -46,7 +50,7 @@ fn random_code<T: Lane>(dice: &mut Dice, floats: bool) -> Code {
             }
             0 => code.push(Action::Select, &[a, b, c]),
             1 if floats => {
-                code.push(Action::Plain(dice.pick(&[FloatMul, FloatDiv])), &[a, Value::Pattern(2)])
+                code.push(Action::Plain(dice.pick(&[FloatMul, FloatDiv])), &[a, Value::Uniform(2)])
             }
             1 => code.push(Action::By(dice.pick(&[Shl, Shr]), dice.below(7) as Word), &[a]),
             2 if !floats => code.push(Action::Reduce, &[a, b]),
@@ -68,11 +72,15 @@ fn random_code<T: Lane>(dice: &mut Dice, floats: bool) -> Code {
     code
 }
 
+/// A plane is one tile, with a border.
+fn spacing<T: Lane>() -> Spacing {
+    Spacing { width: T::PER_ROW, pitch: T::PER_ROW + 2 }
+}
+
 /// The next states after one tile, and whether it fails.
 fn run<T: Lane>(
     program: &TileCode,
     native: Option<&Native>,
-    geometry: &Geometry,
     patterns: &[T],
     planes: &[Vec<T>],
 ) -> (Vec<Vec<T>>, bool) {
@@ -83,49 +91,38 @@ fn run<T: Lane>(
     for (now, next) in planes.iter().zip(&mut next) {
         slices.extend([read_only(now), &raw mut next[..]]);
     }
-    let extents = Extents::of(std::slice::from_ref(program), &[], geometry);
-    let start = geometry.origin;
-    let memory = Memory::new(geometry, slices.into_iter(), &extents, start..=start);
-    // SAFETY: the memory was checked for this program, and is this thread's own.
-    let mut site = unsafe { TileMemory::new(&memory, start, (0, 0)) };
-    let mut failed = false;
+    let (programs, spacing) = (std::slice::from_ref(program), spacing::<T>());
+    let (extents, start) = (Extents::of(programs, &[], spacing), spacing.pitch + 1);
+    let outside = Outside { random: (0, 0), gather: &|_, _, _| unreachable!() };
+    let memory = Memory::new(spacing, slices.into_iter(), &extents, start..=start, outside);
     let simd = Level::new().as_sse2().unwrap();
-    for part in native.map_or(&[Part::Passes(0..program.instructions.len())][..], |it| it.parts(0))
-    {
-        match part {
-            // SAFETY: as for the site.
-            Part::Function(offset) => failed |= unsafe { native.unwrap().call(*offset, &mut site) },
-            Part::Passes(range) => program.instructions[range.clone()]
-                .iter()
-                .for_each(|it| failed |= site.execute(simd, it)),
-        }
-    }
+    // SAFETY: the memory was checked for this program and its machine code, and is this thread's own.
+    let failed = unsafe { TileMemory::new(&memory, start).run(simd, programs, native, 0) };
     (next, failed)
 }
 
 fn agree<T: Lane>(floats: bool) {
     let widest = Target::detect(size_of::<T>()).expect("this test needs a processor with AVX2");
-    let geometry =
-        Geometry::new::<T>(&Topology { dims: vec![4, T::PER_ROW], ..Topology::default() });
+    let pitch = spacing::<T>().pitch;
+    let offsets = [pitch as isize, -(pitch as isize), 1, -1];
     let words = [0, if T::IS_BITS { -1 } else { 1 }, 1.5f64.to_bits() as Word];
-    let patterns = Patterns::from_iter(words.map(Pattern::Const));
     let pattern_lanes: Vec<T> =
         words.iter().flat_map(|&it| vec![T::wrap(it); T::PER_TILE]).collect();
     for seed in 0..12 {
         let mut dice = Dice(seed, 0);
-        let program = TileCode::new(&random_code::<T>(&mut dice, floats), &patterns, &geometry);
+        let program = TileCode::new(&random_code::<T>(&mut dice, floats), &offsets);
         let mut lane = || match (floats, T::IS_BITS || seed % 2 == 0) {
             (true, _) => T::wrap((dice.below(9) as f64 - 4.0).to_bits() as Word),
             (_, true) => T::wrap((dice.below(1 << 32) << 32 | dice.below(1 << 32)) as Word),
             _ => T::wrap(dice.below(5) as Word - 2),
         };
-        let planes = [(); PLANES].map(|()| (0..geometry.len).map(|_| lane()).collect());
-        let expected = run(&program, None, &geometry, &pattern_lanes, &planes);
+        let planes = [(); PLANES].map(|()| (0..(TILE_ROWS + 2) * pitch).map(|_| lane()).collect());
+        let expected = run(&program, None, &pattern_lanes, &planes);
         for is_wide in [false, widest.is_wide] {
             let programs = std::slice::from_ref(&program);
             let native =
-                Native::for_target(Target { is_wide, ..widest }, programs, &geometry).unwrap();
-            let found = run(&program, Some(&native), &geometry, &pattern_lanes, &planes);
+                Native::for_target(Target { is_wide, ..widest }, programs, spacing::<T>()).unwrap();
+            let found = run(&program, Some(&native), &pattern_lanes, &planes);
             assert!(found == expected, "seed {seed}, wide: {is_wide}\n{program:#?}");
         }
     }

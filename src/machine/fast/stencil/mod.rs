@@ -5,10 +5,10 @@
 //! state then stays packed until other code needs it, and each step is [`run`] only where something
 //! has changed. A step that would fail, or outgrow its lanes, is left to the interpreter untouched.
 
-pub mod code;
+mod code;
 mod graph;
-pub mod layout;
-pub mod run;
+mod layout;
+mod run;
 
 pub use run::CompiledLoops;
 

@@ -1,11 +1,12 @@
 //! Graphs of small whole numbers as Boolean circuits, so that a machine word holds 64 processors.
 
-use super::tables::{INPUTS, canonical, lookup};
-use super::{Action, Code, Pattern, Patterns, Value};
+use super::{Pattern, Patterns};
 use crate::ir::{Binary, Word};
 use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::{Id, Node, Stage};
 use crate::machine::fast::stencil::layout::tiles::{Mask, Shape};
+use crate::machine::vectors::code::{Action, Code, Value};
+use crate::machine::vectors::tables::{INPUTS, canonical, lookup};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 

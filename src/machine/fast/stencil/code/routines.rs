@@ -1,13 +1,14 @@
 //! Each of a graph's stages as code for one kind of lane, and for every shape of tile.
 
-use super::program::{Extents, TileCode};
-use super::{Code, Pattern, Patterns};
+use super::{Pattern, Patterns};
 use super::{gates, words};
 use crate::machine::fast::stencil::graph::Id;
 use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::ranges::Range;
 use crate::machine::fast::stencil::layout::geometry::Geometry;
 use crate::machine::fast::stencil::layout::tiles::Shape;
+use crate::machine::vectors::code::Code;
+use crate::machine::vectors::program::{Extents, TileCode};
 
 /// Code for every stage, on one kind of lane.
 pub struct Routines {
@@ -36,9 +37,9 @@ pub struct Routine {
 
 impl Routine {
     /// There is code for each shape, and so for at least one.
-    fn new(codes: Vec<Code>, patterns: &Patterns, geometry: &Geometry) -> Self {
+    fn new(codes: Vec<Code>, geometry: &Geometry) -> Self {
         let programs: Vec<_> =
-            codes.iter().map(|it| TileCode::new(it, patterns, geometry)).collect();
+            codes.iter().map(|it| TileCode::new(it, &geometry.offsets)).collect();
         let may_fail =
             programs.iter().any(|it| it.tests) || codes.iter().any(|it| !it.checks.is_empty());
         let temps = programs.iter().map(|program| program.temps).max().unwrap_or(0);
@@ -46,7 +47,7 @@ impl Routine {
         let Code { stores, twins, inherited, .. } = codes.into_iter().next().unwrap_or_default();
         let stored: Vec<_> = stores.into_iter().map(|(plane, _)| plane).collect();
         Self {
-            extents: Extents::of(&programs, &stored, geometry),
+            extents: Extents::of(&programs, &stored, geometry.spacing()),
             programs,
             temps,
             cost,
@@ -73,7 +74,7 @@ impl Analysis {
                 _ => Some(words::compile(self, stage, shape, &mut patterns)),
             };
             let codes = shapes.iter().map(code).collect::<Option<_>>()?;
-            Some(Routine::new(codes, &patterns, geometry))
+            Some(Routine::new(codes, geometry))
         };
         let routines = self.graph.stages.iter().map(routine).collect::<Option<_>>()?;
         Some(Routines { lane_bits, routines, patterns, first_planes })

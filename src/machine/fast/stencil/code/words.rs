@@ -1,12 +1,13 @@
 //! A stage's code for lanes of 8 to 64 bits.
 
-use super::{Action, Code, Pattern, Patterns, Value};
+use super::{Pattern, Patterns};
 use crate::ir::{Binary, Word};
 use crate::ir::{Choice, Simpler};
 use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::ranges::Range;
 use crate::machine::fast::stencil::graph::{Id, Node, Source, Stage};
 use crate::machine::fast::stencil::layout::tiles::Shape;
+use crate::machine::vectors::code::{Action, Code, Value};
 use rustc_hash::FxHashMap;
 
 /// Up to this many subtractions are faster than a division.
@@ -126,7 +127,7 @@ impl Compiler<'_> {
     }
 
     fn word(&self, value: Value) -> Option<Word> {
-        let Value::Pattern(index) = value else { return None };
+        let Value::Uniform(index) = value else { return None };
         if let Pattern::Const(word) = self.patterns[index] { Some(word) } else { None }
     }
 

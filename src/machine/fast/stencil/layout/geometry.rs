@@ -4,9 +4,10 @@
 //! padded to whole tiles. On bit planes the first axis is also folded: it is cut into 64 bands, and
 //! each is one bit of every word.
 
-use super::lane::{Lane, TILE_ROWS};
 use crate::ir::{Topology, Word};
 use crate::machine::base::disjoint::Disjoint;
+use crate::machine::vectors::lane::{Lane, TILE_ROWS};
+use crate::machine::vectors::program::Spacing;
 
 #[derive(Clone, Debug)]
 pub struct Geometry {
@@ -69,6 +70,10 @@ impl Geometry {
             pad,
             offsets,
         }
+    }
+
+    pub fn spacing(&self) -> Spacing {
+        Spacing { width: self.width, pitch: self.pitch }
     }
 
     pub fn columns(&self) -> usize {

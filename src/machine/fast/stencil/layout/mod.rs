@@ -1,6 +1,5 @@
-//! Where a processor's words lie: lanes, planes and tiles.
+//! Where a processor's words lie: planes and tiles.
 
 pub mod geometry;
-pub mod lane;
 pub mod packing;
 pub mod tiles;

@@ -1,7 +1,6 @@
 //! Between the machine's words and a plane's lanes.
 
 use super::geometry::Geometry;
-use super::lane::{Buffer, Lane};
 use super::tiles::Tile;
 use crate::ir::Word;
 use crate::machine::base::disjoint::Disjoint;
@@ -9,6 +8,7 @@ use crate::machine::base::simd::vectorised;
 use crate::machine::base::tasks::{LONG, each_task};
 use crate::machine::fast::stencil::graph::pairs::{HALF, HALF_BITS};
 use crate::machine::fast::stencil::graph::source::Strided;
+use crate::machine::vectors::lane::{Buffer, Lane};
 use fearless_simd::Level;
 use std::ops::Range;
 

@@ -5,8 +5,8 @@
 //! of the grid pays nothing for its edges.
 
 use super::geometry::Geometry;
-use super::lane::{Lane, TILE_ROWS};
 use crate::ir::Topology;
+use crate::machine::vectors::lane::{Lane, TILE_ROWS};
 use indexmap::IndexSet;
 use std::ops::Range;
 

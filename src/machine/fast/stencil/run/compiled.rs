@@ -1,7 +1,6 @@
 //! The code of a loop. Runs that find the same graph with the same ranges share it, and so do the
 //! rounds of an outer loop.
 
-use super::native::Native;
 use crate::ir::{Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::fast::stencil::code::routines::Routines;
@@ -9,15 +8,14 @@ use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::ranges::Range;
 use crate::machine::fast::stencil::graph::{Node, Source, Stage};
 use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::{Lane, on_lanes};
 use crate::machine::fast::stencil::layout::tiles::{self, Shape, Tile};
 use crate::machine::state::World;
+use crate::machine::vectors::Warming;
+use crate::machine::vectors::lane::{Lane, on_lanes};
+use crate::machine::vectors::native::Native;
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-/// Making a shape's machine code takes about as long as running its passes on this many tiles.
-const TILES_TO_WARM: Threshold = Threshold::new(256, 2);
 /// A program keeps this many, and then starts afresh.
 const MOST_KEPT: Threshold = Threshold::new(64, 2);
 
@@ -27,8 +25,8 @@ pub struct Compiled {
     pub tiles: Vec<Tile>,
     /// By stage: the sources that it reads.
     pub reads: Vec<Vec<usize>>,
-    /// By stage: the tiles that it has run on as passes, and then its machine code, if it can have any.
-    natives: Vec<(AtomicUsize, OnceLock<Option<Native>>)>,
+    /// By stage.
+    natives: Vec<Warming>,
 }
 
 /// All that code depends on, but for the machine.
@@ -84,12 +82,8 @@ impl Compiled {
 
     /// The machine code for a stage that is about to run on this many tiles, once that pays.
     pub fn native<T: Lane>(&self, stage: usize, tiles: usize) -> Option<&Native> {
-        let ((done, native), programs) =
-            (&self.natives[stage], &self.plan.routines[stage].programs);
-        let is_warm = native.get().is_some()
-            || done.fetch_add(tiles, Ordering::Relaxed) + tiles
-                >= TILES_TO_WARM.get() * programs.len();
-        is_warm.then(|| native.get_or_init(|| Native::new::<T>(programs, &self.geometry)))?.as_ref()
+        let programs = &self.plan.routines[stage].programs;
+        self.natives[stage].native::<T>(programs, self.geometry.spacing(), tiles)
     }
 }
 

@@ -2,10 +2,6 @@
 
 mod activity;
 mod compiled;
-pub mod memory;
-#[cfg_attr(not(feature = "jit"), path = "no_native.rs")]
-pub mod native;
-pub mod passes;
 mod planes;
 mod tiles;
 

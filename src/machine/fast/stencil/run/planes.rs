@@ -10,9 +10,9 @@ use crate::machine::fast::stencil::code::Pattern;
 use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::source::Strided;
 use crate::machine::fast::stencil::graph::{Counts, Graph};
-use crate::machine::fast::stencil::layout::lane::{Buffer, Lane, on_lanes};
 use crate::machine::fast::stencil::layout::packing::{pack_plane, unpack_planes};
 use crate::machine::state::World;
+use crate::machine::vectors::lane::{Buffer, Lane, on_lanes};
 use std::sync::Arc;
 
 /// A plane of fewer tiles stays on one thread.

@@ -1,18 +1,18 @@
 //! Runs a stage on a list of tiles, on several threads if that pays.
 
 use super::activity::{Change, Sides};
-use super::memory::Memory;
-use super::native::{Native, Part};
-use super::passes::TileMemory;
 use crate::ir::Word;
 use crate::machine::base::disjoint::{Disjoint, as_task};
-use crate::machine::base::simd::{self, vectorised};
+use crate::machine::base::simd::vectorised;
 use crate::machine::base::thresholds::Threshold;
-use crate::machine::fast::stencil::code::program::{Address, COUNTED, Instruction};
 use crate::machine::fast::stencil::code::routines::Routine;
 use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
 use crate::machine::fast::stencil::layout::tiles::Tile;
+use crate::machine::vectors::lane::{Buffer, Lane, ROW_VECTORS, TILE_ROWS};
+use crate::machine::vectors::memory::{Memory, Outside};
+use crate::machine::vectors::native::Native;
+use crate::machine::vectors::passes::{TileMemory, gather};
+use crate::machine::vectors::program::{Address, COUNTED};
 use fearless_simd::{Level, prelude::*};
 use std::cell::RefCell;
 
@@ -81,7 +81,11 @@ impl<T: Lane> StageRun<'_, T> {
             let (Some(first), Some(last)) = (starts().min(), starts().max()) else {
                 return Findings::default();
             };
-            let all = Memory::new(self.geometry, slices, &self.routine.extents, first..=last);
+            let gather = |plane: usize, out: &mut [T], indices: &[T]| {
+                gather(out, &self.planes[plane].0[self.geometry.origin..], indices, |lane| lane)
+            };
+            let (spacing, outside) = (self.geometry.spacing(), Outside { random: self.random, gather: &gather });
+            let all = Memory::new(spacing, slices, &self.routine.extents, first..=last, outside);
             let mut found = Findings::default();
             found.changes.reserve(if self.noting_changes { tiles.len() } else { 0 });
             vectorised!(Level::new(), simd => for stack in tiles.chunks(stack) {
@@ -90,7 +94,7 @@ impl<T: Lane> StageRun<'_, T> {
                         self.claim(tile);
                     }
                     // SAFETY: the caller's promise; the temps are this thread's, and so is the tile.
-                    let memory = unsafe { TileMemory::new(&all,  tile.start as usize, self.random) };
+                    let memory = unsafe { TileMemory::new(&all, tile.start as usize) };
                     self.run_tile(simd, tile, memory, &mut found);
                 }
                 for &plane in self.routine.stored.iter().filter(|_| T::IS_BITS) {
@@ -127,23 +131,9 @@ impl<T: Lane> StageRun<'_, T> {
         found: &mut Findings,
     ) {
         let program = &self.routine.programs[tile.shape as usize];
-        match self.native {
-            None => found.failed |= run_passes(simd, &mut memory, &program.instructions),
-            Some(native) => {
-                for part in native.parts(tile.shape as usize) {
-                    match part {
-                        Part::Function(at) => {
-                            // SAFETY: as promised to `run`, which made room for the temps.
-                            found.failed |= unsafe { native.call(*at, &mut memory) }
-                        }
-                        Part::Passes(range) => {
-                            let instructions = &program.instructions[range.clone()];
-                            found.failed |= run_passes(simd, &mut memory, instructions)
-                        }
-                    }
-                }
-            }
-        }
+        // SAFETY: as promised to `run`, which made room for the temps.
+        found.failed |=
+            unsafe { memory.run(simd, &self.routine.programs, self.native, tile.shape as usize) };
         if program.counts {
             // On bit planes, all that matters is whether the count is zero.
             let sums = fold(vectors(simd, &memory, COUNTED), !T::IS_BITS);
@@ -161,25 +151,6 @@ impl<T: Lane> StageRun<'_, T> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn run_passes<S: Simd, T: Lane>(
-    simd: S,
-    memory: &mut TileMemory<T>,
-    instructions: &[Instruction],
-) -> bool {
-    simd::with(
-        simd,
-        #[inline(always)]
-        |_| {
-            let mut failed = false;
-            for instruction in instructions {
-                failed |= memory.execute(simd, instruction);
-            }
-            failed
-        },
-    )
 }
 
 type Vectors<V> = [[V; ROW_VECTORS]; TILE_ROWS];

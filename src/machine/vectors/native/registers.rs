@@ -5,8 +5,8 @@
 
 use super::opcodes::{BLEND, LOAD, STORE, TABLE, Target};
 use super::unroll::{Id, Kind, Location, Unrolled};
-use crate::machine::fast::stencil::code::program::Address;
-use crate::machine::fast::stencil::layout::lane::TILE_BYTES;
+use crate::machine::vectors::lane::TILE_BYTES;
+use crate::machine::vectors::program::Address;
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 use smallvec::SmallVec;
 

@@ -1,18 +1,23 @@
 //! Code in the order in which it runs, with an address for every value.
 
-use super::{Action, Code, Pattern, Patterns, Value};
-use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::TILE_ROWS;
+use super::code::{Action, Code, Value};
+use super::lane::TILE_ROWS;
 use crate::machine::rules::Columns;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
 
+/// The lanes in a row of a tile, and from one row of a plane to the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Spacing {
+    pub width: usize,
+    pub pitch: usize,
+}
+
 /// Where a tile of lanes lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
     Temp(usize),
-    /// A pattern whose lanes are all the same, and one whose lanes are not.
     Uniform(usize),
     Mask(usize),
     /// A plane, this many lanes on from the tile in hand.
@@ -47,29 +52,23 @@ pub struct TileCode {
 pub struct Extents {
     /// In lanes, as [`Address::offset`] counts them.
     pub by_base: Vec<Option<Range<isize>>>,
-    /// The bases of which it may read any lane.
-    pub gathered: Vec<usize>,
 }
 
 impl Extents {
     /// `stored` planes are compared with their next states afterwards.
-    pub fn of(programs: &[TileCode], stored: &[usize], geometry: &Geometry) -> Self {
+    pub fn of(programs: &[TileCode], stored: &[usize], spacing: Spacing) -> Self {
         let mut extents = Self::default();
         for instruction in programs.iter().flat_map(|program| &program.instructions) {
-            extents.include(instruction.result, geometry);
-            instruction.operands.iter().for_each(|&operand| extents.include(operand, geometry));
-            if let Action::Gather(plane) = instruction.action {
-                extents.include(Address::Plane(plane, 0), geometry);
-                extents.gathered.push(Address::Plane(plane, 0).base());
-            }
+            extents.include(instruction.result, spacing);
+            instruction.operands.iter().for_each(|&operand| extents.include(operand, spacing));
         }
-        stored.iter().for_each(|&plane| extents.include(Address::Plane(plane, 0), geometry));
+        stored.iter().for_each(|&plane| extents.include(Address::Plane(plane, 0), spacing));
         extents
     }
 
-    fn include(&mut self, address: Address, geometry: &Geometry) {
-        let start = address.offset(geometry, 0);
-        let end = address.offset(geometry, TILE_ROWS - 1) + geometry.width as isize;
+    fn include(&mut self, address: Address, spacing: Spacing) {
+        let start = address.offset(spacing, 0);
+        let end = address.offset(spacing, TILE_ROWS - 1) + spacing.width as isize;
         self.by_base.resize(self.by_base.len().max(address.base() + 1), None);
         let extent = self.by_base[address.base()].get_or_insert(start..end);
         *extent = extent.start.min(start)..extent.end.max(end);
@@ -96,18 +95,19 @@ impl Address {
 
     /// The lanes from its base, and from the tile in hand if it moves, to the start of a row.
     #[inline(always)]
-    pub fn offset(self, geometry: &Geometry, row: usize) -> isize {
-        let in_tiles = |index| ((index * TILE_ROWS + row) * geometry.width) as isize;
+    pub fn offset(self, spacing: Spacing, row: usize) -> isize {
+        let in_tiles = |index| ((index * TILE_ROWS + row) * spacing.width) as isize;
         match self {
             Self::Temp(index) | Self::Uniform(index) | Self::Mask(index) => in_tiles(index),
-            Self::Plane(_, offset) => offset + (row * geometry.pitch) as isize,
-            Self::Next(_) => (row * geometry.pitch) as isize,
+            Self::Plane(_, offset) => offset + (row * spacing.pitch) as isize,
+            Self::Next(_) => (row * spacing.pitch) as isize,
         }
     }
 }
 
 impl TileCode {
-    pub fn new(code: &Code, patterns: &Patterns, geometry: &Geometry) -> Self {
+    /// `offsets` has the lanes from a processor to its neighbour over each link.
+    pub fn new(code: &Code, offsets: &[isize]) -> Self {
         let stores = code.stores.iter().map(|&(plane, value)| (Address::Next(plane), value));
         let tests = [(FAILING, code.failing), (COUNTED, code.counted)];
         let outputs = stores.chain(tests.into_iter().filter(|test| test.1 != Value::FALSE));
@@ -125,10 +125,10 @@ impl TileCode {
         let mut instructions = Vec::new();
         let address = |value, results: &FxHashMap<usize, Address>| match value {
             Value::Result(index) => results[&index],
-            Value::Pattern(it) if matches!(patterns[it], Pattern::Mask(_)) => Address::Mask(it),
-            Value::Pattern(index) => Address::Uniform(index),
+            Value::Mask(index) => Address::Mask(index),
+            Value::Uniform(index) => Address::Uniform(index),
             Value::Plane { plane, link } => {
-                Address::Plane(plane, link.map_or(0, |link| geometry.offsets[link]))
+                Address::Plane(plane, link.map_or(0, |link| offsets[link]))
             }
         };
         for (at, &index) in order.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Which instruction does what, by the width of the vectors and of their lanes.
 
 use crate::ir::Binary;
-use crate::machine::fast::stencil::code::Action;
+use crate::machine::vectors::code::Action;
 use iced_x86::Code::{self, *};
 use iced_x86::Register;
 

@@ -1,9 +1,8 @@
 //! Takes the place of `native` without the feature `jit`: no machine code is made, so passes run.
 
+use super::lane::Lane;
 use super::passes::TileMemory;
-use crate::machine::fast::stencil::code::program::TileCode;
-use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::Lane;
+use super::program::{Spacing, TileCode};
 use std::convert::Infallible;
 
 pub struct Native {
@@ -18,7 +17,7 @@ pub enum Part {
 }
 
 impl Native {
-    pub fn new<T: Lane>(_: &[TileCode], _: &Geometry) -> Option<Self> {
+    pub fn new<T: Lane>(_: &[TileCode], _: Spacing) -> Option<Self> {
         None
     }
 

@@ -10,9 +10,8 @@ mod registers;
 mod unroll;
 
 use super::passes::TileMemory;
-use crate::machine::fast::stencil::code::program::{Instruction, TileCode};
-use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::Lane;
+use crate::machine::vectors::lane::Lane;
+use crate::machine::vectors::program::{Instruction, Spacing, TileCode};
 use memmap2::{Mmap, MmapMut};
 pub use opcodes::Target;
 use std::ops::Range;
@@ -39,11 +38,11 @@ pub enum Part {
 
 impl Native {
     /// `None` if the processor lacks the instructions, or the system will not run new code.
-    pub fn new<T: Lane>(programs: &[TileCode], geometry: &Geometry) -> Option<Self> {
-        Self::for_target(Target::detect(size_of::<T>())?, programs, geometry)
+    pub fn new<T: Lane>(programs: &[TileCode], spacing: Spacing) -> Option<Self> {
+        Self::for_target(Target::detect(size_of::<T>())?, programs, spacing)
     }
 
-    pub fn for_target(target: Target, programs: &[TileCode], geometry: &Geometry) -> Option<Self> {
+    pub fn for_target(target: Target, programs: &[TileCode], spacing: Spacing) -> Option<Self> {
         let instructions: usize = programs.iter().map(|program| program.instructions.len()).sum();
         (instructions <= MOST_INSTRUCTIONS).then_some(())?;
         let own_temps = programs.iter().map(|program| program.temps).max()?;
@@ -57,7 +56,7 @@ impl Native {
                     own.push(Part::Passes(end - run.len()..end));
                     continue;
                 }
-                let unrolled = Unrolled::new(target, geometry, run, &instructions[end..]);
+                let unrolled = Unrolled::new(target, spacing, run, &instructions[end..]);
                 let (code, spills) = registers::assemble(target, &unrolled, own_temps).ok()?;
                 own.push(Part::Function(bytes.len()));
                 bytes.extend(code);
@@ -78,7 +77,7 @@ impl Native {
     /// Returns whether the stage fails.
     ///
     /// # Safety
-    /// `offset` is that of a [`Part::Function`]. The memory has the lanes and the geometry that the
+    /// `offset` is that of a [`Part::Function`]. The memory has the lanes and the spacing that the
     /// code was made for, and room for its temps.
     #[inline(always)]
     pub unsafe fn call<T: Lane>(&self, offset: usize, memory: &mut TileMemory<T>) -> bool {

@@ -1,14 +1,26 @@
-//! The memory that a stage's code addresses.
+//! The memory that code addresses.
 //!
 //! Passes and machine code check no address, since that would cost more than their work. Instead the
 //! farthest that the code reaches is known when it is compiled, and checked here once for all tiles.
 
-use crate::machine::fast::stencil::code::program::{Address, Extents};
-use crate::machine::fast::stencil::layout::geometry::Geometry;
+use super::program::{Address, Extents, Spacing};
 use std::ops::RangeInclusive;
 
+/// What code reads besides its planes.
+#[derive(Clone, Copy)]
+pub struct Outside<'a, T> {
+    /// The seed and the stream that lanes draw from.
+    pub random: (u64, u32),
+    pub gather: &'a Gather<'a, T>,
+}
+
+/// Given the number in an [`Action::Gather`](super::code::Action::Gather), fills a tile with what lies
+/// at these indices. Some may be nonsense.
+pub type Gather<'a, T> = dyn Fn(usize, &mut [T], &[T]) + 'a;
+
 pub struct Memory<'a, T> {
-    pub(super) geometry: &'a Geometry,
+    pub(super) spacing: Spacing,
+    pub(super) outside: Outside<'a, T>,
     /// As [`Address::base`] numbers them.
     pub(super) bases: Vec<*mut T>,
     /// The first lanes of the tiles for which the addresses have been checked.
@@ -19,10 +31,11 @@ impl<'a, T> Memory<'a, T> {
     /// Panics unless code with these extents stays inside the `slices`, on every tile that starts
     /// in `starts`.
     pub fn new(
-        geometry: &'a Geometry,
+        spacing: Spacing,
         slices: impl Iterator<Item = *mut [T]>,
         extents: &Extents,
         starts: RangeInclusive<usize>,
+        outside: Outside<'a, T>,
     ) -> Self {
         let mut bases = Vec::with_capacity(extents.by_base.len());
         for (base, slice) in slices.enumerate() {
@@ -32,12 +45,9 @@ impl<'a, T> Memory<'a, T> {
                 let last = if moves { *starts.end() as isize } else { 0 };
                 assert!(first + extent.start >= 0 && last + extent.end <= slice.len() as isize);
             }
-            if extents.gathered.contains(&base) {
-                assert!(geometry.len <= slice.len());
-            }
             bases.push(slice.cast());
         }
         assert!(bases.len() >= extents.by_base.len());
-        Self { geometry, bases, starts }
+        Self { spacing, outside, bases, starts }
     }
 }

@@ -3,13 +3,12 @@
 //! Equal values are made only once, so a vector that was loaded as one row's southern neighbour
 //! serves the next row as its own.
 
-use super::opcodes::{AND_NOT, BLEND, EQUAL, FLOAT_COMPARE, GREATER, Target};
+use super::opcodes::{AND, AND_NOT, BLEND, EQUAL, FLOAT_COMPARE, GREATER, OR, Target};
 use crate::ir::Binary;
-use crate::machine::fast::stencil::code::Action;
-use crate::machine::fast::stencil::code::program::{Address, COUNTED, FAILING, Instruction};
-use crate::machine::fast::stencil::code::tables::INPUTS;
-use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::TILE_ROWS;
+use crate::machine::vectors::code::Action;
+use crate::machine::vectors::lane::TILE_ROWS;
+use crate::machine::vectors::program::{Address, COUNTED, FAILING, Instruction, Spacing};
+use crate::machine::vectors::tables::INPUTS;
 use iced_x86::Code;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -46,23 +45,40 @@ pub struct Unrolled {
     target: Target,
     /// False and true.
     bools: [Id; 2],
-    /// The comparisons behind the nodes that are their results.
+    /// AVX-512: the comparisons behind the nodes that are their results.
     tests: FxHashMap<Id, (Binary, Id, Id)>,
+    /// AVX2: the masks behind the nodes that are bools.
+    masks: FxHashMap<Id, Mask>,
+}
+
+/// Lanes of all ones or all zeros, as comparisons give them and blends take them.
+#[derive(Clone, Copy)]
+struct Mask {
+    node: Id,
+    /// Whether the zeros stand for true.
+    is_inverted: bool,
+}
+
+impl std::ops::Not for Mask {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self { is_inverted: !self.is_inverted, ..self }
+    }
 }
 
 impl Unrolled {
     /// Only the temps that `later` instructions read are written to memory.
     pub fn new(
         target: Target,
-        geometry: &Geometry,
+        spacing: Spacing,
         run: &[Instruction],
         later: &[Instruction],
     ) -> Self {
         let locate = |address: Address, row: usize, column: usize| {
             let is_uniform = matches!(address, Address::Uniform(_));
             let (row, column) = if is_uniform { (0, 0) } else { (row, column) };
-            let bytes =
-                address.offset(geometry, row) * target.lane_bytes as isize + column as isize;
+            let bytes = address.offset(spacing, row) * target.lane_bytes as isize + column as isize;
             Location { base: address.base(), moves: address.moves(), bytes }
         };
         let is_needed = |address: Address| {
@@ -73,12 +89,12 @@ impl Unrolled {
         let mut outputs: IndexSet<_> = run.iter().map(|instruction| instruction.result).collect();
         outputs.retain(|&address| is_needed(address));
 
-        let (nodes, tests) = Default::default();
-        let mut this = Self { nodes, failing: None, target, bools: [0; 2], tests };
+        let (nodes, tests, masks) = Default::default();
+        let mut this = Self { nodes, failing: None, target, bools: [0; 2], tests, masks };
         this.bools =
             [0, 1].map(|it| this.node(Kind::Load(locate(Address::Uniform(it), 0, 0)), &[]));
         let mut written = IndexMap::<_, _, FxBuildHasher>::default();
-        for column in (0..geometry.width * target.lane_bytes).step_by(target.vector_bytes()) {
+        for column in (0..spacing.width * target.lane_bytes).step_by(target.vector_bytes()) {
             for row in 0..TILE_ROWS {
                 written.clear();
                 for Instruction { action, operands, result } in run {
@@ -118,6 +134,9 @@ impl Unrolled {
                 let rest = self.binary(Binary::Sub, a, b);
                 self.choose((Binary::Lt, a, b), a, rest)
             }
+            (Action::Select, &[holds, a, b]) if self.masks.contains_key(&holds) => {
+                self.blend(self.masks[&holds], a, b)
+            }
             (Action::Select, &[holds, a, b]) => {
                 let test = self.tests.get(&holds).copied();
                 self.choose(test.unwrap_or((Binary::Ne, holds, self.bools[0])), a, b)
@@ -132,11 +151,18 @@ impl Unrolled {
 
     fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
         match (self.target.instruction(op), op) {
-            (Some(code), _) => self.node(Kind::Plain(code, None), &[a, b]),
+            (Some(code), _) => match self.logic(op, a, b) {
+                Some(mask) => self.truth(mask),
+                None => self.node(Kind::Plain(code, None), &[a, b]),
+            },
             (_, Binary::Min) => self.choose((Binary::Lt, b, a), b, a),
             (_, Binary::Max) => self.choose((Binary::Lt, a, b), b, a),
             (_, Binary::FloatMin) => self.choose((Binary::FloatLt, b, a), b, a),
             (_, Binary::FloatMax) => self.choose((Binary::FloatLt, a, b), b, a),
+            _ if !self.target.is_wide => {
+                let mask = self.compare((op, a, b));
+                self.truth(mask)
+            }
             _ => {
                 let holds = self.choose((op, a, b), self.bools[1], self.bools[0]);
                 self.tests.insert(holds, (op, a, b));
@@ -145,23 +171,71 @@ impl Unrolled {
         }
     }
 
-    fn choose(&mut self, (op, a, b): (Binary, Id, Id), then: Id, otherwise: Id) -> Id {
-        let (family, predicate, [a, b]) = match op {
-            Binary::Ne => return self.choose((Binary::Eq, a, b), otherwise, then),
-            Binary::Le => return self.choose((Binary::Lt, b, a), otherwise, then),
-            Binary::Eq => (EQUAL, None, [a, b]),
+    fn choose(&mut self, test: (Binary, Id, Id), then: Id, otherwise: Id) -> Id {
+        if !self.target.is_wide {
+            let mask = self.compare(test);
+            return self.blend(mask, then, otherwise);
+        }
+        let (compare, predicate, [a, b], is_inverted) = self.comparison(test);
+        let [yes, no] = if is_inverted { [otherwise, then] } else { [then, otherwise] };
+        self.node(Kind::Choose(compare, predicate), &[a, b, no, yes])
+    }
+
+    /// The instruction, its constant and its operands; and whether it tests for the opposite.
+    fn comparison(&self, (op, a, b): (Binary, Id, Id)) -> (Code, Option<u8>, [Id; 2], bool) {
+        let (family, predicate, operands) = match op {
+            Binary::Eq | Binary::Ne => (EQUAL, None, [a, b]),
             Binary::Lt => (GREATER, None, [b, a]),
+            Binary::Le => (GREATER, None, [a, b]),
             Binary::FloatEq => (FLOAT_COMPARE, Some(0), [a, b]),
             Binary::FloatLt => (FLOAT_COMPARE, Some(1), [a, b]),
             Binary::FloatLe => (FLOAT_COMPARE, Some(2), [a, b]),
             _ => unreachable!("{op:?} is not a comparison"),
         };
-        let compare = self.target.pick(family);
-        if self.target.is_wide {
-            return self.node(Kind::Choose(compare, predicate), &[a, b, otherwise, then]);
+        (self.target.pick(family), predicate, operands, matches!(op, Binary::Ne | Binary::Le))
+    }
+
+    fn compare(&mut self, test: (Binary, Id, Id)) -> Mask {
+        let (compare, predicate, operands, is_inverted) = self.comparison(test);
+        Mask { node: self.node(Kind::Plain(compare, predicate), &operands), is_inverted }
+    }
+
+    fn blend(&mut self, mask: Mask, then: Id, otherwise: Id) -> Id {
+        let [yes, no] = if mask.is_inverted { [otherwise, then] } else { [then, otherwise] };
+        self.node(Kind::Plain(self.target.pick(BLEND), None), &[no, yes, mask.node])
+    }
+
+    /// The bool that a mask stands for. It is only worked out if something needs more than the mask.
+    fn truth(&mut self, mask: Mask) -> Id {
+        let code = self.target.pick(if mask.is_inverted { AND_NOT } else { AND });
+        let holds = self.node(Kind::Plain(code, None), &[mask.node, self.bools[1]]);
+        self.masks.insert(holds, mask);
+        holds
+    }
+
+    /// An operator on two bools, done on their masks.
+    fn logic(&mut self, op: Binary, a: Id, b: Id) -> Option<Mask> {
+        let first = *self.masks.get(&a)?;
+        if (op, b) == (Binary::Xor, self.bools[1]) {
+            return Some(!first);
         }
-        let mask = self.node(Kind::Plain(compare, predicate), &[a, b]);
-        self.node(Kind::Plain(self.target.pick(BLEND), None), &[otherwise, then, mask])
+        let second = *self.masks.get(&b)?;
+        match op {
+            Binary::And => Some(self.both(first, second)),
+            Binary::Or => Some(!self.both(!first, !second)),
+            _ => None,
+        }
+    }
+
+    fn both(&mut self, a: Mask, b: Mask) -> Mask {
+        let (family, operands) = match (a.is_inverted, b.is_inverted) {
+            (false, false) => (AND, [a.node, b.node]),
+            (true, false) => (AND_NOT, [a.node, b.node]),
+            (false, true) => (AND_NOT, [b.node, a.node]),
+            (true, true) => (OR, [a.node, b.node]),
+        };
+        let node = self.node(Kind::Plain(self.target.pick(family), None), &operands);
+        Mask { node, is_inverted: a.is_inverted && b.is_inverted }
     }
 
     /// A truth table as operators on two bits, by cases on its last input.

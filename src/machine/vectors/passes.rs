@@ -1,13 +1,13 @@
 //! Runs an instruction as one pass over a tile, on any processor.
 
-use super::memory::Memory;
-use crate::ir::{Binary, ToUsize, Word};
+use super::code::Action;
+use super::lane::{Lane, TILE_ROWS};
+use super::memory::{Memory, Outside};
+use super::native::{Native, Part};
+use super::program::{Address, FAILING, Instruction, Spacing, TileCode};
+use super::tables::{is_canonical, lookup};
+use crate::ir::{Binary, Divider, ToUsize, Word};
 use crate::machine::base::{random, simd};
-use crate::machine::fast::stencil::code::Action;
-use crate::machine::fast::stencil::code::program::{Address, FAILING, Instruction};
-use crate::machine::fast::stencil::code::tables::{is_canonical, lookup};
-use crate::machine::fast::stencil::layout::geometry::Geometry;
-use crate::machine::fast::stencil::layout::lane::{Lane, TILE_ROWS};
 use crate::machine::rules::arithmetic::{self, Side};
 use fearless_simd::{Level, f64x8, prelude::*};
 
@@ -29,11 +29,10 @@ macro_rules! each_vector {
 
 /// One tile's view of the memory that programs address.
 pub struct TileMemory<'a, T> {
-    geometry: &'a Geometry,
+    spacing: Spacing,
     bases: &'a [*mut T],
     start: usize,
-    /// The seed and the stream that processors draw from.
-    random: (u64, u32),
+    outside: Outside<'a, T>,
 }
 
 impl<'a, T: Lane> TileMemory<'a, T> {
@@ -41,9 +40,9 @@ impl<'a, T: Lane> TileMemory<'a, T> {
     /// The memory is alive, and was checked for the code that will run. No other thread may use its
     /// temps, or this tile of the next states, and none may write the rest.
     #[inline(always)]
-    pub unsafe fn new(memory: &'a Memory<'a, T>, start: usize, random: (u64, u32)) -> Self {
+    pub unsafe fn new(memory: &'a Memory<'a, T>, start: usize) -> Self {
         assert!(memory.starts.contains(&start));
-        Self { geometry: memory.geometry, bases: &memory.bases, start, random }
+        Self { spacing: memory.spacing, bases: &memory.bases, start, outside: memory.outside }
     }
 
     /// The table of memory, and the bytes from the start of a plane to this tile.
@@ -54,7 +53,7 @@ impl<'a, T: Lane> TileMemory<'a, T> {
     #[inline(always)]
     fn lanes(&self, address: Address, row: usize) -> *mut [T] {
         let start = if address.moves() { self.start as isize } else { 0 };
-        let offset = start + address.offset(self.geometry, row);
+        let offset = start + address.offset(self.spacing, row);
         // SAFETY: in bounds, as `Memory::new` has checked.
         let first = unsafe { self.bases[address.base()].offset(offset) };
         std::ptr::slice_from_raw_parts_mut(first, T::PER_ROW)
@@ -66,9 +65,48 @@ impl<'a, T: Lane> TileMemory<'a, T> {
         unsafe { &*self.lanes(address, row) }
     }
 
-    /// Returns whether the stage fails.
+    /// Runs one of the programs, as machine code if they have any. Returns whether it fails.
+    ///
+    /// # Safety
+    /// The machine code was made for these programs and spacing, and its temps have room.
     #[inline(always)]
-    pub fn execute<S: Simd>(&mut self, simd: S, instruction: &Instruction) -> bool {
+    pub unsafe fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        programs: &[TileCode],
+        native: Option<&Native>,
+        index: usize,
+    ) -> bool {
+        let instructions = &programs[index].instructions;
+        let Some(native) = native else { return self.run_passes(simd, instructions) };
+        let mut failed = false;
+        for part in native.parts(index) {
+            failed |= match part {
+                // SAFETY: the caller's promise.
+                Part::Function(at) => unsafe { native.call(*at, self) },
+                Part::Passes(range) => self.run_passes(simd, &instructions[range.clone()]),
+            };
+        }
+        failed
+    }
+
+    #[inline(always)]
+    fn run_passes<S: Simd>(&mut self, simd: S, instructions: &[Instruction]) -> bool {
+        simd::with(
+            simd,
+            #[inline(always)]
+            |_| {
+                let mut failed = false;
+                for instruction in instructions {
+                    failed |= self.execute(simd, instruction);
+                }
+                failed
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn execute<S: Simd>(&mut self, simd: S, instruction: &Instruction) -> bool {
         let Instruction { action, ref operands, result } = *instruction;
 
         macro_rules! map {
@@ -113,17 +151,24 @@ impl<'a, T: Lane> TileMemory<'a, T> {
             Action::Plain(Binary::FloatAdd) if is_wide => map!(|a, b| float(a) + float(b)),
             Action::Plain(Binary::FloatSub) if is_wide => map!(|a, b| float(a) - float(b)),
             Action::Plain(Binary::FloatMul) if is_wide => map!(|a, b| float(a) * float(b)),
-            Action::Gather(plane) => {
-                let (first, len) = (self.bases[Address::Plane(plane, 0).base()], self.geometry.len);
-                // SAFETY: the whole of a plane, which nothing writes.
-                let lanes =
-                    unsafe { &std::slice::from_raw_parts(first, len)[self.geometry.origin..] };
-                assert_eq!(self.geometry.pitch, T::PER_ROW, "a PRAM is a line");
+            Action::By(Binary::Div, by) if !is_wide => {
+                let divider = Divider::new(by.to_usize());
+                for row in 0..TILE_ROWS {
+                    // SAFETY: as in `map`.
+                    let out = unsafe { &mut *self.lanes(result, row) };
+                    for (out, lane) in out.iter_mut().zip(self.row(operands[0], row)) {
+                        *out = T::wrap(divider.quotient(lane.word() as u32).into());
+                    }
+                }
+            }
+            Action::Gather(number) => {
+                assert_eq!(self.spacing.pitch, T::PER_ROW, "only lines gather");
                 let whole = |address| {
                     std::ptr::slice_from_raw_parts_mut(self.lanes(address, 0).cast(), T::PER_TILE)
                 };
                 // SAFETY: on a line the rows of a tile lie end to end; otherwise as in `map`.
-                unsafe { gather(&mut *whole(result), lanes, &*whole(operands[0])) };
+                let (out, indices) = unsafe { (&mut *whole(result), &*whole(operands[0])) };
+                (self.outside.gather)(number, out, indices);
             }
             _ => {
                 if self.on_words(instruction) {
@@ -174,7 +219,7 @@ impl<'a, T: Lane> TileMemory<'a, T> {
             }
             match *action {
                 Action::Draw => {
-                    let (seed, stream) = self.random;
+                    let (seed, stream) = self.outside.random;
                     random::draw_all(seed, stream, &mut out, [&a, &b, &c])
                 }
                 Action::CheckedUnary(op) => {
@@ -208,9 +253,12 @@ impl<'a, T: Lane> TileMemory<'a, T> {
     }
 }
 
-/// Plain loads keep more cache misses in flight than a vector gather does.
+/// The words at these indices, or nonsense for one that is outside. Plain loads keep more cache misses
+/// in flight than a vector gather does, so this must not be inlined into vector code.
 #[inline(never)]
-fn gather<T: Lane>(out: &mut [T], lanes: &[T], indices: &[T]) {
-    let Some(last) = lanes.len().checked_sub(1) else { return };
-    out.iter_mut().zip(indices).for_each(|(out, at)| *out = lanes[last.min(at.word().to_usize())]);
+pub fn gather<T: Lane, W: Copy>(out: &mut [T], words: &[W], indices: &[T], lane: impl Fn(W) -> T) {
+    let Some(last) = words.len().checked_sub(1) else { return };
+    for (out, at) in out.iter_mut().zip(indices) {
+        *out = lane(words[last.min(at.word().to_usize())]);
+    }
 }
