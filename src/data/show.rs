@@ -8,18 +8,57 @@ const LIST_WIDTH: usize = 16;
 const MAX_PADDING: usize = 12;
 
 /// Appends a word as files hold it, JSON too. A float has the fewest digits that read back exactly.
-#[inline]
+#[inline(always)]
 pub fn write_word(out: &mut Vec<u8>, ty: Type, word: Word) {
     match ty {
         Type::Bool => out.extend_from_slice(if word == 0 { b"false" } else { b"true" }),
-        Type::Float => {
-            let value = f64::from_bits(word as u64);
-            serde_json::to_writer(out, &value).expect("a Vec takes all that is written");
-        }
-        Type::Int | Type::Node | Type::Link => {
-            out.extend_from_slice(itoa::Buffer::new().format(word).as_bytes());
-        }
+        Type::Float => write_float(out, f64::from_bits(word as u64)),
+        Type::Int | Type::Node | Type::Link => write_int(out, word),
     }
+}
+
+fn write_float(out: &mut Vec<u8>, value: f64) {
+    serde_json::to_writer(out, &value).expect("a Vec takes all that is written");
+}
+
+/// Eight digits at a time, since large files are mostly short ints.
+#[inline(always)]
+fn write_int(out: &mut Vec<u8>, word: Word) {
+    const EIGHT: u64 = 100_000_000;
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    let write_short = |out: &mut Vec<u8>, value: u64| {
+        let (digits, start) = (eight_digits(value), out.len());
+        // A zero keeps its last digit.
+        let unused = (digits | 1 << 56).trailing_zeros() / 8;
+        out.extend_from_slice(&((digits | ZEROS) >> (8 * unused)).to_le_bytes());
+        out.truncate(start + 8 - unused as usize);
+    };
+    match word as u64 {
+        value @ ..EIGHT => write_short(out, value),
+        value if value < EIGHT * EIGHT => {
+            write_short(out, value / EIGHT);
+            out.extend_from_slice(&(eight_digits(value % EIGHT) | ZEROS).to_le_bytes());
+        }
+        _ => out.extend_from_slice(itoa::Buffer::new().format(word).as_bytes()),
+    }
+}
+
+/// A digit in each byte, the first in the lowest.
+#[inline(always)]
+fn eight_digits(value: u64) -> u64 {
+    static THREE_DIGITS: [u32; 1000] = {
+        let (mut table, mut value) = ([0; 1000], 0);
+        while value < 1000 {
+            table[value as usize] = (value / 100) | (value / 10 % 10) << 8 | (value % 10) << 16;
+            value += 1;
+        }
+        table
+    };
+    let digits = |part: u32| u64::from(THREE_DIGITS[part as usize]);
+    let (millions, thousands) = (value as u32 / 1_000_000, value as u32 / 1000);
+    digits(millions) >> 8
+        | digits(thousands - 1000 * millions) << 16
+        | digits(value as u32 % 1000) << 40
 }
 
 pub fn show_word(ty: Type, word: Word) -> String {
