@@ -42,12 +42,12 @@ pub unsafe fn run<T: Packed>(set: &mut LineSet<T>, rounds: Rounds<T>, buffer: &m
             }
         }
     }
-    // The least word that each slot has held, which is free only if it always was.
-    let mut least = if rounds.peaks.is_some() { buffer.clone() } else { Vec::new() };
+    // The bits that all words in each slot have had, which make a free one only if it always was.
+    let mut common = if rounds.peaks.is_some() { buffer.clone() } else { Vec::new() };
     let len = set.line_length();
     let hops = vectorised!(Level::new(), _simd => match rounds.at_once {
-        true => steps_at_once(buffer, &mut least, len, lanes, rounds),
-        false => steps(buffer, &mut least, len, lanes, rounds),
+        true => steps_at_once(buffer, &mut common, len, lanes, rounds),
+        false => steps(buffer, &mut common, len, lanes, rounds),
     });
     for position in (0..set.line_length()).filter(|_| hops > 0) {
         for lane in 0..lanes {
@@ -58,7 +58,7 @@ pub unsafe fn run<T: Packed>(set: &mut LineSet<T>, rounds: Rounds<T>, buffer: &m
                 *word = buffer[at + slot * plane];
             }
             if let Some(peaks) = rounds.peaks {
-                let used = (0..slots).filter(|slot| least[at + slot * plane] != T::LAST).count();
+                let used = (0..slots).filter(|slot| common[at + slot * plane] != T::LAST).count();
                 // SAFETY: this rank is in this set's lines alone.
                 let peak = unsafe { &mut peaks.part(rank, 1)[0] };
                 *peak = (used as u32).max(*peak);
@@ -71,7 +71,7 @@ pub unsafe fn run<T: Packed>(set: &mut LineSet<T>, rounds: Rounds<T>, buffer: &m
 #[inline(always)]
 fn steps<T: Packed>(
     buffer: &mut [T],
-    least: &mut [T],
+    common: &mut [T],
     len: usize,
     lanes: usize,
     rounds: Rounds<T>,
@@ -96,7 +96,7 @@ fn steps<T: Packed>(
         if hops > before {
             order_slots(lows, slots, plane, count, true);
             order_slots(highs, slots, plane, count, false);
-            note_least(least, buffer);
+            note_use(common, buffer);
         }
         quiet = if hops > before { 0 } else { quiet + 1 };
         (left, even) = (left - taken, !even);
@@ -108,7 +108,7 @@ fn steps<T: Packed>(
 #[inline(always)]
 fn steps_at_once<T: Packed>(
     buffer: &mut [T],
-    least: &mut [T],
+    common: &mut [T],
     len: usize,
     lanes: usize,
     rounds: Rounds<T>,
@@ -129,15 +129,15 @@ fn steps_at_once<T: Packed>(
                 order_planes(&mut words[slot * plane..], plane, plane);
             }
         }
-        note_least(least, buffer);
+        note_use(common, buffer);
         hops += crossed;
     }
     hops
 }
 
 #[inline(always)]
-fn note_least<T: Packed>(least: &mut [T], buffer: &[T]) {
-    least.iter_mut().zip(buffer).for_each(|(least, &word)| *least = word.min(*least));
+fn note_use<T: Packed>(common: &mut [T], buffer: &[T]) {
+    common.iter_mut().zip(buffer).for_each(|(common, &word)| *common = word & *common);
 }
 
 #[inline(always)]

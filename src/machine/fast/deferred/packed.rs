@@ -1,13 +1,14 @@
 //! Items packed into machine words, and the lines of them that one thread works on.
 
 use crate::machine::base::disjoint::Disjoint;
+use crate::machine::base::simd::prefetch;
 use crate::machine::verbs::exchange::lines::Group;
 use fearless_simd::{Simd, SimdBase, u32x16, u64x8};
-use std::ops::Range;
+use std::ops::{BitAnd, BitOr, Range};
 
 /// An item whose order is that of the word.
 pub trait Packed:
-    Copy + Ord + Default + Send + Sync + std::ops::BitOr<Output = Self> + 'static
+    Copy + Ord + Default + Send + Sync + BitOr<Output = Self> + BitAnd<Output = Self> + 'static
 {
     /// Sorts last: a free slot, or padding.
     const LAST: Self;
@@ -98,6 +99,22 @@ impl<'a, T: Copy> LineSet<'a, T> {
     pub fn word(&mut self, lane: usize, position: usize) -> &mut T {
         // SAFETY: that rank is in this set's lines.
         unsafe { &mut self.run(self.rank(lane, position), 1)[0] }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, at: usize) {
+        prefetch(self.words.raw().cast::<T>().wrapping_add(at));
+    }
+
+    /// # Safety
+    /// `at` must be in bounds, and a word of this set's lines.
+    #[inline(always)]
+    pub unsafe fn word_unchecked(&mut self, at: usize) -> &mut T {
+        if cfg!(debug_assertions) {
+            self.words.claim(at, 1);
+        }
+        // SAFETY: as for `run`.
+        unsafe { &mut *self.words.raw().cast::<T>().add(at) }
     }
 
     /// # Safety

@@ -4,15 +4,15 @@
 use super::bitonic;
 use super::packed::{LineSet, Packed, TAG};
 use crate::machine::base::simd::vectorised;
-use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use fearless_simd::{Level, prelude::*};
 
 /// Longer lines would leave the cache a vector at a time, and go to the library's sort instead.
 pub const LONGEST: Threshold = Threshold::new(1 << 14, 8);
 
-/// The positions of lines with gaps between them that are brought into the cache at once.
-const WARMED: usize = 32;
+/// Lines that run across memory are fetched this many positions ahead. Rows are often a power of two
+/// apart, and then the first cache holds hardly more of them.
+const AHEAD: usize = 6;
 
 /// Returns whether anything moved. `tagged` words are compared by their high halves.
 pub fn sort_set<T: Packed>(set: &mut LineSet<T>, tagged: bool, buffer: &mut Vec<T>) -> bool {
@@ -132,6 +132,9 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(simd: S, set: &mut LineSet<T>, r
     match layout {
         Layout::Abreast => {
             for (position, row) in rows.chunks_exact_mut(T::LANES).take(len).enumerate() {
+                let coming = set.rank(0, (position + AHEAD).min(len - 1));
+                set.prefetch(coming);
+                set.prefetch(coming + T::LANES - 1);
                 let vector = T::Vector::<S>::from_slice(simd, row);
                 // SAFETY: the lines lie abreast, so these are their words at this position.
                 let words = unsafe { set.run(set.rank(0, position), T::LANES) };
@@ -173,19 +176,21 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(simd: S, set: &mut LineSet<T>, r
         }
         Layout::Parallel => {
             let line = set.lanes()[0].0;
-            let offsets: [u32; 16] = std::array::from_fn(|lane| set.lanes()[lane % T::LANES].1);
-            for (ranks, rows) in line.chunks(WARMED).zip(rows.chunks_mut(WARMED * T::LANES)) {
+            let offsets: [usize; 16] =
+                std::array::from_fn(|lane| set.lanes()[lane % T::LANES].1 as usize);
+            let last = offsets.into_iter().max().unwrap_or(0);
+            for (position, row) in rows.chunks_exact_mut(T::LANES).enumerate().take(len) {
+                let coming = line[(position + AHEAD).min(len - 1)] as usize;
+                for offset in [offsets[0], offsets[T::LANES / 2], offsets[T::LANES - 1]] {
+                    set.prefetch(coming + offset);
+                }
+                let rank = line[position] as usize;
                 // SAFETY: each rank of the line, with a lane's offset, is one of that lane's.
-                let mut word = |rank: u32, lane: usize| unsafe {
-                    set.run((rank + offsets[lane]) as usize, 1)[0]
-                };
-                warm(ranks.iter().map(|&it| (word(it, 0) | word(it, T::LANES - 1)).bits() as u32));
-                for (rank, row) in ranks.iter().zip(rows.chunks_exact_mut(T::LANES)) {
-                    for (slot, offset) in row.iter_mut().zip(offsets) {
-                        // SAFETY: as above.
-                        let word = unsafe { &mut set.run((rank + offset) as usize, 1)[0] };
-                        if IN { *slot = *word } else { *word = *slot }
-                    }
+                let _in_bounds = unsafe { set.run(rank + last, 1) };
+                for (slot, offset) in row.iter_mut().zip(offsets) {
+                    // SAFETY: as above, and it is no later than that word.
+                    let word = unsafe { set.word_unchecked(rank + offset) };
+                    if IN { *slot = *word } else { *word = *slot }
                 }
             }
             return;
