@@ -1,7 +1,7 @@
 //! Lists of packets that are copied and sifted a vector at a time.
 
 use super::parcel::{Cube, Parcel};
-use fearless_simd::{mask64x4, mask64x8, prelude::*, u64x8};
+use fearless_simd::{mask64x4, mask64x8, prelude::*, u64x4, u64x8};
 use std::ops::Range;
 
 /// Packets are handled this many at a time, and every list has that many to spare.
@@ -148,8 +148,34 @@ fn compress<S: Simd>(simd: S, parcels: u64x8<S>, bits: u64, to: &mut [Parcel]) -
     } else {
         // Joining narrower vectors takes branches, which two overlapping stores do not.
         let ((low, high), second) = (parcels.split(), (bits & 15).count_ones() as usize);
-        low.compress(mask64x4::from_bitmask(simd, bits & 15)).store_slice(&mut to[..4]);
-        high.compress(mask64x4::from_bitmask(simd, bits >> 4)).store_slice(&mut to[second..][..4]);
+        compress_four(simd, low, bits & 15).store_slice(&mut to[..4]);
+        compress_four(simd, high, bits >> 4 & 15).store_slice(&mut to[second..][..4]);
     }
     bits.count_ones() as usize
+}
+
+#[inline(always)]
+fn compress_four<S: Simd>(simd: S, parcels: u64x4<S>, bits: u64) -> u64x4<S> {
+    // The library would turn the bits into a mask and back, and clear the other lanes.
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx2().is_some() {
+        use std::arch::x86_64::{__m256i, _mm256_permutevar8x32_epi32};
+        /// By bits: the halves of the lanes that they pick.
+        const PICKS: [[u64; 4]; 16] = {
+            let (mut picks, mut at) = ([[0; 4]; 16], 0);
+            while at < 64 {
+                let (bits, lane) = (at / 4, at % 4);
+                let before = (bits as u32 & ((1 << lane) - 1)).count_ones();
+                picks[bits][before as usize] = (2 * lane as u64 + 1) << 32 | (2 * lane as u64);
+                at += 1;
+            }
+            picks
+        };
+        let parcels: __m256i = bytemuck::cast(<[u64; 4]>::from(parcels));
+        let picks: __m256i = bytemuck::cast(PICKS[bits as usize]);
+        // SAFETY: the processor has AVX2.
+        let picked = unsafe { _mm256_permutevar8x32_epi32(parcels, picks) };
+        return u64x4::load_array(simd, bytemuck::cast(picked));
+    }
+    parcels.compress(mask64x4::from_bitmask(simd, bits))
 }
