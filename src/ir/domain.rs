@@ -68,6 +68,23 @@ impl Domain {
         false
     }
 
+    /// The most that the weights of the domains which hold one processor add up to.
+    pub fn heaviest<'a>(weighted: impl Iterator<Item = (&'a Self, usize)>) -> usize {
+        let mut changes = Vec::new();
+        for (domain, weight) in weighted.filter(|&(_, weight)| weight > 0) {
+            let ends =
+                |run: &Range<u32>| [(run.start, weight as isize), (run.end, -(weight as isize))];
+            changes.extend(domain.runs().iter().flat_map(ends));
+        }
+        changes.sort();
+        let (mut sum, mut most) = (0, 0);
+        for (_, change) in changes {
+            sum += change;
+            most = most.max(sum);
+        }
+        most as usize
+    }
+
     /// For each of some domains: whether it overlaps another.
     pub fn overlapping(domains: &[&Self]) -> Vec<bool> {
         let runs = domains.iter().enumerate().flat_map(|(owner, domain)| {

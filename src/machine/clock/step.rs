@@ -5,7 +5,7 @@
 //! packets run on.
 
 use super::{Engine, Thread};
-use crate::ir::{Domain, Items, Op, OpId, OpKind, Ports, Span};
+use crate::ir::{Domain, Items, Op, OpId, OpKind, Ports, Span, ToUsize};
 use crate::machine::fast::{Executors, Need};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
@@ -123,6 +123,7 @@ impl Engine {
 
         // Everything that reads the state before the step.
         let rules_use_links = rules.iter().any(|rule| rule.uses().across || rule.uses().sends);
+        let among_traffic = self.among_traffic(&rules, sharing.is_some());
         let routing = self.choose_links(has_exchange || rules_use_links)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
         for rule in &mut rules {
@@ -140,12 +141,18 @@ impl Engine {
             Some(_) => Overlap::new(self.world(), &rules, &trades),
             None => Overlap::default(),
         };
-        let links = self.do_link_reads_matter(&rules, &trades, is_crowded, sharing.is_some());
+        let links = self.do_link_reads_matter(
+            &rules,
+            &among_traffic,
+            &trades,
+            is_crowded,
+            sharing.is_some(),
+        );
         let noting = Noting { links, is_crowded };
         let mut effects = self.act(&rules, &trades, overlap, noting, &mut crossings)?;
         self.give_out_links(routing, only_routes, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
-        world.cross(first, &mut crossings, &mut effects.held)?;
+        world.cross(first, &crossings, &mut effects.held)?;
         trades.iter().try_for_each(|trades| trades.tidy(world))?;
         arbiter.commit(world, &mut effects, is_crowded)?;
         ledger.clear(&world.program().topology);
@@ -197,7 +204,7 @@ impl Engine {
         noting: Noting,
         crossings: &mut Vec<Crossing>,
     ) -> Outcome<Effects> {
-        let Stepper { world, ledger, .. } = &mut self.stepper;
+        let Stepper { world, ledger, router, .. } = &mut self.stepper;
 
         let mut effects = Effects::default();
         for (index, rule) in rules.iter().enumerate() {
@@ -212,7 +219,7 @@ impl Engine {
             overlap.trade(world, trades, crossings)?;
         }
         overlap.finish(world);
-        step::claim_links(world, ledger, &mut effects, crossings)?;
+        step::claim_links(world, ledger, router.is_routing(), &mut effects, crossings)?;
         if world.tracing_words {
             let reads = effects.link_reads.iter().map(|read| (read.from, read.reader, 1));
             world.trace_words(reads.chain(trades.iter().flat_map(Trades::compared_only)).collect());
@@ -220,10 +227,22 @@ impl Engine {
         Ok(effects)
     }
 
+    /// By rule: whether a routed packet may come to its processors. That is worth asking only if
+    /// rules `overlap`, since one alone soon sets the record that it can.
+    fn among_traffic(&mut self, rules: &[Ready], overlap: bool) -> Vec<bool> {
+        let mut is_clear = |rule: &Ready| {
+            overlap
+                && rule.uses().across
+                && self.executors.is_clear_of(&self.stepper, rule.domain())
+        };
+        rules.iter().map(|rule| !is_clear(rule)).collect()
+    }
+
     /// Whether every `@` must be entered in the ledger. Mostly, no link can set a record even so.
     fn do_link_reads_matter(
         &self,
         rules: &[Ready],
+        among_traffic: &[bool],
         trades: &[Trades],
         is_crowded: bool,
         overlap: bool,
@@ -238,10 +257,14 @@ impl Engine {
             return false;
         }
         let stops = router.routes.under_way().flat_map(|route| &route.plan.stops);
-        let packets = stops.map(|stop| stop.words as usize).chain(trades.iter().map(Trades::words));
+        let routed = stops.map(|stop| stop.words as usize).max().unwrap_or(0);
+        let traded = trades.iter().map(Trades::words).max().unwrap_or(0);
         let offered: usize = ledger.offerings.iter().map(|offering| offering.most_words()).sum();
-        step::most_words(rules, overlap, packets.max().unwrap_or(0))
-            .is_some_and(|words| (words + offered) as u64 > world.tally.figures.max_words)
+        let room = world.tally.figures.max_words.to_usize().saturating_sub(offered);
+        let busy =
+            rules.iter().zip(among_traffic).filter_map(|(rule, &is_busy)| is_busy.then_some(rule));
+        step::may_exceed(&Vec::from_iter(rules), overlap, traded, room)
+            || step::may_exceed(&Vec::from_iter(busy), overlap, routed, room)
     }
 
     /// No other verb may use the packets of an exchange that has a `meet`.

@@ -16,7 +16,14 @@ pub fn allocate(kernel: &mut Kernel) {
 }
 
 fn instruction(code: Code, result: Temp, args: &[Temp]) -> Instruction {
-    Instruction { code, result, args: args.into(), guard: None, span: Span::default() }
+    Instruction {
+        code,
+        result,
+        args: args.into(),
+        guard: None,
+        span: Span::default(),
+        consumes: false,
+    }
 }
 
 fn condition(exit: &mut Exit) -> Option<&mut Temp> {
@@ -152,7 +159,9 @@ fn share_columns(block: &mut BasicBlock) -> usize {
     }
     last_use.extend(condition(&mut block.exit).map(|temp| (*temp, usize::MAX)));
     let mut columns = Columns::default();
-    for (at, Instruction { result, args, guard, .. }) in block.code.iter_mut().enumerate() {
+    for (at, Instruction { result, args, guard, consumes, .. }) in block.code.iter_mut().enumerate()
+    {
+        *consumes = args.first().is_some_and(|first| last_use[first] == at);
         columns
             .assign(at, result, args.iter_mut().chain(guard), |temp| last_use.get(&temp).copied());
     }

@@ -29,6 +29,17 @@ pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
     vectorised!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
 }
 
+/// Counts from `first`, by `step`.
+pub fn fill(level: Level, out: &mut [Word], first: Word, step: Word) {
+    vectorised!(level, _simd => {
+        let mut next = first;
+        for out in out {
+            *out = next;
+            next += step;
+        }
+    })
+}
+
 pub fn select(
     level: Level,
     out: &mut [Word],

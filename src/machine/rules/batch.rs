@@ -15,6 +15,15 @@ use std::ops::Range;
 /// Less than one lane in so many is too few to run an inner loop by themselves.
 const FEW: usize = 8;
 
+static ALL_LANES: [u16; LANES] = {
+    let (mut lanes, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        lanes[lane] = lane as u16;
+        lane += 1;
+    }
+    lanes
+};
+
 /// Up to [`LANES`] processors or packets, and the scratch space to run them.
 ///
 /// Begin it, set any locals, run it, then read the outputs. Lanes that may change the same
@@ -77,33 +86,46 @@ impl Batch {
 
     /// Starts with a lane at each of these processors, of which there is at least one.
     pub fn begin(&mut self, kernel: &Kernel, nodes: impl ExactSizeIterator<Item = u32>) {
-        self.lanes = nodes.len();
+        let slots = self.begin_anywhere(kernel, nodes.len());
+        slots.iter_mut().zip(nodes).for_each(|(slot, node)| *slot = node.into());
+    }
+
+    pub fn begin_run(&mut self, kernel: &Kernel, nodes: Range<u32>) {
+        let level = self.level;
+        arithmetic::fill(level, self.begin_anywhere(kernel, nodes.len()), nodes.start.into(), 1);
+        self.vars[NODE as usize].shape = Shape::Ramp;
+    }
+
+    /// Starts with this many lanes, whose processors the caller fills in.
+    pub fn begin_anywhere(&mut self, kernel: &Kernel, lanes: usize) -> &mut [Word] {
+        self.lanes = lanes;
         grow(&mut self.vars, kernel.vars, Column::new);
         grow(&mut self.temps, kernel.temps, Column::new);
         grow(&mut self.waiting, kernel.blocks.len(), Vec::new);
         self.vars[..kernel.vars].iter_mut().for_each(|var| var.set_uniform(0));
-        if kernel.lists > 1 || !kernel.uses.memories.is_empty() {
+        if kernel.uses_lists {
             grow(&mut self.lists, kernel.lists * LANES, Vec::new);
             let lists = self.lists.chunks_mut(LANES).take(kernel.lists);
             lists.flat_map(|lists| &mut lists[..self.lanes]).for_each(Vec::clear);
         }
         self.stopped.clear();
         self.copies.clear();
-        let slots = self.vars[NODE as usize].varying(self.lanes);
-        slots.iter_mut().zip(nodes).for_each(|(slot, node)| *slot = node.into());
-    }
-
-    pub fn begin_run(&mut self, kernel: &Kernel, nodes: Range<u32>) {
-        self.begin(kernel, nodes);
-        self.vars[NODE as usize].shape = Shape::Ramp;
+        self.vars[NODE as usize].varying(lanes)
     }
 
     /// Gives a local a value in each lane. An itinerary needs its route's `packet`, always.
     #[inline]
     pub fn set(&mut self, kernel: &Kernel, local: LocalId, values: impl IntoIterator<Item = Word>) {
-        if let Some(&var) = kernel.locals.get(&local) {
-            let slots = self.vars[var as usize].varying(self.lanes);
-            slots.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+        let slots = self.local_mut(kernel, local);
+        slots.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    }
+
+    /// A local's lanes, to be overwritten; none if the kernel does not need it.
+    #[inline]
+    pub fn local_mut(&mut self, kernel: &Kernel, local: LocalId) -> &mut [Word] {
+        match kernel.locals.get(&local) {
+            Some(&var) => self.vars[var as usize].varying(self.lanes),
+            None => &mut [],
         }
     }
 
@@ -135,7 +157,7 @@ impl Batch {
     }
 
     fn run_from(&mut self, kernel: &Kernel, first: usize, env: &mut Env) {
-        self.waiting[first].extend(0..self.lanes as u16);
+        self.waiting[first].extend_from_slice(&ALL_LANES[..self.lanes]);
         self.earliest = first;
         let mut repeats = 0;
         while let Some(skipped) = self.waiting[self.earliest..kernel.blocks.len()]
@@ -160,11 +182,16 @@ impl Batch {
             }
             self.leave(kernel, block.exit, &mut repeats, env);
         }
-        kernel.outputs.iter().for_each(|&var| self.vars[var as usize].spread(self.lanes));
+        kernel
+            .outputs
+            .iter()
+            .for_each(|&var| self.vars[var as usize].spread(self.level, self.lanes));
     }
 
     fn put_in_order(&mut self) {
-        if self.active.is_sorted() {
+        if self.active.len() == self.lanes {
+            return self.active.copy_from_slice(&ALL_LANES[..self.lanes]);
+        } else if self.active.is_sorted() {
             return;
         }
         let mut present = [false; LANES];
@@ -269,7 +296,7 @@ impl Batch {
     }
 
     fn execute(&mut self, kernel: &Kernel, instruction: &Instruction, env: &mut Env) {
-        let Instruction { code, result, args, guard, span } = instruction;
+        let Instruction { code, result, args, guard, span, consumes } = instruction;
         let (lanes, result) = (self.active.len(), *result as usize);
         let guard = guard
             .map(|guard| guard as usize)
@@ -288,7 +315,7 @@ impl Batch {
             Code::Select => uniform(0).and_then(|holds| uniform(if holds != 0 { 1 } else { 2 })),
             Code::Table(table) => uniform(0)
                 .and_then(|index| env.program.tables[table.index()].get(index.to_usize()).copied()),
-            Code::Put(var) => return self.put(*var, args[0]),
+            Code::Put(var) => return self.put(*var, args[0], *consumes),
             _ => None,
         };
         if let Some(word) = same {
@@ -296,13 +323,22 @@ impl Batch {
         }
         let as_slices = match code {
             Code::Binary(_) => &args[..1],
-            Code::Shared(SharedCode::Write(..)) | Code::Emit => args,
+            Code::Select if uniform(0).is_some() => &[],
+            Code::Shared(SharedCode::Write { .. }) | Code::Emit => args,
             Code::Queue(QueueCode::Count(_) | QueueCode::First(_) | QueueCode::Edit(_)) => args,
-            Code::Queue(QueueCode::Send) => args,
+            Code::Queue(QueueCode::Send | QueueCode::Next) => args,
+            Code::Queue(QueueCode::Nth(..)) | Code::Shared(SharedCode::NoteWork) => &args[..1],
+            Code::Shared(SharedCode::NoteRead(_)) => &args[..2],
             Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,
             _ => &[],
         };
-        as_slices.iter().for_each(|&arg| self.temps[arg as usize].spread(lanes));
+        for (position, &arg) in as_slices.iter().enumerate() {
+            // See `Frame::indices`.
+            let is_index = position == 1 && matches!(code, Code::Field(_));
+            if !is_index || self.temps[arg as usize].uniform() != Some(0) {
+                self.temps[arg as usize].spread(self.level, lanes);
+            }
+        }
         let mut out = std::mem::take(&mut self.temps[result]);
         match code {
             Code::Get(var) if lanes == self.lanes => {
@@ -320,7 +356,7 @@ impl Batch {
                     &self.active[..],
                     kernel.carries_packets.then(|| &self.vars[TRAVELLER as usize]),
                 );
-                let operands = Operands {
+                let operands = &Operands {
                     temps: &self.temps,
                     args,
                     active,
@@ -348,12 +384,16 @@ impl Batch {
         self.temps[result] = out;
     }
 
-    fn put(&mut self, var: Var, temp: Temp) {
-        let (var, temp) = (&mut self.vars[var as usize], &self.temps[temp as usize]);
+    fn put(&mut self, var: Var, temp: Temp, consumes: bool) {
+        let (var, temp) = (&mut self.vars[var as usize], &mut self.temps[temp as usize]);
         if self.active.len() == self.lanes {
-            return var.copy_from(temp, self.lanes);
+            return if consumes {
+                std::mem::swap(var, temp)
+            } else {
+                var.copy_from(temp, self.lanes)
+            };
         }
-        var.spread(self.lanes);
+        var.spread(self.level, self.lanes);
         // The remainders change nothing, but spare the loops their checks.
         let (words, lanes) =
             (var.varying(LANES), self.active.iter().map(|&it| it as usize % LANES));

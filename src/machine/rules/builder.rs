@@ -197,6 +197,12 @@ impl Compiler {
     }
 
     pub fn emit(&mut self, code: Code, args: &[Temp], span: Span) -> Temp {
+        self.kernel.uses_lists |= matches!(
+            code,
+            Code::Append(_)
+                | Code::Queue(QueueCode::Nth(..) | QueueCode::Gather(..))
+                | Code::Shared(SharedCode::Multicast(_) | SharedCode::Decode(_))
+        );
         let guard = self.guard.filter(|_| !code.is_removable());
         let reusable = code.is_function() || code.is_load() || matches!(code, Code::Get(_));
         let result = self.kernel.temps as Temp;
@@ -217,6 +223,7 @@ impl Compiler {
             args: args.into(),
             guard,
             span,
+            consumes: false,
         });
         result
     }

@@ -36,6 +36,8 @@ pub struct Kernel {
     pub temps: usize,
     pub(super) vars: usize,
     pub(super) lists: usize,
+    /// Whether any of them is ever filled.
+    pub(super) uses_lists: bool,
 }
 
 /// A point where an itinerary can be taken up again.
@@ -91,6 +93,8 @@ pub struct Instruction {
     /// Lanes where this is 0 neither fail nor have effects.
     pub guard: Option<Temp>,
     pub span: Span,
+    /// Whether nothing needs the first argument afterwards.
+    pub consumes: bool,
 }
 
 pub type Args = SmallVec<[Temp; 4]>;
@@ -185,7 +189,7 @@ pub enum QueueCode {
     Drop,
     /// \[node]: the list holds this many keys and then a handle, for each packet.
     Sort(QueueId, List, usize),
-    /// \[packet, link, neighbour]
+    /// \[packet, link, neighbour, node]
     Send,
 }
 
@@ -198,7 +202,7 @@ pub enum SharedCode {
     /// \[node, cell, the lane's earlier read or 0]
     NoteRead(MemoryId),
     /// \[node, cell, value]
-    Write(MemoryId, usize),
+    Write { memory: MemoryId, column: usize, is_first: bool },
     /// \[node, cell]
     Multicast(MemoryId),
     /// \[node, cell]

@@ -1,7 +1,9 @@
 //! A word for each lane.
 
+use super::arithmetic;
 use crate::ir::Word;
 use crate::machine::base::thresholds::Threshold;
+use fearless_simd::Level;
 
 /// Large enough to hide the cost of decoding, small enough for a block's columns to stay in cache.
 pub const LANES: usize = 512;
@@ -60,9 +62,9 @@ impl Column {
 
     /// Stores every lane, so that `words` can be read as a slice.
     #[inline]
-    pub fn spread(&mut self, lanes: usize) {
+    pub fn spread(&mut self, level: Level, lanes: usize) {
         if let Some(word) = self.uniform() {
-            self.words[..lanes].fill(word);
+            arithmetic::fill(level, &mut self.words[..lanes], word, 0);
         }
     }
 

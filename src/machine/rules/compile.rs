@@ -149,7 +149,8 @@ impl Compiler {
                 let (packet, link) = (self.expr(packet), self.expr(link));
                 let neighbour = self.neighbour(link);
                 self.emit(Code::RequireLink, &[neighbour, link], *span);
-                self.emit(Code::Queue(QueueCode::Send), &[packet, link, neighbour], *span);
+                let here = self.here();
+                self.emit(Code::Queue(QueueCode::Send), &[packet, link, neighbour, here], *span);
             }
             Stmt::Cut { link, span } => {
                 let link = self.expr(link);
@@ -170,12 +171,9 @@ impl Compiler {
                 let words = self.exprs(values.iter().flatten());
                 let here = self.claim(*memory, cell, true, *span);
                 let columns = (0..values.len()).filter(|&column| values[column].is_some());
-                for (column, word) in columns.zip(words) {
-                    self.emit(
-                        Code::Shared(SharedCode::Write(*memory, column)),
-                        &[here, cell, word],
-                        *span,
-                    );
+                for (count, (column, word)) in columns.zip(words).enumerate() {
+                    let code = SharedCode::Write { memory: *memory, column, is_first: count == 0 };
+                    self.emit(Code::Shared(code), &[here, cell, word], *span);
                 }
             }
             Stmt::Term(term) => {

@@ -15,9 +15,6 @@ use std::sync::Arc;
 /// The processor numbers that one task covers. Tasks never depend on the number of threads.
 const TASK: Threshold = Threshold::new(16 * LANES, 3);
 
-/// How many columns are kept from step to step for offers.
-const SPARE_COLUMNS: Threshold = Threshold::new(16, 1);
-
 /// The ranges of processor numbers that the tasks for `domain` cover. Only the last may be shorter
 /// than the others.
 fn tasks(domain: &Domain) -> Vec<Range<u32>> {
@@ -209,8 +206,14 @@ impl World {
                 task,
                 &mut self.read_only_env(Offers::NONE, &mut effects),
                 |batch| {
-                    for (&node, &word) in batch.nodes().iter().zip(batch.output(kernel, 0)) {
-                        words[node.to_usize() - task.start as usize] = word;
+                    let (nodes, values) = (batch.nodes(), batch.output(kernel, 0));
+                    let place = |node: Word| node.to_usize() - task.start as usize;
+                    match &mut words[place(nodes[0])..=place(nodes[nodes.len() - 1])] {
+                        run if run.len() == nodes.len() => run.copy_from_slice(values),
+                        _ => nodes
+                            .iter()
+                            .zip(values)
+                            .for_each(|(&node, &word)| words[place(node)] = word),
                     }
                 },
             );
@@ -240,11 +243,10 @@ impl World {
                     failed: Vec::new(),
                 });
             }
-            let idle = self.offer_columns.iter().position(|column| Arc::strong_count(column) == 1);
-            let mut values = idle.map_or_else(
-                || Arc::new(vec![0; size]),
-                |idle| self.offer_columns.swap_remove(idle),
-            );
+            let columns = &mut self.offer_columns.0;
+            let idle = columns.iter().position(|column| Arc::strong_count(column) == 1);
+            let mut values =
+                idle.map_or_else(|| Arc::new(vec![0; size]), |it| columns.swap_remove(it));
             let column = &mut Arc::make_mut(&mut values)[..];
             let mut failures = Vec::new();
             match offer {
@@ -253,9 +255,7 @@ impl World {
                 }
                 _ => failures = self.evaluate(kernel, domain, column).failures,
             }
-            if self.offer_columns.len() < SPARE_COLUMNS.get() {
-                self.offer_columns.push(values.clone());
-            }
+            self.offer_columns.0.push(values.clone());
             if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
                 return Err(Halt::Interrupted);
             }

@@ -191,6 +191,8 @@ pub struct CellWrite {
     pub words: Vec<(u32, u32, Word)>,
     /// Whether each processor is known to write the cell of its own number.
     pub is_own: bool,
+    /// Otherwise the write before it was to another column of the same cells.
+    pub is_first: bool,
 }
 
 impl Effects {

@@ -19,10 +19,9 @@ pub struct Frame<'a> {
     pub guard: Option<&'a Column>,
     pub guilty: &'a mut Vec<(usize, Cause)>,
     pub lists: Lists<'a>,
-    pub operands: Operands<'a>,
+    pub operands: &'a Operands<'a>,
 }
 
-#[derive(Clone, Copy)]
 pub struct Operands<'a> {
     pub temps: &'a [Column],
     pub args: &'a [Temp],
@@ -38,30 +37,30 @@ pub struct Lists<'a> {
 
 impl<'a> Operands<'a> {
     #[inline]
-    pub fn get(self, arg: usize) -> &'a Column {
+    pub fn get(&self, arg: usize) -> &'a Column {
         &self.temps[self.args[arg] as usize]
     }
 
     #[inline]
-    pub fn slice(self, arg: usize) -> &'a [Word] {
+    pub fn slice(&self, arg: usize) -> &'a [Word] {
         &self.get(arg).words[..self.active.len()]
     }
 
     /// One lane's arguments.
-    pub fn row(self, lane: usize) -> impl Iterator<Item = Word> + use<'a> {
+    pub fn row(&self, lane: usize) -> impl Iterator<Item = Word> {
         (0..self.args.len()).map(move |arg| self.get(arg).at(lane))
     }
 
-    pub fn node(self, lane: usize) -> u32 {
+    pub fn node(&self, lane: usize) -> u32 {
         self.nodes.at(self.active[lane] as usize) as u32
     }
 
-    pub fn traveller(self, lane: usize) -> Option<u32> {
+    pub fn traveller(&self, lane: usize) -> Option<u32> {
         self.travellers.map(|travellers| travellers.at(self.active[lane] as usize) as u32)
     }
 
     /// What orders the lane's events among those of other lanes.
-    pub fn rank(self, lane: usize, packets: &Packets) -> u32 {
+    pub fn rank(&self, lane: usize, packets: &Packets) -> u32 {
         self.traveller(lane)
             .map_or_else(|| self.node(lane), |packet| packets.serial[packet as usize])
     }
@@ -114,9 +113,12 @@ impl Frame<'_> {
                     });
                 }
             }
-            Code::Select => {
-                arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
-            }
+            Code::Select => match arg(0).uniform() {
+                Some(holds) => self.out.copy_from(arg(if holds != 0 { 1 } else { 2 }), lanes),
+                None => {
+                    arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
+                }
+            },
             Code::Neighbour => self.neighbours(env),
             Code::Network(query) => self.ask_network(*query, env),
             Code::Cut => self.cut(env),
@@ -140,6 +142,9 @@ impl Frame<'_> {
                     node => Err(Cause::NotANode(node)),
                 });
             }
+            Code::RequireLink
+                if arg(0).uniform().is_none()
+                    && !arithmetic::any_negative(level, slice(0), None) => {}
             Code::RequireLink => self.try_each(|lane| match arg(0).at(lane) {
                 -1 => Err(Cause::AbsentLink(arg(1).at(lane))),
                 node => Ok(node),

@@ -38,7 +38,10 @@ impl Frame<'_> {
             QueueCode::First(queue) => {
                 packets.first_of_all(queue, self.out.varying(lanes), &first.words)
             }
-            QueueCode::Next => self.out.fill_with(lanes, |lane| packets.next(subject(lane)).into()),
+            QueueCode::Next => {
+                let lanes = self.out.varying(lanes).iter_mut().zip(&first.words);
+                lanes.for_each(|(out, &packet)| *out = packets.next(packet as u32).into())
+            }
             QueueCode::Holds(queue) => {
                 self.out.fill_with(lanes, |lane| {
                     (known(lane).and_then(|packet| packets.queue(packet)) == Some(queue)).into()
@@ -53,22 +56,15 @@ impl Frame<'_> {
                 }
             }
             QueueCode::Send => {
-                let ([handles, links, ends], span) =
-                    ([0, 1, 2].map(|it| self.operands.slice(it)), self.span);
+                let ([handles, links, ends, nodes], span) =
+                    ([0, 1, 2, 3].map(|it| self.operands.slice(it)), self.span);
                 if handles.iter().any(|&packet| movable(packets, packet as u32, None).is_err()) {
                     self.try_each(|lane| movable(packets, subject(lane), None).map(|()| 0));
                 }
-                let sends = handles.iter().zip(links).zip(ends).zip(self.operands.active);
-                env.effects.sends.extend(sends.map(|(((&packet, &link), &to), &lane)| {
-                    let from = self.operands.nodes.at(lane as usize) as u32;
-                    Sent {
-                        packet: packet as u32,
-                        link: link as u32,
-                        from,
-                        to: to as u32,
-                        words: 0,
-                        span,
-                    }
+                let sends = handles.iter().zip(links).zip(ends).zip(nodes);
+                env.effects.sends.extend(sends.map(|(((&packet, &link), &to), &from)| {
+                    let [packet, link, from, to] = [packet, link, from, to].map(|it| it as u32);
+                    Sent { packet, link, from, to, words: 0, span }
                 }));
             }
             QueueCode::Hold => env.effects.held.extend((0..lanes).map(subject)),
@@ -99,7 +95,13 @@ impl Frame<'_> {
     }
 
     fn nth(&mut self, queue: QueueId, list: List, packets: &Packets) {
-        self.out.varying(self.lanes);
+        let (out, nodes) = (self.out.varying(self.lanes), self.operands.slice(0));
+        let counts = packets.counts(queue);
+        if self.operands.get(1).uniform() == Some(0)
+            && nodes.iter().all(|node| counts.at(node.to_usize()) > 0)
+        {
+            return packets.first_of_all(queue, out, nodes);
+        }
         for lane in 0..self.lanes {
             let (node, index) =
                 (self.operands.get(0).at(lane) as u32, self.operands.get(1).at(lane));

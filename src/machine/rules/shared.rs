@@ -55,19 +55,27 @@ impl Frame<'_> {
                     env.effects.rom_reads += first_reads.clone().count() as u64;
                 }
                 if env.effects.noting_cells {
+                    let all = operands.slice(0).iter().zip(operands.slice(1));
                     let words = match arg(2).uniform() {
-                        Some(0) => (0..lanes).map(place).collect(),
+                        Some(0) => all.map(|(&node, &cell)| (node as u32, cell as u32)).collect(),
                         _ => first_reads.map(place).collect(),
                     };
                     env.effects.cell_reads.push(CellRead { memory, span, words });
                 }
             }
-            SharedCode::Write(memory, column) => {
+            SharedCode::Write { memory, column, is_first } => {
                 let [nodes, cells, values] = [0, 1, 2].map(|arg| operands.slice(arg));
                 let words = nodes.iter().zip(cells).zip(values);
                 let words = words.map(|((&node, &cell), &value)| (node as u32, cell as u32, value));
                 let (words, is_own) = (words.collect(), nodes == cells);
-                env.effects.cell_writes.push(CellWrite { memory, column, span, words, is_own });
+                env.effects.cell_writes.push(CellWrite {
+                    memory,
+                    column,
+                    span,
+                    words,
+                    is_own,
+                    is_first,
+                });
             }
             SharedCode::Multicast(memory) => {
                 let mut words = Vec::new();
@@ -78,12 +86,13 @@ impl Frame<'_> {
                     words.push((node, cell, terms.iter().fold(0, |sum, term| sum ^ term)));
                     env.effects.multicasts.push((node, terms));
                 }
-                let write = CellWrite { memory, column: 0, span, words, is_own: false };
+                let write =
+                    CellWrite { memory, column: 0, span, words, is_own: false, is_first: true };
                 env.effects.cell_writes.push(write);
             }
             SharedCode::Decode(memory) => self.decode(memory, env),
             SharedCode::NoteWork => {
-                env.effects.work += (0..lanes).filter(|&lane| arg(0).at(lane) != 0).count() as u64
+                env.effects.work += operands.slice(0).iter().filter(|&&it| it != 0).count() as u64
             }
         }
     }

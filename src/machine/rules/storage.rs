@@ -10,7 +10,16 @@ use crate::machine::base::random;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// Most fields are no arrays, so their index of 0 is not written out for each instruction.
+    fn indices(&self) -> &'a [Word] {
+        static ZEROS: [Word; LANES] = [0; LANES];
+        match self.operands.get(1).uniform() {
+            Some(0) => &ZEROS[..self.lanes],
+            _ => self.operands.slice(1),
+        }
+    }
+
     #[inline(never)]
     pub(super) fn field(&mut self, code: FieldCode, env: &mut Env) {
         match code {
@@ -36,7 +45,7 @@ impl Frame<'_> {
 
     fn load(&mut self, field: FieldId, env: &Env) {
         let (words, first) = env.reach.field(field);
-        let (nodes, indices) = (self.operands.slice(0), self.operands.slice(1));
+        let (nodes, indices) = (self.operands.slice(0), self.indices());
         // A guarded lane may stand at no processor at all.
         let word = |at: usize| words.get(at).copied().unwrap_or(0);
         let offset = |node: Word| node.to_usize().wrapping_sub(first);
@@ -79,10 +88,11 @@ impl Frame<'_> {
     }
 
     fn store(&mut self, field: FieldId, env: &mut Env) {
-        let (len, [nodes, indices]) =
-            (env.program.fields[field.index()].len, [0, 1].map(|arg| self.operands.slice(arg)));
+        let len = env.program.fields[field.index()].len;
+        let (nodes, indices) = (self.operands.slice(0), self.indices());
+        let is_watched = env.effects.watched.contains(&field);
         if env.effects.tracing_fields
-            || env.effects.watched.contains(&field)
+            || (is_watched && self.guard.is_some())
             || len.is_some_and(|len| !arithmetic::all_below(self.level, indices, len))
         {
             let event = |node, index, old, value| {
@@ -92,6 +102,14 @@ impl Frame<'_> {
         }
         let (words, first) = env.reach.words_mut(Some(field), 0);
         let mut values = self.operands.slice(2);
+        if is_watched {
+            let len = len.unwrap_or(1);
+            let places = nodes
+                .iter()
+                .zip(indices)
+                .map(|(node, index)| node.to_usize() * len + index.to_usize());
+            env.effects.overwritten.extend(places.map(|at| (field, at, words[at - first * len])));
+        }
         if len.is_some() || self.operands.get(0).shape != Shape::Ramp {
             for (lane, ((node, index), &value)) in nodes.iter().zip(indices).zip(values).enumerate()
             {
@@ -127,7 +145,7 @@ impl Frame<'_> {
         let (declared, operands) = (&env.program.fields[field.index()], self.operands);
         let (len, traced) =
             (declared.len.unwrap_or(1), env.effects.tracing_fields && declared.role == Role::State);
-        let (nodes, indices, values) = (operands.slice(0), operands.slice(1), operands.slice(2));
+        let (nodes, indices, values) = (operands.slice(0), self.indices(), operands.slice(2));
         let (words, first) = env.reach.words_mut(Some(field), 0);
         let (mut events, is_watched) = (Vec::new(), env.effects.watched.contains(&field));
         let overwritten = &mut env.effects.overwritten;
@@ -153,6 +171,7 @@ impl Frame<'_> {
             .extend(events.into_iter().map(|(lane, event)| (operands.rank(lane, packets), event)));
     }
 
+    #[inline(never)]
     pub(super) fn draw(&mut self, env: &mut Env) {
         let (operands, seed, lanes) = (self.operands, env.settings.seed, self.lanes);
         let (mut drawers, mut counts, mut stream) = ([0; LANES], [0; LANES], env.stream);

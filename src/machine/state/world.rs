@@ -31,8 +31,18 @@ pub struct World {
     /// The stream that processors draw from.
     pub stream: u32,
     pub profile: Profile,
-    /// Space for offers; a column that nothing else holds is free.
-    pub offer_columns: Vec<Arc<Vec<Word>>>,
+    pub offer_columns: OfferColumns,
+}
+
+/// Space for offers, kept from step to step. A column that nothing else holds is free.
+#[derive(Default)]
+pub struct OfferColumns(pub Vec<Arc<Vec<Word>>>);
+
+impl Clone for OfferColumns {
+    /// Columns that a checkpoint shared would never be free again.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl World {
@@ -48,7 +58,7 @@ impl World {
             announced: false,
             stream: random::PROCESSORS,
             profile: Profile::default(),
-            offer_columns: Vec::new(),
+            offer_columns: OfferColumns::default(),
         }
     }
 

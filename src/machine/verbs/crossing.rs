@@ -31,17 +31,16 @@ impl World {
     }
 
     /// Moves packets over their links, in order of serial. None may be among the `held`.
-    pub fn cross(&mut self, span: Span, crossings: &mut [Crossing], held: &mut [u32]) -> Outcome {
+    pub fn cross(&mut self, span: Span, crossings: &[Crossing], held: &mut [u32]) -> Outcome {
         if crossings.is_empty() {
             return Ok(());
         }
         let packets = &self.state.packets;
         let serials: Vec<Word> =
             crossings.iter().map(|it| packets.serial_of(it.packet).into()).collect();
-        if let Some(order) = order_by(&serials) {
-            let sorted: Vec<_> = order.iter().map(|&row| crossings[row as usize]).collect();
-            crossings.copy_from_slice(&sorted);
-        }
+        let in_order = |order: Vec<u32>| order.iter().map(|&row| crossings[row as usize]).collect();
+        let sorted: Option<Vec<_>> = order_by(&serials).map(in_order);
+        let crossings = sorted.as_deref().unwrap_or(crossings);
         let twice =
             crossings.windows(2).find(|pair| pair[0].packet == pair[1].packet).map(|pair| &pair[0]);
         if let Some(&Crossing { packet, .. }) = twice
@@ -50,8 +49,9 @@ impl World {
             return Err(self.claimed_twice(span, packets.serial_of(packet), packets.node(packet)));
         }
         held.sort_unstable();
-        if let Some(&Crossing { packet, .. }) =
-            crossings.iter().find(|it| held.binary_search(&it.packet).is_ok())
+        if !held.is_empty()
+            && let Some(&Crossing { packet, .. }) =
+                crossings.iter().find(|it| held.binary_search(&it.packet).is_ok())
         {
             let node = packets.node(packet);
             let place = self.program().topology.describe(node);
@@ -64,19 +64,25 @@ impl World {
         }
         let time = self.time();
         self.tally.figures.hops += crossings.len() as u64;
-        let packets = self.state.packets_mut();
-        for &mut Crossing { packet, to } in crossings {
-            if let Some(events) = &mut self.events {
-                events.push((
+        if let Some(events) = &mut self.events {
+            events.extend(crossings.iter().map(|&Crossing { packet, to }| {
+                (
                     time,
                     Event::Hop {
-                        packet: packets.serial[packet as usize],
+                        packet: packets.serial_of(packet),
                         from: packets.node(packet),
                         to,
                     },
-                ));
+                )
+            }));
+        }
+        // All leave first, or each would wait for the list that the one before has just joined.
+        let packets = self.state.packets_mut();
+        crossings.iter().for_each(|crossing| packets.detach(crossing.packet));
+        for &Crossing { packet, to } in crossings {
+            if let Some(queue) = packets.queue(packet) {
+                packets.attach(packet, queue, to);
             }
-            packets.carry(packet, to);
         }
         Ok(())
     }

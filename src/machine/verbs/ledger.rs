@@ -3,6 +3,7 @@
 use crate::ir::Link;
 use crate::ir::model::Offering;
 use crate::ir::{Ports, Span, Topology, Word};
+use crate::machine::rules::Sent;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Halt, Outcome};
 use std::sync::Arc;
@@ -47,6 +48,8 @@ pub struct Ledger {
     /// By processor: one more than the index of the claim that took its port or its weak action.
     sending: Vec<u32>,
     receiving: Vec<u32>,
+    /// By wire: the low bits of the last step in which [`Self::widest_if_apart`] saw it.
+    seen: Vec<u16>,
 }
 
 impl Clone for Ledger {
@@ -90,6 +93,18 @@ impl Ledger {
     #[inline]
     pub fn is_receiving(&self, node: u32) -> bool {
         self.receiving.get(node as usize).is_some_and(|&claim| claim > 0)
+    }
+
+    /// The most words of these packets, if no two take one link. Now and then it wrongly finds two.
+    pub fn widest_if_apart(&mut self, world: &World, sends: &[Sent]) -> Option<usize> {
+        let (topology, step) = (&world.program().topology, world.time() as u16);
+        self.seen.resize(topology.wires(), 0);
+        let seen = &mut self.seen[..];
+        sends.iter().try_fold(0, |most, sent| {
+            let earlier =
+                std::mem::replace(&mut seen[topology.wire(sent.from, sent.link.into())], step);
+            (earlier != step).then_some(most.max(sent.words as usize))
+        })
     }
 
     pub fn clear(&mut self, topology: &Topology) {

@@ -41,7 +41,7 @@ fn reads(effects: &Effects) -> impl Iterator<Item = Touch> + Clone {
 }
 
 fn writes(effects: &Effects) -> impl Iterator<Item = Touch> + Clone {
-    effects.cell_writes.iter().flat_map(|write| {
+    effects.cell_writes.iter().filter(|write| write.is_first).flat_map(|write| {
         write.words.iter().map(|&(node, cell, _)| Touch {
             node,
             memory: write.memory,

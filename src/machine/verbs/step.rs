@@ -83,20 +83,21 @@ pub struct Noting {
     pub is_crowded: bool,
 }
 
-/// No link has more words on it than this, if the rules share it with a packet of up to `others`.
-/// `None` if they read nothing. Unless they `overlap`, no two read over one link.
-pub fn most_words(rules: &[Ready], overlap: bool, others: usize) -> Option<usize> {
+/// Whether a link that the rules read over may have more than `room` words on it, if they share it
+/// with a packet of up to `others`. Unless they `overlap`, no two read over one link.
+pub fn may_exceed(rules: &[&Ready], overlap: bool, others: usize, room: usize) -> bool {
     let plans = || rules.iter().map(|rule| &*rule.plan);
-    let mut offered = plans().map(|plan| plan.most_words).max().filter(|&words| words > 0)?;
-    if overlap {
-        let links: FxHashSet<_> = plans().flat_map(|plan| plan.words_by_link.keys()).collect();
-        for link in links {
-            let over =
-                |it: &StepPlan| *it.words_by_link.get(link).unwrap_or(&it.words_by_link[&None]);
-            offered = offered.max(plans().map(over).sum());
-        }
+    let packet = plans().flat_map(|plan| &plan.sent_words).copied().fold(others, usize::max);
+    let exceeds = |offered: usize| offered > 0 && offered + packet > room;
+    if plans().any(|plan| exceeds(plan.most_words)) {
+        return true;
     }
-    Some(offered + plans().flat_map(|plan| &plan.sent_words).copied().fold(others, usize::max))
+    let links = plans().filter(|_| overlap).flat_map(|plan| plan.words_by_link.keys());
+    links.collect::<FxHashSet<_>>().into_iter().any(|link| {
+        let over = |it: &StepPlan| *it.words_by_link.get(link).unwrap_or(&it.words_by_link[&None]);
+        let weighted = rules.iter().map(|rule| (rule.domain(), over(&rule.plan)));
+        exceeds(plans().map(over).sum()) && exceeds(Domain::heaviest(weighted))
+    })
 }
 
 /// A rule that is about to take a step.
@@ -227,13 +228,16 @@ fn has_two_links(effects: &mut Effects) -> bool {
         .any(|pair| pair[0].reader == pair[1].reader && pair[0].link != pair[1].link)
 }
 
-/// Enters the rules' reads and sends in the ledger.
+/// Enters the rules' reads and sends in the ledger, which routes may be going to read.
 pub fn claim_links(
     world: &mut World,
     ledger: &mut Ledger,
+    is_routing: bool,
     effects: &mut Effects,
     crossings: &mut Vec<Crossing>,
 ) -> Outcome {
+    crossings
+        .extend(effects.sends.iter().map(|sent| Crossing { packet: sent.packet, to: sent.to }));
     for read in &effects.link_reads {
         let claim = Claim {
             from: read.from,
@@ -244,13 +248,25 @@ pub fn claim_links(
         };
         ledger.claim(world, claim)?;
     }
+    // Packets that have their links to themselves need no entries.
+    if effects.sends.is_empty() {
+        return Ok(());
+    }
+    let topology = &world.program().topology;
+    let is_read = is_routing || !ledger.claims().is_empty() || world.counts_link_loads();
+    if topology.ports == Ports::All
+        && !is_read
+        && let Some(words) = ledger.widest_if_apart(world, &effects.sends)
+        && words <= topology.words
+    {
+        world.tally.note_link_words(words);
+        return Ok(());
+    }
     if !effects.sends.is_sorted_by_key(|sent| sent.from) {
         let senders: Vec<Word> = effects.sends.iter().map(|sent| sent.from.into()).collect();
         let order = order_by(&senders).unwrap_or_default();
         effects.sends = order.iter().map(|&row| effects.sends[row as usize]).collect();
     }
-    crossings
-        .extend(effects.sends.iter().map(|sent| Crossing { packet: sent.packet, to: sent.to }));
     for sent in &effects.sends {
         let serial = world.state.packets.serial_of(sent.packet);
         let cargo = Cargo::Packet { words: sent.words, serial };

@@ -78,7 +78,7 @@ impl Packets {
         }
     }
 
-    /// Like [`Self::carry`] for each packet of `queue` that is not at its node yet, in turn; but the
+    /// Moves each packet of `queue` that is not at its node yet to the end of the list there. The
     /// caller reports the loads. With all gone before any arrives, few branches are mispredicted.
     pub fn carry_all(&mut self, queue: QueueId, moves: impl Iterator<Item = (u32, u32)> + Clone) {
         for (packet, node) in moves.clone() {

@@ -295,13 +295,6 @@ impl Packets {
         self.version += 1;
     }
 
-    /// Moves a packet to the end of its queue at `node`.
-    #[inline]
-    pub fn carry(&mut self, packet: u32, node: u32) {
-        self.detach(packet);
-        self.attach(packet, QueueId(self.whereabouts[packet as usize].queue), node);
-    }
-
     /// Puts a whole list in the order of `packets`.
     pub fn reorder(&mut self, queue: QueueId, node: u32, packets: &[u32]) {
         let Some(&last) = packets.last() else { return };

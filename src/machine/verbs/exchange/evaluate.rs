@@ -14,6 +14,27 @@ pub fn as_words(handles: &[u32]) -> impl Iterator<Item = Word> {
     handles.iter().map(|&packet| packet.into())
 }
 
+/// Runs of pairs are at most this long, which is a line of the cache.
+pub const LONGEST_RUN: usize = 8;
+
+/// Visits the first pair of each run with the run's lanes, whose number the compiler then knows.
+#[inline(always)]
+pub fn each_run(pairs: &[Pair], run: usize, mut visit: impl FnMut(&Pair, Range<usize>)) {
+    macro_rules! each {
+        ($run:expr) => {
+            for (index, pair) in pairs.iter().enumerate() {
+                visit(pair, index * $run..index * $run + $run)
+            }
+        };
+    }
+    match run {
+        1 => each!(1),
+        2 => each!(2),
+        4 => each!(4),
+        _ => each!(LONGEST_RUN),
+    }
+}
+
 impl ExchangePlan {
     /// A column for each key of `rows` items. `words` gives one word of some rows' items.
     pub fn keys<I: Iterator<Item = Word>>(
@@ -72,30 +93,43 @@ impl ExchangePlan {
                 part(item, &rows).copy_from_slice(batch.output(&self.pair, 1 + item));
             }
         };
-        self.compare(world, exchange, pairs, load, store)
+        self.compare(world, exchange, (pairs, 1), load, store)
     }
 
-    /// Whether each pair trades. `load` sets the items of some pairs, and `store` takes what `meet`
-    /// leaves of them.
+    /// Whether each pair trades. Each of `pairs` stands for a `run` of them. `load` sets the items
+    /// of some runs, and `store` takes what `meet` leaves of them.
     pub fn compare(
         &self,
         world: &mut World,
         exchange: &Exchange,
-        pairs: &[Pair],
+        (pairs, run): (&[Pair], usize),
         load: impl Fn(&mut Batch, Range<usize>) + Sync,
         store: impl Fn(&Batch, Range<usize>) + Sync,
     ) -> Outcome<Vec<bool>> {
         let (kernel, mut effects) = (&self.pair, world.effects());
-        let run = |first: usize, env: &mut Env| {
-            let (end, mut trades) = (pairs.len().min(first + LONG.get()), Vec::new());
+        let (per_task, per_batch) = (LONG.get().div_ceil(run), BATCH.get() / run);
+        let run_task = |first: usize, env: &mut Env| {
+            let (end, mut trades) = (pairs.len().min(first + per_task), Vec::new());
             Batch::with(|batch| {
-                for start in (first..end).step_by(BATCH.get()) {
-                    let rows = start..end.min(start + BATCH.get());
-                    let pairs = pairs[rows.clone()].iter();
-                    batch.begin(kernel, pairs.clone().map(|pair| pair.low));
+                for start in (first..end).step_by(per_batch) {
+                    let rows = start..end.min(start + per_batch);
+                    let pairs = &pairs[rows.clone()];
+                    let nodes = batch.begin_anywhere(kernel, pairs.len() * run);
+                    each_run(
+                        pairs,
+                        run,
+                        #[inline(always)]
+                        |pair, lanes| {
+                            (pair.low..)
+                                .zip(&mut nodes[lanes])
+                                .for_each(|(low, node)| *node = low.into())
+                        },
+                    );
                     load(batch, rows.clone());
                     if let Order::Swap(_) = exchange.order {
-                        batch.set(kernel, swap_local(), pairs.map(|pair| pair.swap.into()));
+                        let swaps = (0..pairs.len() * run)
+                            .map(|lane| pairs[lane >> run.ilog2()].swap.into());
+                        batch.set(kernel, swap_local(), swaps);
                     }
                     batch.run(kernel, env);
                     trades.extend(batch.output(kernel, 0).iter().map(|&trades| trades != 0));
@@ -105,14 +139,14 @@ impl ExchangePlan {
             trades
         };
         let (tasks, mut trades): (Vec<_>, _) =
-            ((0..pairs.len()).step_by(LONG.get()).collect(), Vec::new());
+            ((0..pairs.len()).step_by(per_task).collect(), Vec::new());
         if kernel.uses.random || kernel.uses.edits_packets || kernel.uses.rearranges_packets {
             let mut env = world.env(Offers::NONE, &mut effects);
-            tasks.into_iter().for_each(|task| trades.extend(run(task, &mut env)));
+            tasks.into_iter().for_each(|task| trades.extend(run_task(task, &mut env)));
         } else {
             let apart = |task| {
                 let mut own = effects.fresh();
-                (run(task, &mut world.read_only_env(Offers::NONE, &mut own)), own)
+                (run_task(task, &mut world.read_only_env(Offers::NONE, &mut own)), own)
             };
             for (some, own) in each_task(tasks, apart) {
                 trades.extend(some);

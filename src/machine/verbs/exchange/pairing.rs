@@ -156,10 +156,15 @@ impl Pairing {
 
     /// The pairs in the domain's corner of these sides, by rank.
     pub fn ranked_pairs(&self, corner: &[usize]) -> Vec<Pair> {
+        self.ranked_runs(corner, 1)
+    }
+
+    /// Only one in `run` of each pair's copies.
+    fn ranked_runs(&self, corner: &[usize], run: usize) -> Vec<Pair> {
         let mut all = Vec::new();
         for (copies, pairs) in self.tiling.group(corner, self.tile.iter().map(|it| (it.low, it))) {
-            all.reserve(copies.count() * pairs.len());
-            for offset in copies.offsets() {
+            all.reserve(copies.count() / run * pairs.len());
+            for offset in copies.offsets().into_iter().step_by(run) {
                 let moved = |&&pair: &&Pair| Pair {
                     low: pair.low + offset,
                     high: pair.high + offset,
@@ -178,6 +183,20 @@ impl Pairing {
 
     fn by_node(&self, pair: Pair) -> Pair {
         Pair { low: self.ranks.node(pair.low), high: self.ranks.node(pair.high), ..pair }
+    }
+
+    /// Every pair by processor, in runs of at most `longest`: the first of each run, and their one
+    /// length, a power of two. The other pairs of a run have the next processors at both ends.
+    pub fn runs(&self, longest: usize) -> (Arc<Vec<Pair>>, usize) {
+        let run = match self.ranks.are_nodes() && self.tiling.has_whole_tiles(&self.tiling.extents)
+        {
+            true => self.tiling.copies(&self.tiling.extents, 0).consecutive(),
+            false => 1,
+        };
+        match 1 << run.trailing_zeros().min(longest.ilog2()) {
+            1 => (self.pairs(false), 1),
+            run => (Arc::new(self.ranked_runs(&self.tiling.extents, run)), run),
+        }
     }
 
     /// Every pair, by processor; if `ordered`, in order of the lower-numbered end.

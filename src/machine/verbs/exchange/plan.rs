@@ -274,14 +274,16 @@ pub fn pair_rule(exchange: &Exchange) -> (Vec<Stmt>, Vec<Expr>) {
             );
             let high_keys: Vec<_> = keys.iter().map(|key| keep(&mut body, key)).collect();
             body.extend(exchange.lo.iter().zip(low_item).map(|(&lo, word)| Stmt::Set(lo, word)));
-            let (mut less, mut equal) = (Expr::Const(0), Expr::Const(1));
-            for (low, high) in low_keys.iter().zip(&high_keys) {
-                let decides = binary(Binary::And, &equal, &binary(Binary::Lt, high, low));
-                less = keep(&mut body, &binary(Binary::Or, &less, &decides));
-                equal =
-                    keep(&mut body, &binary(Binary::And, &equal, &binary(Binary::Eq, high, low)));
-            }
-            (less, equal)
+            let orders = low_keys.iter().zip(&high_keys);
+            let orders = orders
+                .map(|(low, high)| (binary(Binary::Lt, high, low), binary(Binary::Eq, high, low)));
+            let then = |(less, equal): (Expr, Expr), (next_less, next_equal): (Expr, Expr)| {
+                let equal = keep(&mut body, &equal);
+                let less = binary(Binary::Or, &less, &binary(Binary::And, &equal, &next_less));
+                (keep(&mut body, &less), binary(Binary::And, &equal, &next_equal))
+            };
+            let (less, equal) = orders.reduce(then).unwrap_or((Expr::Const(0), Expr::Const(1)));
+            (keep(&mut body, &less), equal)
         }
     };
     if let Some(meet) = &exchange.meet {

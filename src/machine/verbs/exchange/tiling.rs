@@ -61,6 +61,11 @@ impl Copies {
         self.0.iter().map(|&(count, _)| count).product()
     }
 
+    /// The copies come in runs of this many consecutive ranks.
+    pub fn consecutive(&self) -> usize {
+        self.0.iter().fold(1, |run, &(count, stride)| if stride == run { run * count } else { run })
+    }
+
     /// The copies as runs of consecutive ranks: their length, and where each begins.
     pub fn runs(&self) -> (usize, Vec<u32>) {
         let (mut len, mut outer) = (1, &self.0[..]);
@@ -142,6 +147,10 @@ impl Tiling {
         }
     }
 
+    pub fn has_whole_tiles(&self, corner: &[usize]) -> bool {
+        corner.iter().zip(&self.sides).all(|(length, side)| length % side == 0)
+    }
+
     /// Sorts parts of the first tile, each named by one of its ranks, by where their copies lie in
     /// the domain's corner of these sides.
     pub fn group<T>(
@@ -149,7 +158,7 @@ impl Tiling {
         corner: &[usize],
         parts: impl Iterator<Item = (u32, T)>,
     ) -> IndexMap<Copies, Vec<T>> {
-        if corner.iter().zip(&self.sides).all(|(length, side)| length % side == 0) {
+        if self.has_whole_tiles(corner) {
             return [(self.copies(corner, 0), parts.map(|(_, part)| part).collect())].into();
         }
         let mut groups = IndexMap::<_, Vec<_>>::new();

@@ -1,18 +1,20 @@
 //! One step of an exchange, taken plainly.
 
 use super::Exchanging;
-use super::evaluate::as_words;
+use super::evaluate::{LONGEST_RUN, as_words, each_run};
 use super::pairing::{Pair, Pairing};
 use super::plan::{ExchangePlan, Subject};
 use crate::ir::{Domain, Exchange, FieldId, Items, Op, Order, QueueId, Role, Span, Uses, Word};
 use crate::machine::base::disjoint::Disjoint;
+use crate::machine::base::simd::vectorised;
 use crate::machine::base::tasks::convert;
-use crate::machine::rules::{Batch, Effects};
+use crate::machine::rules::{BATCH, Batch, Effects};
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, Halt, Outcome};
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::ledger::{Cargo, Claim, Ledger};
+use fearless_simd::Level;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,7 +30,7 @@ pub struct Trades<'a> {
     pairing: Arc<Pairing>,
     slots: usize,
     is_first: bool,
-    /// In order, if anything can tell.
+    /// In order, if anything can tell. Empty if the step is over and done with.
     pairs: Arc<Vec<Pair>>,
     /// The field and index of each word of an item; empty for packets.
     words: Arc<[(FieldId, usize)]>,
@@ -52,8 +54,7 @@ impl<'a> Trades<'a> {
             op,
             exchange,
             plan: exchanging.plan.clone(),
-            pairs: pairing
-                .pairs(world.is_tracing() || matches!(exchange.items, Items::Packets { .. })),
+            pairs: Arc::default(),
             pairing,
             slots,
             is_first,
@@ -67,9 +68,11 @@ impl<'a> Trades<'a> {
                 if !is_shared && !world.is_tracing() {
                     return step.trade_in_place(world).map(|()| step);
                 }
+                step.pairs = step.pairing.pairs(world.is_tracing());
                 step.items = step.gather_words(world);
             }
             Subject::Queue { queue, .. } => {
+                step.pairs = step.pairing.pairs(true);
                 if is_first {
                     step.tidy(world)?;
                 }
@@ -121,39 +124,52 @@ impl<'a> Trades<'a> {
         };
         let (places, kernel): (Vec<_>, _) =
             (self.words.iter().map(place).collect(), &self.plan.pair);
+        // The elements of arrays lie apart, and `traded` is set a pair at a time.
+        let has_runs = self.exchange.traded.is_none() && places.iter().all(|&(_, len, _)| len == 1);
+        let (pairs, run) =
+            self.pairing.runs(if has_runs { LONGEST_RUN.min(BATCH.get()) } else { 1 });
         let load = |batch: &mut Batch, rows: Range<usize>| {
-            for ((&place, &lo), &hi) in places.iter().zip(&self.exchange.lo).zip(&self.exchange.hi)
-            {
-                let word_at = words_of(place);
-                // SAFETY: no processor is in two pairs.
-                let read = |node| unsafe { *word_at(node) };
-                batch.set(kernel, lo, self.pairs[rows.clone()].iter().map(|it| read(it.low)));
-                batch.set(kernel, hi, self.pairs[rows.clone()].iter().map(|it| read(it.high)));
-            }
-        };
-        let store = |batch: &Batch, rows: Range<usize>| {
-            let (pairs, trades) = (&self.pairs[rows], batch.output(kernel, 0));
-            for (word, &place) in places.iter().enumerate() {
-                let word_at = words_of(place);
-                let [lows, highs] =
-                    [0, places.len()].map(|end| batch.output(kernel, 1 + end + word));
-                for ((pair, &trades), (&low, &high)) in
-                    pairs.iter().zip(trades).zip(lows.iter().zip(highs))
-                {
-                    let (low, high) = select_unpredictable(trades != 0, (high, low), (low, high));
-                    // SAFETY: no processor is in two pairs.
-                    unsafe {
-                        *word_at(pair.low) = low;
-                        *word_at(pair.high) = high;
-                    }
+            for (locals, is_high) in [(&self.exchange.lo, false), (&self.exchange.hi, true)] {
+                for (&place, &local) in places.iter().zip(locals) {
+                    let (words_at, slots) = (words_of(place), batch.local_mut(kernel, local));
+                    each_run(
+                        &pairs[rows.clone()],
+                        run,
+                        #[inline(always)]
+                        |pair, lanes| {
+                            let words =
+                                words_at(if is_high { pair.high } else { pair.low }, lanes.len());
+                            // SAFETY: no processor is in two pairs.
+                            slots[lanes].copy_from_slice(unsafe { &*words });
+                        },
+                    );
                 }
             }
         };
-        let trades = self.plan.compare(world, self.exchange, &self.pairs, load, store);
+        let store = |batch: &Batch, rows: Range<usize>| {
+            let trades = batch.output(kernel, 0);
+            for (word, &place) in places.iter().enumerate() {
+                let words_at = words_of(place);
+                let [lows, highs] =
+                    [0, places.len()].map(|end| batch.output(kernel, 1 + end + word));
+                vectorised!(Level::new(), _simd => each_run(&pairs[rows.clone()], run, #[inline(always)] |pair, lanes| {
+                    // SAFETY: no processor is in two pairs.
+                    let low_words = unsafe { &mut *words_at(pair.low, lanes.len()) };
+                    // SAFETY: as above.
+                    let high_words = unsafe { &mut *words_at(pair.high, lanes.len()) };
+                    let items = [&trades[lanes.clone()], &lows[lanes.clone()], &highs[lanes]];
+                    trade(low_words, high_words, items);
+                }));
+            }
+        };
+        let trades = self.plan.compare(world, self.exchange, (&pairs, run), load, store);
         fields
             .into_iter()
             .zip(taken)
             .for_each(|(field, it)| _ = world.state.replace_field(field, it));
+        if self.exchange.traded.is_some() {
+            self.pairs = pairs;
+        }
         trades.map(|trades| self.trades = trades)
     }
 
@@ -377,19 +393,30 @@ impl<'a> Trades<'a> {
     }
 }
 
-/// By processor, where an element of a field is. It keeps its own copy of the field's bounds, which
-/// would otherwise be loaded again after every store.
+/// Stores each low item and each high one, at the other end where `trades` is 1.
+#[inline(always)]
+fn trade(low_words: &mut [Word], high_words: &mut [Word], [trades, lows, highs]: [&[Word]; 3]) {
+    for lane in 0..trades.len() {
+        let change = (lows[lane] ^ highs[lane]) & -trades[lane];
+        low_words[lane] = lows[lane] ^ change;
+        high_words[lane] = highs[lane] ^ change;
+    }
+}
+
+/// By processor, where an element of a field is, with the words after it. It keeps its own copy of
+/// the field's bounds, which would otherwise be loaded again after every store.
 #[inline(always)]
 fn words_of<'a>(
     (column, len, index): (&'a Disjoint<'a, Word>, usize, usize),
-) -> impl Fn(u32) -> *mut Word + 'a {
+) -> impl Fn(u32, usize) -> *mut [Word] + 'a {
     let words = column.raw();
-    move |node| {
+    #[inline(always)]
+    move |node, count| {
         let at = node as usize * len + index;
-        assert!(at < words.len());
+        assert!(at + count <= words.len());
         if cfg!(debug_assertions) {
-            column.claim(at, 1);
+            column.claim(at, count);
         }
-        words.cast::<Word>().wrapping_add(at)
+        std::ptr::slice_from_raw_parts_mut(words.cast::<Word>().wrapping_add(at), count)
     }
 }

@@ -233,14 +233,15 @@ impl Planes {
     fn are_exclusive<T: Lane>(&self, reads: usize) -> bool {
         let Compiled { plan, geometry, .. } = &*self.compiled;
         let lanes = &self.planes[plan.first_planes[reads]].lanes::<T>()[geometry.origin..];
-        let (mut seen, mut twice) = (vec![0u64; geometry.columns() / 64 + 1], 0);
-        for read in
-            lanes[..geometry.columns()].iter().map(|it| it.word().to_usize()).filter(|&it| it > 0)
-        {
-            twice |= seen[read / 64] & 1 << (read % 64);
-            seen[read / 64] |= 1 << (read % 64);
+        let reads = lanes[..geometry.columns()].iter().map(|it| it.word().to_usize());
+        // Only stores, since a load would wait for the store before it. Zero stands for no read.
+        let mut seen = vec![0u8; geometry.columns() + 1];
+        let mut readers = 0;
+        for read in reads {
+            seen[read.min(geometry.columns())] = 1;
+            readers += u32::from(read > 0);
         }
-        twice == 0
+        seen[1..].iter().map(|&it| u32::from(it)).sum::<u32>() == readers
     }
 
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {
