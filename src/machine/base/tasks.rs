@@ -7,6 +7,7 @@ use super::thresholds::Threshold;
 use bytemuck::Zeroable;
 use fearless_simd::Level;
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// Passes over more items than this are shared among threads.
@@ -28,9 +29,26 @@ pub fn each_task<A: Send, B: Send>(tasks: Vec<A>, run: impl Fn(A) -> B + Sync) -
     slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
 }
 
+/// The caller works too, since waking a sleeper and being woken by it costs as much as a short task.
+/// Each thread begins with its own share, so that repeated work stays in its cache.
+///
 /// It is not generic, so that the pool's machinery is compiled only once.
 fn each_index(count: usize, run: &(dyn Fn(usize) + Sync)) {
-    (0..count).into_par_iter().with_max_len(1).for_each(|index| as_task(|| run(index)));
+    let threads = rayon::current_num_threads().min(count);
+    let taken: Vec<AtomicBool> = (0..count).map(|_| AtomicBool::new(false)).collect();
+    let work = |thread: usize| {
+        let [first, end] = [thread, thread + 1].map(|it| it * count / threads);
+        let others = (end..count).chain(0..first).rev();
+        for index in (first..end).chain(others) {
+            if !taken[index].swap(true, Ordering::Relaxed) {
+                as_task(|| run(index));
+            }
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        (1..threads).for_each(|thread| scope.spawn(move |_| work(thread)));
+        work(0);
+    });
 }
 
 /// Joins what two tasks have made. Copies nothing if `items` is empty.

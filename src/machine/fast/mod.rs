@@ -258,7 +258,11 @@ impl Executors {
     fn take_tiles(&mut self, stepper: &mut Stepper, uses_links: bool) -> Result<(), Refusal> {
         let company = Company { uses_links, has_rival: Belts::admit_routes(stepper).is_ok() };
         self.tiles.suits(stepper, company)?;
-        self.belts.stop(stepper);
+        if !self.tiles.is_holding() {
+            self.belts.stop(stepper);
+            // Paying moves packets in bulk, which tiles could not count.
+            self.deferred.pay_unless(stepper, |_, _| false);
+        }
         self.tiles.contest(stepper, company)
     }
 

@@ -3,7 +3,7 @@
 use super::batch::Batch;
 use super::code::Kernel;
 use super::column::{BATCH, LANES};
-use super::env::{Effects, Env, Offer, Offers, Reach};
+use super::env::{Effects, Env, Offer, Offers, Reach, Shown};
 use crate::ir::{Domain, Expr, FieldId, Place, ToUsize, Word};
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
@@ -231,30 +231,27 @@ impl World {
     pub fn offers(&mut self, offers: &[(Expr, Kernel)], domain: &Domain) -> Outcome<Offers> {
         let size = self.program().topology.size();
         let evaluate = |(offer, kernel): &(Expr, Kernel)| {
-            // Sharing a field makes the rule copy all of it before writing: too much for a region.
-            if let Expr::Field(Place { field, index: None, .. }) = offer
-                && domain.len() > size / 4
-            {
-                let values = self.state.fields[field.index()].clone();
-                return Ok(Offer {
-                    domain: domain.clone(),
-                    values,
-                    failures: Vec::new(),
-                    failed: Vec::new(),
-                });
+            let whole = match offer {
+                // Sharing a field makes the rule copy all of it before writing: too much for a region.
+                _ if domain.len() <= size / 4 => None,
+                Expr::Field(Place { field, index: None, .. }) => {
+                    Some(Shown::Words(self.state.fields[field.index()].clone()))
+                }
+                Expr::Count(queue) => {
+                    self.state.packets.counts(*queue).as_bytes().map(Shown::Bytes)
+                }
+                _ => None,
+            };
+            if let Some(values) = whole {
+                let (failures, failed) = Default::default();
+                return Ok(Offer { domain: domain.clone(), values, failures, failed });
             }
             let columns = &mut self.offer_columns.0;
             let idle = columns.iter().position(|column| Arc::strong_count(column) == 1);
             let mut values =
                 idle.map_or_else(|| Arc::new(vec![0; size]), |it| columns.swap_remove(it));
             let column = &mut Arc::make_mut(&mut values)[..];
-            let mut failures = Vec::new();
-            match offer {
-                Expr::Count(queue) if domain.len() > size / 4 => {
-                    self.state.packets.counts(*queue).fill(column)
-                }
-                _ => failures = self.evaluate(kernel, domain, column).failures,
-            }
+            let mut failures = self.evaluate(kernel, domain, column).failures;
             self.offer_columns.0.push(values.clone());
             if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
                 return Err(Halt::Interrupted);
@@ -262,7 +259,7 @@ impl World {
             failures.sort_by_key(|failure| failure.node);
             let mut failed = vec![false; if failures.is_empty() { 0 } else { size }];
             failures.iter().for_each(|failure| failed[failure.node as usize] = true);
-            Ok(Offer { domain: domain.clone(), values, failures, failed })
+            Ok(Offer { domain: domain.clone(), values: Shown::Words(values), failures, failed })
         };
         offers.iter().map(evaluate).collect::<Outcome<_>>().map(Offers)
     }

@@ -80,11 +80,28 @@ pub struct Offers(pub(super) Vec<Offer>);
 pub(super) struct Offer {
     pub domain: Domain,
     /// By processor; nonsense outside the domain.
-    pub values: Arc<Vec<Word>>,
+    pub values: Shown,
     /// In order of processor.
     pub failures: Vec<Failure>,
     /// By processor; empty if none failed.
     pub failed: Vec<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shown {
+    Words(Arc<Vec<Word>>),
+    /// The lengths of short queues, which are copied at every step and read at random.
+    Bytes(Vec<u8>),
+}
+
+impl Shown {
+    #[inline]
+    pub fn at(&self, node: u32) -> Word {
+        match self {
+            Self::Words(words) => words[node as usize],
+            Self::Bytes(bytes) => bytes[node as usize].into(),
+        }
+    }
 }
 
 impl Offers {
@@ -94,20 +111,19 @@ impl Offers {
         self.0.is_empty()
     }
 
-    /// By processor.
-    pub fn words(&self, offer: usize) -> &[Word] {
-        self.0.get(offer).map_or(&[], |offer| &offer.values)
+    pub fn shown(&self, offer: usize) -> Option<&Shown> {
+        self.0.get(offer).map(|offer| &offer.values)
     }
 
-    pub fn has_failed(&self, offer: usize) -> bool {
-        self.0.get(offer).is_some_and(|offer| !offer.failed.is_empty())
+    pub fn has_failed(&self) -> bool {
+        self.0.iter().any(|offer| !offer.failed.is_empty())
     }
 
     /// Whether every processor shows the same as in `other`.
     pub fn same_as(&self, other: &Self) -> bool {
         let same = |(a, b): (&Offer, &Offer)| {
             a.failed == b.failed
-                && a.domain.nodes().all(|node| a.values[node as usize] == b.values[node as usize])
+                && a.domain.nodes().all(|node| a.values.at(node) == b.values.at(node))
         };
         self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(same)
     }

@@ -3,7 +3,7 @@
 use super::arithmetic::{self, Side};
 use super::code::{Code, List, Temp};
 use super::column::{Column, LANES, Shape};
-use super::env::{Env, LinkRead};
+use super::env::{Env, LinkRead, Shown};
 use crate::ir::{CollectionId, Piece, Span, ToUsize, Word};
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, show};
@@ -235,10 +235,13 @@ impl Frame<'_> {
                 })
             });
         };
-        let (values, lanes) = (&offer.values[..], self.lanes);
+        let (values, lanes) = (&offer.values, self.lanes);
         if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
             let (from, out) = (&from.words[..lanes], self.out.varying(lanes));
-            arithmetic::gather(self.level, out, values, from);
+            match values {
+                Shown::Words(words) => arithmetic::gather(self.level, out, words, from),
+                Shown::Bytes(bytes) => arithmetic::gather(self.level, out, bytes, from),
+            }
             let guard = self.guard.filter(|guard| guard.uniform().is_none());
             if !arithmetic::any_negative(self.level, from, guard.map(|guard| &guard.words[..])) {
                 return;
@@ -264,7 +267,7 @@ impl Frame<'_> {
                     &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];
                 return Err(Cause::Neighbour(Box::new(failure.clone())));
             }
-            Ok(values[from as usize])
+            Ok(values.at(from))
         });
     }
 }

@@ -182,7 +182,8 @@ impl<'a> Frame<'a> {
             for (lane, (drawer, count)) in slots {
                 let packet = operands.traveller(lane).unwrap_or_default();
                 (*drawer, *count) =
-                    (packets.serial_of(packet).into(), packets.count_draw(packet).into());
+                    (packets.serial_of(packet).into(), packets.draws(packet).into());
+                *packets.draws_mut(packet) += 1;
             }
         } else {
             let (draws, first) = env.reach.words_mut(None, env.program.topology.size());

@@ -114,6 +114,12 @@ impl TileCode {
         let mut order = IndexSet::default();
         let roots = outputs.clone().map(|output| output.1).chain(code.checks.iter().copied());
         roots.for_each(|root| visit(code, root, &mut order));
+        // Machine code stops for each run of gathers, and has to put its values down.
+        let needed = std::mem::take(&mut order);
+        let gathers =
+            needed.iter().filter(|&&it| matches!(code.operations[it].0, Action::Gather(_)));
+        gathers.clone().for_each(|&it| visit(code, code.operations[it].1[0], &mut order));
+        gathers.chain(&needed).for_each(|&it| visit(code, Value::Result(it), &mut order));
 
         let name =
             |value: &Value| if let Value::Result(it) = value { Some(*it as u32) } else { None };

@@ -65,15 +65,18 @@ fn routes_that_choose_at_every_step() {
     choosing(
         "torus(16, 16)",
         "hop if (count(q)@east ?? 0) < 2 { east } else { south }",
-        ("tiles", None),
+        ("tiles", Some("it reads a neighbour")),
     );
     let listed = ("tiles", Some("it chooses among links"));
     choosing("mesh(16, 16)", "hop [east, south, west, north] priority -p.id", listed);
     choosing("hypercube(8)", "hop [dim(p.id % 8), dim(7)]", listed);
-    let too_wide = "a link or priority draws, looks at a queue, or needs floats or over 32 bits";
+    choosing("torus(16, 16)", "hop [east, south] priority p.id << 40", listed);
+    choosing("torus(16, 16)", "hop [if chance(0.3) { east } else { south }, west]", listed);
+    let too_wide =
+        "a link or priority walks a queue, computes with floats, or keeps a word of over 32 bits";
     choosing(
         "torus(16, 16)",
-        "hop [east, south] priority p.id << 40",
+        "hop [east, south] priority float(p.id) / 3.0",
         ("stepping", Some(too_wide)),
     );
 }

@@ -9,7 +9,7 @@ mod seats;
 mod step;
 
 use super::executor::{Executor, Need, require};
-use crate::ir::{Domain, Feature, Features, QueueId, Uses};
+use crate::ir::{Domain, Feature, Features, Uses};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::profile::Refusal;
 use crate::machine::verbs::Stepper;
@@ -20,9 +20,8 @@ const SPARSEST: Threshold = Threshold::new(256, 8);
 
 #[derive(Clone, Default)]
 pub struct Belts {
-    mode: Mode,
-    /// The queues whose loose packets are counted.
-    counting: Vec<QueueId>,
+    /// Whether they took the last step.
+    is_running: bool,
     seats: Seats,
     /// During a step: the messages that have reserved seats.
     boarding: Vec<(u32, Seat)>,
@@ -32,17 +31,6 @@ pub struct Belts {
     has_loose: bool,
     crowding: loads::Crowding,
     presence: presence::Presence,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Mode {
-    /// Every packet is in its list.
-    #[default]
-    Plain,
-    /// Packets are loose, but counted where they are, since routes read the lengths of their queues.
-    Counted,
-    /// Packets are loose or riding.
-    Belts,
 }
 
 impl Executor for Belts {
@@ -105,20 +93,24 @@ impl Belts {
         if router.routes.under_way().any(|route| route.is_offering()) {
             self.land_riders(router, world);
         }
-        let changing = &router.changing;
-        let counting: Vec<_> = changing.counted.intersection(&changing.carried).copied().collect();
-        let mode = if counting.is_empty() { Mode::Belts } else { Mode::Counted };
-        self.switch_to(stepper, mode, counting);
+        if !std::mem::replace(&mut self.is_running, true) {
+            world.state.packets_mut().keep_stamps();
+        }
         Ok(())
     }
 
     pub fn stop(&mut self, stepper: &mut Stepper) {
         self.is_watched = false;
-        self.switch_to(stepper, Mode::Plain, Vec::new());
+        self.list_packets(stepper);
+        self.crowding.forget();
+        self.is_running = false;
     }
 
     pub fn admit_routes(Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {
-        router.routes.under_way().try_for_each(|route| Self::admit(world, &route.plan.needs))
+        router.routes.under_way().try_for_each(|route| Self::admit(world, &route.plan.needs))?;
+        // Riders are in no processor's count.
+        let is_counting = router.changing.counts_what_it_carries();
+        require(!is_counting, "it counts the queue that it travels in")
     }
 
     fn suits(&self, stepper: &Stepper) -> Result<(), Refusal> {
@@ -128,30 +120,15 @@ impl Belts {
         require(router.travellers.followers.is_empty(), Feature::Bundles.reason())?;
         require(!self.is_watched, "another branch looks at the queue that it travels in")?;
         router.is_plain(topology)?;
-        let pays =
-            self.mode != Mode::Plain || router.under_way() * SPARSEST.get() >= topology.size();
+        let pays = self.is_running || router.under_way() * SPARSEST.get() >= topology.size();
         require(pays, "it has few packets for so many processors")
-    }
-
-    fn switch_to(&mut self, stepper: &mut Stepper, mode: Mode, counting: Vec<QueueId>) {
-        if mode == self.mode && counting == self.counting {
-            return;
-        }
-        self.list_packets(stepper);
-        let packets = stepper.world.state.packets_mut();
-        packets.keep_stamps();
-        self.counting.iter().for_each(|&queue| packets.count_loose(queue, false));
-        counting.iter().for_each(|&queue| packets.count_loose(queue, true));
-        self.crowding.forget();
-        self.mode = mode;
-        self.counting = counting;
     }
 
     /// Code with these uses is about to run on `domain`.
     fn show_to(&mut self, stepper: &mut Stepper, domain: &Domain, uses: &Uses) {
         let is_stepping = stepper.world.stepping;
         // A deferred exchange changes loads without reporting them.
-        if uses.rearranges_packets && is_stepping && self.mode == Mode::Belts {
+        if uses.rearranges_packets && is_stepping && self.is_running {
             domain.runs().iter().for_each(|run| self.crowding.doubt(run));
         }
         if stepper.router.changing.is_seen_by(uses) && !self.is_clear_of(stepper, domain) {

@@ -3,8 +3,8 @@
 //! It has the outcome of stepping, but spends time only on messages that set out, turn,
 //! arrive or wait. Priorities are compared only at contested seats, so it assumes nothing of them.
 
+use super::Belts;
 use super::seats::{Ride, Seat};
-use super::{Belts, Mode};
 use crate::ir::Link;
 use crate::ir::Map;
 use crate::machine::base::tasks::warm;
@@ -126,7 +126,8 @@ impl Belts {
         let was_riding = self.seats.is_riding(seat);
         self.seats.vacate(seat, was_riding);
         if was_riding {
-            self.crowding.note(link.from, packets.put(holder, link.from, Stamp::crossing(now)));
+            packets.put(holder, link.from, Stamp::crossing(now));
+            self.crowding.note(link.from, packets.load(link.from));
         }
         if router.travellers[holder].node != link.from {
             router.travellers.reach(holder, link.from, map);
@@ -142,8 +143,7 @@ impl Belts {
         link_queues::close_empty(&mut router.link_queues);
         let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
         let most_offered: u32 = ledger.offerings.iter().map(|it| it.most_words() as u32).sum();
-        let straight =
-            self.mode == Mode::Belts && map.topology.is_grid() && ledger.offerings.is_empty();
+        let straight = map.topology.is_grid() && ledger.offerings.is_empty();
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
             if index % WARMED.get() == 0 {
                 let next = self.boarding[index..].iter().take(WARMED.get());
@@ -196,7 +196,8 @@ impl Belts {
                         ^ packets.load(ride.to).packets
                 }));
             }
-            let load = packets.put(packet, to, Stamp::crossing(now + 1));
+            packets.put(packet, to, Stamp::crossing(now + 1));
+            let load = packets.load(to);
             self.crowding.note(to, load);
             if load.max(unremarkable) != unremarkable {
                 packets.grown.push(to);
@@ -259,11 +260,11 @@ impl Belts {
 
     /// Between steps: sets every rider down where it is.
     pub fn land_riders(&mut self, router: &mut Router, world: &mut World) {
-        let Some(map) = router.map.as_ref().filter(|_| self.mode == Mode::Belts) else { return };
+        let Some(map) = router.map.as_ref().filter(|_| self.is_running) else { return };
         let (now, packets) = (world.state.now, world.state.packets_mut());
         for Ride { packet, to, .. } in self.seats.stop(now) {
-            self.crowding.note(to, packets.put(packet, to, Stamp::crossing(now)));
-
+            packets.put(packet, to, Stamp::crossing(now));
+            self.crowding.note(to, packets.load(to));
             router.travellers.reach(packet, to, map);
             router.asking.push(packet);
         }

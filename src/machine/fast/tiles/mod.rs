@@ -1,14 +1,17 @@
 //! Tiles: routes in which every message chooses its link anew in each step.
 //!
 //! The messages that ask for links are [`lanes`] of narrow columns, kept by [`tile`]. Their links and
-//! priorities, and the itinerary from one travel to the next, are [`code`] for a vector interpreter.
+//! priorities, and the itinerary from one travel to the next, are [`code`] without branches.
 //! Whatever has an effect or might fail is left to the router, one message at a time.
 
 mod code;
+mod columns;
+mod contest;
 mod lanes;
-mod links;
+mod layout;
 mod parking;
 mod reading;
+mod rows;
 mod tile;
 
 use super::executor::{Executor, Need, require};
@@ -17,13 +20,14 @@ use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
-use crate::machine::verbs::route::plan::Motion;
+use crate::machine::verbs::route::plan::{Motion, RoutePlan, StopPlan};
 use code::Code;
 use code::inputs::{Assumptions, Input, Plane};
 use lanes::Lanes;
-use links::LinkTable;
+use layout::Layout;
 use reading::Reader;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -38,14 +42,14 @@ const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
 const LONGEST_REST: Threshold = Threshold::new(64, 1);
 
 const TOO_WIDE: &str =
-    "a link or priority draws, looks at a queue, or needs floats or over 32 bits";
+    "a link or priority walks a queue, computes with floats, or keeps a word of over 32 bits";
 const NO_ROUND: &str = "it has an effect at every `hop`";
 const WATCHED: &str = "another branch looks at the queue that it travels in";
 
 #[derive(Clone, Default)]
 pub struct Tiles {
     lanes: Option<Lanes>,
-    links: Option<Arc<LinkTable>>,
+    layout: Option<Arc<Layout>>,
     /// The running routes, and the fields that they write, for which the next three hold.
     subject: (Vec<usize>, BTreeSet<FieldId>),
     code: Option<Arc<Code>>,
@@ -127,13 +131,14 @@ impl Executor for Tiles {
 impl Tiles {
     /// Whether a running route has what tiles are for.
     pub fn are_for(router: &Router) -> bool {
-        router.routes.under_way().map(|route| &route.plan).any(|plan| {
-            let chooses =
-                plan.stops.iter().any(|stop| matches!(stop.motion, Motion::Choose { .. }));
-            chooses
+        let is_for = |plan: &RoutePlan| {
+            let has = |test: fn(&StopPlan) -> bool| plan.stops.iter().any(|stop| test(stop));
+            has(|stop| matches!(stop.motion, Motion::Choose { .. }))
                 || plan.route.is_ongoing
-                || (plan.uses.loops && plan.stops.iter().any(|it| it.is_hop()))
-        })
+                || (plan.uses.loops && has(StopPlan::is_hop))
+        };
+        router.changing.counts_what_it_carries()
+            || router.routes.under_way().any(|route| is_for(&route.plan))
     }
 
     pub fn is_holding(&self) -> bool {
@@ -151,15 +156,15 @@ impl Tiles {
         if (&self.subject.0, &self.subject.1) != (&router.routes.running, &router.changing.fields) {
             let subject = (router.routes.running.clone(), router.changing.fields.clone());
             self.stop(stepper, "routes keep starting and ending");
-            *self = Self { subject, links: self.links.take(), rest: self.rest, ..Self::default() };
+            *self =
+                Self { subject, layout: self.layout.take(), rest: self.rest, ..Self::default() };
             self.is_watched = is_watched;
             return self.suits(stepper, company);
         }
         let topology = &world.program.topology;
         for route in router.routes.under_way() {
             Self::admit(world, &route.plan.needs)?;
-            let lacks_offers = route.is_offering() && route.offers.is_empty();
-            require(!lacks_offers, "its neighbours show nothing in its first step")?;
+            require(!route.offers.has_failed(), "what a neighbour shows has failed")?;
         }
         require(!company.uses_links, "another branch uses links")?;
         require(!is_watched, WATCHED)?;
@@ -183,10 +188,12 @@ impl Tiles {
 
     /// On the state before the step: takes the messages that ask for links, and gives those out.
     pub fn contest(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
-        let taken = self.take_lanes(stepper, company).and_then(|links| {
-            let Stepper { world, router, .. } = &*stepper;
-            let reader = Reader { world, router, links: &links, are_planes_sound: true };
-            require(self.lanes.as_mut().is_some_and(|lanes| lanes.contest(&reader)), TOO_WIDE)
+        let taken = self.take_lanes(stepper, company).and_then(|layout| {
+            let Stepper { world, router, .. } = &mut *stepper;
+            let reader = Reader { world, router, layout: &layout, are_planes_sound: true };
+            let draws = self.lanes.as_mut().and_then(|lanes| lanes.contest(&reader));
+            world.tally.figures.random_draws += draws.unwrap_or(0);
+            require(draws.is_some(), TOO_WIDE)
         });
         if let Err(refusal) = taken {
             self.lanes.take().into_iter().for_each(|lanes| lanes.give_back(stepper));
@@ -199,10 +206,10 @@ impl Tiles {
         &mut self,
         stepper: &mut Stepper,
         company: Company,
-    ) -> Result<Arc<LinkTable>, Refusal> {
+    ) -> Result<Arc<Layout>, Refusal> {
         let topology = &stepper.world.program.topology;
-        let links = self.links.get_or_insert_with(|| Arc::new(LinkTable::new(topology))).clone();
-        if self.outgrow(stepper, &links) {
+        let layout = self.layout.get_or_insert_with(|| Arc::new(Layout::new(topology))).clone();
+        if self.outgrow(stepper, &layout) {
             self.code = None;
         }
         loop {
@@ -214,23 +221,23 @@ impl Tiles {
             let is_one_queue = router.askers().all(|packet| queue_of(packet) == Some(queue));
             require(is_one_queue, "its packets travel in several queues")?;
 
-            let reader = Reader { world, router, links: &links, are_planes_sound: true };
+            let reader = Reader { world, router, layout: &layout, are_planes_sound: true };
             let code = self.code.take().map_or_else(|| self.compile(&reader), Ok)?;
             self.code = Some(code.clone());
             require(code.has_round || !company.has_rival, NO_ROUND)?;
-            if let Some(lanes) = self.lanes.take_if(|lanes| !lanes.adopt(&code, &self.assumed)) {
+            if let Some(lanes) = self.lanes.take_if(|lanes| !lanes.adopt(&code)) {
                 lanes.give_back(stepper);
             }
-            let new = || Lanes::new(&mut stepper.world, queue, code, links.clone(), &self.assumed);
+            let new = || Lanes::new(&mut stepper.world, queue, code, layout.clone());
             if self.lanes.get_or_insert_with(new).take(stepper, &mut self.assumed) {
-                return Ok(links);
+                return Ok(layout);
             }
             self.code = None;
         }
     }
 
     fn compile(&mut self, reader: &Reader) -> Result<Arc<Code>, Refusal> {
-        let Reader { world, router, links, .. } = *reader;
+        let Reader { world, router, layout, .. } = *reader;
         let mut sites = Vec::new();
         for route in router.routes.under_way() {
             for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
@@ -242,14 +249,14 @@ impl Tiles {
         }
         require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;
         let measure = |input| reader.measure(&sites, input);
-        let code = Code::new((world, router), links, sites.clone(), &mut self.assumed, &measure);
-        code.filter(|code| code.choices() <= MOST_LINKS)
+        let code = Code::new((world, router), layout, sites.clone(), &mut self.assumed, &measure);
+        code.filter(|code| code.choices <= MOST_LINKS)
             .map_or(refuse(TOO_WIDE), |code| Ok(Arc::new(code)))
     }
 
     /// Measures the scalars and planes, and returns whether one has outgrown the code.
-    fn outgrow(&mut self, Stepper { world, router, .. }: &Stepper, links: &LinkTable) -> bool {
-        let reader = Reader { world, router, links, are_planes_sound: true };
+    fn outgrow(&mut self, Stepper { world, router, .. }: &Stepper, layout: &Layout) -> bool {
+        let reader = Reader { world, router, layout, are_planes_sound: true };
         let may_have_grown = |input: &Input| match *input {
             Input::Column(_) => false,
             Input::Plane(Plane::Field(field)) => {
@@ -259,25 +266,21 @@ impl Tiles {
             _ => !input.is_bounded(),
         };
         let inputs = self.assumed.0.keys().copied().filter(may_have_grown);
-        let found: Vec<(Input, Range)> = inputs.map(|it| (it, reader.measure(&[], it))).collect();
+        let found: SmallVec<[(Input, Range); 4]> =
+            inputs.map(|it| (it, reader.measure(&[], it))).collect();
         found.into_iter().filter(|&(input, range)| self.assumed.outgrow(input, range)).count() > 0
     }
 
     /// Once the rules of the step have run: the winners cross, and run on.
     pub fn cross(&mut self, stepper: &mut Stepper) {
-        let Some(links) = self.links.clone() else { return };
+        let Some(layout) = self.layout.clone() else { return };
         let reads_fields = self.code.as_ref().is_some_and(|code| {
             code.advance.planes.iter().any(|plane| matches!(plane, Plane::Field(_)))
         });
-        let is_outgrown = reads_fields && self.outgrow(stepper, &links);
+        let is_outgrown = reads_fields && self.outgrow(stepper, &layout);
         let Some(lanes) = &mut self.lanes else { return };
         note_words(lanes, stepper);
-        let Stepper { world, router, .. } = stepper;
-        let code = lanes.code.clone();
-        let reader = Reader { world, router, links: &links, are_planes_sound: !is_outgrown };
-        let hops = lanes.advance(&reader.bind(&code.advance));
-        world.tally.figures.hops += hops as u64;
-        lanes.settle(world, router);
+        lanes.advance(&mut stepper.world, &mut stepper.router, !is_outgrown);
         if is_outgrown {
             self.code = None;
         }

@@ -1,33 +1,40 @@
 //! The inputs of lane code, as the run has them.
 
-use super::code::inputs::{Column, Input, Plane, Scalar};
-use super::code::passes::{Bound, Passes, PlaneWords};
-use super::links::LinkTable;
-use crate::ir::{Expr, Range, Slot, Word};
+use super::code::inputs::{Column, Input, MOST_DRAWS, Plane, Scalar};
+use super::code::routine::{Bound, PlaneWords, Routine};
+use super::layout::Layout;
+use super::rows;
+use crate::ir::{Expr, Range, Word};
+use crate::machine::base::thresholds::Threshold;
+use crate::machine::rules::Shown;
 use crate::machine::rules::arithmetic::bounds;
 use crate::machine::state::World;
 use crate::machine::state::packets::MAX_PACKETS;
+use crate::machine::vectors::lane::Buffer;
 use crate::machine::verbs::route::Router;
-use crate::machine::verbs::route::plan::Motion;
+
+const FIRST_STEPS: Threshold = Threshold::new(1 << 14, 2);
 
 pub struct Reader<'a> {
     pub world: &'a World,
     pub router: &'a Router,
-    pub links: &'a LinkTable,
+    pub layout: &'a Layout,
     pub are_planes_sound: bool,
 }
 
 impl<'a> Reader<'a> {
-    pub fn bind(&self, passes: &'a Passes) -> Bound<'a> {
-        let scalars = passes.scalars.iter().map(|&scalar| self.scalar(scalar) as i32).collect();
-        let planes = passes.planes.iter().map(|&plane| self.plane(plane)).collect();
-        Bound { passes, scalars, planes }
+    /// `uniforms` is empty, or as this routine left it.
+    pub fn bind(&self, routine: &'a Routine, uniforms: &'a mut Buffer) -> Bound<'a> {
+        routine.fill(uniforms, &|scalar| self.scalar(scalar));
+        let planes = routine.planes.iter().map(|&plane| self.plane(plane)).collect();
+        Bound { routine, uniforms, planes, seed: self.world.settings.seed }
     }
 
     fn scalar(&self, scalar: Scalar) -> Word {
         match scalar {
             Scalar::Now => self.world.state.now as Word,
             Scalar::Register(register) => self.world.state.registers[register.index()],
+            Scalar::HasOffers(route) => (!self.router.routes[route].offers.is_empty()).into(),
             Scalar::ArePlanesSound => self.are_planes_sound.into(),
         }
     }
@@ -37,73 +44,53 @@ impl<'a> Reader<'a> {
             Plane::Field(field) => PlaneWords::Wide(&self.world.state.fields[field.index()]),
             Plane::Table(table) => PlaneWords::Wide(&self.world.program.tables[table.index()]),
             Plane::Count(queue) => PlaneWords::Counts(self.world.state.packets.counts(queue)),
-            Plane::Offer { route, offer } => {
-                PlaneWords::Wide(self.router.routes[route].offers.words(offer))
-            }
-            Plane::LinkRows => PlaneWords::Narrow(&self.links.rows),
-            Plane::LinkOffsets => PlaneWords::Narrow(&self.links.offsets),
+            Plane::Offer { route, offer } => match self.router.routes[route].offers.shown(offer) {
+                Some(Shown::Words(words)) => PlaneWords::Wide(words),
+                Some(Shown::Bytes(bytes)) => PlaneWords::Bytes(bytes),
+                None => PlaneWords::Wide(&[]),
+            },
+            Plane::FarEnds => PlaneWords::Narrow(&self.layout.far_ends),
         }
     }
 
     /// The range of an input now. A column's is that of the messages which ask for links.
     pub fn measure(&self, sites: &[u32], input: Input) -> Range {
-        let size = self.links.rows.len();
+        let nodes = Range::below(self.world.program.topology.size());
         let counts = Range { least: 0, most: self.world.tally.figures.max_queue as Word };
         let plane = match input {
             Input::Column(Column::Packet) => return Range::below(MAX_PACKETS),
-            Input::Column(Column::Node | Column::Target) => return Range::below(size),
+            Input::Column(Column::Node | Column::Target) => return nodes,
             Input::Column(Column::Moved) => return Range::below(1 << 31),
+            Input::Column(Column::Draws | Column::Drawn) => return Range::below(MOST_DRAWS),
             Input::Column(Column::Seat) => {
-                return Range::below(size * self.links.width).join(Range::of(-1));
+                return Range::below(self.layout.seats_per_tile()).join(Range::of(-1));
             }
             Input::Column(Column::Site) => return Range::below(sites.len()),
-            Input::Column(it) => {
-                let word = |packet| Range::of(column(self.world, self.router, sites, it, packet));
-                return self.router.askers().map(word).fold(Range::of(0), Range::join);
+            Input::Column(column) => {
+                let askers: Vec<u32> = self.router.askers().collect();
+                let range =
+                    rows::read((self.world, self.router), sites, column, &askers, |_, _| {});
+                return range.unwrap_or(Range::of(0));
             }
-            Input::Scalar(Scalar::ArePlanesSound) => return Range::BOOL,
+            // Room for most runs, so that they need no new code.
+            Input::Scalar(Scalar::Now) => {
+                return Range::below(FIRST_STEPS.get()).join(Range::of(self.scalar(Scalar::Now)));
+            }
+            Input::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound) => return Range::BOOL,
             Input::Scalar(scalar) => return Range::of(self.scalar(scalar)),
             Input::Plane(Plane::Offer { route, offer }) => match &self.router.routes[route] {
-                route if route.offers.has_failed(offer) => return Range::ANY,
                 route if matches!(route.plan.offers[offer].0, Expr::Count(_)) => return counts,
                 _ => Plane::Offer { route, offer },
             },
             Input::Plane(plane) => plane,
         };
         match self.plane(plane) {
-            PlaneWords::Counts(_) => counts,
-            PlaneWords::Narrow(words) => {
-                words.iter().fold(Range::of(0), |all, &word| all.join(Range::of(word.into())))
-            }
+            PlaneWords::Counts(_) | PlaneWords::Bytes(_) => counts,
+            PlaneWords::Narrow(_) => nodes.join(Range::of(-1)),
             PlaneWords::Wide(words) => {
                 let (least, most) = bounds(words);
                 Range { least: least.min(0), most: most.max(0) }
             }
         }
-    }
-}
-
-/// What a message brings to a column, as it becomes a lane.
-#[inline]
-pub fn column(world: &World, router: &Router, sites: &[u32], column: Column, packet: u32) -> Word {
-    let (packets, travellers) = (&world.state.packets, &router.travellers);
-    let traveller = &travellers[packet];
-    match column {
-        Column::Packet => packet.into(),
-        Column::Serial => traveller.serial.into(),
-        Column::Node => traveller.node.into(),
-        Column::Moved | Column::Seat => 0,
-        Column::Site => sites.iter().position(|&site| site == traveller.site).unwrap_or(0) as Word,
-        Column::Target => match travellers.site(packet).at.motion {
-            Motion::Toward(_) => traveller.target.into(),
-            _ => 0,
-        },
-        Column::Local(local) => {
-            let index = travellers.site(packet).live().iter().position(|&live| live == local);
-            index.map_or(0, |index| travellers.locals.row(packet)[index])
-        }
-        Column::Part(Slot::Column(column)) => packets.columns[column][packet as usize],
-        Column::Part(Slot::Id) => packets.id[packet as usize].into(),
-        Column::Part(Slot::Src) => packets.src[packet as usize].into(),
     }
 }

@@ -4,11 +4,13 @@
 //! list through those columns, so joining and leaving cost the same however long it is.
 
 mod bulk;
+mod held;
 mod loose;
 mod merge;
 mod passing;
 
-pub use loose::{Counts, Stamp};
+pub use held::Counts;
+pub use loose::Stamp;
 
 use crate::ir::{Program, QueueId, Role, Word};
 use bytemuck::{Zeroable, zeroed_vec};
@@ -80,6 +82,15 @@ impl std::ops::Add for Load {
     }
 }
 
+impl std::ops::Sub for Load {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self { packets: self.packets - other.packets, words: self.words - other.words }
+    }
+}
+
 impl std::ops::Mul<u32> for Load {
     type Output = Self;
 
@@ -93,10 +104,29 @@ impl std::ops::Mul<u32> for Load {
 struct Queue {
     /// By processor; empty while the queue is not declared.
     lists: Vec<List>,
-    /// By processor: how many packets are loose. Empty unless a route needs to know.
-    loose: Vec<u32>,
+    /// By processor, while the queue is [`held`]: how many packets it has, in its list or not.
+    totals: Vec<u32>,
     /// What each packet adds to its processor's load.
     weight: Load,
+}
+
+impl Queue {
+    /// Counts a packet that has come to a processor.
+    #[inline(always)]
+    fn count_in(&mut self, loads: &mut [Load], node: u32) {
+        match self.totals.get_mut(node as usize) {
+            Some(total) => *total += 1,
+            None => loads[node as usize] = loads[node as usize] + self.weight,
+        }
+    }
+
+    #[inline(always)]
+    fn count_out(&mut self, loads: &mut [Load], node: u32, count: u32) {
+        match self.totals.get_mut(node as usize) {
+            Some(total) => *total -= count,
+            None => loads[node as usize] = loads[node as usize] - self.weight * count,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -120,7 +150,7 @@ pub struct Packets {
     pub newcomers: FxHashSet<u32>,
     /// For packets that join a queue now.
     pub stamp: Stamp,
-    /// The queue whose loose packets an executor counts by itself. They are not in `loads`.
+    /// The queue whose packets are not in `loads`.
     held: Option<QueueId>,
     /// When each packet joined its queue, or earlier; empty until a packet is lifted.
     joined: Vec<Stamp>,
@@ -152,7 +182,7 @@ impl Packets {
             Role::Initial { .. } => Load::default(),
             _ => Load { packets: 1, words: words as u32 },
         };
-        self.queues[queue.index()] = Queue { lists: zeroed_vec(size), loose: Vec::new(), weight };
+        self.queues[queue.index()] = Queue { lists: zeroed_vec(size), totals: Vec::new(), weight };
     }
 
     /// Forgets a queue that has been emptied.
@@ -253,8 +283,9 @@ impl Packets {
     /// Like [`Self::attach`], for callers that report the loads to the figures themselves.
     #[inline(always)]
     pub fn link(&mut self, packet: u32, queue: QueueId, node: u32) {
-        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
-        let list = &mut lists[node as usize];
+        let own = &mut self.queues[queue.index()];
+        own.count_in(&mut self.loads, node);
+        let list = &mut own.lists[node as usize];
         let (mut next, mut previous) = (packet, packet);
         if list.count == 0 {
             list.first = packet;
@@ -265,19 +296,23 @@ impl Packets {
         }
         list.count += 1;
         self.whereabouts[packet as usize] = Whereabouts { node, queue: queue.0, next, previous };
-        let load = &mut self.loads[node as usize];
-        load.packets += weight.packets;
-        load.words += weight.words;
         self.version += 1;
     }
 
     /// Takes a packet out of its list. It still names its queue and node.
     #[inline(always)]
     pub fn detach(&mut self, packet: u32) {
+        let Whereabouts { node, queue, .. } = self.whereabouts[packet as usize];
+        self.queues[queue as usize].count_out(&mut self.loads, node, 1);
+        self.unlink(packet);
+    }
+
+    /// The same, but it goes on counting there.
+    #[inline(always)]
+    fn unlink(&mut self, packet: u32) {
         let Whereabouts { node, queue, next, previous } = self.whereabouts[packet as usize];
-        let Queue { lists, loose, weight } = &mut self.queues[queue as usize];
         if next != loose::LOOSE {
-            let list = &mut lists[node as usize];
+            let list = &mut self.queues[queue as usize].lists[node as usize];
             list.count -= 1;
             if list.count > 0 {
                 if list.first == packet {
@@ -286,12 +321,7 @@ impl Packets {
                 self.whereabouts[next as usize].previous = previous;
                 self.whereabouts[previous as usize].next = next;
             }
-        } else if let Some(loose) = loose.get_mut(node as usize) {
-            *loose -= 1;
         }
-        let load = &mut self.loads[node as usize];
-        load.packets -= weight.packets;
-        load.words -= weight.words;
         self.version += 1;
     }
 
@@ -322,11 +352,9 @@ impl Packets {
 
     /// Replaces a whole list. The caller refills every list that it takes packets from.
     pub fn refill(&mut self, queue: QueueId, node: u32, packets: impl Iterator<Item = u32>) {
-        let Queue { lists, weight, .. } = &mut self.queues[queue.index()];
-        let (count, load) =
-            (std::mem::take(&mut lists[node as usize]).count, &mut self.loads[node as usize]);
-        load.packets -= count * weight.packets;
-        load.words -= count * weight.words;
+        let own = &mut self.queues[queue.index()];
+        let count = std::mem::take(&mut own.lists[node as usize]).count;
+        own.count_out(&mut self.loads, node, count);
         packets.for_each(|packet| self.link(packet, queue, node));
     }
 
@@ -406,11 +434,14 @@ impl Packets {
         self.unnumbered.is_empty() && self.dropped.is_empty() && self.grown.is_empty()
     }
 
-    /// How often the packet had drawn a random number before this time.
-    pub fn count_draw(&mut self, packet: u32) -> u32 {
+    /// How often the packet has drawn a random number.
+    pub fn draws(&self, packet: u32) -> u32 {
+        self.draws.get(packet as usize).copied().unwrap_or(0)
+    }
+
+    pub fn draws_mut(&mut self, packet: u32) -> &mut u32 {
         self.draws.resize(self.handles(), 0);
-        self.draws[packet as usize] += 1;
-        self.draws[packet as usize] - 1
+        &mut self.draws[packet as usize]
     }
 
     fn origin(&self, packet: u32) -> (i32, u32) {

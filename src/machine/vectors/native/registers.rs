@@ -39,6 +39,7 @@ pub fn assemble(target: Target, code: &Unrolled, first_spill: usize) -> Outcome<
         encoder: Encoder::new(64),
         values,
         held: vec![None; target.registers()],
+        is_short: false,
         pointers: Vec::new(),
         spill_start: (first_spill * TILE_BYTES) as isize,
         spill_bytes: 0,
@@ -67,6 +68,8 @@ struct Assembler {
     values: Vec<Value>,
     /// By vector register.
     held: Vec<Option<Id>>,
+    /// Whether a value has had to give up its register.
+    is_short: bool,
     /// The bases that are in registers, the least recently used first.
     pointers: Vec<(usize, Register)>,
     spill_start: isize,
@@ -76,6 +79,12 @@ struct Assembler {
 
 impl Assembler {
     fn node(&mut self, id: Id, kind: Kind, operands: &[Id]) -> Outcome {
+        if let (Kind::Plain(code, None), &[_, second, ..]) = (kind, operands)
+            && let Some(home) = self.cheap_home(second)
+            && operands.iter().filter(|&&it| it == second).count() == 1
+        {
+            return self.with_memory(id, code, operands, home);
+        }
         let inputs = operands.iter().map(|&it| self.fetch(it));
         let inputs: SmallVec<[Register; 4]> = inputs.collect::<Outcome<_>>()?;
         if let Kind::Store(location) = kind {
@@ -105,6 +114,32 @@ impl Assembler {
             }
             Kind::Load(_) | Kind::Store(_) => unreachable!("values are loaded when they are used"),
         }
+    }
+
+    /// Where to read a value that is not worth a register: it is needed only once more, or it is a
+    /// constant and registers are short.
+    fn cheap_home(&self, id: Id) -> Option<Location> {
+        let Value { uses, register: None, home: Some(home), .. } = &self.values[id] else {
+            return None;
+        };
+        let is_constant = home.base == Address::Uniform(0).base();
+        (uses.len() == 1 || is_constant && self.is_short).then_some(*home)
+    }
+
+    /// An instruction whose second operand stays in memory.
+    fn with_memory(&mut self, id: Id, code: Code, operands: &[Id], home: Location) -> Outcome {
+        let first = self.fetch(operands[0])?;
+        let third = operands.get(2).map(|&it| self.fetch(it)).transpose()?;
+        // The second is released last, or a spill might take its place.
+        let (own, others) = (&operands[1..2], operands.iter().copied().step_by(2));
+        self.release(&others.collect::<SmallVec<[Id; 2]>>());
+        let out = self.take(id, None, operands)?;
+        let second = self.memory(home)?;
+        self.release(own);
+        self.emit(match third {
+            None => Instruction::with3(code, out, first, second)?,
+            Some(third) => Instruction::with4(code, out, first, second, third)?,
+        })
     }
 
     /// Returns from the function, with whether any bit of `failing` is set.
@@ -152,7 +187,7 @@ impl Assembler {
         let number = free.or_else(|| (0..self.held.len()).max_by_key(distance)).unwrap_or(0);
         let register = self.target.register(number);
         if let Some(evicted) = self.held[number].replace(id) {
-            self.values[evicted].register = None;
+            (self.values[evicted].register, self.is_short) = (None, true);
             if self.values[evicted].home.is_none() {
                 let home = self.spill_location();
                 (self.values[evicted].home, self.values[evicted].is_spilt) = (Some(home), true);

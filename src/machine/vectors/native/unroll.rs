@@ -135,7 +135,14 @@ impl Unrolled {
                 self.choose((Binary::Lt, a, b), a, rest)
             }
             (Action::Select, &[holds, a, b]) if self.masks.contains_key(&holds) => {
-                self.blend(self.masks[&holds], a, b)
+                let holds = self.masks[&holds];
+                match (self.masks.get(&a), self.masks.get(&b)) {
+                    (Some(&a), Some(&b)) if a.is_inverted == b.is_inverted => {
+                        let node = self.blend(holds, a.node, b.node);
+                        self.truth(Mask { node, ..a })
+                    }
+                    _ => self.blend(holds, a, b),
+                }
             }
             (Action::Select, &[holds, a, b]) => {
                 let test = self.tests.get(&holds).copied();

@@ -66,6 +66,11 @@ impl Changing {
         !uses.queues_read.is_disjoint(&self.carried)
     }
 
+    /// Whether the running routes read the length of a queue that they travel in.
+    pub fn counts_what_it_carries(&self) -> bool {
+        !self.counted.is_disjoint(&self.carried)
+    }
+
     pub fn upset(&mut self, change: Change) {
         self.change = self.change.max(Some(change));
     }

@@ -214,6 +214,11 @@ impl Table {
         &self.words[packet as usize * self.width..][..self.width]
     }
 
+    #[inline]
+    pub fn first(&self, packet: u32) -> Option<Word> {
+        self.words.get(packet as usize * self.width).copied()
+    }
+
     /// The row has at least `width` words.
     #[inline]
     pub fn row_mut(&mut self, packet: u32, width: usize) -> &mut [Word] {

@@ -49,6 +49,10 @@ fn itinerary(author: &mut Author, part: &Part) {
     if author.one_in(2) {
         words = words.with(&shared);
     }
+    if author.one_in(4) {
+        words =
+            words.with(&["(p.src + 9) * 40503 * 30011 / 7 % 11", "(k - id) % 7", "(k - id) / 3"]);
+    }
     author.write(&["let k = 0", "let k = p.id % 4", "let k = 0; wait p.src % 3"], &words, 0);
     let most = author.between(2, 14);
     let heads = [format!("while k < {most} and here != p.dest"), format!("while k < {most}")];
@@ -63,6 +67,7 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "p.tag = $i",
                 "if $b { p.tag += $k }",
                 "if $b { k += 1 }",
+                "if $b { p.tag = random(k + 1) } else if chance(0.3) { k += random(2) }",
                 "if $b and k == 3 { seen += 1 }",
                 "if $b and k == 2 { break }",
                 "wait while now % 7 == p.src",
@@ -82,7 +87,7 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         (format!("any(l == {a} for l in links)"), format!("any(l == {b} for l in links)"));
     let crossed = author.fresh("crossed");
     let is_listed = !matches!(part.kind, Kind::Graph { .. } | Kind::Complete);
-    let template = match author.below(8) {
+    let template = match author.below(12) {
         0 => format!("if {has_a} {{ hop {a}{priority} }}"),
         1 => format!("if {has_a} and {has_b} {{ hop if $b {{ {a} }} else {{ {b} }}{priority} }}"),
         2 => format!(
@@ -96,6 +101,13 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         ),
         5 if is_listed && part.size() > 1 => format!("hop links{priority}"),
         6 => format!("if k % 4 == 1 {{ toward {}{priority} }}", destination(part)),
+        7 => format!(
+            "if {has_a} and {has_b} {{ hop if chance(0.4) or $b and random(9 - k) == 0 {{ {a} }} else {{ {b} }}{priority} }}"
+        ),
+        8 => format!("if {has_a} {{ hop {a} priority (k % 3 << 20, p.src << 18, k) }}"),
+        9 => format!(
+            "if {has_a} {{ hop if now < 2 or seen@{a} != 3 or (9 / (seen - 4))@{a} > 0 {{ {a} }} else {{ none }} }}"
+        ),
         _ => format!(
             "if {has_c} {{ hop [if $b {{ {a} }} else {{ none }}, {b}, {c}]{priority} }}",
             has_c = has_a.replace(&a, &c)

@@ -4,6 +4,9 @@ use crate::ir::{FieldId, LocalId, QueueId, Range, RegisterId, Slot, TableId};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+/// Few enough that sums of counts fit a column. A lane that has made half as many draws no more.
+pub const MOST_DRAWS: usize = 1 << 28;
+
 /// A word that each lane has of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
@@ -14,6 +17,9 @@ pub enum Column {
     Moved,
     /// In a step: the seat that it has won, or −1.
     Seat,
+    /// How many random numbers it has drawn, and how many in the latest sweep.
+    Draws,
+    Drawn,
     /// Its place among the sites of the code.
     Site,
     Target,
@@ -26,6 +32,8 @@ pub enum Column {
 pub enum Scalar {
     Now,
     Register(RegisterId),
+    /// False in this route's first step.
+    HasOffers(usize),
     /// Whether the rules of this step have left all planes within their ranges.
     ArePlanesSound,
 }
@@ -37,8 +45,7 @@ pub enum Plane {
     Table(TableId),
     Count(QueueId),
     Offer { route: usize, offer: usize },
-    LinkRows,
-    LinkOffsets,
+    FarEnds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,9 +65,9 @@ impl Input {
         use Column::*;
         matches!(
             self,
-            Self::Column(Packet | Node | Moved | Seat | Site | Target)
-                | Self::Scalar(Scalar::ArePlanesSound)
-                | Self::Plane(Plane::Table(_) | Plane::LinkRows | Plane::LinkOffsets)
+            Self::Column(Packet | Node | Moved | Seat | Draws | Drawn | Site | Target)
+                | Self::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound)
+                | Self::Plane(Plane::Table(_) | Plane::FarEnds)
         )
     }
 }
@@ -69,7 +76,7 @@ impl Assumptions {
     pub fn of(&mut self, input: Input, measure: &dyn Fn(Input) -> Range) -> Range {
         *self.0.entry(input).or_insert_with(|| match measure(input) {
             range if input.is_bounded() => range,
-            range => range.widened(range.bits().max(1)),
+            range => with_room(range, 0),
         })
     }
 
@@ -78,8 +85,18 @@ impl Assumptions {
         let Some(range) = self.0.get_mut(&input).filter(|range| !range.contains(found)) else {
             return false;
         };
-        let both = range.join(found);
-        *range = both.widened((both.bits() + 1).min(31).max(both.bits()));
+        *range = with_room(range.join(found), 1);
         true
+    }
+}
+
+/// A range that is never a constant, and has this many bits to spare if they fit a column.
+fn with_room(range: Range, spare: u32) -> Range {
+    match range {
+        // Probably a choice of two opposite links, which is cheaper to follow than any link.
+        Range { least: least @ 0..8, most } if least | 1 == most | 1 => {
+            Range { least: least & !1, most: most | 1 }
+        }
+        _ => range.widened((range.bits() + spare).clamp(1, 31).max(range.bits())),
     }
 }

@@ -2,10 +2,10 @@
 //!
 //! A lane that would fail, have an effect or go round a loop twice drops out: it is on no path.
 
-use super::inputs::{Column, Plane, Scalar};
-use super::values::{FALSE, Id, TRUE, Value, Values};
+use super::inputs::{Column, MOST_DRAWS, Plane, Scalar};
+use super::network::Network;
+use super::values::{FALSE, Id, TRUE, Values};
 use crate::ir::{Binary, FieldId, Program, Range, Slot, Word};
-use crate::machine::fast::tiles::links::LinkTable;
 use crate::machine::rules::Kernel;
 use crate::machine::rules::code::{
     Code, Exit, FieldCode, Instruction, NODE, QueueCode, TRAVELLER, Var,
@@ -19,14 +19,18 @@ pub struct Path {
     pub vars: BTreeMap<Var, Id>,
     /// By column of the packet.
     pub edits: BTreeMap<usize, Id>,
+    /// How many random numbers.
+    pub drawn: Id,
 }
 
 pub struct Follower<'a, 'b> {
     pub values: &'a mut Values<'b>,
     pub program: &'a Program,
-    pub links: &'a LinkTable,
+    pub network: Network<'a>,
     pub route: usize,
     pub now: Id,
+    /// After a hop: how many numbers were drawn to choose it.
+    pub earlier_draws: Id,
     /// After a hop: the fields that other messages may change as they run on.
     pub unsteady: Option<&'a BTreeSet<FieldId>>,
 }
@@ -42,7 +46,7 @@ impl Follower<'_, '_> {
     pub fn start(&mut self, guard: Id, here: Id, locals: impl Iterator<Item = (Var, Id)>) -> Path {
         let packet = self.values.column(Column::Packet).unwrap_or(FALSE);
         let vars = locals.chain([(NODE, here), (TRAVELLER, packet)]).collect();
-        Path { guard, vars, edits: BTreeMap::new() }
+        Path { guard, vars, edits: BTreeMap::new(), drawn: FALSE }
     }
 
     /// The paths from a block to the kernel's end, or to a travel.
@@ -94,6 +98,7 @@ impl Follower<'_, '_> {
                     .map(|edits| self.part(edits, Slot::Column(column)).unwrap_or(FALSE));
                 path.edits.insert(column, self.values.select(other.guard, theirs, own));
             }
+            path.drawn = self.values.select(other.guard, other.drawn, path.drawn);
             path.guard = self.values.either(other.guard, path.guard);
         }
         waiting.insert(block, path);
@@ -106,10 +111,13 @@ impl Follower<'_, '_> {
         let args: Vec<Id> = instruction.args.iter().map(|&temp| temps[temp as usize]).collect();
         let is_on = instruction.guard.map_or(TRUE, |guard| temps[guard as usize]);
         let (result, is_sound) = self.evaluate(&instruction.code, &args, path).unwrap_or_default();
-        if let Code::Queue(QueueCode::Edit(column)) = instruction.code
-            && is_sound != FALSE
-        {
-            path.edits.insert(column, self.values.select(is_on, args[1], result));
+        match instruction.code {
+            _ if is_sound == FALSE => {}
+            Code::Queue(QueueCode::Edit(column)) => {
+                path.edits.insert(column, self.values.select(is_on, args[1], result));
+            }
+            Code::Random => path.drawn = self.values.sure(Binary::Add, path.drawn, is_on),
+            _ => {}
         }
         let is_off = self.values.not(is_on);
         let goes_on = self.values.either(is_off, is_sound);
@@ -122,34 +130,38 @@ impl Follower<'_, '_> {
         let values = &mut *self.values;
         let is_own = || args[0] == path.var(TRAVELLER);
         let result = match *code {
-            Code::Const(word) => values.constant(word)?,
-            Code::Register(register) => values.scalar(Scalar::Register(register))?,
+            Code::Const(word) => values.constant(word),
+            Code::Register(register) => values.scalar(Scalar::Register(register)),
             Code::Now => self.now,
-            Code::HasOffers => TRUE,
+            Code::HasOffers => values.scalar(Scalar::HasOffers(self.route)),
             Code::Get(var) => path.var(var),
             Code::Put(var) => path.vars.insert(var, args[0]).unwrap_or(FALSE),
             Code::Unary(op) => values.unary(op, args[0])?,
             Code::Binary(op) => values.binary(op, args[0], args[1])?,
             Code::Select => values.select(args[0], args[1], args[2]),
-            Code::Neighbour => self.neighbour(args[0], args[1])?,
+            Code::Neighbour => self.network.neighbour(values, args[0], args[1]),
+            Code::Random => return self.draw(args[1], path.drawn),
             Code::Queue(QueueCode::Part(slot)) if is_own() => self.part(&path.edits, slot)?,
             Code::Queue(QueueCode::Edit(column)) if is_own() => {
                 self.part(&path.edits, Slot::Column(column))?
             }
             Code::Queue(QueueCode::Count(queue)) if self.unsteady.is_none() => {
-                values.gather(Plane::Count(queue), args[0])?
+                values.gather(Plane::Count(queue), args[0])
             }
+            Code::RequireLink => return Some((args[0], values.sure(Binary::Le, FALSE, args[0]))),
             Code::RequireNode => {
-                let nodes = Range::below(self.program.topology.size());
-                return Some((args[0], values.is_within(args[0], nodes)));
+                let nodes = self.network.nodes();
+                return Some((values.known(args[0], nodes), values.is_within(args[0], nodes)));
             }
             Code::Offer(offer) => {
-                let word = values.gather(Plane::Offer { route: self.route, offer }, args[0])?;
-                return Some((word, values.test(Binary::Le, FALSE, args[0])));
+                let word = values.gather(Plane::Offer { route: self.route, offer }, args[0]);
+                let is_there = values.sure(Binary::Le, FALSE, args[0]);
+                let has_offers = values.scalar(Scalar::HasOffers(self.route));
+                return Some((word, values.both(is_there, has_offers)));
             }
             Code::Table(table) => {
                 let indices = Range::below(self.program.tables[table.index()].len());
-                let word = values.gather(Plane::Table(table), args[0])?;
+                let word = values.gather(Plane::Table(table), args[0]);
                 return Some((word, values.is_within(args[0], indices)));
             }
             Code::Field(FieldCode::Load(field)) => return self.load(field, args[0], args[1]),
@@ -169,46 +181,28 @@ impl Follower<'_, '_> {
         let values = &mut *self.values;
         let is_steady = match self.unsteady {
             Some(unsteady) if unsteady.contains(&field) => return None,
-            Some(_) => values.scalar(Scalar::ArePlanesSound)?,
+            Some(_) => values.scalar(Scalar::ArePlanesSound),
             None => TRUE,
         };
         let len = self.program.fields[field.index()].len.unwrap_or(1);
         let first = values.with(Binary::Mul, node, len as Word)?;
         let place = values.binary(Binary::Add, first, index)?;
         let is_inside = values.is_within(index, Range::below(len));
-        Some((values.gather(Plane::Field(field), place)?, values.both(is_steady, is_inside)))
+        Some((values.gather(Plane::Field(field), place), values.both(is_steady, is_inside)))
     }
 
-    /// The far end of a link, or −1.
-    pub fn neighbour(&mut self, node: Id, link: Id) -> Option<Id> {
-        // A choice between links that have been looked up costs less than another look.
-        if let Some((&Value::Select(condition, a, b), _)) = self.values.all.get_index(link)
-            && self.looked_up(node, link, 4)
-            && !self.looked_up(node, link, 0)
-        {
-            let (a, b) = (self.neighbour(node, a)?, self.neighbour(node, b)?);
-            return Some(self.values.select(condition, a, b));
-        }
-        let is_link = self.values.is_within(link, Range::below(self.links.width));
-        let far = self.across(node, link)?;
-        let absent = self.values.constant(-1)?;
-        let far = self.values.binary(Binary::Max, far, absent)?;
-        Some(self.values.select(is_link, far, absent))
+    /// A lane's count of draws, once it has made this many on its path.
+    pub fn draws_after(&mut self, drawn: Id) -> Option<Id> {
+        let before = self.values.column(Column::Draws)?;
+        let in_this_step = self.values.sure(Binary::Add, self.earlier_draws, drawn);
+        Some(self.values.sure(Binary::Add, before, in_this_step))
     }
 
-    /// For a link that is below the table's width; negative if it is absent.
-    pub fn across(&mut self, node: Id, link: Id) -> Option<Id> {
-        let row = self.values.gather(Plane::LinkRows, node)?;
-        let place = self.values.binary(Binary::Add, row, link)?;
-        let offset = self.values.gather(Plane::LinkOffsets, place)?;
-        self.values.known(Binary::Add, node, offset, self.links.far_ends())
-    }
-
-    fn looked_up(&self, node: Id, link: Id, depth: usize) -> bool {
-        let all = &self.values.all;
-        let row = all.get_index_of(&Value::Gather(Plane::LinkRows, node));
-        row.is_some_and(|row| all.contains_key(&Value::Binary(Binary::Add, row, link)))
-            || matches!(all.get_index(link), Some((&Value::Select(_, a, b), _))
-                if depth > 0 && [a, b].iter().all(|&side| self.looked_up(node, side, depth - 1)))
+    fn draw(&mut self, bound: Id, drawn: Id) -> Option<(Id, Id)> {
+        let (count, values) = (self.draws_after(drawn)?, &mut *self.values);
+        let serial = values.column(Column::Serial)?;
+        let fits = values.sure_with(Binary::Lt, count, MOST_DRAWS as Word / 2);
+        let has_room = values.sure(Binary::Lt, FALSE, bound);
+        Some((values.draw(serial, count, bound), values.both(fits, has_room)))
     }
 }

@@ -1,0 +1,119 @@
+//! Lanes side by side, a column for each of their words.
+
+use crate::machine::base::simd::vectorised;
+use crate::machine::vectors::lane::Lane;
+use fearless_simd::{Level, i32x16, prelude::*};
+use std::ops::Range;
+
+/// Code runs on this many lanes at a time.
+pub const BATCH: usize = <i32 as Lane>::PER_TILE;
+
+#[derive(Clone, Default)]
+pub struct Columns {
+    /// Padded with nonsense to whole batches.
+    words: Vec<Vec<i32>>,
+    len: usize,
+}
+
+impl Columns {
+    pub fn new(width: usize) -> Self {
+        Self { words: vec![Vec::new(); width], len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Makes room for this many lanes of nonsense.
+    pub fn reshape(&mut self, width: usize, len: usize) {
+        self.words.resize(self.words.len().max(width), Vec::new());
+        for column in self.words[..width].iter_mut().filter(|column| column.len() < len) {
+            column.resize(len.next_multiple_of(BATCH), 0);
+        }
+        self.len = len;
+    }
+
+    pub fn padded(&self, column: usize) -> &[i32] {
+        &self.words[column][..self.len.next_multiple_of(BATCH)]
+    }
+
+    pub fn padded_mut(&mut self) -> impl Iterator<Item = &mut [i32]> {
+        self.words.iter_mut().map(|column| &mut column[..])
+    }
+
+    pub fn row(&self, lane: usize) -> impl Iterator<Item = i32> {
+        self.words.iter().map(move |column| column[lane])
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: &[i32]) {
+        let lane = self.len;
+        if lane.is_multiple_of(BATCH) {
+            self.reshape(row.len(), lane + 1);
+        }
+        self.words.iter_mut().zip(row).for_each(|(column, &word)| column[lane] = word);
+        self.len = lane + 1;
+    }
+
+    /// Appends the words of these lanes, which descend, to `rows`. The last lanes take their places.
+    pub fn take(&mut self, lanes: &[u32], rows: &mut Vec<i32>) {
+        let (first, width) = (rows.len(), self.words.len());
+        rows.resize(first + lanes.len() * width, 0);
+        // A column at a time, so that the cache misses overlap.
+        for (place, column) in self.words.iter_mut().enumerate() {
+            let rows = rows[first..].chunks_exact_mut(width);
+            for ((row, &lane), last) in rows.zip(lanes).zip((0..self.len).rev()) {
+                (row[place], column[lane as usize]) = (column[lane as usize], column[last]);
+            }
+        }
+        self.len -= lanes.len();
+    }
+
+    /// Gives a column the words of one of `results`, which is left with nonsense.
+    pub fn replace(&mut self, column: usize, results: &mut Self, result: usize) {
+        let (old, new) = (&mut self.words[column], &mut results.words[result]);
+        // Swapping is free, but in the end would give every tile the memory of the fullest.
+        if new.len() <= 2 * self.len + 32 * BATCH {
+            std::mem::swap(old, new)
+        } else {
+            old[..self.len].copy_from_slice(&new[..self.len])
+        }
+    }
+
+    /// With their padding.
+    pub fn several(&self, columns: Range<usize>) -> &[Vec<i32>] {
+        &self.words[columns]
+    }
+
+    /// The first column, and the others with their padding.
+    pub fn split_first_mut(&mut self) -> (&mut [i32], &[Vec<i32>]) {
+        let (first, others) = self.words.split_at_mut(1);
+        (&mut first[0][..self.len], others)
+    }
+
+    /// Lists the lanes, last first, where a column is not zero. It is quick if they are few.
+    pub fn find(&self, column: usize, lanes: &mut Vec<u32>) {
+        let blocks = self.padded(column).as_chunks::<64>().0[..self.len.div_ceil(64)].iter();
+        lanes.clear();
+        vectorised!(Level::new(), simd => for (block, words) in blocks.enumerate().rev() {
+            let mut zeros = 0;
+            for (at, words) in (0..).step_by(16).zip(words.chunks_exact(16)) {
+                zeros |= i32x16::from_slice(simd, words).simd_eq(0).to_bitmask() << at;
+            }
+            let mut found = !zeros & u64::MAX >> (64 * block + 64).saturating_sub(self.len);
+            while found != 0 {
+                lanes.push(64 * block as u32 + found.ilog2());
+                found ^= 1 << found.ilog2();
+            }
+        })
+    }
+}
+
+impl std::ops::Index<usize> for Columns {
+    type Output = [i32];
+
+    #[inline]
+    fn index(&self, column: usize) -> &[i32] {
+        &self.words[column][..self.len]
+    }
+}
