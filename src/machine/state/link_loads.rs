@@ -3,25 +3,41 @@
 use super::World;
 use crate::ir::model::Offering;
 use crate::ir::{NO_LINK, Word};
+use crate::machine::base::thresholds::Threshold;
+use bytemuck::{Zeroable, zeroed_vec};
 use rustc_hash::FxHashMap;
 
-/// By processor and link. A map, since `complete` has far more links than a run can use.
-#[derive(Clone, Debug, Default)]
-pub struct LinkLoads(FxHashMap<(u32, Word), Load>);
+/// The most links of a processor that have places in a list. `complete` has far more than a run can use.
+const LISTED: Threshold = Threshold::new(16, 1);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
+pub struct LinkLoads {
+    /// By processor, then by the links below `width`.
+    listed: Vec<Load>,
+    width: usize,
+    others: FxHashMap<(u32, Word), Load>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Zeroable)]
 struct Load {
     steps: u64,
     latest_step: u64,
 }
 
 impl LinkLoads {
+    #[inline]
+    fn place(&self, node: u32, link: Word) -> Option<usize> {
+        let link = usize::try_from(link).ok().filter(|&link| link < self.width)?;
+        (node as usize).checked_mul(self.width)?.checked_add(link)
+    }
+
     pub fn of(&self, node: u32, link: Word) -> u64 {
-        self.0.get(&(node, link)).map_or(0, |load| load.steps)
+        let listed = self.place(node, link).and_then(|place| self.listed.get(place));
+        listed.or_else(|| self.others.get(&(node, link))).map_or(0, |load| load.steps)
     }
 
     pub fn highest(&self) -> u64 {
-        self.0.values().map(|load| load.steps).max().unwrap_or(0)
+        self.listed.iter().chain(self.others.values()).map(|load| load.steps).max().unwrap_or(0)
     }
 }
 
@@ -36,7 +52,14 @@ impl World {
     pub fn note_wire(&mut self, from: u32, link: Word) {
         let step = self.time();
         if let Some(loads) = &mut self.state.link_loads {
-            let load = loads.0.entry((from, link)).or_default();
+            if loads.listed.is_empty() {
+                loads.width = self.program.topology.links().min(LISTED.get());
+                loads.listed = zeroed_vec(self.program.topology.size() * loads.width);
+            }
+            let load = match loads.place(from, link) {
+                Some(place) => &mut loads.listed[place],
+                None => loads.others.entry((from, link)).or_default(),
+            };
             load.steps += u64::from(load.latest_step != step);
             load.latest_step = step;
         }
