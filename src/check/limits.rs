@@ -55,5 +55,5 @@ pub(super) const MAX_ERRORS: usize = 20;
 /// On one link. Routers are built with a few, and studied with up to 16 or so.
 pub const MAX_CHANNELS: usize = 64;
 
-/// In the whole machine. Each takes four bytes, even if it is never used.
+/// In the whole machine. Their links take four bytes each, even if they are never used.
 pub const MAX_BUFFERS: usize = 1 << 28;

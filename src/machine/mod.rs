@@ -22,7 +22,7 @@ pub use state::network::Network;
 pub use state::packets::Packet;
 pub use state::profile::Cost;
 pub use state::{Control, Settings};
-pub use verbs::route::flits_held::HeldFlits;
+pub use verbs::route::buffers::stays::HeldFlits;
 #[cfg(feature = "internals")]
 pub use {
     base::disjoint,

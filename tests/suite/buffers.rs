@@ -142,3 +142,20 @@ fn the_new_words_are_still_names() {
         output arrivals = sum(p.arrival for p in q)";
     assert_eq!(column(&run(&with_packets("mesh(2)", &[(0, 1)], code)), "arrivals"), [0, 13]);
 }
+
+#[test]
+fn a_head_that_waits_sees_another_branch_change_its_priority() {
+    let code = "var sign = 1
+        together {
+          route p in q flits 8 {
+            toward node_of(4)
+            toward p.dest priority sign * p.number
+            p.arrival = now
+          }
+        } and {
+          wait 3
+          step { sign = -1 }
+        }
+        check all(p.arrival == 1 + 8 * p.number for p in q)";
+    run(&with_packets("mesh(3, 3, buffer: 8)", &[(4, 5), (1, 5), (3, 5)], code));
+}

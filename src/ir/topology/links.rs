@@ -29,15 +29,24 @@ impl Spot {
 impl Topology {
     /// Where `link` leads from `node`, if it is there.
     pub fn neighbour(&self, node: u32, link: Word) -> Option<u32> {
+        self.neighbour_by(node, link, |axis| Spot {
+            position: self.coordinate(node, axis) as u32,
+            side: self.dims[axis] as u32,
+            stride: self.stride(axis) as u32,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn neighbour_by(
+        &self,
+        node: u32,
+        link: Word,
+        spot: impl Fn(usize) -> Spot,
+    ) -> Option<u32> {
         if let Some(graph) = &self.graph {
             return Some(graph.neighbours(node)[graph.port(node, link)? as usize]);
         }
         let number = u32::try_from(link).ok().filter(|&link| (link as usize) < self.links())?;
-        let spot = |axis: usize| Spot {
-            position: self.coordinate(node, axis) as u32,
-            side: self.dims[axis] as u32,
-            stride: self.stride(axis) as u32,
-        };
         self.far_end(Link { from: node, number }, spot)
     }
 

@@ -2,7 +2,7 @@
 
 use super::links::Spot;
 use super::{Kind, Topology};
-use crate::ir::{Divider, Leg};
+use crate::ir::{Divider, Leg, Word};
 
 /// A directed link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -182,6 +182,12 @@ impl Map {
     pub fn room(&self, Link { from, number }: Link) -> u32 {
         let axis = &self.axes[number as usize / 2];
         if number & 1 == 1 { axis.position(from) } else { axis.side - 1 - axis.position(from) }
+    }
+
+    /// [`Topology::neighbour`], without its divisions.
+    #[inline]
+    pub fn neighbour(&self, node: u32, link: Word) -> Option<u32> {
+        self.topology.neighbour_by(node, link, |axis| self.axes[axis].spot(node))
     }
 
     /// The far end of a link that is there.

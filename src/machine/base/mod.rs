@@ -1,5 +1,6 @@
 //! Tools that know nothing of programs or machines.
 
+pub mod bits;
 pub mod counting;
 pub mod disjoint;
 pub mod memo;

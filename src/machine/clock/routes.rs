@@ -121,15 +121,19 @@ impl Engine {
         self.turn_to_routes();
         let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.prepare_to_cross(world, ledger);
+        let sent = crossings.len();
         match (routing, router.map.clone()) {
             (Routing::Stepped, Some(map)) if map.topology.buffers.is_some() => {
                 router.move_flits(world, &map, ledger, crossings)?;
                 router.note_stillness(only_routes);
-                Ok(())
             }
-            (Routing::Stepped, Some(map)) => router.grant(world, &map, ledger, crossings),
-            _ => self.executors.cross_links(&mut self.stepper),
+            (Routing::Stepped, Some(map)) => router.grant(world, &map, ledger, crossings)?,
+            _ => return self.executors.cross_links(&mut self.stepper),
         }
+        if self.executors.carry(&mut self.stepper, &crossings[sent..]) {
+            crossings.truncate(sent);
+        }
+        Ok(())
     }
 
     pub(super) fn run_on(&mut self) -> Outcome {

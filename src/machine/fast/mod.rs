@@ -6,6 +6,7 @@
 mod belts;
 mod deferred;
 mod executor;
+mod loose;
 mod stencil;
 mod tiles;
 mod whole_route;
@@ -17,12 +18,14 @@ use crate::ir::{Domain, Exchange, Items, Op, OpKind, Ports, RegisterId, Span, St
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::Refusal;
+use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Running};
 use crate::machine::verbs::route::RouteId;
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 use belts::Belts;
 use deferred::Deferred;
 use executor::Executor;
+use loose::Loose;
 use std::ops::Range;
 use std::sync::Arc;
 use stencil::Stencils;
@@ -42,6 +45,7 @@ pub struct Executors {
     whole_route: WholeRoute,
     tiles: Tiles,
     belts: Belts,
+    loose: Loose,
 }
 
 impl Executors {
@@ -56,6 +60,7 @@ impl Executors {
         self.whole_route.give_back(stepper, need);
         self.tiles.give_back(stepper, need);
         self.belts.give_back(stepper, need);
+        self.loose.give_back(stepper, need);
     }
 
     /// Whether an executor has declared the storage in its own way.
@@ -86,6 +91,7 @@ impl Executors {
         if !stepper.router.is_routing() {
             self.tiles.stop(stepper, "");
             self.belts.stop(stepper);
+            self.loose.stop(stepper);
         }
     }
 
@@ -197,6 +203,7 @@ impl Executors {
             deferred = Err(deferred::SHARED);
         }
         if deferred.is_ok() {
+            self.loose.stop(stepper);
             for (.., exchanging) in running.iter() {
                 let need = Need::Code { domain: &exchange.domain, uses: &exchanging.plan.uses };
                 self.stencils.give_back(stepper, need);
@@ -260,6 +267,7 @@ impl Executors {
         self.tiles.suits(stepper, company)?;
         if !self.tiles.is_holding() {
             self.belts.stop(stepper);
+            self.loose.stop(stepper);
             // Paying moves packets in bulk, which tiles could not count.
             self.deferred.pay_unless(stepper, |_, _| false);
         }
@@ -281,6 +289,12 @@ impl Executors {
             return Ok(());
         }
         self.belts.ride(&mut stepper.router, &mut stepper.world, &stepper.ledger)
+    }
+
+    /// Stepping has given these routed packets their links. Whether they have been moved and counted.
+    pub fn carry(&mut self, stepper: &mut Stepper, crossings: &[Crossing]) -> bool {
+        // Paying moves packets in bulk, which a held queue could not count.
+        self.deferred.is_idle() && self.loose.carry(stepper, crossings)
     }
 
     /// Whether an executor is moving messages that are in none of the router's lists.

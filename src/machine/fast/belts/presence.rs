@@ -103,8 +103,9 @@ impl Belts {
             }
         }
         let Some(map) = &router.map else { return };
-        // A weak node's debts are paid by actions that other verbs could take.
-        if !router.debts.is_idle() {
+        // A weak node's debts are paid by actions that other verbs could take, and worms are not
+        // looked for.
+        if !router.debts.is_idle() || !router.buffers.is_empty() {
             return all.fill(!0);
         }
         let waiters = router.link_queues.values().map(|gate| gate.waiters()[0].packet);

@@ -66,6 +66,10 @@ impl Executor for Deferred {
 }
 
 impl Deferred {
+    pub fn is_idle(&self) -> bool {
+        self.backlogs.is_empty()
+    }
+
     /// Counts the next step of one exchange, or of twins, without taking it. Nothing else may use
     /// their domain in this step.
     pub fn owe(

@@ -3,7 +3,7 @@
 use super::Router;
 use super::plan::Motion;
 use super::rank::Rank;
-use super::traveller::{Ranked, Traveller};
+use super::traveller::{Ranked, Site, Traveller};
 use crate::ir::Word;
 use crate::machine::rules::{Batch, Effects, Offers};
 use crate::machine::state::World;
@@ -54,13 +54,16 @@ impl Router {
         let Traveller { ranked: Ranked::No, site, left, .. } = self.travellers[packet] else {
             return;
         };
-        let by_left = Rank::of([left.into()].into_iter());
-        if self.travellers.sites[site as usize].at.priority.is_left && by_left.is_exact() {
-            self.travellers[packet].rank = by_left;
-        } else {
-            self.scratch.unranked.push(site, packet);
+        let Site { at, rank_holds, .. } = &self.travellers.sites[site as usize];
+        let (constant, is_left) =
+            (at.priority.constant.filter(|_| *rank_holds), at.priority.is_left);
+        let by_left = || Some(Rank::of([left.into()].into_iter())).filter(|it| it.is_exact());
+        let traveller = &mut self.travellers[packet];
+        traveller.ranked = if constant.is_some() { Ranked::Throughout } else { Ranked::Here };
+        match constant.or_else(|| is_left.then(by_left)?) {
+            Some(rank) => traveller.rank = rank,
+            None => self.scratch.unranked.push(site, packet),
         }
-        self.travellers[packet].ranked = Ranked::Here;
     }
 
     pub fn rank(&mut self, world: &World) -> Outcome {

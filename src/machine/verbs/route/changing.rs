@@ -113,8 +113,6 @@ impl Router {
                 let timeless = !stage.way_uses.now || is_wait;
                 let way_holds = match stage.motion {
                     Motion::Toward(_) => true,
-                    // It waits at no one link.
-                    Motion::Choose { .. } => false,
                     _ => timeless && changing.spares(&stage.way_uses),
                 };
                 let rank_holds = !ranking.now && changing.spares(ranking);
@@ -160,6 +158,7 @@ impl Router {
         // The rules of this step have yet to make their changes.
         self.changing.change = world.stepping.then_some(change);
         self.sleepers.bring_forward(step, change);
+        self.buffers.forget_requests();
         let mut waiters = std::mem::take(&mut self.asking);
         self.link_queues
             .drain(..)

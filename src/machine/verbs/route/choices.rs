@@ -2,7 +2,7 @@
 
 use super::Router;
 use super::plan::Motion;
-use super::traveller::{Ranked, Travellers};
+use super::traveller::{Ranked, Site, Travellers};
 use crate::ir::{Link, NO_LINK, Topology, Word};
 use crate::machine::state::World;
 use crate::machine::state::fault::Cause;
@@ -14,10 +14,10 @@ use std::ops::Range;
 pub struct Choice {
     pub link: Link,
     pub far: u32,
-    pub channels: Range<u32>,
+    pub channels: Range<u8>,
 }
 
-pub type Choices = SmallVec<[Choice; 1]>;
+pub type Choices = SmallVec<[Choice; 3]>;
 
 /// By packet: its choices as they were last evaluated, best first.
 #[derive(Clone, Debug, Default)]
@@ -28,60 +28,67 @@ impl ChoiceTable {
         self.0.get(packet as usize).map_or(&[], |choices| choices)
     }
 
-    fn set(&mut self, packet: u32, choices: Choices) {
+    #[inline]
+    fn of_mut(&mut self, packet: u32) -> &mut Choices {
         if self.0.len() <= packet as usize {
-            self.0.resize(packet as usize + 1, Choices::new());
+            self.0.resize_with(packet as usize + 1, Choices::new);
         }
-        self.0[packet as usize] = choices;
+        &mut self.0[packet as usize]
     }
 }
 
-pub fn channel_range(topology: &Topology, from: Word, to: Word) -> Result<Range<u32>, Cause> {
+#[inline]
+pub fn channel_range(topology: &Topology, from: Word, to: Word) -> Result<Range<u8>, Cause> {
     let channels = Word::from(topology.buffers.map_or(1, |buffers| buffers.channels));
     let is_range = 0 <= from && from < to && to <= channels;
-    is_range.then_some(from as u32..to as u32).ok_or(Cause::Channels(from, to))
+    is_range.then_some(from as u8..to as u8).ok_or(Cause::Channels(from, to))
 }
 
-impl Travellers {
-    /// What the outputs of a message's [`Motion::Choose`] come to.
+impl Site {
+    /// Sets `choices` to what the outputs of a [`Motion::Choose`] come to at a processor.
+    #[inline]
     pub fn read_choices(
         &self,
         world: &World,
-        packet: u32,
+        from: u32,
         output: impl Fn(usize) -> Word,
-    ) -> Result<Choices, Cause> {
-        let (topology, from) = (&world.program().topology, self[packet].node);
-        let mut choices = Choices::new();
-        let Motion::Choose { count, is_list, .. } = self.site(packet).at.motion else {
-            return Ok(choices);
-        };
-        for first in (1..).step_by(3).take(count) {
-            let link = output(first);
-            match world.state.network.neighbour(topology, from, link) {
-                Some(far) => choices.push(Choice {
-                    link: Link { from, number: link as u32 },
-                    far,
-                    channels: channel_range(topology, output(first + 1), output(first + 2))?,
-                }),
-                None if is_list || link == NO_LINK => {}
-                None => return Err(Cause::AbsentLink(link)),
+        choices: &mut Choices,
+    ) -> Result<(), Cause> {
+        let Motion::Choose { count, is_list, .. } = self.at.motion else { return Ok(()) };
+        let map = &self.plan.map;
+        choices.clear();
+        for first in (0..count).map(|choice| 1 + 3 * choice) {
+            let number = output(first);
+            let link = Link { from, number: number as u32 };
+            match map.neighbour(from, number).filter(|_| !world.state.network.is_cut(link)) {
+                Some(far) => {
+                    let channels =
+                        channel_range(&map.topology, output(first + 1), output(first + 2))?;
+                    choices.push(Choice { link, far, channels });
+                }
+                None if is_list || number == NO_LINK => {}
+                None => return Err(Cause::AbsentLink(number)),
             }
         }
-        Ok(choices)
+        Ok(())
     }
+}
 
+impl Travellers {
     /// Returns whether there are any.
+    #[inline]
     pub fn note_choices(
         &mut self,
         world: &World,
         packet: u32,
         output: impl Fn(usize) -> Word,
     ) -> Result<bool, Cause> {
-        let choices = self.read_choices(world, packet, output)?;
-        let first = choices.first().cloned();
-        self.choices.set(packet, choices);
+        let (site, node) = (&self.sites[self[packet].site as usize], self[packet].node);
+        let choices = self.choices.of_mut(packet);
+        site.read_choices(world, node, output, choices)?;
+        let first = choices.first().map(|first| (first.link, first.far));
         self[packet].left = 1;
-        Ok(first.inspect(|first| self.turn_to(packet, first.link, first.far)).is_some())
+        Ok(first.inspect(|&(link, far)| self.turn_to(packet, link, far)).is_some())
     }
 
     /// Makes one of its choices the link of a message at a `hop`.
@@ -113,6 +120,7 @@ impl Router {
     pub(super) fn turn_away_from_all(&mut self, packet: u32) {
         if self.buffers.holds(packet) {
             self.travellers[packet].ranked = Ranked::No;
+            self.buffers.put_off(packet);
         } else {
             self.ask_again(packet);
         }

@@ -2,15 +2,16 @@
 //! no room for them.
 
 use super::Router;
-use super::buffers::{BufferId, Stay};
-use super::choices::Choices;
-use super::flits::has_room;
+use super::buffers::stays::Stay;
+use super::buffers::{BufferId, Wire};
+use super::choices::{Choice, Choices};
 use super::plan::Motion;
 use crate::ir::Link;
 use crate::machine::rules::{Batch, Effects, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::{Blocked, Halt, Outcome};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 /// While flits still cross, it is looked for after every so many steps.
 const PERIOD: u64 = 64;
@@ -24,8 +25,10 @@ const PATIENCE_FOR_CHANCE: u64 = 10_000;
 /// The most of a circle that a message spells out.
 const MOST_SHOWN: usize = 12;
 
-/// For each buffer whose front flit has no room anywhere: the buffers that it would go to.
-type Wants = FxHashMap<BufferId, Vec<BufferId>>;
+type Blockers = SmallVec<[BufferId; 4]>;
+
+/// For each buffer whose front flit has no room anywhere: that flit, and the buffers that it would go to.
+type Wants = FxHashMap<BufferId, (Stay, Blockers)>;
 
 impl Router {
     /// The flits of a step have crossed. `is_alone` says that only routes took part in it.
@@ -43,51 +46,41 @@ impl Router {
         if self.is_flowing && !world.state.now.is_multiple_of(PERIOD) {
             return Ok(());
         }
-        let fronts = self.buffers.fronts();
-        let mut wants: Wants =
-            fronts.filter_map(|(id, stay)| Some((id, self.blockers(world, stay)?))).collect();
+        let want = |stay: Stay| self.blockers(world, &stay).map(|it| (stay.buffer, (stay, it)));
+        let mut wants: Wants = self.buffers.fronts().filter_map(want).collect();
         keep_closed_set(&mut wants);
         // Every buffer of the set leads to a circle.
-        let packet_in = |id: BufferId| self.buffers.front(id).packet;
-        let age =
-            |&id: &BufferId| (self.buffers.front(id).serial, self.buffers.front(id).flits.start);
-        let Some(mut at) = wants.keys().copied().min_by_key(age) else { return Ok(()) };
+        let stays = wants.values().map(|(stay, _)| stay);
+        let oldest = stays.min_by_key(|it| (self.travellers[it.packet].serial, it.flits.start));
+        let Some(mut at) = oldest.map(|stay| stay.buffer) else { return Ok(()) };
         let (mut path, mut visited) = (Vec::new(), FxHashMap::default());
         while *visited.entry(at).or_insert(path.len()) == path.len() {
-            path.push(at);
-            at = wants[&at][0];
+            let (stay, blockers) = &wants[&at];
+            at = blockers[0];
+            path.push((stay.packet, at));
         }
         let circle = &path[visited[&at]..];
-        let blocked = |id: &BufferId| {
-            let wanted = &self.buffers[wants[id][0]];
-            let (link, channel) = wanted.inlet.expect("no flit goes to a source buffer");
-            (
-                Blocked {
-                    packet: self.buffers.front(*id).serial,
-                    node: link.from,
-                    to: wanted.node,
-                    channel,
-                },
-                link,
-            )
+        let blocked = |&(packet, wanted): &(u32, BufferId)| {
+            let (Wire { link, far }, channel) = self.buffers.inlet(wanted);
+            let packet = self.travellers[packet].serial;
+            (Blocked { packet, node: link.from, to: far, channel }, link)
         };
-        Err(self.deadlock(world, packet_in(circle[0]), circle.iter().map(blocked).collect()))
+        Err(self.deadlock(world, circle[0].0, circle.iter().map(blocked).collect()))
     }
 
     /// The buffers that the flit at the front of a stay would go to, if none has room for it.
-    fn blockers(&self, world: &World, stay: &Stay) -> Option<Vec<BufferId>> {
+    fn blockers(&self, world: &World, stay: &Stay) -> Option<Blockers> {
         let topology = &world.program().topology;
-        let if_full = |id: BufferId, wanted| {
-            (!has_room(topology, self.buffers[id].flits, wanted)).then_some(id)
-        };
+        let if_full = |id, wanted| (!self.buffers.has_room(id, wanted)).then_some(id);
         if let Some(to) = stay.onward {
-            return Some(vec![if_full(to, 1)?]);
+            return Some(smallvec![if_full(to, 1)?]);
         }
-        let mut blockers = Vec::new();
+        let mut blockers = Blockers::new();
         for choice in self.lasting_choices(world, stay.packet)? {
             for channel in choice.channels {
-                let id = self.buffers.find(topology, choice.link, channel)?;
-                blockers.push(if_full(id, self.room_wanted(stay.packet))?);
+                let id = self.buffers.find(topology, choice.link, channel.into())?;
+                blockers
+                    .push(if_full(id, self.travellers.room_wanted(&self.buffers, stay.packet))?);
             }
         }
         (!blockers.is_empty()).then_some(blockers)
@@ -111,7 +104,8 @@ impl Router {
             Motion::Toward(legs) => {
                 let number = world.course(&site.plan.map, legs, traveller).ok()?.link;
                 let link = Link { from: traveller.node, number };
-                Some([self.only_choice(&site.plan.map, packet, link)].into())
+                let channels = self.buffers.worms[packet as usize].channels.clone();
+                Some(smallvec![Choice { link, far: site.plan.map.across(link), channels }])
             }
             // In a step in which nothing crossed, it was at the front already.
             _ if patience > 0 => Some(self.travellers.choices.of(packet).into()),
@@ -119,10 +113,10 @@ impl Router {
                 let mut effects = Effects::default();
                 self.travellers.load(batch, options, site, &[packet]);
                 batch.run(options, &mut world.read_only_env(Offers::NONE, &mut effects));
-                let choices = self
-                    .travellers
-                    .read_choices(world, packet, |index| batch.output(options, index)[0]);
-                choices.ok().filter(|_| effects.failures.is_empty())
+                let mut choices = Choices::new();
+                let output = |index| batch.output(options, index)[0];
+                site.read_choices(world, traveller.node, output, &mut choices).ok()?;
+                effects.failures.is_empty().then_some(choices)
             }),
             _ => None,
         }
@@ -156,8 +150,8 @@ impl Router {
 
 /// Leaves only the buffers that want none but each other.
 fn keep_closed_set(wants: &mut Wants) {
-    let mut wanted_by = Wants::default();
-    for (&id, wanted) in wants.iter() {
+    let mut wanted_by = FxHashMap::<BufferId, Blockers>::default();
+    for (&id, (_, wanted)) in wants.iter() {
         wanted.iter().for_each(|&wanted| wanted_by.entry(wanted).or_default().push(id));
     }
     let mut free: Vec<BufferId> =

@@ -65,7 +65,6 @@ pub mod changing;
 mod choices;
 mod deadlock;
 mod flits;
-pub mod flits_held;
 pub mod link_queues;
 mod offers;
 mod ongoing;
@@ -120,7 +119,6 @@ pub struct Router {
     /// The routes that sent offers in the last step.
     offering: Vec<usize>,
     grants: stepping::Grants,
-    seats: flits::Seats,
     scratch: Scratch,
     circles: stuck::CircleFinder,
     /// Whether a flit crossed in the last step.
@@ -220,7 +218,7 @@ impl Router {
     /// A step begins: with buffers and on weak nodes, only those messages ask for links that are first in line.
     pub fn call_forward(&mut self, world: &World) {
         if world.program().topology.buffers.is_some() {
-            return self.call_heads_forward();
+            return self.call_heads_forward(world);
         }
         if world.program().topology.ports != Ports::Weak {
             return;

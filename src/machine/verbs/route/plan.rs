@@ -1,6 +1,6 @@
 //! A route, compiled: its kernels, and what is known about each place where a message can stop.
 
-use super::rank::Slope;
+use super::rank::{Rank, Slope};
 use super::stuck;
 use crate::ir::Map;
 use crate::ir::model::{Offering, lands_by_state};
@@ -84,6 +84,8 @@ pub struct Priority {
     pub left: LocalId,
     pub parts: usize,
     pub is_left: bool,
+    /// The rank of a priority that is a constant, such as `oldest`, if it is exact.
+    pub constant: Option<Rank>,
     /// Present if each part is a multiple of `left`, plus something that is the same at every
     /// processor. Such a priority is evaluated once for a whole `toward`.
     pub slopes: Option<Vec<Word>>,
@@ -231,6 +233,8 @@ impl StopPlan {
             if let Motion::Toward(_) = motion { Uses::default() } else { Uses::of_exprs(way) };
         let parts: Vec<&Expr> = travel.iter().flat_map(|travel| &travel.priority).collect();
         let left = travel.map_or(handles[0], |travel| travel.left);
+        let constant = |part: &&Expr| if let Expr::Const(word) = part { Some(*word) } else { None };
+        let constants: Option<Vec<Word>> = parts.iter().map(constant).collect();
         let priority = kernel(&parts);
         let uses = &priority.uses;
         let placed =
@@ -248,6 +252,9 @@ impl StopPlan {
                 left,
                 parts: parts.len(),
                 is_left: parts == [&Expr::Local(left)],
+                constant: constants
+                    .map(|it| Rank::of(it.into_iter()))
+                    .filter(|rank| rank.is_exact()),
                 slope: Slope::of(slopes.as_deref().unwrap_or_default()),
                 slopes,
             },

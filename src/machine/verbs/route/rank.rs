@@ -2,8 +2,8 @@
 
 use super::traveller::Table;
 use crate::ir::Word;
+use crate::machine::base::counting::sort_by_bits;
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 /// The shift and width of a priority's first three parts in a [`Rank`].
 const PARTS: [(u32, u32); 3] = [(38, 26), (18, 20), (2, 16)];
@@ -83,35 +83,27 @@ impl Bid {
     }
 }
 
-/// A priority that stands by itself, for the flits that follow a head.
-#[derive(Clone, Debug, Default)]
-pub struct Precedence {
-    rank: Rank,
-    /// Only if the rank is not exact.
-    whole: Option<Arc<[Word]>>,
-}
-
-impl Precedence {
-    pub fn of(bid: Bid, priorities: &Table) -> Self {
-        Self {
-            rank: bid.rank,
-            whole: (!bid.rank.is_exact()).then(|| priorities.row(bid.packet).into()),
-        }
+/// Sorts bids, each of which has something with it.
+pub fn sort_winners_last(bids: &mut Vec<(Bid, u32)>, priorities: &Table) {
+    // Mostly, ranks and serials differ in so few bits that both fit in a word.
+    let Some(&(first, _)) = bids.first() else { return };
+    let (mut ranks, mut serials) = (0, 0);
+    for (bid, _) in bids.iter() {
+        ranks |= bid.rank.0 ^ first.rank.0;
+        serials |= bid.serial ^ first.serial;
     }
-
-    /// Winners first.
-    #[inline]
-    pub fn order(&self, other: &Self) -> Ordering {
-        other.rank.cmp(&self.rank).then_with(|| {
-            let (Some(own), Some(others)) = (&self.whole, &other.whole) else {
-                return Ordering::Equal;
-            };
-            let part = |parts: &[Word], index: usize| parts.get(index).copied().unwrap_or(0);
-            let indices = 0..own.len().max(others.len());
-            indices
-                .clone()
-                .map(|index| part(others, index))
-                .cmp(indices.map(|index| part(own, index)))
-        })
+    let (shift, serial_bits) = (ranks.trailing_zeros() % 64, 32 - serials.leading_zeros());
+    let rank_bits = 64 - (ranks >> shift).leading_zeros();
+    let are_exact = first.rank.is_exact() && ranks & 3 == 0;
+    if !are_exact || rank_bits + serial_bits > 32 {
+        return bids.sort_unstable_by(|a, b| b.0.order(&a.0, priorities));
     }
+    let low = |word: u64, bits: u32| word & ((1 << bits) - 1);
+    let keys = bids.iter().zip(0..).map(|((bid, _), row)| {
+        let rank = low(bid.rank.0 >> shift, rank_bits);
+        [(rank << serial_bits | low((!bid.serial).into(), serial_bits)) as u32, row]
+    });
+    let mut order: Vec<[u32; 2]> = keys.collect();
+    sort_by_bits(&mut order, rank_bits + serial_bits, |[key, _]| key);
+    *bids = order.iter().map(|&[_, row]| bids[row as usize]).collect();
 }

@@ -9,7 +9,12 @@ use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Outcome};
 
 impl World {
+    pub(super) fn needs_steering(&self) -> bool {
+        self.program().topology.graph.is_some() || !self.state.network.is_whole()
+    }
+
     /// The way on for a message that is not yet at the target of its `toward`.
+    #[inline]
     pub fn course(&self, map: &Map, legs: &[Leg], traveller: &Traveller) -> Result<Course, Cause> {
         let Traveller { node, target, .. } = *traveller;
         let network = &self.state.network;
@@ -28,7 +33,7 @@ impl Router {
     /// Gives each message that is about to ask for a link the way as it is now. Those that wait at
     /// a link keep theirs, since any cut makes them ask again.
     pub fn steer(&mut self, world: &World) -> Outcome {
-        if world.program().topology.graph.is_none() && world.state.network.is_whole() {
+        if !world.needs_steering() {
             return Ok(());
         }
         let mut effects = Effects::default();

@@ -6,8 +6,8 @@
 
 use super::Router;
 use super::link_queues::{self, LinkQueue};
-use super::rank::Bid;
-use super::traveller::{Ranked, Table};
+use super::rank::{Bid, sort_winners_last};
+use super::traveller::{Ranked, Table, Travellers};
 use crate::ir::Map;
 use crate::ir::{Link, Ports, Span, Topology};
 use crate::machine::base::thresholds::Threshold;
@@ -17,7 +17,6 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::ledger::Ledger;
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
 
 /// A message that has begun to cross its link.
 #[derive(Clone, Copy, Debug)]
@@ -30,11 +29,13 @@ pub struct Transfer {
 /// Who has been given what in this step.
 #[derive(Clone, Debug, Default)]
 pub struct Grants {
-    /// How many messages have the link, and the serial of the last.
-    links: FxHashMap<Link, (u32, u32)>,
+    /// How many messages have each wire. Before that: 1 + the first that asks for it, or [`QUEUED`].
+    wires: ByWire,
+    /// For the trace: the serial of the last message that got each link.
+    pub(super) last_on: FxHashMap<Link, u32>,
     /// With one port, by processor: the last step in which it sent and received, and what.
     ports: Vec<[(u64, u32); 2]>,
-    pub(super) step: u64,
+    step: u64,
     /// Whether a receiver has turned a message away.
     was_arbitrated: bool,
     /// The port that refused the latest message, if messages wait at ports.
@@ -43,8 +44,80 @@ pub struct Grants {
     waits: Vec<(u32, Link, u32)>,
 }
 
+/// A number for each wire, which is 0 between uses.
+#[derive(Debug, Default)]
+struct ByWire {
+    numbers: Vec<u32>,
+    used: Vec<usize>,
+}
+
+impl Clone for ByWire {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl ByWire {
+    fn begin(&mut self, topology: &Topology) {
+        if self.numbers.is_empty() {
+            self.numbers = vec![0; topology.wires()];
+        }
+        self.used.drain(..).for_each(|wire| self.numbers[wire] = 0);
+    }
+
+    #[inline]
+    fn at(&mut self, topology: &Topology, link: Link) -> &mut u32 {
+        let wire = topology.wire(link.from, link.number.into());
+        self.used.push(wire);
+        &mut self.numbers[wire]
+    }
+}
+
+/// Stands for the messages that wait at a link.
+const QUEUED: u32 = u32::MAX;
+
 /// The sender, the serial, the receiver, the words and the travel to blame.
 pub(super) type Overfull = (u32, u32, u32, usize, Span);
+
+impl Travellers {
+    /// Like [`Self::reach`], after one hop.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, packet: u32, node: u32, map: &Map) -> bool {
+        let traveller = &mut self[packet];
+        // On a grid, `left` says how far the way runs straight.
+        if traveller.left > 1 && map.topology.is_grid() {
+            traveller.ranked =
+                if traveller.ranked == Ranked::Here { Ranked::No } else { traveller.ranked };
+            (traveller.node, traveller.left) = (node, traveller.left - 1);
+            return false;
+        }
+        self.reach(packet, node, map)
+    }
+
+    /// Counts the words on the link that a message has been given, unless they are too many.
+    #[inline(always)]
+    pub(super) fn weigh(
+        &self,
+        world: &mut World,
+        ledger: &Ledger,
+        packet: u32,
+        link: Link,
+        far: u32,
+    ) -> Option<Overfull> {
+        let topology = &world.program().topology;
+        // The parallel wires of a dilated link each carry a packet of their own.
+        let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
+        let others =
+            if shared { ledger.usage(topology, link.from, link.number.into()).words } else { 0 };
+        let (stage, serial) = (&self.site(packet).at, self[packet].serial);
+        let words = (stage.words + others + ledger.offered_along(topology, link, far)) as usize;
+        if words > topology.words {
+            return Some((link.from, serial, far, words, stage.span));
+        }
+        world.tally.note_link_words(words);
+        None
+    }
+}
 
 pub(super) fn refuse_overfull(world: &mut World, overfull: Vec<Overfull>) -> Outcome {
     let first = overfull.into_iter().min();
@@ -84,10 +157,12 @@ impl Bids {
 
 impl Grants {
     pub(super) fn begin(&mut self, topology: &Topology, step: u64) {
-        self.links.clear();
+        self.last_on.clear();
         self.step = step;
         if topology.ports == Ports::One {
             self.ports.resize(topology.size(), Default::default());
+        } else if topology.buffers.is_none() {
+            self.wires.begin(topology);
         }
     }
 
@@ -99,7 +174,7 @@ impl Grants {
 
     /// Gives the link to the message, if there is room.
     #[inline]
-    pub(super) fn grant(
+    fn grant(
         &mut self,
         topology: &Topology,
         ledger: &Ledger,
@@ -126,20 +201,20 @@ impl Grants {
         }
         let room = topology.capacity() as u32
             - ledger.usage(topology, link.from, link.number.into()).packets;
-        if room == 0 {
-            return false;
-        }
-        let (given, last) = self.links.entry(link).or_default();
-        if *given == room {
-            return false;
-        }
-        (*given, *last) = (*given + 1, serial);
-        true
+        let given = self.wires.at(topology, link);
+        let has_room = *given < room;
+        *given += u32::from(has_room);
+        has_room
+    }
+
+    pub(super) fn note_wait(&mut self, travellers: &Travellers, packet: u32, map: &Map) {
+        let far = travellers.far_end(packet, map);
+        self.waits.push((travellers[packet].serial, travellers.link(packet), far));
     }
 
     /// The message that kept another from this link.
     fn obstacle(&self, link: Link, far: u32) -> Option<u32> {
-        let on_link = self.links.get(&link).map(|&(_, last)| last);
+        let on_link = self.last_on.get(&link).copied();
         on_link.or(self.port(link.from, false)).or(self.port(far, true))
     }
 }
@@ -150,19 +225,20 @@ impl Router {
         let asking = std::mem::take(&mut self.asking);
         let topology = &world.program().topology;
         if topology.ports == Ports::All && topology.buffers.is_none() {
-            let mut first = FxHashMap::default();
-            first.reserve(asking.len());
+            self.grants.wires.begin(topology);
+            for &link in self.link_queues.keys() {
+                *self.grants.wires.at(topology, link) = QUEUED;
+            }
             for &packet in &asking {
-                let links: SmallVec<[Link; 4]> = match self.travellers.choices_of(packet) {
-                    Some(choices) => choices.iter().map(|choice| choice.link).collect(),
-                    None => smallvec![self.travellers.link(packet)],
-                };
-                for link in links {
-                    let rival = *first.entry(link).or_insert(packet);
-                    if rival != packet || self.link_queues.contains_key(&link) {
-                        self.need_rank(rival);
-                        self.need_rank(packet);
-                    }
+                match self.travellers.choices_of(packet).map(<[_]>::len) {
+                    Some(count) => (0..count).for_each(|index| {
+                        self.meet_rivals(
+                            topology,
+                            packet,
+                            self.travellers.choices.of(packet)[index].link,
+                        )
+                    }),
+                    None => self.meet_rivals(topology, packet, self.travellers.link(packet)),
                 }
             }
         } else {
@@ -170,6 +246,20 @@ impl Router {
         }
         self.asking = asking;
         self.rank(world)
+    }
+
+    #[inline]
+    fn meet_rivals(&mut self, topology: &Topology, packet: u32, link: Link) {
+        let first = self.grants.wires.at(topology, link);
+        match *first {
+            0 => *first = 1 + packet,
+            QUEUED => self.need_rank(packet),
+            rival if rival != 1 + packet => {
+                self.need_rank(rival - 1);
+                self.need_rank(packet);
+            }
+            _ => {}
+        }
     }
 
     /// Gives out the links that the ledger leaves. The clock moves, counts and traces `crossings`.
@@ -203,15 +293,18 @@ impl Router {
                     None => continue,
                 }
                 if world.is_tracing() {
-                    self.note_wait(packet, map);
+                    self.grants.note_wait(&self.travellers, packet, map);
                 }
                 continue;
             };
             if queue != NOT_QUEUED {
                 self.leave_queue(queue, &mut bids);
             }
+            if world.is_tracing() && topology.ports != Ports::One {
+                self.grants.last_on.insert(link, self.travellers[packet].serial);
+            }
             world.note_wire(link.from, link.number.into());
-            overfull.extend(self.weigh(world, ledger, packet, link, far));
+            overfull.extend(self.travellers.weigh(world, ledger, packet, link, far));
             match steps.unwrap_or_else(|| self.travellers.size(packet)) - 1 {
                 0 => self.cross(topology, map, packet, far, crossings),
                 steps => self.crossing.push(Transfer { packet, steps }),
@@ -222,13 +315,9 @@ impl Router {
         }
         refuse_overfull(world, overfull)?;
         if world.is_tracing() {
-            let waiters: Vec<u32> = self
-                .link_queues
-                .values()
-                .flat_map(|queue| queue.waiters())
-                .map(|bid| bid.packet)
-                .collect();
-            waiters.into_iter().for_each(|packet| self.note_wait(packet, map));
+            for bid in self.link_queues.values().flat_map(|queue| queue.waiters()) {
+                self.grants.note_wait(&self.travellers, bid.packet, map);
+            }
         }
         losers.into_iter().for_each(|(packet, port)| self.turn_away_at(packet, port));
         link_queues::close_empty(&mut self.link_queues);
@@ -255,30 +344,6 @@ impl Router {
         Some((choice.link, choice.far))
     }
 
-    /// Counts the words on the link that a message has been given, unless they are too many.
-    #[inline]
-    pub(super) fn weigh(
-        &self,
-        world: &mut World,
-        ledger: &Ledger,
-        packet: u32,
-        link: Link,
-        far: u32,
-    ) -> Option<Overfull> {
-        let topology = &world.program().topology;
-        // The parallel wires of a dilated link each carry a packet of their own.
-        let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
-        let others =
-            if shared { ledger.usage(topology, link.from, link.number.into()).words } else { 0 };
-        let (stage, serial) = (&self.travellers.site(packet).at, self.travellers[packet].serial);
-        let words = (stage.words + others + ledger.offered_along(topology, link, far)) as usize;
-        if words > topology.words {
-            return Some((link.from, serial, far, words, stage.span));
-        }
-        world.tally.note_link_words(words);
-        None
-    }
-
     /// Whether this is a port's queue, and it was the other port that has just refused its head.
     #[inline]
     fn is_held_up_elsewhere(&self, queue: u32) -> bool {
@@ -300,15 +365,13 @@ impl Router {
     /// The bids that have a chance.
     fn collect_bids(&mut self, topology: &Topology) -> Bids {
         let (travellers, priorities) = (&self.travellers, &self.travellers.priorities);
-        // Nobody else wants the link of a message without a rank, so any will do.
-        let bid = |packet| match travellers[packet].ranked {
-            Ranked::No => {
-                Bid { rank: super::rank::Rank::of(std::iter::empty()), ..travellers.bid(packet) }
-            }
-            _ => travellers.bid(packet),
-        };
-        let mut bids: Vec<_> =
-            self.asking.drain(..).map(|packet| (bid(packet), NOT_QUEUED)).collect();
+        let (mut bids, mut unrivalled) = (Vec::with_capacity(self.asking.len()), Vec::new());
+        for packet in self.asking.drain(..) {
+            // Nobody else wants the link of a message without a rank, so it may have any turn.
+            let list =
+                if travellers[packet].ranked == Ranked::No { &mut unrivalled } else { &mut bids };
+            list.push((travellers.bid(packet), NOT_QUEUED));
+        }
         for (index, queue) in (0..).zip(self.link_queues.values_mut()) {
             match topology.capacity() {
                 room if room == 1 || topology.ports == Ports::One => {
@@ -321,7 +384,8 @@ impl Router {
                 ),
             }
         }
-        bids.sort_unstable_by(|a, b| b.0.order(&a.0, priorities));
+        sort_winners_last(&mut bids, priorities);
+        bids.append(&mut unrivalled);
         Bids { sorted: bids, late: LinkQueue::default(), queues: FxHashMap::default() }
     }
 
@@ -337,7 +401,7 @@ impl Router {
         let followers = self.travellers.followers.get(&packet).into_iter().flatten();
         crossings
             .extend([&packet].into_iter().chain(followers).map(|&packet| Crossing { packet, to }));
-        match self.travellers.reach(packet, to, map) {
+        match self.travellers.advance(packet, to, map) {
             true => self.arrived.push(packet),
             false => self.asking.push(packet),
         }
@@ -355,7 +419,8 @@ impl Router {
     #[inline]
     fn turn_away_at(&mut self, packet: u32, port: Option<Link>) {
         let travellers = &self.travellers;
-        if travellers.may_queue(packet) {
+        // A message with choices waits at no one link.
+        if travellers.may_queue(packet) && travellers.choices_of(packet).is_none() {
             let queue = self
                 .link_queues
                 .entry(port.unwrap_or_else(|| travellers.link(packet)))
@@ -364,14 +429,6 @@ impl Router {
         } else {
             self.ask_again(packet);
         }
-    }
-
-    pub(super) fn note_wait(&mut self, packet: u32, map: &Map) {
-        self.grants.waits.push((
-            self.travellers[packet].serial,
-            self.travellers.link(packet),
-            self.travellers.far_end(packet, map),
-        ));
     }
 
     /// Traces who waited in the step that has just ended.
