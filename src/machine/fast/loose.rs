@@ -24,7 +24,9 @@ impl Loose {
     /// Moves and counts the routed packets that cross in this step, or returns false.
     pub fn carry(&mut self, stepper: &mut Stepper, crossings: &[Crossing]) -> bool {
         let is_watched = std::mem::take(&mut self.is_watched);
-        let Some(queue) = Self::queue_to_hold(stepper).filter(|_| !is_watched) else { return false };
+        let Some(queue) = Self::queue_to_hold(stepper).filter(|_| !is_watched) else {
+            return false;
+        };
         let world = &mut stepper.world;
         if self.held.is_none() {
             if crossings.len().saturating_mul(SPARSEST.get()) < world.program().topology.size() {
@@ -59,7 +61,9 @@ impl Loose {
     pub fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
         let is_needed = match need {
             Need::Everything => true,
-            Need::Code { uses, .. } => !uses.queues_walked.is_disjoint(&stepper.router.changing.carried),
+            Need::Code { uses, .. } => {
+                !uses.queues_walked.is_disjoint(&stepper.router.changing.carried)
+            }
             Need::Storage(storage) => self.held.map(Storage::Queue) == Some(storage),
             _ => false,
         };

@@ -6,8 +6,8 @@
 
 use super::Router;
 use super::buffers::{Buffers, Head, Stream, Wire};
+use super::grants::refuse_overfull;
 use super::plan::Motion;
-use super::stepping::refuse_overfull;
 use super::traveller::{Ranked, Travellers};
 use crate::ir::{Link, Map};
 use crate::machine::rules::Effects;

@@ -65,6 +65,7 @@ pub mod changing;
 mod choices;
 mod deadlock;
 mod flits;
+mod grants;
 pub mod link_queues;
 mod offers;
 mod ongoing;
@@ -118,7 +119,7 @@ pub struct Router {
     pub arrived: Vec<u32>,
     /// The routes that sent offers in the last step.
     offering: Vec<usize>,
-    grants: stepping::Grants,
+    grants: grants::Grants,
     scratch: Scratch,
     circles: stuck::CircleFinder,
     /// Whether a flit crossed in the last step.

@@ -197,6 +197,20 @@ impl Travellers {
         true
     }
 
+    /// Like [`Self::reach`], after one hop.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, packet: u32, node: u32, map: &Map) -> bool {
+        let traveller = &mut self[packet];
+        // On a grid, `left` says how far the way runs straight.
+        if traveller.left > 1 && map.topology.is_grid() {
+            traveller.ranked =
+                if traveller.ranked == Ranked::Here { Ranked::No } else { traveller.ranked };
+            (traveller.node, traveller.left) = (node, traveller.left - 1);
+            return false;
+        }
+        self.reach(packet, node, map)
+    }
+
     /// Begins a batch with travellers of one site, as that site's kernels expect them.
     pub fn load(&self, batch: &mut Batch, kernel: &Kernel, site: &Site, packets: &[u32]) {
         debug_assert!(packets.len() <= LANES);
