@@ -122,9 +122,9 @@ impl Engine {
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
-        let rules_use_links = rules.iter().any(|rule| rule.uses().across || rule.uses().sends);
+        let rules_send = rules.iter().any(|rule| rule.uses().sends);
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
-        let routing = self.choose_links(has_exchange || rules_use_links)?;
+        let routing = self.choose_links(has_exchange || rules_send)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
         for rule in &mut rules {
             world.profile.turn_to(rule.span());

@@ -239,9 +239,9 @@ impl Executors {
 
     /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
     /// and [`Self::cross_links`].
-    pub fn takes_links(&mut self, stepper: &mut Stepper, uses_links: bool) -> bool {
+    pub fn takes_links(&mut self, stepper: &mut Stepper, others_send: bool) -> bool {
         let on_tiles =
-            Tiles::are_for(&stepper.router).then(|| self.take_tiles(stepper, uses_links));
+            Tiles::are_for(&stepper.router).then(|| self.take_tiles(stepper, others_send));
         let (name, taken) = match on_tiles {
             Some(Ok(())) => (Tiles::NAME, Ok(())),
             _ => {
@@ -262,8 +262,8 @@ impl Executors {
         taken.is_ok()
     }
 
-    fn take_tiles(&mut self, stepper: &mut Stepper, uses_links: bool) -> Result<(), Refusal> {
-        let company = Company { uses_links, has_rival: Belts::admit_routes(stepper).is_ok() };
+    fn take_tiles(&mut self, stepper: &mut Stepper, others_send: bool) -> Result<(), Refusal> {
+        let company = Company { others_send, has_rival: Belts::admit_routes(stepper).is_ok() };
         self.tiles.suits(stepper, company)?;
         if !self.tiles.is_holding() {
             self.belts.stop(stepper);
@@ -285,8 +285,7 @@ impl Executors {
     /// Once the other verbs have made their claims.
     pub fn cross_links(&mut self, stepper: &mut Stepper) -> Outcome {
         if self.tiles.is_holding() {
-            self.tiles.cross(stepper);
-            return Ok(());
+            return self.tiles.cross(stepper);
         }
         self.belts.ride(&mut stepper.router, &mut stepper.world, &stepper.ledger)
     }
@@ -295,6 +294,11 @@ impl Executors {
     pub fn carry(&mut self, stepper: &mut Stepper, crossings: &[Crossing]) -> bool {
         // Paying moves packets in bulk, which a held queue could not count.
         self.deferred.is_idle() && self.loose.carry(stepper, crossings)
+    }
+
+    /// The step has ended well, and messages are about to run on.
+    pub fn end_step(&mut self, stepper: &mut Stepper) {
+        self.tiles.commit(stepper);
     }
 
     /// Whether an executor is moving messages that are in none of the router's lists.

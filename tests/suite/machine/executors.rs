@@ -72,12 +72,31 @@ fn routes_that_choose_at_every_step() {
     choosing("hypercube(8)", "hop [dim(p.id % 8), dim(7)]", listed);
     choosing("torus(16, 16)", "hop [east, south] priority p.id << 40", listed);
     choosing("torus(16, 16)", "hop [if chance(0.3) { east } else { south }, west]", listed);
-    let too_wide =
-        "a link or priority walks a queue, computes with floats, or keeps a word of over 32 bits";
+    choosing("torus(16, 16)", "hop [east, south] priority float(p.id) / 3.0", listed);
+    let too_wide = "a link or priority walks a queue, may fail, or keeps a word of over 32 bits";
     choosing(
         "torus(16, 16)",
-        "hop [east, south] priority float(p.id) / 3.0",
+        "hop [east, south] priority (p.id << 40, p.src << 40)",
         ("stepping", Some(too_wide)),
+    );
+}
+
+#[test]
+fn a_tally_or_a_count_at_every_hop_keeps_a_route_on_tiles() {
+    for line in ["x += 1", "x = max(x, p.id)", "x = now", "if count(q) > 9 { break }"] {
+        let code = format!("var x = 0\nroute p in q {{ repeat 20 {{ hop east; {line} }} }}");
+        assert_eq!(
+            self::line(&profile("torus(16, 16)", PACKETS, &code), "route")["executor"],
+            "tiles"
+        );
+    }
+    let ordered = "var x = 0\nroute p in q { repeat 20 { hop east; x = (2 * x + p.id) % 99 } }";
+    runs_as(
+        "torus(16, 16)",
+        PACKETS,
+        ordered,
+        "route",
+        ("belts", Some("it has an effect at every `hop`")),
     );
 }
 

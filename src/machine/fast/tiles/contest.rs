@@ -54,7 +54,7 @@ impl<'a> Merits<'a> {
 
     #[inline(always)]
     pub fn of(self, lane: usize) -> Merit {
-        let rest = (self.lower[lane] as u64) << 32 | u64::from(!self.serials[lane] as u32);
+        let rest = u64::from(self.lower[lane] as u32) << 32 | u64::from(!self.serials[lane] as u32);
         (self.upper.get(lane).copied().unwrap_or(0), rest)
     }
 

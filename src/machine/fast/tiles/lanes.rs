@@ -1,17 +1,19 @@
 //! The messages that are lanes: taking them from the router, stepping them, and giving them back.
 
+use super::census::{Census, Crowding};
 use super::code::inputs::{Assumptions, Column, Input};
-use super::code::{Code, NODE, SEAT};
+use super::code::{Code, NODE, SEAT, SERIAL};
 use super::layout::Layout;
 use super::parking::PERIOD;
 use super::reading::Reader;
 use super::rows;
-use super::tile::{Census, Crowding, SCRATCH, Scratch, Tile};
+use super::tile::{SCRATCH, Scratch, Tile};
 use crate::ir::{Link, QueueId};
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
+use crate::machine::state::packets::{Packets, place_of_total};
 use crate::machine::vectors::lane::Buffer;
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
@@ -28,6 +30,8 @@ pub struct Lanes {
     pub count: usize,
     /// The steps taken.
     pub steps: usize,
+    /// The numbers drawn while running on, until the step ends.
+    draws: u64,
     layout: Arc<Layout>,
     tiles: Vec<Tile>,
     uniforms: Uniforms,
@@ -40,6 +44,7 @@ pub struct Lanes {
 struct Uniforms {
     classify: Buffer,
     choose: Buffer,
+    ahead: Buffer,
     advance: Buffer,
 }
 
@@ -48,7 +53,7 @@ impl Lanes {
         world.state.packets_mut().hold(queue);
         let tiles = vec![Tile::new(code.columns.len()); layout.tiles()];
         let (uniforms, rows) = Default::default();
-        Self { code, queue, count: 0, steps: 0, layout, tiles, uniforms, rows }
+        Self { code, queue, count: 0, steps: 0, draws: 0, layout, tiles, uniforms, rows }
     }
 
     /// Goes on with code for wider ranges, unless that lays lanes out otherwise.
@@ -106,48 +111,105 @@ impl Lanes {
         })
     }
 
-    /// Shows `visit` each link that is about to be crossed, with the place of the lane's site.
-    pub fn crossings(&self, mut visit: impl FnMut(usize, Link)) {
+    /// Shows `visit` each link that is about to be crossed, with the lane's site and serial.
+    pub fn crossings(&self, mut visit: impl FnMut(Link, u32, u32)) {
         let places = self.code.columns.get_index_of(&Column::Site);
         for lanes in self.tiles.iter().map(|tile| &tile.lanes) {
             for (lane, &seat) in lanes[SEAT].iter().enumerate().filter(|&(_, &seat)| seat >= 0) {
                 let place = places.map_or(0, |places| lanes[places][lane] as u32 as usize);
                 let (from, number) = (lanes[NODE][lane] as u32, self.layout.link_of(seat));
-                visit(place, Link { from, number });
+                visit(Link { from, number }, self.code.sites[place], lanes[SERIAL][lane] as u32);
             }
         }
     }
 
     /// The winners cross and run on, to their next travel or into the router's hands.
     pub fn advance(&mut self, world: &mut World, router: &mut Router, are_planes_sound: bool) {
-        let mut counts = std::mem::take(world.state.packets_mut().totals_mut(self.queue));
-        let (packets, limit) = (&world.state.packets, world.tally.unremarkable_load());
-        let crowding =
-            Crowding { others: packets.other_loads(), weight: packets.weight(self.queue), limit };
-        let reader = Reader { world, router, layout: &self.layout, are_planes_sound };
-        let advance = reader.bind(&self.code.advance, &mut self.uniforms.advance);
-        let census = Census { counts: Disjoint::new(&mut counts), crowding };
         let hops = self.tiles.iter().filter(|it| !it.is_idle()).map(|it| it.hops).sum::<usize>();
-        let draws = sweep(self.count, &mut self.tiles, |tile, scratch| {
-            // SAFETY: each processor is in one tile, and each tile in one task.
-            Some(unsafe { tile.advance(&self.code, &advance, &census, scratch) })
-        });
-        drop(advance);
-        let crowded = self.deliver(&mut counts, crowding);
-        self.steps += 1;
         world.tally.figures.hops += hops as u64;
-        world.tally.figures.random_draws += draws.unwrap_or(0);
+        self.steps += 1;
+        let (layout, is_counted_ahead) = (self.layout.clone(), self.code.ahead.is_some());
+        self.with_totals(world, |lanes, world, totals, crowding| {
+            let reader = Reader { world, router, layout: &layout, are_planes_sound };
+            match is_counted_ahead {
+                true => lanes.count_ahead(&reader, totals, crowding),
+                false => lanes.go(&reader, Some((totals, crowding))),
+            }
+        });
+        if is_counted_ahead {
+            self.go(&Reader { world, router, layout: &layout, are_planes_sound }, None);
+        }
+        self.hand_over(world.state.packets_mut(), router);
+    }
 
-        let packets = world.state.packets_mut();
-        *packets.totals_mut(self.queue) = counts;
-        packets.grown.extend(crowded);
+    /// Lends the totals of the queue, which the world meanwhile lacks.
+    fn with_totals(
+        &mut self,
+        world: &mut World,
+        work: impl FnOnce(&mut Self, &World, &mut [u32], Crowding),
+    ) {
+        let mut totals = std::mem::take(world.state.packets_mut().totals_mut(self.queue));
+        let (packets, limit) = (&world.state.packets, world.tally.unremarkable_load());
+        let (others, weight) = (packets.other_loads(), packets.weight(self.queue));
+        work(self, world, &mut totals, Crowding { others, weight, limit });
+        *world.state.packets_mut().totals_mut(self.queue) = totals;
+    }
+
+    /// Counts all lanes where they will be, so that they can read the totals as they run on.
+    fn count_ahead(&mut self, reader: &Reader, totals: &mut [u32], crowding: Crowding) {
+        let Some(ahead) = &self.code.ahead else { return };
+        let ahead = reader.bind(ahead, &mut self.uniforms.ahead);
+        SCRATCH.with_borrow_mut(|Scratch { space, results, .. }| {
+            for Tile { lanes, crowded, .. } in &mut self.tiles {
+                ahead.run(lanes, results, space);
+                lanes[NODE].iter().for_each(|&node| totals[place_of_total(node as u32)] -= 1);
+                results[0].iter().for_each(|&far| crowding.count_in(totals, far as u32, crowded));
+            }
+        })
+    }
+
+    /// Leaves the lanes that stop in `rows`.
+    fn go(&mut self, reader: &Reader, mut counting: Option<(&mut [u32], Crowding)>) {
+        let Self { code, tiles, .. } = self;
+        let advance = reader.bind(&code.advance, &mut self.uniforms.advance);
+        let census = counting.as_mut().map(|(totals, crowding)| Census {
+            totals: Disjoint::new(totals),
+            crowding: *crowding,
+        });
+        let draws = sweep(self.count, tiles, |tile, scratch| {
+            // SAFETY: each processor is in one tile, and each tile in one task.
+            Some(unsafe { tile.advance(code, &advance, census.as_ref(), scratch) })
+        });
+        self.draws = draws.unwrap_or(0);
+
+        for index in 0..tiles.len() {
+            let mut outbox = std::mem::take(&mut tiles[index].outbox);
+            for (row, stops) in outbox.rows.chunks(code.columns.len()).zip(outbox.stops.drain(..)) {
+                let node = row[NODE] as u32;
+                if let Some((totals, crowding)) = &mut counting {
+                    crowding.count_in(totals, node, &mut tiles[index].crowded);
+                }
+                match stops {
+                    true => self.rows.extend(row),
+                    false => tiles[self.layout.tile_of(node)].lanes.push(row),
+                }
+            }
+            outbox.rows.clear();
+            tiles[index].outbox = outbox;
+        }
+    }
+
+    /// Tells the packets and the router what has happened.
+    fn hand_over(&mut self, packets: &mut Packets, router: &mut Router) {
         for tile in &mut self.tiles {
             tile.unlisted.drain(..).for_each(|packet| packets.unlist(packet));
             packets.grown.append(&mut tile.crowded);
         }
-        let first_arrival = router.arrived.len();
-        rows::warm_for(packets, router, self.queue, self.rows.chunks(self.code.columns.len()));
-        for row in self.rows.chunks(self.code.columns.len()) {
+        let (rows, first_arrival) =
+            (self.rows.chunks(self.code.columns.len()), router.arrived.len());
+        self.count -= rows.len();
+        rows::warm_for(packets, router, self.queue, rows.clone());
+        for row in rows {
             let packet = rows::restore(packets, router, &self.code, row);
             if let Motion::Choose { crossed: Some(index), .. } =
                 router.travellers.site(packet).at.motion
@@ -155,44 +217,30 @@ impl Lanes {
                 router.travellers.locals.row_mut(packet, index + 1)[index] =
                     self.layout.link_of(row[SEAT]).into();
             }
-            packets.grown.push(row[NODE] as u32);
             router.arrived.push(packet);
-            self.count -= 1;
         }
         self.rows.clear();
         packets.list_all_again(router.arrived[first_arrival..].iter().copied());
     }
 
-    /// Empties the outboxes into other tiles, or into `rows` for the router. Returns where that may
-    /// make a figure grow.
-    fn deliver(&mut self, counts: &mut [u32], crowding: Crowding) -> Vec<u32> {
-        let mut crowded = Vec::new();
-        for index in 0..self.tiles.len() {
-            let mut outbox = std::mem::take(&mut self.tiles[index].outbox);
-            for (row, stops) in
-                outbox.rows.chunks(self.code.columns.len()).zip(outbox.stops.drain(..))
-            {
-                if stops {
-                    self.rows.extend(row);
-                    continue;
-                }
-                let node = row[NODE] as u32;
-                self.tiles[self.layout.tile_of(node)].lanes.push(row);
-                counts[node as usize] += 1;
-                if crowding.matters(node, counts[node as usize]) {
-                    crowded.push(node);
+    /// The step has ended well, so what lanes did as they ran on takes effect.
+    pub fn commit(&mut self, world: &mut World) {
+        world.tally.figures.random_draws += std::mem::take(&mut self.draws);
+        for (first, &(field, tally)) in (0..).step_by(2).zip(&self.code.tallies) {
+            let words = world.state.field_mut(field);
+            for shares in self.tiles.iter().map(|tile| &tile.shares).filter(|it| it.len() > 0) {
+                for (&place, &share) in shares[first].iter().zip(&shares[first + 1]) {
+                    let word = words.get_mut(place as u32 as usize);
+                    word.into_iter().for_each(|word| tally.add(word, share.into()));
                 }
             }
-            outbox.rows.clear();
-            self.tiles[index].outbox = outbox;
         }
-        crowded
+        self.tiles.iter_mut().for_each(|tile| tile.shares.reshape(0, 0));
     }
 
     /// Between steps, or before any lane has advanced.
     pub fn give_back(mut self, Stepper { world, router, .. }: &mut Stepper) {
         let packets = world.state.packets_mut();
-        packets.let_go();
         let mut all = Vec::with_capacity(self.count);
         for tile in &mut self.tiles {
             tile.wake_all();
@@ -203,6 +251,7 @@ impl Lanes {
             }
         }
         packets.list_all_again(all.iter().copied());
+        packets.let_go();
         let Some(map) = router.map.clone() else { return };
         for packet in all {
             router.travellers.reach(packet, packets.node(packet), &map);

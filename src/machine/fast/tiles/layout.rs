@@ -4,7 +4,7 @@ use crate::ir::{Divider, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 
 /// A tile's seats should fit the second cache, beside its lanes.
-const TILE_SEATS: Threshold = Threshold::new(1 << 14, 16);
+const TILE_SEATS: Threshold = Threshold::new(1 << 15, 16);
 
 #[derive(Debug)]
 pub struct Layout {

@@ -4,6 +4,7 @@
 //! priorities, and the itinerary from one travel to the next, are [`code`] without branches.
 //! Whatever has an effect or might fail is left to the router, one message at a time.
 
+mod census;
 mod code;
 mod columns;
 mod contest;
@@ -17,6 +18,7 @@ mod tile;
 use super::executor::{Executor, Need, require};
 use crate::ir::{Feature, Features, FieldId, Range, Storage};
 use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
@@ -42,7 +44,7 @@ const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
 const LONGEST_REST: Threshold = Threshold::new(64, 1);
 
 const TOO_WIDE: &str =
-    "a link or priority walks a queue, computes with floats, or keeps a word of over 32 bits";
+    "a link or priority walks a queue, may fail, or keeps a word of over 32 bits";
 const NO_ROUND: &str = "it has an effect at every `hop`";
 const WATCHED: &str = "another branch looks at the queue that it travels in";
 
@@ -72,8 +74,8 @@ struct Rest {
 /// What the chooser knows of a step.
 #[derive(Clone, Copy)]
 pub struct Company {
-    /// Whether another verb uses links.
-    pub uses_links: bool,
+    /// Whether another verb puts packets on links.
+    pub others_send: bool,
     /// Whether another executor could take the routes, and carry a `toward` faster.
     pub has_rival: bool,
 }
@@ -166,7 +168,7 @@ impl Tiles {
             Self::admit(world, &route.plan.needs)?;
             require(!route.offers.has_failed(), "what a neighbour shows has failed")?;
         }
-        require(!company.uses_links, "another branch uses links")?;
+        require(!company.others_send, "another branch sends or exchanges")?;
         require(!is_watched, WATCHED)?;
         router.is_plain(topology)?;
         require((1..=MOST_LINKS).contains(&topology.links()), "a processor has over 32 links")?;
@@ -272,18 +274,24 @@ impl Tiles {
     }
 
     /// Once the rules of the step have run: the winners cross, and run on.
-    pub fn cross(&mut self, stepper: &mut Stepper) {
-        let Some(layout) = self.layout.clone() else { return };
+    pub fn cross(&mut self, stepper: &mut Stepper) -> Outcome {
+        let Some(layout) = self.layout.clone() else { return Ok(()) };
         let reads_fields = self.code.as_ref().is_some_and(|code| {
             code.advance.planes.iter().any(|plane| matches!(plane, Plane::Field(_)))
         });
         let is_outgrown = reads_fields && self.outgrow(stepper, &layout);
-        let Some(lanes) = &mut self.lanes else { return };
-        note_words(lanes, stepper);
+        let Some(lanes) = &mut self.lanes else { return Ok(()) };
+        note_words(lanes, stepper)?;
         lanes.advance(&mut stepper.world, &mut stepper.router, !is_outgrown);
         if is_outgrown {
             self.code = None;
         }
+        Ok(())
+    }
+
+    /// The step has ended well, and messages are about to run on.
+    pub fn commit(&mut self, stepper: &mut Stepper) {
+        self.lanes.iter_mut().for_each(|lanes| lanes.commit(&mut stepper.world));
     }
 
     /// Gives back all lanes. If that is too soon, tiles rest for this reason.
@@ -305,20 +313,28 @@ impl Rest {
     }
 }
 
-/// Looks at single links only while one of them could set a record.
-fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) {
-    let offered: usize = ledger.offerings.iter().map(|it| it.most_words()).sum();
-    let words = |place: usize| router.travellers.sites[lanes.code.sites[place] as usize].at.words;
-    let mut record = world.tally.figures.max_words as u32;
-    let may_beat = |place: usize, record: u32| words(place) + offered as u32 > record;
-    let Some(map) = &router.map else { return };
-    if (0..lanes.code.sites.len()).any(|place| may_beat(place, record)) {
-        lanes.crossings(|place, link| {
-            if may_beat(place, record) {
-                let offered = ledger.offered_along(&map.topology, link, map.across(link));
-                record = record.max(words(place) + offered);
+/// Counts the words on the links that lanes cross. It looks at single links only if one of them could
+/// set a record, or has other words on it.
+fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) -> Outcome {
+    let offered = ledger.offerings.iter().map(|it| it.most_words() as u32).sum::<u32>();
+    let stop = |site: u32| &router.travellers.sites[site as usize].at;
+    let (mut record, is_shared) =
+        (world.tally.figures.max_words as u32, !ledger.claims().is_empty());
+    let may_beat = |site: u32, record: u32| is_shared || stop(site).words + offered > record;
+    let any_may_beat = lanes.code.sites.iter().any(|&site| may_beat(site, record));
+    let Some(map) = router.map.as_ref().filter(|_| any_may_beat) else { return Ok(()) };
+    let mut overfull = Vec::new();
+    lanes.crossings(|link, site, serial| {
+        if may_beat(site, record) {
+            let (topology, far) = (&map.topology, map.across(link));
+            let others = ledger.usage(topology, link.from, link.number.into()).words;
+            match stop(site).words + others + ledger.offered_along(topology, link, far) {
+                words if words as usize <= topology.words => record = record.max(words),
+                words => overfull.push((link.from, serial, far, words as usize, stop(site).span)),
             }
-        });
-        world.tally.note_link_words(record as usize);
-    }
+        }
+    });
+    world.tally.note_link_words(record as usize);
+    let first = overfull.into_iter().min();
+    first.map_or(Ok(()), |(from, _, to, words, span)| world.note_link_words(span, from, to, words))
 }

@@ -42,6 +42,7 @@ impl<'a> Reader<'a> {
     fn plane(&self, plane: Plane) -> PlaneWords<'a> {
         match plane {
             Plane::Field(field) => PlaneWords::Wide(&self.world.state.fields[field.index()]),
+            Plane::HasRoom(field) => PlaneWords::HasRoom(&self.world.state.fields[field.index()]),
             Plane::Table(table) => PlaneWords::Wide(&self.world.program.tables[table.index()]),
             Plane::Count(queue) => PlaneWords::Counts(self.world.state.packets.counts(queue)),
             Plane::Offer { route, offer } => match self.router.routes[route].offers.shown(offer) {
@@ -85,7 +86,9 @@ impl<'a> Reader<'a> {
             Input::Plane(plane) => plane,
         };
         match self.plane(plane) {
-            PlaneWords::Counts(_) | PlaneWords::Bytes(_) => counts,
+            PlaneWords::HasRoom(_) => Range::BOOL,
+            PlaneWords::Counts(_) => Range::below(MAX_PACKETS + 1),
+            PlaneWords::Bytes(_) => counts,
             PlaneWords::Narrow(_) => nodes.join(Range::of(-1)),
             PlaneWords::Wide(words) => {
                 let (least, most) = bounds(words);

@@ -98,7 +98,7 @@ pub fn restore(packets: &mut Packets, router: &mut Router, code: &Code, row: &[i
         }
     }
     if row[MOVED] != 0 {
-        packets.put(packet, node, Stamp::crossing(row[MOVED] as u64));
+        packets.set_down(packet, node, Stamp::crossing(row[MOVED] as u64));
     }
     packet
 }

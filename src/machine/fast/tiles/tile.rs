@@ -1,12 +1,11 @@
 //! The lanes of one tile, and the two sweeps over them that make a step.
 
+use super::census::Census;
 use super::code::routine::{Bound, Space};
 use super::code::{Code, HAPPENED, LEAVES_LANES, LEAVES_LIST, NODE, PACKET, SEAT, SERIAL};
 use super::columns::Columns;
 use super::contest::{Contest, Merits};
 use super::parking::Parking;
-use crate::machine::base::disjoint::Disjoint;
-use crate::machine::state::packets::Load;
 use std::cell::RefCell;
 
 #[derive(Clone, Default)]
@@ -17,6 +16,8 @@ pub struct Tile {
     pub outbox: Outbox,
     /// Likewise, the packets that have made their first hop.
     pub unlisted: Vec<u32>,
+    /// Likewise, a column of places and one of shares for each tally.
+    pub shares: Columns,
     /// Likewise, the processors at which a figure may have grown.
     pub crowded: Vec<u32>,
     /// In the step of the last contest.
@@ -41,28 +42,6 @@ pub struct Scratch {
 
 thread_local! {
     pub static SCRATCH: RefCell<Scratch> = RefCell::default();
-}
-
-/// How many packets of the lanes' queue each processor has, and how many it takes to matter.
-pub struct Census<'a> {
-    pub counts: Disjoint<'a, u32>,
-    pub crowding: Crowding<'a>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Crowding<'a> {
-    /// By processor: what other queues hold. Empty if there are none.
-    pub others: &'a [Load],
-    pub weight: Load,
-    pub limit: Load,
-}
-
-impl Crowding<'_> {
-    #[inline]
-    pub fn matters(self, node: u32, count: u32) -> bool {
-        let others = self.others.get(node as usize).copied().unwrap_or_default();
-        (others + self.weight * count).max(self.limit) != self.limit
-    }
 }
 
 impl Tile {
@@ -94,7 +73,8 @@ impl Tile {
         Some(())
     }
 
-    /// Moves the winners and runs them on, and takes out the lanes that leave. Those are not counted.
+    /// Moves the winners and runs them on, and takes out the lanes that leave. Returns how many
+    /// numbers they draw. The `census`, if they have not been counted ahead, lacks those that leave.
     ///
     /// # Safety
     /// No other thread may use the counts of this tile's processors.
@@ -102,16 +82,19 @@ impl Tile {
         &mut self,
         code: &Code,
         advance: &Bound,
-        census: &Census,
+        census: Option<&Census>,
         Scratch { space, results, notable, .. }: &mut Scratch,
     ) -> u64 {
-        // SAFETY: until they advance, and once those that leave are gone, all lanes are in the tile.
-        let count = |node: i32| unsafe { &mut census.counts.part(node as u32 as usize, 1)[0] };
         advance.run(&self.lanes, results, space);
-        in_fours(&self.lanes[NODE], |node| *count(node) -= 1);
+        // SAFETY: until they advance, all lanes are in the tile.
+        census.inspect(|census| unsafe { census.count_out(&self.lanes[NODE]) });
+        let first_share = HAPPENED + 1 + code.changed.len();
         for (result, &column) in (HAPPENED + 1..).zip(&code.changed) {
             self.lanes.replace(column, results, result);
         }
+        self.shares.reshape(2 * code.tallies.len(), results.len());
+        (0..2 * code.tallies.len())
+            .for_each(|it| self.shares.replace(it, results, first_share + it));
         let draws = self.draws(code);
 
         results.find(HAPPENED, notable);
@@ -123,22 +106,11 @@ impl Tile {
             }
             happened != LEAVES_LIST
         });
-        self.outbox
-            .stops
-            .extend(notable.iter().map(|&it| happened[it as usize] & LEAVES_LANES != 0));
+        let stops = notable.iter().map(|&lane| happened[lane as usize] & LEAVES_LANES != 0);
+        self.outbox.stops.extend(stops);
         self.lanes.take(notable, &mut self.outbox.rows);
-
-        let (nodes, crowding) = (&self.lanes[NODE], census.crowding);
-        let mut most = 0;
-        in_fours(nodes, |node| {
-            let count = count(node);
-            *count += 1;
-            most = most.max(*count);
-        });
-        if !crowding.others.is_empty() || crowding.matters(0, most) {
-            let crowded = nodes.iter().filter(|&&node| crowding.matters(node as u32, *count(node)));
-            self.crowded.extend(crowded.map(|&node| node as u32));
-        }
+        // SAFETY: those that are left are in the tile again.
+        census.inspect(|census| unsafe { census.count_in(&self.lanes[NODE], &mut self.crowded) });
         draws
     }
 
@@ -146,12 +118,4 @@ impl Tile {
     pub fn draws(&self, code: &Code) -> u64 {
         code.drawn.map_or(0, |drawn| self.lanes[drawn].iter().map(|&count| count as u64).sum())
     }
-}
-
-/// The compiler unrolls no loop that tests bounds.
-#[inline(always)]
-fn in_fours(words: &[i32], mut visit: impl FnMut(i32)) {
-    let (fours, rest) = words.as_chunks::<4>();
-    fours.iter().for_each(|four| four.iter().for_each(|&word| visit(word)));
-    rest.iter().for_each(|&word| visit(word));
 }

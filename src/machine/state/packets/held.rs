@@ -9,6 +9,15 @@ use crate::ir::QueueId;
 use crate::machine::base::simd::vectorised;
 use fearless_simd::Level;
 
+/// Gaps between runs of totals keep the rows of a tile from all falling into one set of the cache.
+const RUN: usize = 1024;
+const GAP: usize = 16;
+
+#[inline(always)]
+pub fn place_of_total(node: u32) -> usize {
+    node as usize + node as usize / RUN * GAP
+}
+
 /// How many packets a queue has at each processor.
 #[derive(Clone, Copy, Default)]
 pub struct Counts<'a> {
@@ -21,8 +30,9 @@ impl Counts<'_> {
     /// Zero outside the machine.
     #[inline]
     pub fn at(self, node: usize) -> u32 {
-        let listed = || self.lists.get(node).map_or(0, |list| list.count);
-        self.totals.get(node).copied().unwrap_or_else(listed)
+        let count =
+            |list: &List| *self.totals.get(place_of_total(node as u32)).unwrap_or(&list.count);
+        self.lists.get(node).map_or(0, count)
     }
 
     /// `None` if one does not fit.
@@ -36,9 +46,13 @@ impl Counts<'_> {
             bits
         }
         let mut bytes = vec![0; self.lists.len()];
-        let bits = vectorised!(Level::new(), _simd => match self.totals {
-            [] => narrow(&mut bytes, self.lists.iter().map(|list| list.count)),
-            totals => narrow(&mut bytes, totals.iter().copied()),
+        let mut bits = 0;
+        vectorised!(Level::new(), _simd => if self.totals.is_empty() {
+            bits = narrow(&mut bytes, self.lists.iter().map(|list| list.count));
+        } else {
+            for (bytes, totals) in bytes.chunks_mut(RUN).zip(self.totals.chunks(RUN + GAP)) {
+                bits |= narrow(bytes, totals.iter().copied());
+            }
         });
         (bits <= u8::MAX.into() && !bytes.is_empty()).then_some(bytes)
     }
@@ -56,13 +70,14 @@ impl Packets {
         self.keep_stamps();
         self.held = Some(queue);
         let queue = &mut self.queues[queue.index()];
-        queue.totals = queue.lists.iter().map(|list| list.count).collect();
-        for (load, &total) in self.loads.iter_mut().zip(&queue.totals) {
-            *load = *load - queue.weight * total;
+        queue.totals = vec![0; place_of_total(queue.lists.len() as u32)];
+        for ((node, load), list) in (0..).zip(&mut self.loads).zip(&queue.lists) {
+            queue.totals[place_of_total(node)] = list.count;
+            *load = *load - queue.weight * list.count;
         }
     }
 
-    /// The packets that the executor still has are then lifted.
+    /// All its packets must be back in their lists.
     pub fn let_go(&mut self) {
         let Some(queue) = self.held.take().map(|it| &mut self.queues[it.index()]) else { return };
         queue.totals = Vec::new();
@@ -97,6 +112,7 @@ impl Packets {
     #[inline]
     pub fn whole_load(&self, node: u32) -> Load {
         let held = self.held.map(|queue| &self.queues[queue.index()]);
-        self.load(node) + held.map_or(Load::default(), |it| it.weight * it.totals[node as usize])
+        self.load(node)
+            + held.map_or(Load::default(), |it| it.weight * it.totals[place_of_total(node)])
     }
 }

@@ -47,17 +47,23 @@ impl Packets {
     /// Sets a lifted packet down loose.
     #[inline]
     pub fn put(&mut self, packet: u32, node: u32, stamp: Stamp) {
-        let whereabouts = &mut self.whereabouts[packet as usize];
-        whereabouts.node = node;
+        self.set_down(packet, node, stamp);
+        self.queues[self.whereabouts[packet as usize].queue as usize]
+            .count_in(&mut self.loads, node);
+    }
+
+    /// The same for a packet that is counted there already.
+    #[inline]
+    pub fn set_down(&mut self, packet: u32, node: u32, stamp: Stamp) {
+        self.whereabouts[packet as usize].node = node;
         self.joined[packet as usize] = stamp;
-        self.queues[whereabouts.queue as usize].count_in(&mut self.loads, node);
     }
 
     /// Nonsense, made of the words that putting a packet at `node` and listing it there will use.
     #[inline]
     pub fn any_of_place(&self, packet: u32, queue: QueueId, node: u32) -> u32 {
         let own = self.node(packet) ^ self.joined[packet as usize].0 as u32;
-        own ^ self.list(queue, node).count ^ self.load(node).packets
+        own ^ self.list(queue, node).count
     }
 
     /// Gives a packet, if it is loose, its place in its list. The latest to join are the cheapest.

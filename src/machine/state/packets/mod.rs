@@ -9,7 +9,7 @@ mod loose;
 mod merge;
 mod passing;
 
-pub use held::Counts;
+pub use held::{Counts, place_of_total};
 pub use loose::Stamp;
 
 use crate::ir::{Program, QueueId, Role, Word};
@@ -104,7 +104,7 @@ impl std::ops::Mul<u32> for Load {
 struct Queue {
     /// By processor; empty while the queue is not declared.
     lists: Vec<List>,
-    /// By processor, while the queue is [`held`]: how many packets it has, in its list or not.
+    /// While the queue is [`held`]: how many packets each processor has, in its list or not.
     totals: Vec<u32>,
     /// What each packet adds to its processor's load.
     weight: Load,
@@ -114,7 +114,7 @@ impl Queue {
     /// Counts a packet that has come to a processor.
     #[inline(always)]
     fn count_in(&mut self, loads: &mut [Load], node: u32) {
-        match self.totals.get_mut(node as usize) {
+        match self.totals.get_mut(place_of_total(node)) {
             Some(total) => *total += 1,
             None => loads[node as usize] = loads[node as usize] + self.weight,
         }
@@ -122,7 +122,7 @@ impl Queue {
 
     #[inline(always)]
     fn count_out(&mut self, loads: &mut [Load], node: u32, count: u32) {
-        match self.totals.get_mut(node as usize) {
+        match self.totals.get_mut(place_of_total(node)) {
             Some(total) => *total -= count,
             None => loads[node as usize] = loads[node as usize] - self.weight * count,
         }

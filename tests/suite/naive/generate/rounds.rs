@@ -11,6 +11,8 @@ pub fn rounds(author: &mut Author) {
     packets(author, &machine, "q");
     author.line("var seen = id % 5");
     author.line("var weights = [id % 3, 4, 1]");
+    let visits = author.pick(&["0", "0", "0", "if id == 1 { 9223372036854775803 } else { 0 }"]);
+    author.line(format!("var visits = {visits}; var best = 3; var last = 0; var used = [0, 0, 0]"));
     author.line("const table = [3, -1, 4, 1, -5]");
     if author.one_in(3) {
         author.line(
@@ -34,6 +36,7 @@ pub fn rounds(author: &mut Author) {
             "step { seen *= 3 }",
             "step { if chance(0.3) { push(q, Packet(dest: random(size), tag: random(9))) } }",
             "step { seen = count(q) }",
+            "step { seen = sum(seen@l + count(q)@l for l in links) % 50; best += visits % 2 }",
             "wait 3; each { for p in q { p.tag += 1 } }",
             "phase \"late\" { var more = [1, 2]; wait 2 }",
         ]);
@@ -44,7 +47,7 @@ pub fn rounds(author: &mut Author) {
 
 fn itinerary(author: &mut Author, part: &Part) {
     let own = ["p.tag % 100", "p.id", "p.src", "id", "k", "table[id % 5]"];
-    let shared = ["seen", "weights[k % 3]", "now", "p.tag", "k - 9"];
+    let shared = ["seen", "weights[k % 3]", "now", "p.tag", "k - 9", "count(q)"];
     let mut words = Vocabulary::of(&own);
     if author.one_in(2) {
         words = words.with(&shared);
@@ -70,6 +73,10 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "if $b { p.tag = random(k + 1) } else if chance(0.3) { k += random(2) }",
                 "if $b and k == 3 { seen += 1 }",
                 "if $b and k == 2 { break }",
+                "visits += 1; if $b { used[k % 3] -= 2; visits += 3 }",
+                "if $b { best = max(best, $i); last = now } else { used[p.id % 4] += 1 }",
+                "best = min($i, best); if $b { last = 7 }",
+                "if count(q) > 1 and float(k) * 0.7 < float(count(q)) / float(p.src % 9 - 7) { k += 1 }",
                 "wait while now % 7 == p.src",
                 "assert k < 13 or $b",
             ];
@@ -87,7 +94,7 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         (format!("any(l == {a} for l in links)"), format!("any(l == {b} for l in links)"));
     let crossed = author.fresh("crossed");
     let is_listed = !matches!(part.kind, Kind::Graph { .. } | Kind::Complete);
-    let template = match author.below(12) {
+    let template = match author.below(13) {
         0 => format!("if {has_a} {{ hop {a}{priority} }}"),
         1 => format!("if {has_a} and {has_b} {{ hop if $b {{ {a} }} else {{ {b} }}{priority} }}"),
         2 => format!(
@@ -105,8 +112,11 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
             "if {has_a} and {has_b} {{ hop if chance(0.4) or $b and random(9 - k) == 0 {{ {a} }} else {{ {b} }}{priority} }}"
         ),
         8 => format!("if {has_a} {{ hop {a} priority (k % 3 << 20, p.src << 18, k) }}"),
+        10 => format!(
+            "if {has_a} {{ hop if (visits@{a} ?? 0) % 3 != used[1] % 3 or now % 2 == 0 {{ {a} }} else {{ none }} priority float(k - p.src) / 3.0 }}"
+        ),
         9 => format!(
-            "if {has_a} {{ hop if now < 2 or seen@{a} != 3 or (9 / (seen - 4))@{a} > 0 {{ {a} }} else {{ none }} }}"
+            "if {has_a} {{ hop if now < 2 or seen@{a} != 3 or (9 / (seen - 4))@{a} > 0 or now % 3 == 0 {{ {a} }} else {{ none }} }}"
         ),
         _ => format!(
             "if {has_c} {{ hop [if $b {{ {a} }} else {{ none }}, {b}, {c}]{priority} }}",

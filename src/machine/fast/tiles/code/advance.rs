@@ -1,6 +1,8 @@
 //! What becomes of lanes once they have their seats: they cross, and run on to their next travel.
 
 use super::inputs::Column;
+use super::paths::{AfterHop, Share, Shares};
+use super::tallies::Tallies;
 use super::values::{FALSE, Id};
 use super::{CHANGES_TILE, Compiler, LEAVES_LANES, LEAVES_LIST};
 use crate::ir::{Binary, Slot, Word};
@@ -13,15 +15,16 @@ pub struct Advance {
     pub happened: Id,
     /// The new words of the columns that change.
     pub changes: IndexMap<Column, Id>,
+    pub shares: Shares,
     /// How many numbers a lane draws as it runs on.
     pub drawn: Id,
     /// Whether a lane can get from one `hop` to another.
     pub has_round: bool,
 }
 
-impl Compiler<'_, '_> {
+impl<'a> Compiler<'a, '_> {
     /// `has_drawn` says that lanes may draw as they choose.
-    pub(super) fn advance(&mut self, has_drawn: bool) -> Option<Advance> {
+    pub(super) fn advance(&mut self, tallies: &'a Tallies, has_drawn: bool) -> Option<Advance> {
         let (values, network) = (&mut *self.follower.values, self.follower.network);
         let (seat, moved) = (values.column(Column::Seat)?, values.column(Column::Moved)?);
         let (has_won, link) = (values.sure(Binary::Le, FALSE, seat), network.link_of(values, seat));
@@ -30,12 +33,18 @@ impl Compiler<'_, '_> {
         let step = values.with(Binary::Add, self.follower.now, 1)?;
         (values.range(step).lane_bits() <= 32).then_some(())?;
         let changes = [(Column::Node, far), (Column::Moved, values.select(has_won, step, moved))];
+        let (changes, shares) = (changes.into(), Shares::new());
         let mut advance =
-            Advance { happened: FALSE, changes: changes.into(), drawn: FALSE, has_round: false };
+            Advance { happened: FALSE, changes, shares, drawn: FALSE, has_round: false };
 
-        self.follower.earlier_draws = if has_drawn { values.column(Column::Drawn)? } else { FALSE };
+        let mut routes = self.router.routes.under_way();
+        self.follower.after_hop = Some(AfterHop {
+            written: &self.router.changing.fields,
+            tallies,
+            are_counts_steady: !routes.any(|route| route.plan.uses.rearranges_packets),
+            drawn: if has_drawn { values.column(Column::Drawn)? } else { FALSE },
+        });
         self.follower.now = step;
-        self.follower.unsteady = Some(&self.router.changing.fields);
         let mut leaves = FALSE;
         for place in 0..self.sites.len() {
             let (site, is_here) = self.turn_to(place)?;
@@ -120,6 +129,9 @@ impl Compiler<'_, '_> {
                     let so_far = advance.changes.get(&column).copied().unwrap_or(old);
                     advance.changes.insert(column, values.select(guard, value, so_far));
                 }
+            }
+            for (word, share) in path.shares {
+                Share::overlay(values, guard, share, advance.shares.entry(word));
             }
             advance.drawn = values.select(guard, path.drawn, advance.drawn);
             advance.has_round |= site.at.is_hop() && next.at.is_hop();

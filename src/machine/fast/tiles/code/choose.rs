@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 /// What the lanes of all sites ask for.
 pub struct Choices {
-    /// In digits of 31 bits, the least first.
+    /// Its lower 32 bits, and the others unless they are zero.
     pub rank: Vec<Id>,
     /// In turn.
     pub seats: Vec<Id>,
@@ -114,20 +114,18 @@ impl Compiler<'_, '_> {
     }
 }
 
-/// One number that orders as the priority does, if it fits two digits.
+/// One number that orders as the priority does, if it fits a word.
 fn rank(values: &mut Values, priority: &[Id]) -> Option<Vec<Id>> {
-    let rank = priority.iter().try_fold(FALSE, |rank, &part| {
+    let packed = priority.iter().try_fold(FALSE, |rank, &part| {
         let Range { least, most } = values.range(part);
         let earlier = values.with(Binary::Mul, rank, most.checked_sub(least)?.checked_add(1)?)?;
         let part = values.with(Binary::Sub, part, least)?;
         values.binary(Binary::Add, earlier, part)
-    })?;
-    let digits = values.range(rank).bits().div_ceil(31).max(1);
-    let digit = |place: u32| {
-        let upper = values.sure_with(Binary::Shr, rank, 31 * place);
-        values.sure_with(Binary::Rem, upper, 1u32 << 31)
-    };
-    (digits <= 2).then(|| (0..digits).map(digit).collect())
+    });
+    let rank = packed.or(priority.first().copied().filter(|_| priority.len() == 1))?;
+    // An output keeps the low half.
+    let upper = values.sure_with(Binary::Shr, rank, 32);
+    Some(if upper == FALSE { vec![rank] } else { vec![rank, upper] })
 }
 
 /// Puts `own` in place of `all` where the condition holds, with both padded to one length.

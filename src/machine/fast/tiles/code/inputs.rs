@@ -42,9 +42,14 @@ pub enum Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Plane {
     Field(FieldId),
+    /// Whether a word of a tally is far from overflowing.
+    HasRoom(FieldId),
     Table(TableId),
     Count(QueueId),
-    Offer { route: usize, offer: usize },
+    Offer {
+        route: usize,
+        offer: usize,
+    },
     FarEnds,
 }
 
@@ -67,7 +72,9 @@ impl Input {
             self,
             Self::Column(Packet | Node | Moved | Seat | Draws | Drawn | Site | Target)
                 | Self::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound)
-                | Self::Plane(Plane::Table(_) | Plane::FarEnds)
+                | Self::Plane(
+                    Plane::HasRoom(_) | Plane::Table(_) | Plane::Count(_) | Plane::FarEnds
+                )
         )
     }
 }

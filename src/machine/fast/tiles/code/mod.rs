@@ -7,20 +7,22 @@ pub mod inputs;
 mod network;
 mod paths;
 pub mod routine;
+pub mod tallies;
 mod values;
 
 use super::layout::Layout;
-use crate::ir::{Range, Word};
+use crate::ir::{FieldId, Range, Word};
 use crate::machine::rules::Kernel;
 use crate::machine::state::World;
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::traveller::Site;
 use advance::Advance;
 use indexmap::IndexSet;
-use inputs::{Assumptions, Column, Input, Scalar};
+use inputs::{Assumptions, Column, Input, Plane, Scalar};
 use network::Network;
 use paths::{Follower, Path};
 use routine::Routine;
+use tallies::Tally;
 use values::{FALSE, Id, Value, Values};
 
 /// The places of the columns that every lane has.
@@ -57,9 +59,13 @@ pub struct Code {
     pub rank_digits: usize,
     /// How many seats a lane may ask for in one step.
     pub choices: usize,
-    /// Gives what has happened to the lane, and then the new words of `changed`.
+    /// Gives the lane's processor after the step, if it then reads how many packets are there.
+    pub ahead: Option<Routine>,
+    /// Gives what has happened to the lane, the new words of `changed`, and for each of `tallies` a
+    /// place, or −1, and a share.
     pub advance: Routine,
     pub changed: Vec<usize>,
+    pub tallies: Vec<(FieldId, Tally)>,
     /// Gives the rank and the class, if a lane keeps those while it waits.
     pub classify: Option<Routine>,
     /// Whether a lane can get from one `hop` to another.
@@ -86,19 +92,19 @@ impl Code {
         let (here, now) = (values.column(Column::Node)?, values.scalar(Scalar::Now));
         values.column(Column::Serial)?;
         let program = world.program();
+        let tallies = Tally::find(router.routes.under_way().map(|route| &route.plan.route));
         let follower = Follower {
             values: &mut values,
             program,
             network: Network { topology: &program.topology, layout },
             route: 0,
             now,
-            earlier_draws: FALSE,
-            unsteady: None,
+            after_hop: None,
         };
         let mut compiler = Compiler { follower, router, sites: &sites, here };
         let choices = compiler.choose()?;
-        let Advance { happened, changes, has_round, .. } =
-            compiler.advance(choices.drawn != FALSE)?;
+        let Advance { happened, changes, shares, has_round, .. } =
+            compiler.advance(&tallies, choices.drawn != FALSE)?;
 
         use Column::*;
         let mut columns = IndexSet::from([Packet, Serial, Node, Moved, Seat]);
@@ -106,9 +112,17 @@ impl Code {
         let drawn = columns.get_index_of(&Drawn);
         let mut chosen = [&choices.seats[..], &choices.rank].concat();
         chosen.extend(drawn.map(|_| choices.drawn));
-        let results: Vec<Id> = [happened].into_iter().chain(changes.into_values()).collect();
+        let far = changes[&Node];
+        let mut results: Vec<Id> = [happened].into_iter().chain(changes.into_values()).collect();
+        for (&(_, place), share) in &shares {
+            let nowhere = values.constant(-1);
+            results.extend([values.select(share.is_made, place, nowhere), share.word]);
+        }
+        let tallies = shares.keys().map(|(field, _)| (*field, tallies[field])).collect();
         let mut routine = |roots: &[Id]| Routine::new(&values, roots, &mut columns);
         let (choose, advance) = (routine(&chosen), routine(&results));
+        let reads_counts = advance.planes.iter().any(|plane| matches!(plane, Plane::Count(_)));
+        let ahead = reads_counts.then(|| routine(&[far]));
         let classify = choices.rank_and_class(&values).map(|roots| routine(&roots));
         // What lanes only carry needs a column too.
         columns.extend(values.all.keys().filter_map(|value| match *value {
@@ -123,8 +137,10 @@ impl Code {
             choose,
             rank_digits,
             choices,
+            ahead,
             advance,
             changed,
+            tallies,
             classify,
             has_round,
         })

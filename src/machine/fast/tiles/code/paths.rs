@@ -4,12 +4,14 @@
 
 use super::inputs::{Column, MOST_DRAWS, Plane, Scalar};
 use super::network::Network;
+use super::tallies::{Tallies, Tally};
 use super::values::{FALSE, Id, TRUE, Values};
 use crate::ir::{Binary, FieldId, Program, Range, Slot, Word};
 use crate::machine::rules::Kernel;
 use crate::machine::rules::code::{
     Code, Exit, FieldCode, Instruction, NODE, QueueCode, TRAVELLER, Var,
 };
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes that have come one way, and what they have set.
@@ -19,6 +21,7 @@ pub struct Path {
     pub vars: BTreeMap<Var, Id>,
     /// By column of the packet.
     pub edits: BTreeMap<usize, Id>,
+    pub shares: Shares,
     /// How many random numbers.
     pub drawn: Id,
 }
@@ -29,10 +32,37 @@ pub struct Follower<'a, 'b> {
     pub network: Network<'a>,
     pub route: usize,
     pub now: Id,
-    /// After a hop: how many numbers were drawn to choose it.
-    pub earlier_draws: Id,
-    /// After a hop: the fields that other messages may change as they run on.
-    pub unsteady: Option<&'a BTreeSet<FieldId>>,
+    pub after_hop: Option<AfterHop<'a>>,
+}
+
+/// What lanes must heed as they run on, in no order and before other messages do.
+pub struct AfterHop<'a> {
+    /// The variables that the running routes write.
+    pub written: &'a BTreeSet<FieldId>,
+    pub tallies: &'a Tallies,
+    /// Whether no route changes the length of a queue but by travelling.
+    pub are_counts_steady: bool,
+    /// How many numbers were drawn to choose the hop.
+    pub drawn: Id,
+}
+
+/// What a lane adds to a word of a tally.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub is_made: Id,
+    pub word: Id,
+}
+
+/// By variable, and place in it.
+pub type Shares = BTreeMap<(FieldId, Id), Share>;
+
+impl Share {
+    /// Puts `share` in the entry where the condition holds.
+    pub fn overlay(values: &mut Values, holds: Id, share: Self, entry: Entry<(FieldId, Id), Self>) {
+        let own = entry.or_insert(Self { is_made: FALSE, ..share });
+        own.is_made = values.select(holds, share.is_made, own.is_made);
+        own.word = values.select(holds, share.word, own.word);
+    }
 }
 
 impl Path {
@@ -46,7 +76,7 @@ impl Follower<'_, '_> {
     pub fn start(&mut self, guard: Id, here: Id, locals: impl Iterator<Item = (Var, Id)>) -> Path {
         let packet = self.values.column(Column::Packet).unwrap_or(FALSE);
         let vars = locals.chain([(NODE, here), (TRAVELLER, packet)]).collect();
-        Path { guard, vars, edits: BTreeMap::new(), drawn: FALSE }
+        Path { guard, vars, edits: BTreeMap::new(), shares: Shares::new(), drawn: FALSE }
     }
 
     /// The paths from a block to the kernel's end, or to a travel.
@@ -98,6 +128,13 @@ impl Follower<'_, '_> {
                     .map(|edits| self.part(edits, Slot::Column(column)).unwrap_or(FALSE));
                 path.edits.insert(column, self.values.select(other.guard, theirs, own));
             }
+            let is_own = self.values.not(other.guard);
+            for (_, own) in path.shares.iter_mut().filter(|it| !other.shares.contains_key(it.0)) {
+                own.is_made = self.values.both(is_own, own.is_made);
+            }
+            for (word, theirs) in other.shares {
+                Share::overlay(self.values, other.guard, theirs, path.shares.entry(word));
+            }
             path.drawn = self.values.select(other.guard, other.drawn, path.drawn);
             path.guard = self.values.either(other.guard, path.guard);
         }
@@ -110,7 +147,12 @@ impl Follower<'_, '_> {
         }
         let args: Vec<Id> = instruction.args.iter().map(|&temp| temps[temp as usize]).collect();
         let is_on = instruction.guard.map_or(TRUE, |guard| temps[guard as usize]);
-        let (result, is_sound) = self.evaluate(&instruction.code, &args, path).unwrap_or_default();
+        let (result, is_sound) = match instruction.code {
+            Code::Field(FieldCode::Store(field)) => {
+                (FALSE, self.store(field, &args, is_on, path).unwrap_or(FALSE))
+            }
+            _ => self.evaluate(&instruction.code, &args, path).unwrap_or((FALSE, FALSE)),
+        };
         match instruction.code {
             _ if is_sound == FALSE => {}
             Code::Queue(QueueCode::Edit(column)) => {
@@ -137,6 +179,11 @@ impl Follower<'_, '_> {
             Code::Get(var) => path.var(var),
             Code::Put(var) => path.vars.insert(var, args[0]).unwrap_or(FALSE),
             Code::Unary(op) => values.unary(op, args[0])?,
+            Code::Binary(op) if op.is_on_floats() && op.can_fail() => {
+                let result = values.binary(op, args[0], args[1])?;
+                let zero_if_finite = values.binary(Binary::FloatSub, result, result)?;
+                return Some((result, values.is(zero_if_finite, 0)));
+            }
             Code::Binary(op) => values.binary(op, args[0], args[1])?,
             Code::Select => values.select(args[0], args[1], args[2]),
             Code::Neighbour => self.network.neighbour(values, args[0], args[1]),
@@ -145,7 +192,9 @@ impl Follower<'_, '_> {
             Code::Queue(QueueCode::Edit(column)) if is_own() => {
                 self.part(&path.edits, Slot::Column(column))?
             }
-            Code::Queue(QueueCode::Count(queue)) if self.unsteady.is_none() => {
+            Code::Queue(QueueCode::Count(queue))
+                if self.after_hop.as_ref().is_none_or(|it| it.are_counts_steady) =>
+            {
                 values.gather(Plane::Count(queue), args[0])
             }
             Code::RequireLink => return Some((args[0], values.sure(Binary::Le, FALSE, args[0]))),
@@ -164,7 +213,9 @@ impl Follower<'_, '_> {
                 let word = values.gather(Plane::Table(table), args[0]);
                 return Some((word, values.is_within(args[0], indices)));
             }
-            Code::Field(FieldCode::Load(field)) => return self.load(field, args[0], args[1]),
+            Code::Field(FieldCode::Load(field)) => {
+                return self.load(field, [args[0], args[1]], path);
+            }
             _ => return None,
         };
         Some((result, TRUE))
@@ -177,24 +228,53 @@ impl Follower<'_, '_> {
         }
     }
 
-    fn load(&mut self, field: FieldId, node: Id, index: Id) -> Option<(Id, Id)> {
-        let values = &mut *self.values;
-        let is_steady = match self.unsteady {
-            Some(unsteady) if unsteady.contains(&field) => return None,
-            Some(_) => values.scalar(Scalar::ArePlanesSound),
-            None => TRUE,
-        };
-        let len = self.program.fields[field.index()].len.unwrap_or(1);
-        let first = values.with(Binary::Mul, node, len as Word)?;
-        let place = values.binary(Binary::Add, first, index)?;
+    /// A word's place in its variable, and whether it has one.
+    fn place(&mut self, field: FieldId, node: Id, index: Id) -> Option<(Id, Id)> {
+        let (values, len) =
+            (&mut *self.values, self.program.fields[field.index()].len.unwrap_or(1));
         let is_inside = values.is_within(index, Range::below(len));
-        Some((values.gather(Plane::Field(field), place), values.both(is_steady, is_inside)))
+        let (first, index) =
+            (values.with(Binary::Mul, node, len as Word)?, values.known(index, Range::below(len)));
+        Some((values.binary(Binary::Add, first, index)?, is_inside))
+    }
+
+    fn load(&mut self, field: FieldId, [node, index]: [Id; 2], path: &Path) -> Option<(Id, Id)> {
+        let ((place, is_inside), values) = (self.place(field, node, index)?, &mut *self.values);
+        let (word, is_sound) = match &self.after_hop {
+            None => (values.gather(Plane::Field(field), place), TRUE),
+            Some(after) if !after.written.contains(&field) => {
+                (values.gather(Plane::Field(field), place), values.scalar(Scalar::ArePlanesSound))
+            }
+            Some(after) => {
+                let tally = *after.tallies.get(&field)?;
+                let neutral = values.constant(tally.neutral());
+                let share = path.shares.get(&(field, place));
+                let word = share.map_or(neutral, |it| values.select(it.is_made, it.word, neutral));
+                let is_count = tally == Tally::Count;
+                (word, if is_count { values.gather(Plane::HasRoom(field), place) } else { TRUE })
+            }
+        };
+        Some((word, values.both(is_sound, is_inside)))
+    }
+
+    /// Returns where it is sound.
+    fn store(&mut self, field: FieldId, args: &[Id], is_on: Id, path: &mut Path) -> Option<Id> {
+        self.after_hop.as_ref()?.tallies.get(&field)?;
+        let ((place, is_inside), values) =
+            (self.place(field, args[0], args[1])?, &mut *self.values);
+        (values.range(place).lane_bits() <= 32).then_some(())?;
+        let share = Share { is_made: TRUE, word: args[2] };
+        Share::overlay(values, is_on, share, path.shares.entry((field, place)));
+        let fits =
+            values.is_within(args[2], Range { least: i32::MIN.into(), most: i32::MAX.into() });
+        Some(values.both(fits, is_inside))
     }
 
     /// A lane's count of draws, once it has made this many on its path.
     pub fn draws_after(&mut self, drawn: Id) -> Option<Id> {
         let before = self.values.column(Column::Draws)?;
-        let in_this_step = self.values.sure(Binary::Add, self.earlier_draws, drawn);
+        let earlier = self.after_hop.as_ref().map_or(FALSE, |it| it.drawn);
+        let in_this_step = self.values.sure(Binary::Add, earlier, drawn);
         Some(self.values.sure(Binary::Add, before, in_this_step))
     }
 

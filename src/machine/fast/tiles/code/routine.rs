@@ -1,6 +1,7 @@
 //! Values as vector code, and running that on a tile's lanes.
 
 use super::inputs::{Column, Plane, Scalar};
+use super::tallies::ROOM;
 use super::values::{Id, Value, Values};
 use crate::ir::{Binary, ToUsize, Word};
 use crate::machine::base::random;
@@ -45,6 +46,7 @@ pub enum PlaneWords<'a> {
     Bytes(&'a [u8]),
     Narrow(&'a [i32]),
     Wide(&'a [Word]),
+    HasRoom(&'a [Word]),
     Counts(Counts<'a>),
 }
 
@@ -198,6 +200,9 @@ impl PlaneWords<'_> {
             Self::Bytes(words) => gather(out, words, indices, |word| T::wrap(word.into())),
             Self::Narrow(words) => gather(out, words, indices, |word| T::wrap(word.into())),
             Self::Wide(words) => gather(out, words, indices, T::wrap),
+            Self::HasRoom(words) => {
+                gather(out, words, indices, |word| T::wrap((word.unsigned_abs() < ROOM).into()))
+            }
             Self::Counts(counts) => {
                 let count = |node: &T| T::wrap(counts.at(node.word().to_usize()).into());
                 out.iter_mut().zip(indices).for_each(|(out, node)| *out = count(node))

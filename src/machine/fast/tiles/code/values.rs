@@ -45,7 +45,7 @@ impl Value {
     }
 
     pub fn is_on_floats(self) -> bool {
-        matches!(self, Self::Binary(Binary::FloatEq | Binary::FloatLt | Binary::FloatLe, ..))
+        matches!(self, Self::Binary(op, ..) if op.is_on_floats())
     }
 }
 
@@ -112,15 +112,20 @@ impl<'a> Values<'a> {
         let range = match op {
             Unary::Not => return Some(self.not(a)),
             Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros => Range::below(65),
-            Unary::ToFloat => Range::ANY,
+            Unary::ToFloat | Unary::FloatOrder => Range::ANY,
             _ => return None,
         };
         Some(self.add(Value::Unary(op, a), range))
     }
 
+    /// An operation on floats may give one that is not finite.
     pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Option<Id> {
         let (first, second, value) = (self.range(a), self.range(b), Value::Binary(op, a, b));
-        let range = if value.is_on_floats() { Range::BOOL } else { op.on_ranges(first, second)? };
+        let range = match op {
+            Binary::FloatEq | Binary::FloatLt | Binary::FloatLe => Range::BOOL,
+            _ if op.is_on_floats() => Range::ANY,
+            _ => op.on_ranges(first, second)?,
+        };
         let are_bools = Range::BOOL.contains(first.join(second));
         match (op.simplify(first.constant(), second.constant(), are_bools), op, second.constant()) {
             (Some(Simpler::Const(word)), ..) => Some(self.constant(word)),
