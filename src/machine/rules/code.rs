@@ -216,6 +216,14 @@ impl Kernel {
         self.outputs.len()
     }
 
+    /// Whether it reads a column of packets that it also changes.
+    pub(super) fn reads_its_edits(&self) -> bool {
+        let codes = || self.blocks.iter().flat_map(|block| &block.code).map(|it| &it.code);
+        let is_read =
+            |column| codes().any(|it| *it == Code::Queue(QueueCode::Part(Slot::Column(column))));
+        codes().any(|code| matches!(*code, Code::Queue(QueueCode::Edit(column)) if is_read(column)))
+    }
+
     /// Whether `other` is the same code, with `its_inputs` in place of `inputs`.
     pub fn computes_as(&self, inputs: &[LocalId], other: &Self, its_inputs: &[LocalId]) -> bool {
         let same_step = |(a, b): (&Instruction, &Instruction)| {

@@ -100,8 +100,8 @@ impl World {
         let (tasks, uses) = (tasks(domain), &kernel.uses);
         if tasks.len() <= 1
             || uses.rearranges_packets
-            || uses.edits_packets
             || rayon::current_num_threads() == 1
+            || (uses.edits_packets && (effects.tracing || kernel.reads_its_edits()))
         {
             return self.run_rule_serially(kernel, domain, offers, effects);
         }
@@ -129,7 +129,15 @@ impl World {
             own
         };
         let results: Vec<Effects> = each_task(tasks.iter().zip(shares).collect(), run);
-        results.into_iter().for_each(|later| effects.absorb(later));
+        for later in results {
+            if !later.edits.is_empty() {
+                let columns = &mut self.state.packets_mut().columns;
+                later.edits.iter().for_each(|&(column, packet, word)| {
+                    columns[column as usize][packet as usize] = word
+                });
+            }
+            effects.absorb(later);
+        }
         for (name, words) in taken {
             match name {
                 Some(field) => _ = self.state.replace_field(field, words),

@@ -151,6 +151,8 @@ pub struct Effects {
     /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
     pub held: Vec<u32>,
     pub cuts: Vec<Link>,
+    /// From one thread's share, which cannot change packets itself: the column, the packet and the word.
+    pub edits: Vec<(u32, u32, Word)>,
     /// For each store, in order within a processor: the field, the place in it, and the word that was there.
     pub overwritten: Vec<(FieldId, usize, Word)>,
     /// For each load by a routed packet: the packet, the field, and the place in it.

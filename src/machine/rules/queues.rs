@@ -2,7 +2,7 @@
 
 use super::arithmetic;
 use super::code::{List, QueueCode};
-use super::env::{Env, Sent};
+use super::env::{Env, Reach, Sent};
 use super::frame::Frame;
 use crate::ir::{QueueId, Slot, ToUsize, Word};
 use crate::machine::base::thresholds::Threshold;
@@ -72,8 +72,12 @@ impl Frame<'_> {
                 self.sort(queue, list, keys, env.reach.packets_mut())
             }
             QueueCode::Edit(column) if !env.effects.tracing => {
-                let column = &mut env.reach.packets_mut().columns[column][..];
                 let edits = self.operands.slice(0).iter().zip(self.operands.slice(1));
+                let Reach::Whole(state) = &mut env.reach else {
+                    let edits = edits.map(|(&packet, &word)| (column as u32, packet as u32, word));
+                    return env.effects.edits.extend(edits);
+                };
+                let column = &mut state.packets_mut().columns[column][..];
                 edits.for_each(|(packet, &value)| column[packet.to_usize()] = value);
             }
             QueueCode::Edit(_) | QueueCode::Push(_) | QueueCode::Move(_) | QueueCode::Drop => {
