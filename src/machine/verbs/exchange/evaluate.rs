@@ -96,8 +96,8 @@ impl ExchangePlan {
         self.compare(world, exchange, (pairs, 1), load, store)
     }
 
-    /// Whether each pair trades. Each of `pairs` stands for a `run` of them. `load` sets the items
-    /// of some runs, and `store` takes what `meet` leaves of them.
+    /// Each of `pairs` stands for a `run` of them. `load` sets the items of some runs, and `store`
+    /// takes what `meet` leaves of them. For runs of one, it returns whether each trades.
     pub fn compare(
         &self,
         world: &mut World,
@@ -132,7 +132,9 @@ impl ExchangePlan {
                         batch.set(kernel, swap_local(), swaps);
                     }
                     batch.run(kernel, env);
-                    trades.extend(batch.output(kernel, 0).iter().map(|&trades| trades != 0));
+                    if run == 1 {
+                        trades.extend(batch.output(kernel, 0).iter().map(|&trades| trades != 0));
+                    }
                     store(batch, rows);
                 }
             });

@@ -132,17 +132,11 @@ impl<'a> Trades<'a> {
             for (locals, is_high) in [(&self.exchange.lo, false), (&self.exchange.hi, true)] {
                 for (&place, &local) in places.iter().zip(locals) {
                     let (words_at, slots) = (words_of(place), batch.local_mut(kernel, local));
-                    each_run(
-                        &pairs[rows.clone()],
-                        run,
-                        #[inline(always)]
-                        |pair, lanes| {
-                            let words =
-                                words_at(if is_high { pair.high } else { pair.low }, lanes.len());
-                            // SAFETY: no processor is in two pairs.
-                            slots[lanes].copy_from_slice(unsafe { &*words });
-                        },
-                    );
+                    vectorised!(Level::new(), _simd => each_run(&pairs[rows.clone()], run, #[inline(always)] |pair, lanes| {
+                        let words = words_at(if is_high { pair.high } else { pair.low }, lanes.len());
+                        // SAFETY: no processor is in two pairs.
+                        slots[lanes].copy_from_slice(unsafe { &*words });
+                    }));
                 }
             }
         };

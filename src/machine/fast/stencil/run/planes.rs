@@ -5,6 +5,7 @@ use super::compiled::{Compiled, CompiledLoops};
 use super::tiles::StageRun;
 use crate::ir::{ToUsize, Word};
 use crate::machine::base::disjoint::Disjoint;
+use crate::machine::base::simd::vectorised;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::fast::stencil::code::Pattern;
 use crate::machine::fast::stencil::graph::analysis::Analysis;
@@ -13,6 +14,7 @@ use crate::machine::fast::stencil::graph::{Counts, Graph};
 use crate::machine::fast::stencil::layout::packing::{pack_plane, unpack_planes};
 use crate::machine::state::World;
 use crate::machine::vectors::lane::{Buffer, Lane, on_lanes};
+use fearless_simd::Level;
 use std::sync::Arc;
 
 /// A plane of fewer tiles stays on one thread.
@@ -236,12 +238,11 @@ impl Planes {
         let reads = lanes[..geometry.columns()].iter().map(|it| it.word().to_usize());
         // Only stores, since a load would wait for the store before it. Zero stands for no read.
         let mut seen = vec![0u8; geometry.columns() + 1];
-        let mut readers = 0;
-        for read in reads {
-            seen[read.min(geometry.columns())] = 1;
-            readers += u32::from(read > 0);
-        }
-        seen[1..].iter().map(|&it| u32::from(it)).sum::<u32>() == readers
+        reads.clone().for_each(|read| seen[read] = 1);
+        vectorised!(Level::new(), _simd => {
+            let readers: u32 = reads.map(|read| u32::from(read > 0)).sum();
+            seen[1..].iter().map(|&it| u32::from(it)).sum::<u32>() == readers
+        })
     }
 
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {

@@ -4,6 +4,7 @@ use super::parcel::Cube;
 use super::parcels::{BATCH, Parcels};
 use super::queue::Queue;
 use fearless_simd::{prelude::*, u32x16};
+use std::hint::select_unpredictable;
 
 /// The packets of a block that wait for links.
 #[derive(Default)]
@@ -118,8 +119,12 @@ impl Waiting {
 fn judge<S: Simd>(simd: S, arrivals: usize, scratch: &mut Scratch) -> usize {
     let Scratch { best, parcels, links, keys, rivals, winners, losers, .. } = scratch;
     let (best, links, mut newcomers) = (&mut best[..], &links[..parcels.len()], 0);
-    rivals.iter_mut().zip(links).for_each(|(rival, &link)| *rival = best[link as usize]);
-    links.iter().for_each(|&link| best[link as usize] = 0);
+    // The winner clears its link. A loser that comes after it finds 0, which is not its key either.
+    for ((rival, &link), &key) in rivals.iter_mut().zip(links).zip(&*keys) {
+        let best = &mut best[link as usize];
+        *rival = *best;
+        *best = select_unpredictable(*rival == key, 0, *rival);
+    }
     winners.clear();
     losers.clear();
     for first in (0..parcels.len()).step_by(BATCH) {
