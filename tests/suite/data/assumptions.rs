@@ -90,6 +90,25 @@ fn long_lists_and_several_cycles_are_legal() {
         .exits(0);
 }
 
+/// A list is first followed from mark to mark, which are its tail and every 32nd item from there.
+#[test]
+fn a_list_is_judged_whether_or_not_it_meets_the_marks() {
+    let (marks, others): (Vec<usize>, Vec<usize>) = (0..2000).partition(|item| item % 32 == 0);
+    for order in [(0..2000).rev().collect(), [others, marks].concat()] {
+        let mut ahead = vec![order[1999]; 2000];
+        order.windows(2).for_each(|pair| ahead[pair[0]] = pair[1]);
+        let folder = Folder::new();
+        folder.write_lines("in.txt", &ahead).mesh("run list_rank -i in.txt").exits(0);
+        // This cuts a cycle out of the list.
+        ahead.swap(order[100], order[1990]);
+        folder
+            .write_lines("in.txt", &ahead)
+            .mesh("run list_rank -i in.txt")
+            .exits(2)
+            .says("not one list");
+    }
+}
+
 #[test]
 fn a_hunt_tries_only_legal_inputs() {
     let program = |assumed: &str| {

@@ -104,3 +104,15 @@ fn a_network_may_count_its_wires_from_one() {
     let program = folder.mesh("import knuth.txt").exits(0).stdout;
     folder.mesh_with_stdin("verify -", &program).exits(0).prints("proved");
 }
+
+/// The file is large enough to go to the disk in several parts.
+#[test]
+fn ints_of_every_length_are_written_as_they_were_read() {
+    let powers = (0..19).map(|digits| 10i64.pow(digits));
+    let edges = powers.flat_map(|power| [power - 1, power, power + 7, power / 7, -power]);
+    let values = edges.chain([i64::MIN, i64::MAX]).cycle().take(500_000);
+    let folder = Folder::new();
+    folder.write("copy.mesh", "machine pram(500000)\ninput var x: int\noutput x\n");
+    folder.write_lines("in.txt", values).mesh("run copy.mesh -i in.txt -o out.txt").exits(0);
+    assert!(folder.read("out.txt").lines().eq(folder.read("in.txt").lines()));
+}
