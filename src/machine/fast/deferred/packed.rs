@@ -106,15 +106,26 @@ impl<'a, T: Copy> LineSet<'a, T> {
         prefetch(self.words.raw().cast::<T>().wrapping_add(at));
     }
 
+    /// The words at these offsets from `at`, with one test of bounds for all.
+    ///
     /// # Safety
-    /// `at` must be in bounds, and a word of this set's lines.
+    /// Those that are taken must be different words of this set's lines, none at an offset past `last`.
     #[inline(always)]
-    pub unsafe fn word_unchecked(&mut self, at: usize) -> &mut T {
-        if cfg!(debug_assertions) {
-            self.words.claim(at, 1);
-        }
-        // SAFETY: as for `run`.
-        unsafe { &mut *self.words.raw().cast::<T>().add(at) }
+    pub unsafe fn across(
+        &mut self,
+        at: usize,
+        offsets: &[usize],
+        last: usize,
+    ) -> impl Iterator<Item = &mut T> {
+        let (words, first) = (self.words, self.words.raw().cast::<T>().wrapping_add(at));
+        words.claim(at + last, 1);
+        offsets.iter().map(move |&offset| {
+            if cfg!(debug_assertions) {
+                words.claim(at + offset, 1);
+            }
+            // SAFETY: in bounds by the first claim, and otherwise as for `run`.
+            unsafe { &mut *first.add(offset) }
+        })
     }
 
     /// # Safety

@@ -184,12 +184,9 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(simd: S, set: &mut LineSet<T>, r
                 for offset in [offsets[0], offsets[T::LANES / 2], offsets[T::LANES - 1]] {
                     set.prefetch(coming + offset);
                 }
-                let rank = line[position] as usize;
                 // SAFETY: each rank of the line, with a lane's offset, is one of that lane's.
-                let _in_bounds = unsafe { set.run(rank + last, 1) };
-                for (slot, offset) in row.iter_mut().zip(offsets) {
-                    // SAFETY: as above, and it is no later than that word.
-                    let word = unsafe { set.word_unchecked(rank + offset) };
+                let words = unsafe { set.across(line[position] as usize, &offsets, last) };
+                for (slot, word) in row.iter_mut().zip(words) {
                     if IN { *slot = *word } else { *word = *slot }
                 }
             }

@@ -175,6 +175,10 @@ fn queue_rule(author: &mut Author, part: &Part) {
     let with_packet = own.with(&["p.tag % 50", "p.id", "p.src", "p.dest"]);
     if author.one_in(3) {
         return author.block("step", |author| sends(author, part, "q"));
+    } else if author.one_in(6) {
+        // It never reads what it writes, so threads may share it.
+        let edit = ["each { for p in q { if $b { p.tag = $i } } }"];
+        return author.write(&edit, &own.with(&["p.id", "p.dest"]), 1);
     }
     author.block("each", |author| {
         for _ in 0..author.between(1, 3) {
