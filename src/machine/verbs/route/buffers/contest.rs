@@ -9,7 +9,6 @@
 use super::{BufferId, Buffers, Head, NONE, Stream, Wire};
 use crate::ir::{Link, Map};
 use crate::machine::base::bits::{WORD, ones_from_top};
-use crate::machine::base::tasks::warm;
 use crate::machine::verbs::route::choices::Choice;
 use crate::machine::verbs::route::rank::Bid;
 use crate::machine::verbs::route::traveller::Table;
@@ -276,12 +275,6 @@ impl Buffers {
                 winners = 2 * winners + u64::from(has_won);
                 over = 2 * over + u64::from(has_won | !request.is_lasting);
             }
-            // What follows branches, and so would wait for each of these in turn.
-            warm(ones_from_top(winners, piece.start).map(|index| {
-                let Stream { packet, from, to, wire, .. } = self.requests[index].stream;
-                let lines = self.lines[from.index()].first ^ self.lines[to.index()].first;
-                lines ^ self.worms[packet as usize].behind ^ self.wires[wire as usize].far
-            }));
             for index in ones_from_top(winners, piece.start) {
                 let stream = self.requests[index].stream;
                 self.move_head(stream);

@@ -30,7 +30,7 @@ pub struct Worm {
     behind: u32,
     /// Its place among the packets that are inside.
     place: u32,
-    /// That of its head's stream, until the step after the one in which it began.
+    /// The place of the stream that its head has just begun. The next step may move that.
     stream: u32,
 }
 
@@ -94,16 +94,16 @@ pub struct Stream {
 pub struct Buffers {
     /// By packet.
     pub worms: Vec<Worm>,
-    /// By buffer, and apart since every step reads the first all over. A source buffer counts only
-    /// the flits of the packet at its front. A buffer is held while a stream enters it.
+    /// By buffer: its flits. A source buffer counts only those of the stream that leaves it.
     counts: Vec<u32>,
+    /// Whether a stream enters it.
     is_held: Vec<bool>,
     lines: Vec<Line>,
     wires: Vec<Wire>,
     /// For each wire of the machine, and for each processor's source: 1 + its place in `wires`, or 0.
     link_places: Vec<u32>,
     source_places: Vec<u32>,
-    /// Of a link, and of a buffer.
+    /// The channels of a link, and the flits that each holds.
     channels: u32,
     depth: u32,
     /// The packets whose heads are not outside.
