@@ -15,6 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Changing {
     /// Whether it matters in which order the messages at one processor run on.
     pub is_ordered: bool,
+    /// It does if some drop packets while others look at queues.
+    drops: bool,
+    looks: bool,
     pub fields: BTreeSet<FieldId>,
     /// Whether a message's columns may be changed by another.
     pub columns: bool,
@@ -81,7 +84,9 @@ impl Router {
     pub fn take_account_of(&mut self, world: &World, started: usize) {
         let (changing, plan) = (&mut self.changing, &self.routes[started].plan);
         let before = (changing.fields.len(), changing.columns);
-        changing.is_ordered |= plan.is_ordered();
+        changing.drops |= plan.uses.rearranges_packets;
+        changing.looks |= !plan.uses.queues_read.is_empty();
+        changing.is_ordered |= plan.is_ordered() || changing.drops && changing.looks;
         changing.fields.extend(&plan.uses.fields_written);
         changing.columns |= plan.edits_others();
         changing.carried.insert(plan.route.queue);

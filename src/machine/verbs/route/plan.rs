@@ -167,10 +167,11 @@ impl RoutePlan {
         self.uses.loops || self.stops.iter().any(|stop| stop.is_hop())
     }
 
-    /// Whether it matters in which order the messages at one processor run on.
+    /// Whether it matters in which order the messages at one processor run on, even if none looks at a queue.
     pub fn is_ordered(&self) -> bool {
         let uses = &self.uses;
-        !uses.fields_written.is_empty() || uses.rearranges_packets || self.edits_others()
+        let copies = self.stops.iter().any(|stop| matches!(stop.motion, Motion::Copy));
+        !uses.fields_written.is_empty() || !uses.queues_written.is_empty() || copies || self.edits_others()
     }
 
     /// Whether the itinerary may change the columns of packets other than its own.
