@@ -7,7 +7,7 @@ use super::thresholds::Threshold;
 use bytemuck::Zeroable;
 use fearless_simd::Level;
 use rayon::prelude::*;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// Passes over more items than this are shared among threads.
@@ -15,6 +15,9 @@ pub const LONG: Threshold = Threshold::new(1 << 16, 4);
 
 /// Starting the thread pool would cost a smaller run more than its sort.
 const LONG_SORT: Threshold = Threshold::new(1 << 15, 4);
+
+/// A thread waits about as long for others to end their last tasks as sleeping and waking would take.
+const MOST_SPINS: usize = 4096;
 
 /// The results, in order.
 pub fn each_task<A: Send, B: Send>(tasks: Vec<A>, run: impl Fn(A) -> B + Sync) -> Vec<B> {
@@ -45,9 +48,18 @@ fn each_index(count: usize, run: &(dyn Fn(usize) + Sync)) {
             }
         }
     };
+    let helping = &AtomicUsize::new(0);
     rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|thread| scope.spawn(move |_| work(thread)));
+        for thread in 1..threads {
+            scope.spawn(move |_| {
+                helping.fetch_add(1, Ordering::Relaxed);
+                work(thread);
+                helping.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
         work(0);
+        let spins = (0..MOST_SPINS).take_while(|_| helping.load(Ordering::Relaxed) > 0);
+        spins.for_each(|_| std::hint::spin_loop());
     });
 }
 

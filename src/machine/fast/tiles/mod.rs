@@ -10,6 +10,7 @@ mod columns;
 mod contest;
 mod lanes;
 mod layout;
+mod moving;
 mod parking;
 mod reading;
 mod rows;

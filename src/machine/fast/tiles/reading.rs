@@ -13,7 +13,9 @@ use crate::machine::state::packets::MAX_PACKETS;
 use crate::machine::vectors::lane::Buffer;
 use crate::machine::verbs::route::Router;
 
+/// The clock and the queues are given this much room at first, so that most runs need no new code.
 const FIRST_STEPS: Threshold = Threshold::new(1 << 14, 2);
+const FIRST_COUNTS: Threshold = Threshold::new(1 << 8, 2);
 
 pub struct Reader<'a> {
     pub world: &'a World,
@@ -57,11 +59,12 @@ impl<'a> Reader<'a> {
     /// The range of an input now. A column's is that of the messages which ask for links.
     pub fn measure(&self, sites: &[u32], input: Input) -> Range {
         let nodes = Range::below(self.world.program.topology.size());
-        let counts = Range { least: 0, most: self.world.tally.figures.max_queue as Word };
+        let longest = Range::of(self.world.tally.figures.max_queue as Word);
+        let counts = Range::below(FIRST_COUNTS.get()).join(longest);
         let plane = match input {
             Input::Column(Column::Packet) => return Range::below(MAX_PACKETS),
             Input::Column(Column::Node | Column::Target) => return nodes,
-            Input::Column(Column::Moved) => return Range::below(1 << 31),
+            Input::Column(Column::Serial | Column::Moved) => return Range::below(1 << 31),
             Input::Column(Column::Draws | Column::Drawn) => return Range::below(MOST_DRAWS),
             Input::Column(Column::Seat) => {
                 return Range::below(self.layout.seats_per_tile()).join(Range::of(-1));
@@ -73,7 +76,6 @@ impl<'a> Reader<'a> {
                     rows::read((self.world, self.router), sites, column, &askers, |_, _| {});
                 return range.unwrap_or(Range::of(0));
             }
-            // Room for most runs, so that they need no new code.
             Input::Scalar(Scalar::Now) => {
                 return Range::below(FIRST_STEPS.get()).join(Range::of(self.scalar(Scalar::Now)));
             }

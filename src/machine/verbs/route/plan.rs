@@ -171,7 +171,10 @@ impl RoutePlan {
     pub fn is_ordered(&self) -> bool {
         let uses = &self.uses;
         let copies = self.stops.iter().any(|stop| matches!(stop.motion, Motion::Copy));
-        !uses.fields_written.is_empty() || !uses.queues_written.is_empty() || copies || self.edits_others()
+        !uses.fields_written.is_empty()
+            || !uses.queues_written.is_empty()
+            || copies
+            || self.edits_others()
     }
 
     /// Whether the itinerary may change the columns of packets other than its own.

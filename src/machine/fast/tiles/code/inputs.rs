@@ -70,7 +70,7 @@ impl Input {
         use Column::*;
         matches!(
             self,
-            Self::Column(Packet | Node | Moved | Seat | Draws | Drawn | Site | Target)
+            Self::Column(Packet | Serial | Node | Moved | Seat | Draws | Drawn | Site | Target)
                 | Self::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound)
                 | Self::Plane(
                     Plane::HasRoom(_) | Plane::Table(_) | Plane::Count(_) | Plane::FarEnds
