@@ -9,10 +9,6 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::thread::{self, JoinHandle};
-
-/// So much of a file is worth sending to the disk before the rest is written.
-const SYNCED_BYTES: usize = 2 << 20;
 
 /// As many as Linux follows.
 const MAX_SYMLINKS: usize = 40;
@@ -69,17 +65,9 @@ pub struct OutputFile {
 }
 
 enum Target {
-    Replacement(Replacement),
+    Replacement(AtomicWriteFile),
     Stream(Box<dyn Write + Send>),
     Packed(Box<GzEncoder<Target>>),
-}
-
-/// It must be on the disk before it replaces the old file, and goes there while more is written.
-struct Replacement {
-    file: AtomicWriteFile,
-    /// The bytes written since `syncing` began.
-    unsynced: usize,
-    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl OutputFile {
@@ -170,10 +158,7 @@ impl Target {
             Ok(it) if it.permissions().readonly() => {
                 Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"))
             }
-            _ => {
-                let file = AtomicWriteFile::open(follow_links(path)?)?;
-                Ok(Self::Replacement(Replacement { file, unsynced: 0, syncing: None }))
-            }
+            _ => Ok(Self::Replacement(AtomicWriteFile::open(follow_links(path)?)?)),
         }
     }
 
@@ -202,36 +187,6 @@ impl Write for Target {
 
     fn flush(&mut self) -> io::Result<()> {
         self.writer().flush()
-    }
-}
-
-impl Replacement {
-    fn finish_syncing(&mut self) -> io::Result<()> {
-        self.syncing.take().and_then(|thread| thread.join().ok()).unwrap_or(Ok(()))
-    }
-
-    fn commit(mut self) -> io::Result<()> {
-        self.finish_syncing()?;
-        self.file.commit()
-    }
-}
-
-impl Write for Replacement {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unsynced >= SYNCED_BYTES
-            && self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
-        {
-            self.finish_syncing()?;
-            // Where there is no thread or handle to be had, the commit does it all.
-            let sync = |file: File| thread::Builder::new().spawn(move || file.sync_data());
-            self.syncing = self.file.as_file().try_clone().and_then(sync).ok();
-            self.unsynced = 0;
-        }
-        self.file.write(bytes).inspect(|written| self.unsynced += written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
     }
 }
 
