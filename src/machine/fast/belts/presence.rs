@@ -2,6 +2,7 @@
 
 use super::Belts;
 use crate::ir::{Domain, Word};
+use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::verbs::Stepper;
@@ -109,15 +110,10 @@ impl Belts {
             return all.fill(!0);
         }
         let waiters = router.link_queues.values().map(|gate| gate.waiters()[0].packet);
+        let asking = router.asking.iter().copied().chain(waiters);
+        warm(asking.clone().map(|packet| travellers[packet].node));
         let crossing = router.crossing.iter().map(|transfer| transfer.packet);
-        for packet in router
-            .asking
-            .iter()
-            .copied()
-            .chain(waiters)
-            .chain(crossing)
-            .chain(router.hopping.packets())
-        {
+        for packet in asking.chain(crossing).chain(router.hopping.packets()) {
             let node = travellers[packet].node;
             mark(all, node);
             match travellers.site(packet).at.motion {

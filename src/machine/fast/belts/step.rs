@@ -147,8 +147,9 @@ impl Belts {
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
             if index % WARMED.get() == 0 {
                 let next = self.boarding[index..].iter().take(WARMED.get());
-                warm(next.map(|&(packet, _)| {
-                    packets.node(packet) ^ packets.load(router.travellers[packet].node).packets
+                warm(next.map(|&(packet, seat)| {
+                    let own = packets.node(packet) ^ self.seats.holder(seat).unwrap_or(u32::MAX);
+                    own ^ packets.load(router.travellers[packet].node).packets
                 }));
             }
             if self.seats.holder(seat) != Some(packet) {
@@ -192,7 +193,7 @@ impl Belts {
                 let next = rides[index..].iter().take(WARMED.get());
                 warm(next.map(|ride| {
                     router.travellers[ride.packet].node
-                        ^ packets.node(ride.packet)
+                        ^ packets.any_of_packet(ride.packet)
                         ^ packets.load(ride.to).packets
                 }));
             }

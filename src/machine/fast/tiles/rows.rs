@@ -65,7 +65,8 @@ pub fn warm_for<'a>(
     warm(rows.map(|row| {
         let (packet, node) = (row[PACKET] as u32, row[NODE] as u32);
         let local = router.travellers.locals.first(packet).unwrap_or(0) as u32;
-        router.travellers[packet].site ^ local ^ packets.any_of_place(packet, queue, node)
+        let list = packets.first(queue, node).unwrap_or(0);
+        router.travellers[packet].site ^ local ^ packets.any_of_packet(packet) ^ list
     }));
 }
 

@@ -6,7 +6,6 @@
 //! later take the very place that it would have had.
 
 use super::{Packets, Whereabouts};
-use crate::ir::QueueId;
 use crate::machine::base::thresholds::Threshold;
 
 /// The `next` of a packet that is in no list.
@@ -59,11 +58,10 @@ impl Packets {
         self.joined[packet as usize] = stamp;
     }
 
-    /// Nonsense, made of the words that putting a packet at `node` and listing it there will use.
+    /// Nonsense, made of the words that [`Self::set_down`] will write, for warming them.
     #[inline]
-    pub fn any_of_place(&self, packet: u32, queue: QueueId, node: u32) -> u32 {
-        let own = self.node(packet) ^ self.joined[packet as usize].0 as u32;
-        own ^ self.list(queue, node).count
+    pub fn any_of_packet(&self, packet: u32) -> u32 {
+        self.node(packet) ^ self.joined[packet as usize].0 as u32
     }
 
     /// Gives a packet, if it is loose, its place in its list. The latest to join are the cheapest.
