@@ -189,3 +189,32 @@ fn machines_large_enough_for_several_tasks() {
         }
     }
 }
+
+/// Code for lanes leaves out a test that the first values cannot pass. Later ones can.
+#[test]
+fn a_loop_of_hops_heeds_values_that_outgrow_its_first() {
+    let tolls = |code: &str| {
+        let source = format!(
+            "machine torus(4, 4)
+            record Packet {{ tolls: int }}
+            queue q: Packet
+            var paid = 0
+            output paid
+            var gate = 0
+            each {{ push(q, Packet(tolls: 0)) }}
+            {code}
+            each {{ paid = sum(p.tolls for p in q) }}"
+        );
+        let machine = crate::support::run_source(&source, &[]).unwrap();
+        crate::support::column(&machine, "paid").iter().sum::<i64>()
+    };
+    let latecomers = "route p in q {
+      wait p.src / 8 * 3
+      repeat 9 { hop east; if p.src >= 8 { p.tolls += 1 } }
+    }";
+    assert_eq!(tolls(latecomers), 8 * 9);
+    let gate_in_step_4 = "together {
+      route p in q { repeat 9 { hop east; if gate >= 8 { p.tolls += 1 } } }
+    } and { wait 3; step { gate = 8 } }";
+    assert_eq!(tolls(gate_in_step_4), 16 * 6);
+}

@@ -25,7 +25,7 @@ use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::plan::{Motion, RoutePlan, StopPlan};
 use code::Code;
-use code::inputs::{Assumptions, Input, Plane};
+use code::inputs::{Assumptions, Input, Plane, Scalar};
 use lanes::Lanes;
 use layout::Layout;
 use reading::Reader;
@@ -277,9 +277,8 @@ impl Tiles {
     /// Once the rules of the step have run: the winners cross, and run on.
     pub fn cross(&mut self, stepper: &mut Stepper) -> Outcome {
         let Some(layout) = self.layout.clone() else { return Ok(()) };
-        let reads_fields = self.code.as_ref().is_some_and(|code| {
-            code.advance.planes.iter().any(|plane| matches!(plane, Plane::Field(_)))
-        });
+        // Even a variable that the code has done without, because of its range, counts.
+        let reads_fields = self.assumed.0.contains_key(&Input::Scalar(Scalar::ArePlanesSound));
         let is_outgrown = reads_fields && self.outgrow(stepper, &layout);
         let Some(lanes) = &mut self.lanes else { return Ok(()) };
         note_words(lanes, stepper)?;

@@ -70,6 +70,7 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "p.tag = $i",
                 "if $b { p.tag += $k }",
                 "if $b { k += 1 }",
+                "if p.src > 1 { p.tag += 1 }; if seen > 7 { k += 1 }",
                 "if $b { p.tag = random(k + 1) } else if chance(0.3) { k += random(2) }",
                 "if $b and k == 3 { seen += 1 }",
                 "if $b and k == 2 { break }",

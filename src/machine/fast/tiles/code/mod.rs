@@ -124,9 +124,10 @@ impl Code {
         let reads_counts = advance.planes.iter().any(|plane| matches!(plane, Plane::Count(_)));
         let ahead = reads_counts.then(|| routine(&[far]));
         let classify = choices.rank_and_class(&values).map(|roots| routine(&roots));
-        // What lanes only carry needs a column too.
+        // What lanes only carry needs a column too. So does what the code has done without because of
+        // its range, or newcomers would not be held to that.
         columns.extend(values.all.keys().filter_map(|value| match *value {
-            Value::Column(column @ (Local(_) | Target | Site)) => Some(column),
+            Value::Column(column) => Some(column),
             _ => None,
         }));
         let (rank_digits, choices) = (choices.rank.len(), choices.seats.len());
