@@ -115,8 +115,8 @@ impl World<'_> {
 
     /// Once for each step in which the wire carries anything.
     pub fn note_wire(&mut self, wire: Wire) {
-        // The wires against one-way links are numbered past all links.
-        if wire.1 < self.program.topology.links() as Word {
+        // The wires against one-way links are numbered outside all links.
+        if (0..self.program.topology.links() as Word).contains(&wire.1) {
             *self.link_loads.entry(wire).or_default() += 1;
         }
     }
