@@ -132,9 +132,6 @@ fn transfer<S: Simd, T: Packed, const IN: bool>(simd: S, set: &mut LineSet<T>, r
     match layout {
         Layout::Abreast => {
             for (position, row) in rows.chunks_exact_mut(T::LANES).take(len).enumerate() {
-                let coming = set.rank(0, (position + AHEAD).min(len - 1));
-                set.prefetch(coming);
-                set.prefetch(coming + T::LANES - 1);
                 let vector = T::Vector::<S>::from_slice(simd, row);
                 // SAFETY: the lines lie abreast, so these are their words at this position.
                 let words = unsafe { set.run(set.rank(0, position), T::LANES) };

@@ -116,14 +116,14 @@ impl Assembler {
         }
     }
 
-    /// Where to read a value that is not worth a register: it is needed only once more, or it is a
-    /// constant and registers are short.
+    /// Where to read a value that is not worth a register: a temp that is needed only once
+    /// more, or a constant if registers are short. Planes were measured to be faster loaded.
     fn cheap_home(&self, id: Id) -> Option<Location> {
         let Value { uses, register: None, home: Some(home), .. } = &self.values[id] else {
             return None;
         };
         let is_constant = home.base == Address::Uniform(0).base();
-        (uses.len() == 1 || is_constant && self.is_short).then_some(*home)
+        (uses.len() == 1 && !home.moves || is_constant && self.is_short).then_some(*home)
     }
 
     /// An instruction whose second operand stays in memory.
