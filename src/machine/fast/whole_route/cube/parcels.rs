@@ -172,7 +172,7 @@ fn compress_four<S: Simd>(simd: S, parcels: u64x4<S>, bits: u64) -> u64x4<S> {
             picks
         };
         let parcels: __m256i = bytemuck::cast(<[u64; 4]>::from(parcels));
-        let picks: __m256i = bytemuck::cast(PICKS[bits as usize]);
+        let picks: __m256i = bytemuck::cast(PICKS[usize::from(bits as u8)]);
         // SAFETY: the processor has AVX2.
         let picked = unsafe { _mm256_permutevar8x32_epi32(parcels, picks) };
         return u64x4::load_array(simd, bytemuck::cast(picked));
