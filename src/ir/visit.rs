@@ -150,6 +150,7 @@ pub struct Uses {
     /// Pushes, copies, moves, drops or sorts packets.
     pub rearranges_packets: bool,
     pub sends: bool,
+    pub cuts: bool,
     pub across: bool,
     pub here: bool,
     pub now: bool,
@@ -238,6 +239,7 @@ impl Uses {
             }
             Stmt::Drop { .. } | Stmt::Copy { .. } => self.rearranges_packets = true,
             Stmt::Send { .. } => self.sends = true,
+            Stmt::Cut { .. } => self.cuts = true,
             Stmt::Read { memory, .. }
             | Stmt::Write { memory, .. }
             | Stmt::Multicast { memory, .. }

@@ -8,15 +8,12 @@ use std::ops::Range;
 const DIGIT_BITS: Threshold = Threshold::new(11, 2);
 
 /// Sorts stably by keys of this many bits.
-pub fn sort_by_bits<T: Copy + Default + Zeroable>(
-    items: &mut Vec<T>,
-    bits: u32,
-    key: impl Fn(T) -> u32,
-) {
+pub fn sort_by_bits<T: Copy + Zeroable>(items: &mut Vec<T>, bits: u32, key: impl Fn(T) -> u32) {
     if items.len() >> DIGIT_BITS.get() == 0 {
         return items.sort_by_key(|&item| key(item));
     }
-    let (passes, mut grouped) = (bits.div_ceil(DIGIT_BITS.get() as u32), Grouped::default());
+    let (passes, mut grouped) =
+        (bits.div_ceil(DIGIT_BITS.get() as u32), Grouped { items: Vec::new(), starts: Vec::new() });
     for pass in 0..passes {
         let width = bits.div_ceil(passes);
         let digit = |&item: &T| ((key(item) >> (pass * width) & !(!0 << width)) as usize, item);

@@ -122,7 +122,7 @@ impl Engine {
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
-        let rules_send = rules.iter().any(|rule| rule.uses().sends);
+        let rules_send = rules.iter().any(|rule| rule.uses().sends || rule.uses().cuts);
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
         let routing = self.choose_links(has_exchange || rules_send)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;

@@ -3,9 +3,8 @@
 //! The queue is held, so they still count where they stand. What is saved is sorting those that
 //! cross, and linking each twice.
 
-use super::Belts;
-use super::executor::{Executor, Need};
-use crate::ir::{Needs, QueueId, Storage};
+use super::executor::Need;
+use crate::ir::{QueueId, Storage};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::crossing::Crossing;
@@ -48,9 +47,7 @@ impl Loose {
     /// The one queue in which messages travel, if they may be loose.
     fn queue_to_hold(Stepper { world, router, .. }: &Stepper) -> Option<QueueId> {
         let carried = &router.changing.carried;
-        // Belts could take the next step unannounced, and cannot count a held queue.
-        let suits = Belts::admit(world, &Needs::default()).is_err()
-            && world.settings.fast_paths
+        let suits = world.settings.fast_paths
             && !world.is_tracing()
             && router.travellers.followers.is_empty()
             && carried.len() == 1

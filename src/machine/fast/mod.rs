@@ -14,7 +14,7 @@ mod whole_route;
 pub use executor::Need;
 pub use stencil::Stretch;
 
-use crate::ir::{Domain, Exchange, Items, Op, OpKind, Ports, RegisterId, Span, Storage};
+use crate::ir::{Domain, Exchange, Items, Needs, Op, OpKind, Ports, RegisterId, Span, Storage};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::Refusal;
@@ -32,6 +32,9 @@ use stencil::Stencils;
 use tiles::{Company, Tiles};
 use whole_route::WholeRoute;
 
+/// To be counted, riders must leave their belts. More often than every so many steps, tiles are faster.
+const SELDOM_COUNTED: u64 = 8;
+
 /// What the executors compile for a program. Its runs share it.
 #[derive(Default)]
 pub struct SharedCode {
@@ -46,6 +49,8 @@ pub struct Executors {
     tiles: Tiles,
     belts: Belts,
     loose: Loose,
+    /// The last two times at which another branch counted packets under way.
+    counted: [Option<u64>; 2],
 }
 
 impl Executors {
@@ -55,6 +60,14 @@ impl Executors {
 
     /// Makes exact what is needed, whoever holds it or has put it off.
     pub fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
+        let now = Some(stepper.world.state.now);
+        if let Need::Code { domain, uses } = need
+            && self.counted[1] != now
+            && stepper.router.changing.is_only_counted_by(uses)
+            && !self.is_clear_of(stepper, domain)
+        {
+            self.counted = [self.counted[1], now];
+        }
         self.stencils.give_back(stepper, need);
         self.deferred.give_back(stepper, need);
         self.whole_route.give_back(stepper, need);
@@ -240,8 +253,11 @@ impl Executors {
     /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
     /// and [`Self::cross_links`].
     pub fn takes_links(&mut self, stepper: &mut Stepper, others_send: bool) -> bool {
-        let on_tiles =
-            Tiles::are_for(&stepper.router).then(|| self.take_tiles(stepper, others_send));
+        let is_often_counted = self.counted[0]
+            .is_some_and(|time| stepper.world.state.now <= time + 2 * SELDOM_COUNTED);
+        let has_rival = !is_often_counted && Belts::admit_routes(stepper).is_ok();
+        let on_tiles = (!has_rival || Tiles::are_for(&stepper.router))
+            .then(|| self.take_tiles(stepper, Company { others_send, has_rival }));
         let (name, taken) = match on_tiles {
             Some(Ok(())) => (Tiles::NAME, Ok(())),
             _ => {
@@ -262,8 +278,7 @@ impl Executors {
         taken.is_ok()
     }
 
-    fn take_tiles(&mut self, stepper: &mut Stepper, others_send: bool) -> Result<(), Refusal> {
-        let company = Company { others_send, has_rival: Belts::admit_routes(stepper).is_ok() };
+    fn take_tiles(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
         self.tiles.suits(stepper, company)?;
         if !self.tiles.is_holding() {
             self.belts.stop(stepper);
@@ -292,8 +307,10 @@ impl Executors {
 
     /// Stepping has given these routed packets their links. Whether they have been moved and counted.
     pub fn carry(&mut self, stepper: &mut Stepper, crossings: &[Crossing]) -> bool {
-        // Paying moves packets in bulk, which a held queue could not count.
-        self.deferred.is_idle() && self.loose.carry(stepper, crossings)
+        // Belts could take the next step unannounced, and paying moves packets in bulk. Neither can
+        // count a held queue.
+        let may_hold = Belts::admit(&stepper.world, &Needs::default()).is_err();
+        may_hold && self.deferred.is_idle() && self.loose.carry(stepper, crossings)
     }
 
     /// The step has ended well, and messages are about to run on.

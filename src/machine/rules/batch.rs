@@ -327,6 +327,7 @@ impl Batch {
             Code::Shared(SharedCode::Write { .. }) | Code::Emit => args,
             Code::Queue(QueueCode::Count(_) | QueueCode::First(_) | QueueCode::Edit(_)) => args,
             Code::Queue(QueueCode::Send | QueueCode::Next) => args,
+            Code::Queue(QueueCode::Move(_) | QueueCode::Drop) | Code::Observe(_) => args,
             Code::Queue(QueueCode::Nth(..)) | Code::Shared(SharedCode::NoteWork) => &args[..1],
             Code::Shared(SharedCode::NoteRead(_)) => &args[..2],
             Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,

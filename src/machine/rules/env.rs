@@ -7,6 +7,7 @@ use crate::machine::state::State;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Failure;
 use crate::machine::state::packets::Packets;
+use bytemuck::Zeroable;
 use std::sync::Arc;
 
 pub struct Env<'a> {
@@ -145,11 +146,12 @@ pub struct Effects {
     pub failures: Vec<Failure>,
     /// Each with its processor, or in an itinerary its packet's serial. Packets are still handles.
     pub events: Vec<(u32, Event)>,
-    /// Ranked as `events` are.
-    pub observed: Vec<(u32, CollectionId, Word)>,
+    pub observed: Vec<Observed>,
     pub sends: Vec<Sent>,
     /// Packets that have been changed by what arrived in this step, and so cannot leave in it.
     pub held: Vec<u32>,
+    /// Routed packets that have moved to the end of a queue.
+    pub moved: Vec<u32>,
     pub cuts: Vec<Link>,
     /// From one thread's share, which cannot change packets itself: the column, the packet and the word.
     pub edits: Vec<(u32, u32, Word)>,
@@ -168,6 +170,14 @@ pub struct Effects {
     pub random_draws: u64,
     pub decodes: u64,
     pub rom_reads: u64,
+}
+
+#[derive(Clone, Copy, Debug, Zeroable)]
+pub struct Observed {
+    /// As for [`Effects::events`].
+    pub rank: u32,
+    pub collection: CollectionId,
+    pub value: Word,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,7 @@
 use super::arithmetic::{self, Side};
 use super::code::{Code, List, Temp};
 use super::column::{Column, LANES, Shape};
-use super::env::{Env, LinkRead, Shown};
+use super::env::{Env, LinkRead, Observed, Shown};
 use crate::ir::{CollectionId, Piece, Span, ToUsize, Word};
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, show};
@@ -213,8 +213,8 @@ impl Frame<'_> {
     fn observe(&mut self, collection: CollectionId, env: &mut Env) {
         for lane in 0..self.lanes {
             let rank = self.operands.rank(lane, &env.reach.state().packets);
-            let value = self.operands.get(0).at(lane);
-            env.effects.observed.push((rank, collection, value));
+            let value = self.operands.slice(0)[lane];
+            env.effects.observed.push(Observed { rank, collection, value });
             if env.effects.tracing {
                 let node = self.operands.node(lane);
                 env.effects.events.push((rank, Event::Observe { node, collection, value }));

@@ -11,15 +11,27 @@ use crate::machine::state::fault::Outcome;
 /// Indices are counted out if they take at least one in so many of the numbers in their range.
 const DENSE: u64 = 8;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    Kept,
+    Any,
+}
+
 impl World {
     pub fn list(&self, listing: &Listing) -> Outcome<Rows> {
-        self.list_columns(listing, listing.width).map(|columns| Rows { columns, sources: None })
+        let columns = self.list_columns(listing, listing.width, Order::Kept)?;
+        Ok(Rows { columns, sources: None })
     }
 
     /// The first `width` columns.
-    fn list_columns(&self, listing: &Listing, width: usize) -> Outcome<Vec<Vec<Word>>> {
+    fn list_columns(
+        &self,
+        listing: &Listing,
+        width: usize,
+        order: Order,
+    ) -> Outcome<Vec<Vec<Word>>> {
         let (kernel, mut rest) = (Kernel::new(&listing.rule.body, []), listing.rule.domain.clone());
-        let has_index = !all_emits(listing, |index, _| !index);
+        let has_index = order == Order::Kept && !all_emits(listing, |index, _| !index);
         let mut columns = Vec::new();
         columns.resize_with(usize::from(has_index) + width, || Vec::with_capacity(rest.len()));
         // A part at a time, since fresh memory is slow to touch.
@@ -30,7 +42,7 @@ impl World {
                 self.check(&effects)?;
                 let Some((nodes, found)) = effects.rows.split_first() else { continue };
                 // Lanes emit in turn, so the rows of processors are mixed.
-                let order = order_by(nodes);
+                let order = (order == Order::Kept).then(|| order_by(nodes)).flatten();
                 for (column, found) in columns.iter_mut().zip(&found[usize::from(!has_index)..]) {
                     match &order {
                         Some(order) => column.extend(order.iter().map(|&row| found[row as usize])),
@@ -52,9 +64,9 @@ impl World {
         // A plain key is its own item, and one column of it is enough.
         let is_plain = |listing| sorted.keys > 0 && all_emits(listing, |_, repeats| repeats);
         if is_plain(&sorted.items) && is_plain(&sorted.original) {
-            let keys = self.list_columns(&sorted.items, 1)?.remove(0);
+            let keys = self.list_columns(&sorted.items, 1, Order::Kept)?.remove(0);
             return Ok(keys.is_sorted()
-                && sorts_to(self.list_columns(&sorted.original, 1)?.remove(0), &keys));
+                && sorts_to(self.list_columns(&sorted.original, 1, Order::Any)?.remove(0), &keys));
         }
         let mut items = self.list(&sorted.items)?;
         let key = |at: usize| row(&items.columns, at).take(sorted.keys);

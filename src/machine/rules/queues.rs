@@ -80,9 +80,10 @@ impl Frame<'_> {
                 let column = &mut state.packets_mut().columns[column][..];
                 edits.for_each(|(packet, &value)| column[packet.to_usize()] = value);
             }
-            QueueCode::Edit(_) | QueueCode::Push(_) | QueueCode::Move(_) | QueueCode::Drop => {
-                self.change(code, env)
-            }
+            QueueCode::Edit(column) => self.edit_traced(column, env),
+            QueueCode::Push(queue) => self.push(queue, env),
+            QueueCode::Move(queue) => self.move_to(queue, env),
+            QueueCode::Drop => self.drop(env),
         }
     }
 
@@ -146,54 +147,85 @@ impl Frame<'_> {
         }
     }
 
-    fn change(&mut self, code: QueueCode, env: &mut Env) {
-        let (operands, program, tracing) = (self.operands, env.program, env.effects.tracing);
+    /// Changes a packet in each lane. `change` returns it, and `event` says what has become of it.
+    #[inline]
+    fn change(
+        &mut self,
+        env: &mut Env,
+        mut change: impl FnMut(&mut Packets, usize) -> Result<u32, Cause>,
+        event: impl Fn(&Packets, u32) -> Event,
+    ) {
+        let (operands, tracing) = (self.operands, env.effects.tracing);
         let (packets, events) = (env.reach.packets_mut(), &mut env.effects.events);
         self.try_each(|lane| {
-            let mut packet = operands.get(0).at(lane) as u32;
-            let node = operands.node(lane);
-            let event = match code {
-                QueueCode::Edit(column) => {
-                    let value = operands.get(1).at(lane);
-                    let old =
-                        std::mem::replace(&mut packets.columns[column][packet as usize], value);
-                    let queue = (old != value).then(|| packets.queue(packet)).flatten();
-                    queue.map(|queue| Event::Edit {
-                        packet,
-                        node: packets.node(packet),
-                        queue,
-                        column,
-                        value,
-                    })
-                }
-                QueueCode::Push(queue) => {
-                    let like = u32::try_from(operands.get(1).at(lane)).ok();
-                    packet = packets.make(queue, node, like).ok_or(Cause::TooManyPackets)?;
-                    for (column, value) in
-                        packets.columns.iter_mut().zip(operands.row(lane).skip(2))
-                    {
-                        column[packet as usize] = value;
-                    }
-                    packets.note_newcomer(packet, queue);
-                    tracing.then(|| Event::placing(program, packets, packet))
-                }
-                QueueCode::Move(queue) => {
-                    movable(packets, packet, operands.traveller(lane))?;
-                    packets.detach(packet);
-                    packets.attach(packet, queue, node);
-                    packets.note_newcomer(packet, queue);
-                    tracing.then_some(Event::Move { packet, node, queue })
-                }
-                _ => {
-                    movable(packets, packet, operands.traveller(lane))?;
-                    packets.drop(packet);
-                    tracing.then_some(Event::Drop { packet, node })
-                }
-            };
-            if let Some(event) = event {
-                events.push((operands.rank(lane, packets), event));
+            let packet = change(packets, lane)?;
+            if tracing {
+                events.push((operands.rank(lane, packets), event(packets, packet)));
             }
             Ok(packet.into())
+        });
+    }
+
+    fn edit_traced(&mut self, column: usize, env: &mut Env) {
+        let (operands, packets) = (self.operands, env.reach.packets_mut());
+        for (lane, (&packet, &value)) in operands.slice(0).iter().zip(operands.slice(1)).enumerate()
+        {
+            let packet = packet as u32;
+            let old = std::mem::replace(&mut packets.columns[column][packet as usize], value);
+            if let Some(queue) = packets.queue(packet).filter(|_| old != value) {
+                let event =
+                    Event::Edit { packet, node: packets.node(packet), queue, column, value };
+                env.effects.events.push((operands.rank(lane, packets), event));
+            }
+        }
+    }
+
+    fn push(&mut self, queue: QueueId, env: &mut Env) {
+        let (operands, program) = (self.operands, env.program);
+        let make = |packets: &mut Packets, lane| {
+            let like = u32::try_from(operands.get(1).at(lane)).ok();
+            let packet =
+                packets.make(queue, operands.node(lane), like).ok_or(Cause::TooManyPackets)?;
+            for (column, value) in packets.columns.iter_mut().zip(operands.row(lane).skip(2)) {
+                column[packet as usize] = value;
+            }
+            packets.note_newcomer(packet, queue);
+            Ok(packet)
+        };
+        self.change(env, make, |packets, packet| Event::placing(program, packets, packet));
+    }
+
+    fn move_to(&mut self, queue: QueueId, env: &mut Env) {
+        let (operands, handles) = (self.operands, self.operands.slice(0));
+        let move_one = |packets: &mut Packets, lane: usize| {
+            let packet = handles[lane] as u32;
+            movable(packets, packet, operands.traveller(lane))?;
+            packets.detach(packet);
+            packets.attach(packet, queue, operands.node(lane));
+            packets.note_newcomer(packet, queue);
+            Ok(packet)
+        };
+        self.change(env, move_one, |packets, packet| Event::Move {
+            packet,
+            node: packets.node(packet),
+            queue,
+        });
+        if operands.travellers.is_some() {
+            env.effects.moved.extend(handles.iter().map(|&packet| packet as u32));
+        }
+    }
+
+    fn drop(&mut self, env: &mut Env) {
+        let (operands, handles) = (self.operands, self.operands.slice(0));
+        let drop_one = |packets: &mut Packets, lane: usize| {
+            let packet = handles[lane] as u32;
+            movable(packets, packet, operands.traveller(lane))?;
+            packets.drop(packet);
+            Ok(packet)
+        };
+        self.change(env, drop_one, |packets, packet| Event::Drop {
+            packet,
+            node: packets.node(packet),
         });
     }
 }

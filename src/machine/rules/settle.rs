@@ -1,6 +1,7 @@
 //! Before and after a run of kernels: what they may touch, and taking in what they did.
 
-use super::env::{Effects, Env, Offers, Reach};
+use super::env::{Effects, Env, Observed, Offers, Reach};
+use crate::machine::base::counting::sort_by_bits;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Failure, Halt, Outcome};
 use std::sync::Arc;
@@ -57,16 +58,26 @@ impl World {
         figures.random_draws += std::mem::take(&mut effects.random_draws);
         figures.decodes += std::mem::take(&mut effects.decodes);
         figures.rom_reads += std::mem::take(&mut effects.rom_reads);
-        effects.observed.sort_by_key(|&(order, ..)| order);
-        for (_, collection, value) in effects.observed.drain(..) {
-            Arc::make_mut(&mut self.state.collections[collection.index()]).push(value);
-        }
+        self.collect(&mut effects.observed);
         effects.events.sort_by_key(|&(order, _)| order);
         for (_, event) in effects.events.drain(..) {
             let event = event.with_serial(&self.state.packets);
             self.trace(|| event);
         }
         Ok(())
+    }
+
+    /// Empties `observed` into the collections, in order of rank.
+    pub fn collect(&mut self, observed: &mut Vec<Observed>) {
+        if !observed.is_sorted_by_key(|it| it.rank) {
+            let ranks = observed.iter().fold(1, |all, it| all | it.rank);
+            sort_by_bits(observed, ranks.ilog2() + 1, |it| it.rank);
+        }
+        for alike in observed.chunk_by(|a, b| a.collection == b.collection) {
+            let collection = &mut self.state.collections[alike[0].collection.index()];
+            Arc::make_mut(collection).extend(alike.iter().map(|it| it.value));
+        }
+        observed.clear();
     }
 
     /// Fails with the failure of the lowest processor, and there of the lowest packet.

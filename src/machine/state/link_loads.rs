@@ -1,11 +1,13 @@
 //! In how many steps each link has carried anything. Only a program that asks has this counted.
 
 use super::World;
+use super::network::Network;
 use crate::ir::model::Offering;
-use crate::ir::{NO_LINK, Word};
+use crate::ir::{NO_LINK, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 use bytemuck::{Zeroable, zeroed_vec};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// The most links of a processor that have places in a list. `complete` has far more than a run can use.
 const LISTED: Threshold = Threshold::new(16, 1);
@@ -16,12 +18,24 @@ pub struct LinkLoads {
     listed: Vec<Load>,
     width: usize,
     others: FxHashMap<(u32, Word), Load>,
+    offers: Offers,
+}
+
+/// What routes send for their `@`s takes the same links step after step, so it is counted once for all.
+#[derive(Clone, Debug, Default)]
+struct Offers {
+    offerings: Vec<Arc<Offering>>,
+    links_cut: u64,
+    steps: u64,
+    latest_step: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
 struct Load {
+    /// But for the steps of the [`Offers`], if it `is_offered`.
     steps: u64,
     latest_step: u64,
+    is_offered: bool,
 }
 
 impl LinkLoads {
@@ -31,13 +45,34 @@ impl LinkLoads {
         (node as usize).checked_mul(self.width)?.checked_add(link)
     }
 
+    fn steps(&self, load: &Load) -> u64 {
+        load.steps + if load.is_offered { self.offers.steps } else { 0 }
+    }
+
+    #[inline]
+    fn load_mut(&mut self, topology: &Topology, from: u32, link: Word) -> &mut Load {
+        if self.listed.is_empty() {
+            self.width = topology.links().min(LISTED.get());
+            self.listed = zeroed_vec(topology.size() * self.width);
+        }
+        match self.place(from, link) {
+            Some(place) => &mut self.listed[place],
+            None => self.others.entry((from, link)).or_default(),
+        }
+    }
+
     pub fn of(&self, node: u32, link: Word) -> u64 {
         let listed = self.place(node, link).and_then(|place| self.listed.get(place));
-        listed.or_else(|| self.others.get(&(node, link))).map_or(0, |load| load.steps)
+        listed.or_else(|| self.others.get(&(node, link))).map_or(0, |load| self.steps(load))
     }
 
     pub fn highest(&self) -> u64 {
-        self.listed.iter().chain(self.others.values()).map(|load| load.steps).max().unwrap_or(0)
+        self.listed
+            .iter()
+            .chain(self.others.values())
+            .map(|load| self.steps(load))
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -52,15 +87,10 @@ impl World {
     pub fn note_wire(&mut self, from: u32, link: Word) {
         let step = self.time();
         if let Some(loads) = &mut self.state.link_loads {
-            if loads.listed.is_empty() {
-                loads.width = self.program.topology.links().min(LISTED.get());
-                loads.listed = zeroed_vec(self.program.topology.size() * loads.width);
-            }
-            let load = match loads.place(from, link) {
-                Some(place) => &mut loads.listed[place],
-                None => loads.others.entry((from, link)).or_default(),
-            };
-            load.steps += u64::from(load.latest_step != step);
+            let are_offers_sent = loads.offers.latest_step == step;
+            let load = loads.load_mut(&self.program.topology, from, link);
+            load.steps +=
+                u64::from(load.latest_step != step && !(load.is_offered && are_offers_sent));
             load.latest_step = step;
         }
     }
@@ -74,19 +104,51 @@ impl World {
         }
     }
 
-    /// The words that processors send in this step for the `@`s of a route.
-    pub fn note_offered_wires(&mut self, offering: &Offering) {
-        if !self.counts_link_loads() {
+    /// Before anything else leaves in this step: the words that processors send for the `@`s of routes.
+    pub fn note_offered_wires(&mut self, offerings: &[Arc<Offering>]) {
+        let (step, links_cut, topology) =
+            (self.time(), self.tally.figures.links_cut, &self.program.topology);
+        let Some(loads) = self.state.link_loads.as_mut().filter(|_| !offerings.is_empty()) else {
             return;
+        };
+        let is_same =
+            loads.offers.offerings.iter().map(Arc::as_ptr).eq(offerings.iter().map(Arc::as_ptr));
+        if !is_same || loads.offers.links_cut != links_cut {
+            let fresh = Offers { offerings: offerings.to_vec(), links_cut, ..Offers::default() };
+            let Offers { steps, .. } = std::mem::replace(&mut loads.offers, fresh);
+            for load in loads.listed.iter_mut().chain(loads.others.values_mut()) {
+                load.steps += if std::mem::take(&mut load.is_offered) { steps } else { 0 };
+            }
+            for offering in offerings {
+                self.state.network.for_each_offered(
+                    topology,
+                    offering,
+                    |reader, link, neighbour| {
+                        let back = topology.back(reader, link);
+                        if back != NO_LINK {
+                            loads.load_mut(topology, neighbour, back).is_offered = true;
+                        }
+                    },
+                );
+            }
         }
+        (loads.offers.steps, loads.offers.latest_step) = (loads.offers.steps + 1, step);
+    }
+}
+
+impl Network {
+    /// Shows `visit` each reader, its link and the neighbour there, where that sends any words.
+    fn for_each_offered(
+        &self,
+        topology: &Topology,
+        offering: &Offering,
+        mut visit: impl FnMut(u32, Word, u32),
+    ) {
         for reader in offering.domain.nodes() {
-            for link in 0..self.program.topology.links_at(reader) as Word {
-                if let Some(neighbour) =
-                    self.state.network.neighbour(&self.program.topology, reader, link)
-                    && offering.words(reader, link, neighbour) > 0
-                {
-                    self.note_wire_to(reader, link, neighbour);
-                }
+            for link in 0..topology.links_at(reader) as Word {
+                let sends = |&neighbour: &u32| offering.words(reader, link, neighbour) > 0;
+                let neighbour = self.neighbour(topology, reader, link).filter(sends);
+                neighbour.into_iter().for_each(|neighbour| visit(reader, link, neighbour));
             }
         }
     }

@@ -4,6 +4,7 @@
 //! farthest that the code reaches is known when it is compiled, and checked here once for all tiles.
 
 use super::program::{Address, Extents, Spacing};
+use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
 /// What code reads besides its planes.
@@ -22,7 +23,7 @@ pub struct Memory<'a, T> {
     pub(super) spacing: Spacing,
     pub(super) outside: Outside<'a, T>,
     /// As [`Address::base`] numbers them.
-    pub(super) bases: Vec<*mut T>,
+    pub(super) bases: SmallVec<[*mut T; 32]>,
     /// The first lanes of the tiles for which the addresses have been checked.
     pub(super) starts: RangeInclusive<usize>,
 }
@@ -37,8 +38,8 @@ impl<'a, T> Memory<'a, T> {
         starts: RangeInclusive<usize>,
         outside: Outside<'a, T>,
     ) -> Self {
-        let mut bases = Vec::with_capacity(extents.by_base.len());
-        for (base, slice) in slices.enumerate() {
+        let mut bases = SmallVec::new();
+        slices.enumerate().for_each(|(base, slice)| {
             if let Some(Some(extent)) = extents.by_base.get(base) {
                 let moves = base >= Address::Plane(0, 0).base();
                 let first = if moves { *starts.start() as isize } else { 0 };
@@ -46,7 +47,7 @@ impl<'a, T> Memory<'a, T> {
                 assert!(first + extent.start >= 0 && last + extent.end <= slice.len() as isize);
             }
             bases.push(slice.cast());
-        }
+        });
         assert!(bases.len() >= extents.by_base.len());
         Self { spacing, outside, bases, starts }
     }

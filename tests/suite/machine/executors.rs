@@ -73,7 +73,7 @@ fn routes_that_choose_at_every_step() {
     choosing("torus(16, 16)", "hop [east, south] priority p.id << 40", listed);
     choosing("torus(16, 16)", "hop [if chance(0.3) { east } else { south }, west]", listed);
     choosing("torus(16, 16)", "hop [east, south] priority float(p.id) / 3.0", listed);
-    let too_wide = "a link or priority walks a queue, may fail, or keeps a word of over 32 bits";
+    let too_wide = "a link or priority walks a queue, asks the network, may fail, or is too wide";
     choosing(
         "torus(16, 16)",
         "hop [east, south] priority (p.id << 40, p.src << 40)",
@@ -82,9 +82,20 @@ fn routes_that_choose_at_every_step() {
 }
 
 #[test]
-fn a_tally_or_a_count_at_every_hop_keeps_a_route_on_tiles() {
-    for line in ["x += 1", "x = max(x, p.id)", "x = now", "if count(q) > 9 { break }"] {
-        let code = format!("var x = 0\nroute p in q {{ repeat 20 {{ hop east; {line} }} }}");
+fn effects_in_any_order_keep_a_route_on_tiles() {
+    let lines = [
+        "x += 1",
+        "x = max(x, p.id)",
+        "x = now",
+        "if count(q) > 9 { break }",
+        "observe seen = id",
+        "if id == p.dest { drop p }",
+        "cost = cost * 0.5 + float(id); if cost > 999.0 { break }",
+    ];
+    for line in lines {
+        let code = format!(
+            "var x = 0\nroute p in q {{ let cost = 1.0; repeat 20 {{ hop east; {line} }} }}"
+        );
         assert_eq!(
             self::line(&profile("torus(16, 16)", PACKETS, &code), "route")["executor"],
             "tiles"
@@ -101,9 +112,31 @@ fn a_tally_or_a_count_at_every_hop_keeps_a_route_on_tiles() {
 }
 
 #[test]
+fn tiles_take_what_belts_cannot() {
+    let route = "route p in q { toward p.dest }";
+    for code in [
+        format!("{route}\nfigure busiest = max_link_load"),
+        format!(
+            "var x = 0\ntogether {{\n{route}\n}} and {{ repeat 30 {{ step {{ x += count(q) }} }} }}"
+        ),
+        "each { if id == 0 { cut east } }\nroute p in q { repeat 20 { hop [east, south, north] } }"
+            .into(),
+        "route p in q { while here != p.dest { hop shortest_link(p.dest) } }".into(),
+    ] {
+        assert_eq!(
+            line(&profile("mesh(16, 16)", PACKETS, &code), "route")["executor"],
+            "tiles",
+            "{code}"
+        );
+    }
+}
+
+#[test]
 fn steps() {
     let rule = "repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}";
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));
+    let observing = "repeat 9 {\nstep { x = x@east ?? 0; if x == 7 { observe seen = now } }\n}";
+    runs_as("mesh(16, 16)", KEYS, observing, "step", ("stencil", None));
     let tally = "var seen: [int; 3]\nrepeat 9 {\nstep { seen[(x + now) % 3] += 1 }\n}";
     runs_as("mesh(16, 16)", KEYS, tally, "step", ("stencil", None));
     for skew in [

@@ -6,6 +6,7 @@
 
 use super::Belts;
 use crate::ir::Span;
+use crate::machine::base::bits::ones_from_top;
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::packets::Load;
@@ -63,7 +64,7 @@ impl Crowding {
         // A processor that one rider cannot trouble is not in doubt, so its load can be trusted.
         for word in 0..if raised { self.tight.len() } else { 0 } {
             let known = self.tight[word][PLANES - 1] & !self.tight[word][0];
-            ones(known, 64 * word as u32).for_each(|node| self.note(node, loads[node as usize]));
+            ones_from_top(known, 64 * word).for_each(|node| self.note(node as u32, loads[node]));
         }
     }
 }
@@ -125,19 +126,9 @@ impl Belts {
                     .zip(at_least)
                     .fold(0, |crowds, (tight, riders)| crowds | tight & riders)
             };
-            ones(crowds(crowding), first)
-                .for_each(|node| crowding.note(node, packets.loads[node as usize]));
-            packets.grown.extend(ones(crowds(crowding), first));
+            ones_from_top(crowds(crowding), 64 * word)
+                .for_each(|node| crowding.note(node as u32, packets.loads[node]));
+            packets.grown.extend(ones_from_top(crowds(crowding), 64 * word).map(|it| it as u32));
         }
     }
-}
-
-/// The processors whose bits are set, the lowest bit standing for `first`.
-#[inline]
-fn ones(mut bits: u64, first: u32) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| first + bits.trailing_zeros());
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

@@ -5,8 +5,7 @@
 
 use super::Belts;
 use super::seats::{Ride, Seat};
-use crate::ir::Link;
-use crate::ir::Map;
+use crate::ir::{Link, Map};
 use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
@@ -16,6 +15,7 @@ use crate::machine::verbs::ledger::{Cargo, Ledger};
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::link_queues;
 use crate::machine::verbs::route::plan::Motion;
+use crate::machine::verbs::route::scales::Scales;
 
 /// How many messages' worth of memory is warmed at a time.
 const WARMED: Threshold = Threshold::new(128, 2);
@@ -220,8 +220,7 @@ impl Belts {
         map: &Map,
         ledger: &Ledger,
     ) -> Outcome {
-        let (program, mut overfull) = (world.program.clone(), Vec::new());
-        let topology = &program.topology;
+        let (topology, mut scales) = (&map.topology, Scales::new(world, ledger));
         for claim in ledger.claims() {
             let number = if claim.cargo == Cargo::Offer {
                 topology.back(claim.to, claim.link)
@@ -234,29 +233,15 @@ impl Belts {
             };
             let seat = self.seats.seat(link, world.state.now);
             let Some(holder) = self.seats.holder(seat) else { continue };
-            let (usage, stage) =
-                (ledger.usage(topology, link.from, number), &router.travellers.site(holder).at);
-            match (stage.words + usage.words + ledger.offered_along(topology, link, claim.to))
-                as usize
-            {
-                _ if usage.packets > 0 => {
-                    let now = world.state.now;
-                    self.unseat(router, world.state.packets_mut(), now, map, link);
-                    router.turn_away(holder);
-                }
-                words if words <= topology.words => world.tally.note_link_words(words),
-                words => overfull.push((
-                    link.from,
-                    router.travellers[holder].serial,
-                    claim.to,
-                    words,
-                    stage.span,
-                )),
+            if ledger.usage(topology, link.from, number).packets > 0 {
+                let now = world.state.now;
+                self.unseat(router, world.state.packets_mut(), now, map, link);
+                router.turn_away(holder);
+            } else {
+                scales.weigh(topology, router.travellers.cargo(holder), link, claim.to);
             }
         }
-        overfull.into_iter().min().map_or(Ok(()), |(from, _, to, words, span)| {
-            world.note_link_words(span, from, to, words)
-        })
+        scales.read(world)
     }
 
     /// Between steps: sets every rider down where it is.

@@ -82,7 +82,9 @@ impl Executor for Stencils {
 
     const SUPPORTS: Features = {
         use Feature::*;
-        Features::of(&[Grid, Pram, Store, Random, Across, Memory, Compare, Swap, Meet, Traded])
+        Features::of(&[
+            Grid, Pram, Store, Random, Observe, Across, Memory, Compare, Swap, Meet, Traded,
+        ])
     };
 
     fn give_back(&mut self, Stepper { world, .. }: &mut Stepper, need: Need) {
@@ -263,6 +265,7 @@ impl Stencils {
             Counts::Whether => {}
         }
         world.tally.note_link_words(words);
+        world.collect(&mut packed.observed(stage));
         Ok(count > 0)
     }
 

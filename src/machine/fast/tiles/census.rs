@@ -1,5 +1,6 @@
 //! Keeping the totals of the lanes' queue exact, and finding the processors that set a record.
 
+use super::columns::in_fours;
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::state::packets::{Load, place_of_total};
 
@@ -41,7 +42,7 @@ impl<'a> Census<'a> {
     /// No other thread may use the totals of these processors.
     pub unsafe fn count_out(&self, nodes: &[i32]) {
         // SAFETY: the caller's promise.
-        in_fours(nodes, |node| *unsafe { self.total(node) } -= 1);
+        in_fours(nodes, |node| *unsafe { self.total(node as u32) } -= 1);
     }
 
     /// # Safety
@@ -50,12 +51,17 @@ impl<'a> Census<'a> {
         // SAFETY: the caller's promise.
         let (total, mut most) = (|node| unsafe { self.total(node) }, 0);
         in_fours(nodes, |node| {
-            let total = total(node);
+            let total = total(node as u32);
             *total += 1;
             most = most.max(*total);
         });
-        if !self.crowding.others.is_empty() || self.crowding.matters(0, most) {
-            let nodes = nodes.iter().map(|&node| node as u32);
+        let (Crowding { others, weight, limit }, nodes) =
+            (self.crowding, nodes.iter().map(|&node| node as u32));
+        let beside = match others {
+            [] => Load::default(),
+            _ => nodes.clone().map(|node| others[node as usize]).fold(Load::default(), Load::max),
+        };
+        if (beside + weight * most).max(limit) != limit {
             crowded.extend(nodes.filter(|&node| self.crowding.matters(node, *total(node))));
         }
     }
@@ -67,12 +73,4 @@ impl<'a> Census<'a> {
         // SAFETY: the caller's promise.
         unsafe { &mut self.totals.part(place_of_total(node), 1)[0] }
     }
-}
-
-/// The compiler unrolls no loop that tests bounds.
-#[inline(always)]
-fn in_fours(nodes: &[i32], mut visit: impl FnMut(u32)) {
-    let (fours, rest) = nodes.as_chunks::<4>();
-    fours.iter().for_each(|four| four.iter().for_each(|&node| visit(node as u32)));
-    rest.iter().for_each(|&node| visit(node as u32));
 }

@@ -1,5 +1,7 @@
 //! Lanes side by side, a column for each of their words.
 
+use crate::ir::Word;
+use crate::machine::base::bits::ones_from_top;
 use crate::machine::base::simd::vectorised;
 use crate::machine::vectors::lane::Lane;
 use fearless_simd::{Level, i32x16, prelude::*};
@@ -46,24 +48,22 @@ impl Columns {
     }
 
     #[inline]
-    pub fn push(&mut self, row: &[i32]) {
+    pub fn push(&mut self, row: impl Iterator<Item = i32>) {
         let lane = self.len;
         if lane.is_multiple_of(BATCH) {
-            self.reshape(row.len(), lane + 1);
+            self.reshape(self.words.len(), lane + 1);
         }
-        self.words.iter_mut().zip(row).for_each(|(column, &word)| column[lane] = word);
+        self.words.iter_mut().zip(row).for_each(|(column, word)| column[lane] = word);
         self.len = lane + 1;
     }
 
-    /// Appends the words of these lanes, which descend, to `rows`. The last lanes take their places.
-    pub fn take(&mut self, lanes: &[u32], rows: &mut Vec<i32>) {
-        let (first, width) = (rows.len(), self.words.len());
-        rows.resize(first + lanes.len() * width, 0);
+    /// Makes these lanes, which descend, those of `taken`. The last lanes take their places.
+    pub fn take(&mut self, lanes: &[u32], taken: &mut Self) {
+        taken.reshape(self.words.len(), lanes.len());
         // A column at a time, so that the cache misses overlap.
-        for (place, column) in self.words.iter_mut().enumerate() {
-            let rows = rows[first..].chunks_exact_mut(width);
-            for ((row, &lane), last) in rows.zip(lanes).zip((0..self.len).rev()) {
-                (row[place], column[lane as usize]) = (column[lane as usize], column[last]);
+        for (column, taken) in self.words.iter_mut().zip(&mut taken.words) {
+            for ((taken, &lane), last) in taken.iter_mut().zip(lanes).zip((0..self.len).rev()) {
+                (*taken, column[lane as usize]) = (column[lane as usize], column[last]);
             }
         }
         self.len -= lanes.len();
@@ -100,11 +100,8 @@ impl Columns {
             for (at, words) in (0..).step_by(16).zip(words.chunks_exact(16)) {
                 zeros |= i32x16::from_slice(simd, words).simd_eq(0).to_bitmask() << at;
             }
-            let mut found = !zeros & u64::MAX >> (64 * block + 64).saturating_sub(self.len);
-            while found != 0 {
-                lanes.push(64 * block as u32 + found.ilog2());
-                found ^= 1 << found.ilog2();
-            }
+            let found = !zeros & u64::MAX >> (64 * block + 64).saturating_sub(self.len);
+            ones_from_top(found, 64 * block).for_each(|lane| lanes.push(lane as u32));
         })
     }
 }
@@ -116,4 +113,36 @@ impl std::ops::Index<usize> for Columns {
     fn index(&self, column: usize) -> &[i32] {
         &self.words[column][..self.len]
     }
+}
+
+impl std::ops::IndexMut<usize> for Columns {
+    #[inline]
+    fn index_mut(&mut self, column: usize) -> &mut [i32] {
+        &mut self.words[column][..self.len]
+    }
+}
+
+/// The places of the columns that hold a word. Only a wide one has an upper half.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Halves {
+    pub lower: usize,
+    pub upper: Option<usize>,
+}
+
+impl Halves {
+    #[inline]
+    pub fn word(self, columns: &Columns, lane: usize) -> Word {
+        let lower = columns.words[self.lower][lane];
+        let join =
+            |upper: usize| Word::from(columns.words[upper][lane]) << 32 | Word::from(lower as u32);
+        self.upper.map_or(lower.into(), join)
+    }
+}
+
+/// The compiler unrolls no loop that tests bounds.
+#[inline(always)]
+pub fn in_fours(words: &[i32], mut visit: impl FnMut(i32)) {
+    let (fours, rest) = words.as_chunks::<4>();
+    fours.iter().for_each(|four| four.iter().for_each(|&word| visit(word)));
+    rest.iter().for_each(|&word| visit(word));
 }

@@ -1,7 +1,8 @@
 //! The messages that are lanes: taking them from the router, giving them links, and giving them back.
 
-use super::code::inputs::{Assumptions, Column, Input};
-use super::code::{Code, NODE, SEAT, SERIAL};
+use super::code::inputs::{Assumptions, Input};
+use super::code::{Code, NODE, PACKET, SEAT, SERIAL};
+use super::columns::{BATCH, Columns};
 use super::layout::Layout;
 use super::parking::PERIOD;
 use super::reading::Reader;
@@ -30,8 +31,11 @@ pub struct Lanes {
     pub layout: Arc<Layout>,
     pub tiles: Vec<Tile>,
     pub uniforms: Uniforms,
-    /// Empty between uses, and kept for its memory.
-    pub rows: Vec<i32>,
+    /// The packets that lanes have dropped, with their sites, until the step ends.
+    pub dropped: Vec<(u32, u32)>,
+    /// Kept for their memory.
+    newcomers: Columns,
+    pub list: Vec<u32>,
 }
 
 /// For each of the code's routines, the words that are the same in all lanes.
@@ -47,8 +51,20 @@ impl Lanes {
     pub fn new(world: &mut World, queue: QueueId, code: Arc<Code>, layout: Arc<Layout>) -> Self {
         world.state.packets_mut().hold(queue);
         let tiles = vec![Tile::new(code.columns.len()); layout.tiles()];
-        let (uniforms, rows) = Default::default();
-        Self { code, queue, count: 0, steps: 0, draws: 0, layout, tiles, uniforms, rows }
+        let (uniforms, dropped, newcomers, list) = Default::default();
+        Self {
+            code,
+            queue,
+            count: 0,
+            steps: 0,
+            draws: 0,
+            layout,
+            tiles,
+            uniforms,
+            dropped,
+            newcomers,
+            list,
+        }
     }
 
     /// Goes on with code for wider ranges, unless that lays lanes out otherwise.
@@ -71,22 +87,24 @@ impl Lanes {
         Stepper { world, router, .. }: &mut Stepper,
         assumed: &mut Assumptions,
     ) -> bool {
-        let packets: Vec<u32> = router.askers().collect();
-        if packets.is_empty() {
-            return true;
-        }
-        let (width, mut fit) = (self.code.columns.len(), true);
-        let mut rows = vec![0; packets.len() * width];
-        for (place, &column) in self.code.columns.iter().enumerate() {
-            let keep = |index: usize, word| rows[index * width + place] = word as i32;
-            let range = rows::read((world, router), &self.code.sites, column, &packets, keep);
-            fit &= !range.is_some_and(|range| assumed.outgrow(Input::Column(column), range));
+        let Self { code, list: packets, newcomers, .. } = self;
+        packets.clear();
+        packets.extend(router.askers());
+        newcomers.reshape(code.columns.len(), packets.len());
+        let mut fit = true;
+        // A few at a time, so that only the first column waits for the memory that all read.
+        for (first, packets) in (0..).step_by(BATCH).zip(packets.chunks(BATCH)) {
+            for (place, &column) in code.columns.iter().enumerate() {
+                let words = &mut newcomers[place][first..][..packets.len()];
+                let range = rows::read((world, router), &code.sites, column, packets, words);
+                fit &= !range.is_some_and(|range| assumed.outgrow(Input::Column(column), range));
+            }
         }
         if fit {
             router.forget_askers();
             self.count += packets.len();
-            for row in rows.chunks(width) {
-                self.tiles[self.layout.tile_of(row[NODE] as u32)].lanes.push(row);
+            for (lane, &node) in newcomers[NODE].iter().enumerate() {
+                self.tiles[self.layout.tile_of(node as u32)].lanes.push(newcomers.row(lane));
             }
         }
         fit
@@ -109,35 +127,29 @@ impl Lanes {
 
     /// Shows `visit` each link that is about to be crossed, with the lane's site and serial.
     pub fn crossings(&self, mut visit: impl FnMut(Link, u32, u32)) {
-        let places = self.code.columns.get_index_of(&Column::Site);
         for lanes in self.tiles.iter().map(|tile| &tile.lanes) {
+            let site_of = self.code.sites_of(lanes);
             for (lane, &seat) in lanes[SEAT].iter().enumerate().filter(|&(_, &seat)| seat >= 0) {
-                let place = places.map_or(0, |places| lanes[places][lane] as u32 as usize);
                 let (from, number) = (lanes[NODE][lane] as u32, self.layout.link_of(seat));
-                visit(Link { from, number }, self.code.sites[place], lanes[SERIAL][lane] as u32);
+                visit(Link { from, number }, site_of(lane), lanes[SERIAL][lane] as u32);
             }
         }
     }
 
     /// Between steps, or before any lane has advanced.
     pub fn give_back(mut self, Stepper { world, router, .. }: &mut Stepper) {
-        let packets = world.state.packets_mut();
-        let mut all = Vec::with_capacity(self.count);
+        let (packets, Some(map)) = (world.state.packets_mut(), router.map.clone()) else { return };
         for tile in &mut self.tiles {
             tile.wake_all();
-            for lane in 0..tile.lanes.len() {
-                self.rows.clear();
-                self.rows.extend(tile.lanes.row(lane));
-                all.push(rows::restore(packets, router, &self.code, &self.rows));
+            let all = Vec::from_iter(0..tile.lanes.len() as u32);
+            rows::restore(packets, router, &self.code, &tile.lanes, &all);
+            for (&packet, &node) in tile.lanes[PACKET].iter().zip(&tile.lanes[NODE]) {
+                router.travellers.reach(packet as u32, node as u32, &map);
+                router.ask_again(packet as u32);
             }
         }
-        packets.list_all_again(all.iter().copied());
+        packets.list_all_again(router.askers());
         packets.let_go();
-        let Some(map) = router.map.clone() else { return };
-        for packet in all {
-            router.travellers.reach(packet, packets.node(packet), &map);
-            router.ask_again(packet);
-        }
         router.version += 1;
     }
 }

@@ -1,7 +1,8 @@
 //! How a machine is cut into tiles.
 
-use crate::ir::{Divider, Topology, Word};
+use crate::ir::{Divider, Word};
 use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::World;
 
 /// A tile's seats should fit the second cache, beside its lanes.
 const TILE_SEATS: Threshold = Threshold::new(1 << 15, 16);
@@ -32,7 +33,8 @@ impl Cut {
 }
 
 impl Layout {
-    pub fn new(topology: &Topology) -> Self {
+    pub fn new(world: &World) -> Self {
+        let (topology, network) = (&world.program().topology, &world.state.network);
         let cut = |side: usize, stride: usize| Cut {
             side: side as u32,
             stride: stride as u32,
@@ -52,9 +54,10 @@ impl Layout {
         }
         let far_end = |seat: usize| {
             let (node, link) = (seat >> link_bits, seat % (1 << link_bits));
-            topology.neighbour(node as u32, link as Word).map_or(-1, |far| far as i32)
+            network.neighbour(topology, node as u32, link as Word).map_or(-1, |far| far as i32)
         };
-        let tabled = if topology.links_follow_axes() { 0 } else { topology.size() };
+        let tabled =
+            if topology.links_follow_axes() && network.is_whole() { 0 } else { topology.size() };
         Self { cuts, link_bits, far_ends: (0..tabled << link_bits).map(far_end).collect() }
     }
 

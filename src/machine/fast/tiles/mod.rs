@@ -24,6 +24,7 @@ use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::plan::{Motion, RoutePlan, StopPlan};
+use crate::machine::verbs::route::scales::Scales;
 use code::Code;
 use code::inputs::{Assumptions, Input, Plane, Scalar};
 use lanes::Lanes;
@@ -45,7 +46,7 @@ const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
 const LONGEST_REST: Threshold = Threshold::new(64, 1);
 
 const TOO_WIDE: &str =
-    "a link or priority walks a queue, may fail, or keeps a word of over 32 bits";
+    "a link or priority walks a queue, asks the network, may fail, or is too wide";
 const NO_ROUND: &str = "it has an effect at every `hop`";
 const WATCHED: &str = "another branch looks at the queue that it travels in";
 
@@ -53,6 +54,8 @@ const WATCHED: &str = "another branch looks at the queue that it travels in";
 pub struct Tiles {
     lanes: Option<Lanes>,
     layout: Option<Arc<Layout>>,
+    /// How many links had been cut when that was made.
+    links_cut: u64,
     /// The running routes, and the fields that they write, for which the next three hold.
     subject: (Vec<usize>, BTreeSet<FieldId>),
     code: Option<Arc<Code>>,
@@ -75,7 +78,7 @@ struct Rest {
 /// What the chooser knows of a step.
 #[derive(Clone, Copy)]
 pub struct Company {
-    /// Whether another verb puts packets on links.
+    /// Whether another verb puts packets on links, or may cut some.
     pub others_send: bool,
     /// Whether another executor could take the routes, and carry a `toward` faster.
     pub has_rival: bool,
@@ -91,6 +94,9 @@ impl Executor for Tiles {
             Hypercube,
             Butterfly,
             Graph,
+            Cuts,
+            LinkLoads,
+            Network,
             Loop,
             Store,
             Tick,
@@ -132,16 +138,14 @@ impl Executor for Tiles {
 }
 
 impl Tiles {
-    /// Whether a running route has what tiles are for.
+    /// Whether a running route would stop at every hop on any other executor.
     pub fn are_for(router: &Router) -> bool {
         let is_for = |plan: &RoutePlan| {
             let has = |test: fn(&StopPlan) -> bool| plan.stops.iter().any(|stop| test(stop));
             has(|stop| matches!(stop.motion, Motion::Choose { .. }))
-                || plan.route.is_ongoing
                 || (plan.uses.loops && has(StopPlan::is_hop))
         };
-        router.changing.counts_what_it_carries()
-            || router.routes.under_way().any(|route| is_for(&route.plan))
+        router.routes.under_way().any(|route| is_for(&route.plan))
     }
 
     pub fn is_holding(&self) -> bool {
@@ -154,13 +158,23 @@ impl Tiles {
 
     /// Whether it is worth calling [`Self::contest`].
     pub fn suits(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
+        let links_cut = stepper.world.tally.figures.links_cut;
+        if std::mem::replace(&mut self.links_cut, links_cut) != links_cut {
+            self.stop(stepper, "links keep failing");
+            (self.layout, self.code) = (None, None);
+        }
         let Stepper { world, router, .. } = &*stepper;
         let is_watched = std::mem::take(&mut self.is_watched);
         if (&self.subject.0, &self.subject.1) != (&router.routes.running, &router.changing.fields) {
             let subject = (router.routes.running.clone(), router.changing.fields.clone());
             self.stop(stepper, "routes keep starting and ending");
-            *self =
-                Self { subject, layout: self.layout.take(), rest: self.rest, ..Self::default() };
+            *self = Self {
+                subject,
+                links_cut,
+                layout: self.layout.take(),
+                rest: self.rest,
+                ..Self::default()
+            };
             self.is_watched = is_watched;
             return self.suits(stepper, company);
         }
@@ -169,7 +183,7 @@ impl Tiles {
             Self::admit(world, &route.plan.needs)?;
             require(!route.offers.has_failed(), "what a neighbour shows has failed")?;
         }
-        require(!company.others_send, "another branch sends or exchanges")?;
+        require(!company.others_send, "another branch sends, exchanges or cuts")?;
         require(!is_watched, WATCHED)?;
         router.is_plain(topology)?;
         require((1..=MOST_LINKS).contains(&topology.links()), "a processor has over 32 links")?;
@@ -210,8 +224,8 @@ impl Tiles {
         stepper: &mut Stepper,
         company: Company,
     ) -> Result<Arc<Layout>, Refusal> {
-        let topology = &stepper.world.program.topology;
-        let layout = self.layout.get_or_insert_with(|| Arc::new(Layout::new(topology))).clone();
+        let layout =
+            self.layout.get_or_insert_with(|| Arc::new(Layout::new(&stepper.world))).clone();
         if self.outgrow(stepper, &layout) {
             self.code = None;
         }
@@ -245,8 +259,11 @@ impl Tiles {
         for route in router.routes.under_way() {
             for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
                 let is_toward = matches!(stop.motion, Motion::Toward(_));
-                let is_on_grid = world.program.topology.is_grid();
-                require(is_on_grid || !is_toward, "it has a `toward` off a grid")?;
+                let is_on_grid = world.program.topology.is_grid() && world.state.network.is_whole();
+                require(
+                    is_on_grid || !is_toward,
+                    "it has a `toward` off a grid, or among failed links",
+                )?;
                 sites.extend((is_toward || stop.is_hop()).then_some(site));
             }
         }
@@ -282,6 +299,9 @@ impl Tiles {
         let is_outgrown = reads_fields && self.outgrow(stepper, &layout);
         let Some(lanes) = &mut self.lanes else { return Ok(()) };
         note_words(lanes, stepper)?;
+        if stepper.world.counts_link_loads() {
+            lanes.crossings(|link, _, _| stepper.world.note_wire(link.from, link.number.into()));
+        }
         lanes.advance(&mut stepper.world, &mut stepper.router, !is_outgrown);
         if is_outgrown {
             self.code = None;
@@ -291,7 +311,7 @@ impl Tiles {
 
     /// The step has ended well, and messages are about to run on.
     pub fn commit(&mut self, stepper: &mut Stepper) {
-        self.lanes.iter_mut().for_each(|lanes| lanes.commit(&mut stepper.world));
+        self.lanes.iter_mut().for_each(|lanes| lanes.commit(stepper));
     }
 
     /// Gives back all lanes. If that is too soon, tiles rest for this reason.
@@ -317,24 +337,16 @@ impl Rest {
 /// set a record, or has other words on it.
 fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) -> Outcome {
     let offered = ledger.offerings.iter().map(|it| it.most_words() as u32).sum::<u32>();
-    let stop = |site: u32| &router.travellers.sites[site as usize].at;
-    let (mut record, is_shared) =
-        (world.tally.figures.max_words as u32, !ledger.claims().is_empty());
+    let (record, is_shared) = (world.tally.figures.max_words as u32, !ledger.claims().is_empty());
+    let stop = |site: u32| &*router.travellers.sites[site as usize].at;
     let may_beat = |site: u32, record: u32| is_shared || stop(site).words + offered > record;
     let any_may_beat = lanes.code.sites.iter().any(|&site| may_beat(site, record));
     let Some(map) = router.map.as_ref().filter(|_| any_may_beat) else { return Ok(()) };
-    let mut overfull = Vec::new();
+    let mut scales = Scales::new(world, ledger);
     lanes.crossings(|link, site, serial| {
-        if may_beat(site, record) {
-            let (topology, far) = (&map.topology, map.across(link));
-            let others = ledger.usage(topology, link.from, link.number.into()).words;
-            match stop(site).words + others + ledger.offered_along(topology, link, far) {
-                words if words as usize <= topology.words => record = record.max(words),
-                words => overfull.push((link.from, serial, far, words as usize, stop(site).span)),
-            }
+        if may_beat(site, scales.most) {
+            scales.weigh(&map.topology, (stop(site), serial), link, map.across(link));
         }
     });
-    world.tally.note_link_words(record as usize);
-    let first = overfull.into_iter().min();
-    first.map_or(Ok(()), |(from, _, to, words, span)| world.note_link_words(span, from, to, words))
+    scales.read(world)
 }

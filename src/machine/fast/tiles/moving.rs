@@ -1,7 +1,7 @@
 //! The second half of a step: the lanes of all tiles cross their links, and are counted where they arrive.
 
 use super::census::{Census, Crowding};
-use super::code::{NODE, SEAT};
+use super::code::{DROPS, LEAVES_LANES, NODE, PACKET, SEAT};
 use super::lanes::{Lanes, sweep};
 use super::reading::Reader;
 use super::rows;
@@ -9,6 +9,7 @@ use super::tile::{SCRATCH, Scratch, Tile};
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::state::World;
 use crate::machine::state::packets::{Packets, place_of_total};
+use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::plan::Motion;
 
@@ -58,7 +59,6 @@ impl Lanes {
         })
     }
 
-    /// Leaves the lanes that stop in `rows`.
     fn move_all(&mut self, reader: &Reader, mut counting: Option<(&mut [u32], Crowding)>) {
         let Self { code, tiles, .. } = self;
         let advance = reader.bind(&code.advance, &mut self.uniforms.advance);
@@ -73,48 +73,68 @@ impl Lanes {
         self.draws = draws.unwrap_or(0);
 
         for index in 0..tiles.len() {
-            let mut outbox = std::mem::take(&mut tiles[index].outbox);
-            for (row, stops) in outbox.rows.chunks(code.columns.len()).zip(outbox.stops.drain(..)) {
-                let node = row[NODE] as u32;
+            let leavers = std::mem::take(&mut tiles[index].leavers);
+            for lane in 0..tiles[index].fates.len() {
+                let node = leavers[NODE][lane] as u32;
                 if let Some((totals, crowding)) = &mut counting {
                     crowding.count_in(totals, node, &mut tiles[index].crowded);
                 }
-                match stops {
-                    true => self.rows.extend(row),
-                    false => tiles[self.layout.tile_of(node)].lanes.push(row),
+                if tiles[index].fates[lane] & (LEAVES_LANES | DROPS) == 0 {
+                    tiles[self.layout.tile_of(node)].lanes.push(leavers.row(lane));
                 }
             }
-            outbox.rows.clear();
-            tiles[index].outbox = outbox;
+            tiles[index].leavers = leavers;
         }
     }
 
-    /// Tells the packets and the router what has happened.
+    /// Tells the packets and the router what has happened. The packets stay out of their lists, as
+    /// most will soon be lanes again.
     fn hand_over(&mut self, packets: &mut Packets, router: &mut Router) {
-        for tile in &mut self.tiles {
-            tile.unlisted.drain(..).for_each(|packet| packets.unlist(packet));
-            packets.grown.append(&mut tile.crowded);
-        }
-        let (rows, first_arrival) =
-            (self.rows.chunks(self.code.columns.len()), router.arrived.len());
-        self.count -= rows.len();
-        rows::warm_for(packets, router, self.queue, rows.clone());
-        for row in rows {
-            let packet = rows::restore(packets, router, &self.code, row);
-            if let Motion::Choose { crossed: Some(index), .. } =
-                router.travellers.site(packet).at.motion
-            {
-                router.travellers.locals.row_mut(packet, index + 1)[index] =
-                    self.layout.link_of(row[SEAT]).into();
+        let Self { code, list: stopping, .. } = self;
+        for Tile { leavers, fates, unlisted, crowded, .. } in &mut self.tiles {
+            unlisted.drain(..).for_each(|packet| packets.unlist(packet));
+            packets.grown.append(crowded);
+            if fates.is_empty() {
+                continue;
             }
-            router.arrived.push(packet);
+            let site_of = code.sites_of(leavers);
+            stopping.clear();
+            for (lane, fate) in fates.drain(..).enumerate() {
+                let packet = leavers[PACKET][lane] as u32;
+                if fate & DROPS != 0 {
+                    packets.set_down(packet, leavers[NODE][lane] as u32, packets.stamp);
+                    self.dropped.push((packet, site_of(lane)));
+                } else if fate & LEAVES_LANES != 0 {
+                    stopping.push(lane as u32);
+                    router.arrived.push(packet);
+                }
+            }
+            if stopping.is_empty() {
+                continue;
+            }
+            self.count -= stopping.len();
+            rows::restore(packets, router, code, leavers, stopping);
+            let travellers = &mut router.travellers;
+            for lane in stopping.iter().map(|&lane| lane as usize) {
+                let motion = &travellers.sites[site_of(lane) as usize].at.motion;
+                if let Motion::Choose { crossed: Some(index), .. } = *motion {
+                    let row = travellers.locals.row_mut(leavers[PACKET][lane] as u32, index + 1);
+                    row[index] = self.layout.link_of(leavers[SEAT][lane]).into();
+                }
+            }
         }
-        self.rows.clear();
-        packets.list_all_again(router.arrived[first_arrival..].iter().copied());
     }
 
     /// The step has ended well, so what lanes did as they ran on takes effect.
-    pub fn commit(&mut self, world: &mut World) {
+    pub fn commit(&mut self, Stepper { world, router, .. }: &mut Stepper) {
+        self.count -= self.dropped.len();
+        let packets = world.state.packets_mut();
+        for (packet, site) in self.dropped.drain(..) {
+            packets.drop(packet);
+            packets.routed[packet as usize] = false;
+            router.routes[router.travellers.sites[site as usize].route].under_way -= 1;
+        }
+        self.tiles.iter_mut().for_each(|tile| router.observed.append(&mut tile.observed));
         world.tally.figures.random_draws += std::mem::take(&mut self.draws);
         for (first, &(field, tally)) in (0..).step_by(2).zip(&self.code.tallies) {
             let words = world.state.field_mut(field);

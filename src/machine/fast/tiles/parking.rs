@@ -36,7 +36,7 @@ impl Parking {
 impl Tile {
     pub fn wake_all(&mut self) {
         let groups = std::mem::take(&mut self.parking.0).into_values();
-        groups.flat_map(|group| group.parked).for_each(|(_, row)| self.lanes.push(&row));
+        groups.flat_map(|group| group.parked).for_each(|(_, row)| self.lanes.push(row.into_iter()));
     }
 
     /// Leaves awake as many lanes of each group as can win before the next review.
@@ -78,12 +78,12 @@ impl Tile {
             to_park.extend(awake.drain(..).map(|(merit, lane)| (lane, merit, index)));
         }
         to_park.sort_unstable();
-        for (lane, merit, group) in to_park.into_iter().rev() {
-            let mut row = Vec::new();
-            self.lanes.take(&[lane], &mut row);
-            groups[group].parked.push((merit, row.into()));
+        for &(lane, merit, group) in &to_park {
+            groups[group].parked.push((merit, self.lanes.row(lane as usize).collect()));
         }
-        woken.iter().for_each(|(_, row)| self.lanes.push(row));
+        let parked: Vec<u32> = to_park.iter().rev().map(|&(lane, ..)| lane).collect();
+        self.lanes.take(&parked, results);
+        woken.into_iter().for_each(|(_, row)| self.lanes.push(row.into_iter()));
         self.parking.0.retain(|_, group| !group.parked.is_empty());
     }
 }

@@ -72,8 +72,8 @@ impl<'a> Reader<'a> {
             Input::Column(Column::Site) => return Range::below(sites.len()),
             Input::Column(column) => {
                 let askers: Vec<u32> = self.router.askers().collect();
-                let range =
-                    rows::read((self.world, self.router), sites, column, &askers, |_, _| {});
+                let words = &mut vec![0; askers.len()];
+                let range = rows::read((self.world, self.router), sites, column, &askers, words);
                 return range.unwrap_or(Range::of(0));
             }
             Input::Scalar(Scalar::Now) => {

@@ -2,10 +2,11 @@
 
 use super::census::Census;
 use super::code::routine::{Bound, Space};
-use super::code::{Code, HAPPENED, LEAVES_LANES, LEAVES_LIST, NODE, PACKET, SEAT, SERIAL};
+use super::code::{Code, HAPPENED, LEAVES_LIST, NODE, Observation, PACKET, SEAT, SERIAL};
 use super::columns::Columns;
 use super::contest::{Contest, Merits};
 use super::parking::Parking;
+use crate::machine::rules::Observed;
 use std::cell::RefCell;
 
 #[derive(Clone, Default)]
@@ -13,22 +14,19 @@ pub struct Tile {
     pub lanes: Columns,
     pub parking: Parking,
     /// After [`Self::advance`]: the lanes that have left.
-    pub outbox: Outbox,
+    pub leavers: Columns,
+    /// What has happened to each of those.
+    pub fates: Vec<i32>,
     /// Likewise, the packets that have made their first hop.
     pub unlisted: Vec<u32>,
     /// Likewise, a column of places and one of shares for each tally.
     pub shares: Columns,
+    /// Likewise, what lanes have observed.
+    pub observed: Vec<Observed>,
     /// Likewise, the processors at which a figure may have grown.
     pub crowded: Vec<u32>,
     /// In the step of the last contest.
     pub hops: usize,
-}
-
-#[derive(Clone, Default)]
-pub struct Outbox {
-    pub rows: Vec<i32>,
-    /// By row: whether it goes to the router, or else to another tile.
-    pub stops: Vec<bool>,
 }
 
 /// What a thread needs for one tile at a time.
@@ -96,6 +94,14 @@ impl Tile {
         (0..2 * code.tallies.len())
             .for_each(|it| self.shares.replace(it, results, first_share + it));
         let draws = self.draws(code);
+        for &Observation { collection, is_made, value } in &code.observations {
+            results.find(is_made, notable);
+            self.observed.extend(notable.iter().map(|&lane| {
+                let (rank, value) =
+                    (self.lanes[SERIAL][lane as usize] as u32, value.word(results, lane as usize));
+                Observed { rank, collection, value }
+            }));
+        }
 
         results.find(HAPPENED, notable);
         let happened = &results[HAPPENED];
@@ -106,9 +112,8 @@ impl Tile {
             }
             happened != LEAVES_LIST
         });
-        let stops = notable.iter().map(|&lane| happened[lane as usize] & LEAVES_LANES != 0);
-        self.outbox.stops.extend(stops);
-        self.lanes.take(notable, &mut self.outbox.rows);
+        self.fates.extend(notable.iter().map(|&lane| happened[lane as usize]));
+        self.lanes.take(notable, &mut self.leavers);
         // SAFETY: those that are left are in the tile again.
         census.inspect(|census| unsafe { census.count_in(&self.lanes[NODE], &mut self.crowded) });
         draws

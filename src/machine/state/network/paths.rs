@@ -4,7 +4,7 @@
 //! is done in full only once a processor farther off asks.
 
 use super::Network;
-use crate::ir::{Course, Link, Topology};
+use crate::ir::{Course, Link, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::fault::Cause;
 use std::sync::OnceLock;
@@ -53,6 +53,9 @@ impl Network {
         node: u32,
         target: u32,
     ) -> Result<Option<Course>, Cause> {
+        if self.is_whole() && topology.links_follow_axes() {
+            return Ok(course_on_grid(topology, node, target));
+        }
         let by_target = self.table.by_target.get_or_init(|| vec![OnceLock::new(); topology.size()]);
         let ways = by_target[target as usize].get_or_init(|| {
             let targets = self.table.targets.fetch_add(1, Ordering::Relaxed);
@@ -142,4 +145,19 @@ impl Network {
             nearer = unreached.extract_if(.., reaches).collect();
         }
     }
+}
+
+/// A whole grid or hypercube needs no table, since distances follow from positions.
+fn course_on_grid(topology: &Topology, node: u32, target: u32) -> Option<Course> {
+    let distance = |from: u32| {
+        let gaps = topology.dims.iter().enumerate().map(|(axis, &side)| {
+            let gap = topology.coordinate(from, axis).abs_diff(topology.coordinate(target, axis));
+            (if topology.wraps() { gap.min(side - gap) } else { gap }) as u32
+        });
+        if topology.has_diagonals() { gaps.max().unwrap_or(0) } else { gaps.sum() }
+    };
+    let left = distance(node);
+    let leads_nearer =
+        |&link: &Word| topology.neighbour(node, link).is_some_and(|far| distance(far) < left);
+    (0..topology.links() as Word).find(leads_nearer).map(|link| Course { link: link as u32, left })
 }

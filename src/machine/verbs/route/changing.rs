@@ -6,6 +6,7 @@
 use super::Router;
 use super::plan::Motion;
 use super::traveller::Ranked;
+use super::turns::Conduct;
 use crate::ir::{FieldId, QueueId, RegisterId, Uses, Word};
 use crate::machine::state::World;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,11 +14,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Covers every route since the router was last idle.
 #[derive(Clone, Debug, Default)]
 pub struct Changing {
-    /// Whether it matters in which order the messages at one processor run on.
-    pub is_ordered: bool,
-    /// It does if some drop packets while others look at queues.
-    drops: bool,
-    looks: bool,
+    pub conduct: Conduct,
+    /// Whether some wait is tested only once the other messages have run on.
+    pub has_dependants: bool,
     pub fields: BTreeSet<FieldId>,
     /// Whether a message's columns may be changed by another.
     pub columns: bool,
@@ -69,6 +68,11 @@ impl Changing {
         !uses.queues_read.is_disjoint(&self.carried)
     }
 
+    /// Whether it sees no more of them than their number.
+    pub fn is_only_counted_by(&self, uses: &Uses) -> bool {
+        self.is_seen_by(uses) && uses.queues_walked.is_disjoint(&self.carried)
+    }
+
     /// Whether the running routes read the length of a queue that they travel in.
     pub fn counts_what_it_carries(&self) -> bool {
         !self.counted.is_disjoint(&self.carried)
@@ -84,9 +88,8 @@ impl Router {
     pub fn take_account_of(&mut self, world: &World, started: usize) {
         let (changing, plan) = (&mut self.changing, &self.routes[started].plan);
         let before = (changing.fields.len(), changing.columns);
-        changing.drops |= plan.uses.rearranges_packets;
-        changing.looks |= !plan.uses.queues_read.is_empty();
-        changing.is_ordered |= plan.is_ordered() || changing.drops && changing.looks;
+        changing.conduct = changing.conduct.and(plan.conduct);
+        changing.has_dependants |= plan.stops.iter().any(|stop| stop.waits_on_others());
         changing.fields.extend(&plan.uses.fields_written);
         changing.columns |= plan.edits_others();
         changing.carried.insert(plan.route.queue);

@@ -6,8 +6,8 @@
 
 use super::Router;
 use super::buffers::{Buffers, Head, Stream, Wire};
-use super::grants::refuse_overfull;
 use super::plan::Motion;
+use super::scales::Scales;
 use super::traveller::{Ranked, Travellers};
 use crate::ir::{Link, Map};
 use crate::machine::rules::Effects;
@@ -98,14 +98,14 @@ impl Router {
             self.trace_flits(world, map);
         }
 
-        let (travellers, mut overfull) = (&mut self.travellers, Vec::new());
+        let (travellers, mut scales) = (&mut self.travellers, Scales::new(world, ledger));
         let before = crossings.len();
         let followers = self.buffers.move_streams(&mut self.arrived);
         self.buffers.move_heads(|packet, Wire { link, far }| {
             if travellers.site(packet).at.is_hop() {
                 travellers.turn_to(packet, link, far);
             }
-            overfull.extend(travellers.weigh(world, ledger, packet, link, far));
+            scales.weigh(topology, travellers.cargo(packet), link, far);
             travellers.note_crossed(topology, packet);
             crossings.push(Crossing { packet, to: far });
             if travellers.advance(packet, far, map) {
@@ -115,7 +115,7 @@ impl Router {
         let moved = followers + (crossings.len() - before) as u64;
         self.is_flowing = moved > 0;
         world.tally.figures.flit_hops += moved;
-        refuse_overfull(world, overfull)
+        scales.read(world)
     }
 
     /// After the contest: traces the flits that cross, and notes the heads that wait behind them.

@@ -2,7 +2,7 @@
 
 use super::Router;
 use super::traveller::Travellers;
-use crate::ir::{Link, Map, Ports, Span, Topology};
+use crate::ir::{Link, Map, Ports, Topology};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
@@ -184,38 +184,4 @@ impl Router {
             }
         }
     }
-}
-
-/// The sender, the serial, the receiver, the words and the travel to blame.
-pub(super) type Overfull = (u32, u32, u32, usize, Span);
-
-impl Travellers {
-    /// Counts the words on the link that a message has been given, unless they are too many.
-    #[inline(always)]
-    pub(super) fn weigh(
-        &self,
-        world: &mut World,
-        ledger: &Ledger,
-        packet: u32,
-        link: Link,
-        far: u32,
-    ) -> Option<Overfull> {
-        let topology = &world.program().topology;
-        // The parallel wires of a dilated link each carry a packet of their own.
-        let shared = topology.capacity() == 1 && !ledger.claims().is_empty();
-        let others =
-            if shared { ledger.usage(topology, link.from, link.number.into()).words } else { 0 };
-        let (stage, serial) = (&self.site(packet).at, self[packet].serial);
-        let words = (stage.words + others + ledger.offered_along(topology, link, far)) as usize;
-        if words > topology.words {
-            return Some((link.from, serial, far, words, stage.span));
-        }
-        world.tally.note_link_words(words);
-        None
-    }
-}
-
-pub(super) fn refuse_overfull(world: &mut World, overfull: Vec<Overfull>) -> Outcome {
-    let first = overfull.into_iter().min();
-    first.map_or(Ok(()), |(from, _, to, words, span)| world.note_link_words(span, from, to, words))
 }

@@ -73,12 +73,14 @@ pub mod plan;
 pub mod rank;
 mod routes;
 mod run_on;
+pub mod scales;
 pub mod sleep;
 mod start;
 mod steer;
 mod stepping;
 mod stuck;
 pub mod traveller;
+mod turns;
 mod watchers;
 mod weak;
 
@@ -87,6 +89,7 @@ pub use routes::RouteId;
 
 use super::ledger::Ledger;
 use crate::ir::{Map, Ports, Span, Topology};
+use crate::machine::rules::Observed;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Halt, Outcome};
 use crate::machine::state::packets::Stamp;
@@ -117,6 +120,8 @@ pub struct Router {
 
     /// During a step: those whose travel it has ended.
     pub arrived: Vec<u32>,
+    /// Likewise, what has been observed by those that an executor has run on.
+    pub observed: Vec<Observed>,
     /// The routes that sent offers in the last step.
     offering: Vec<usize>,
     grants: grants::Grants,

@@ -16,8 +16,8 @@ impl Router {
             let route = &mut self.routes[index];
             route.offers = world.offers(&route.plan.offers, &route.plan.route.domain)?;
             ledger.offerings.push(route.plan.offering.clone());
-            world.note_offered_wires(&route.plan.offering);
         }
+        world.note_offered_wires(&ledger.offerings);
         // The same routes put the same words on the links as in the step before.
         if offering != self.offering {
             self.offering = offering;

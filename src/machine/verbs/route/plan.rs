@@ -2,6 +2,7 @@
 
 use super::rank::{Rank, Slope};
 use super::stuck;
+use super::turns::Conduct;
 use crate::ir::Map;
 use crate::ir::model::{Offering, lands_by_state};
 use crate::ir::{
@@ -35,6 +36,7 @@ pub struct RoutePlan {
     /// The queues whose lengths they read once packets have set out, and those of which they read more.
     pub counted: BTreeSet<QueueId>,
     pub visited: BTreeSet<QueueId>,
+    pub conduct: Conduct,
     pub lands_by_state: bool,
     /// The words in a packet.
     pub columns: u32,
@@ -154,6 +156,7 @@ impl RoutePlan {
             uses: Uses::of(code),
             counted: under_way.queues_read,
             visited: under_way.queues_walked,
+            conduct: Conduct::of(&itinerary),
             lands_by_state: program.topology.buffers.is_some() && lands_by_state(route),
             columns: columns as u32,
             starting,
@@ -165,16 +168,6 @@ impl RoutePlan {
     /// Whether a message may come back to a state that it was in, or stay in one.
     pub fn may_repeat(&self) -> bool {
         self.uses.loops || self.stops.iter().any(|stop| stop.is_hop())
-    }
-
-    /// Whether it matters in which order the messages at one processor run on, even if none looks at a queue.
-    pub fn is_ordered(&self) -> bool {
-        let uses = &self.uses;
-        let copies = self.stops.iter().any(|stop| matches!(stop.motion, Motion::Copy));
-        !uses.fields_written.is_empty()
-            || !uses.queues_written.is_empty()
-            || copies
-            || self.edits_others()
     }
 
     /// Whether the itinerary may change the columns of packets other than its own.

@@ -1,12 +1,10 @@
 //! Running itineraries from one travel to the next.
-//!
-//! Messages at one processor must run one after the other, but those at different processors
-//! cannot affect each other. So the first at every processor run together, then the second, and so on.
 
 use super::Router;
 use super::choices::channel_range;
 use super::plan::Motion;
 use super::traveller::{BySite, Ranked, Traveller};
+use super::turns::line_up;
 use crate::ir::{Ports, Word};
 use crate::machine::base::tasks::warm;
 use crate::machine::rules::{BATCH, Batch, Copied, Effects, LANES, Offers};
@@ -54,15 +52,20 @@ impl Router {
     ) -> Outcome<Vec<u32>> {
         let mut done = Done { effects: world.effects(), copies: Vec::new() };
         self.sleepers.listen(&mut done.effects);
-        while !packets.is_empty() {
-            let later =
-                if self.changing.is_ordered { self.take_turns(world, packets) } else { Vec::new() };
+        done.effects.observed = std::mem::take(&mut self.observed);
+        while !packets.is_empty() || !done.effects.observed.is_empty() {
+            let needs_turns = self.changing.conduct.needs_turns();
+            let later = if needs_turns { self.take_turns(world, packets) } else { Vec::new() };
             self.run_together(world, packets, starting, &mut done);
             for turn in later.chunk_by(|a, b| a.0 == b.0) {
                 packets.clear();
                 packets.extend(turn.iter().map(|&(_, packet)| packet));
                 self.run_together(world, packets, starting, &mut done);
             }
+            if !needs_turns {
+                line_up(world, &mut done.effects.moved);
+            }
+            done.effects.moved.clear();
             world.settle(&mut done.effects)?;
             packets.clear();
             packets.extend(
@@ -70,36 +73,8 @@ impl Router {
             );
             starting = None;
         }
+        self.observed = std::mem::take(&mut done.effects.observed);
         Ok(self.sleepers.rouse(&done.effects))
-    }
-
-    /// Leaves in `packets` those that are alone at their processors, and returns the others in
-    /// order, each with its turn.
-    fn take_turns(&mut self, world: &World, packets: &mut Vec<u32>) -> Vec<(u32, u32)> {
-        let (travellers, marks) = (&self.travellers, &mut self.scratch.marks);
-        marks.resize(world.state.packets.loads.len().div_ceil(64), [0; 2]);
-        let nodes: Vec<u32> = packets.iter().map(|&packet| travellers[packet].node).collect();
-        for &node in &nodes {
-            let ([once, twice], bit) = (&mut marks[node as usize / 64], 1 << (node % 64));
-            *twice |= *once & bit;
-            *once |= bit;
-        }
-        let (mut crowded, mut at) = (Vec::new(), nodes.iter());
-        packets.retain(|&packet| {
-            let node =
-                at.next().filter(|&node| marks[*node as usize / 64][1] >> (node % 64) & 1 == 1);
-            crowded.extend(node.map(|&node| {
-                (u64::from(node) << 32 | u64::from(travellers[packet].serial), packet)
-            }));
-            node.is_none()
-        });
-        nodes.iter().for_each(|&node| marks[node as usize / 64] = [0; 2]);
-        crowded.sort_unstable();
-        let crowds = crowded.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32);
-        let mut turns: Vec<_> =
-            crowds.flat_map(|crowd| (0..).zip(crowd.iter().map(|&(_, packet)| packet))).collect();
-        turns.sort_by_key(|&(turn, _)| turn);
-        turns
     }
 
     /// Runs messages that cannot affect each other.
@@ -192,7 +167,9 @@ impl Router {
                 let queues = lanes
                     .iter()
                     .filter_map(|&(lane, _)| world.state.packets.queue(packets[lane as usize]));
-                self.changing.carried.extend(queues.filter(|&queue| queue != plan.route.queue));
+                let mut known = plan.route.queue;
+                let others = queues.filter(|&queue| std::mem::replace(&mut known, queue) != queue);
+                self.changing.carried.extend(others);
             }
             let targets: &[Word] = batch.output(kernel, 0);
             for &(lane, _) in lanes {
@@ -230,6 +207,11 @@ impl Router {
                     }
                     Motion::Wait { .. } | Motion::Copy => self.scratch.drowsy.push(site, packet),
                 }
+            }
+            // Whoever holds a queue need then look for loose packets only among those that move.
+            if matches!(stage.motion, Motion::Wait { .. }) && world.state.packets.is_held() {
+                let sleepers = lanes.iter().map(|&(lane, _)| packets[lane as usize]);
+                world.state.packets_mut().list_all_again(sleepers);
             }
         }
         if batch.stopped.len() < packets.len() {

@@ -2,12 +2,13 @@
 
 use super::Router;
 use super::changing::Change;
-use super::plan::Motion;
+use super::plan::{Motion, Timers};
 use super::traveller::Site;
 use super::watchers::Watchers;
 use crate::ir::Word;
+use crate::machine::base::counting::sort_by_bits;
 use crate::machine::base::thresholds::Threshold;
-use crate::machine::rules::{Batch, Effects, Offers};
+use crate::machine::rules::{BATCH, Batch, Effects, Offers};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use rustc_hash::FxHashSet;
@@ -53,13 +54,22 @@ impl Sleepers {
         self.len
     }
 
-    fn add(&mut self, site: &Site, alarm: u64, packets: &[u32]) {
+    fn add(&mut self, site: &Site, alarm: u64, packets: impl ExactSizeIterator<Item = u32>) {
         let uses = &site.at.way_uses;
         let is_sheltered = uses.fields_read.is_empty() && uses.registers.is_empty();
         let alarms = if is_sheltered { &mut self.sheltered } else { &mut self.exposed };
-        alarms.entry(alarm).or_default().extend(packets);
         self.len += packets.len();
         self.version += 1;
+        alarms.entry(alarm).or_default().extend(packets);
+    }
+
+    /// Adds packets, each after the steps that it sleeps.
+    fn add_timed(&mut self, site: &Site, now: u64, timed: &mut Vec<(u32, u32)>) {
+        let all_steps = timed.iter().fold(1, |all, &(steps, _)| all | steps);
+        sort_by_bits(timed, all_steps.ilog2() + 1, |(steps, _)| steps);
+        for alike in timed.chunk_by(|a, b| a.0 == b.0) {
+            self.add(site, now + u64::from(alike[0].0), alike.iter().map(|&(_, packet)| packet));
+        }
     }
 
     fn add_watcher(&mut self, alarm: u64, packet: u32) {
@@ -131,6 +141,9 @@ impl Sleepers {
 impl Router {
     /// Takes from `packets` those at a wait that other messages may end.
     pub(super) fn hold_back_dependants(&mut self, packets: &mut Vec<u32>) {
+        if !self.changing.has_dependants {
+            return;
+        }
         packets.retain(|&packet| {
             let waits = self.travellers.site(packet).at.waits_on_others();
             if waits {
@@ -145,7 +158,7 @@ impl Router {
     pub(super) fn heed_writes(&mut self, roused: Vec<u32>, now: u64, is_starting: bool) {
         for packet in roused {
             if is_starting {
-                self.sleepers.add(self.travellers.site(packet), now + 1, &[packet]);
+                self.sleepers.add(self.travellers.site(packet), now + 1, [packet].into_iter());
             } else {
                 self.scratch.drowsy.push(self.travellers[packet].site, packet);
             }
@@ -191,19 +204,25 @@ impl Router {
 
     /// Sets the alarms of the messages that have just stopped at a `wait`.
     pub fn put_to_sleep(&mut self, world: &World) {
+        let mut settled = std::mem::take(&mut self.scratch.settled);
+        settled.drain_whole(|site, packets| self.set_alarms(world, site, packets));
+        self.scratch.settled = settled;
+    }
+
+    fn set_alarms(&mut self, world: &World, site: usize, packets: &[u32]) {
         let (travellers, sleepers, now) = (&self.travellers, &mut self.sleepers, world.state.now);
-        let (may_watch, written) =
-            (now.is_multiple_of(WATCH_PERIOD.get() as u64), &self.changing.fields);
-        self.scratch.settled.drain(|site, packets| {
-            let site = &travellers.sites[site];
-            let (condition, timers) = match &site.at.motion {
-                Motion::Wait { condition, timers: Some(timers), .. }
-                    if site.way_holds || site.is_watching && may_watch =>
-                {
-                    (condition, timers)
-                }
-                _ => return sleepers.add(site, now + 1, packets),
-            };
+        let (site, may_watch) =
+            (&travellers.sites[site], now.is_multiple_of(WATCH_PERIOD.get() as u64));
+        let (condition, timers) = match &site.at.motion {
+            Motion::Wait { condition, timers: Some(timers), .. }
+                if site.way_holds || site.is_watching && may_watch =>
+            {
+                (condition, timers)
+            }
+            _ => return sleepers.add(site, now + 1, packets.iter().copied()),
+        };
+        let mut timed = Vec::with_capacity(packets.len());
+        for packets in packets.chunks(BATCH.get()) {
             Batch::with(|batch| {
                 let mut effects = Effects { noting_words: site.is_watching, ..Effects::default() };
                 if site.is_watching {
@@ -214,28 +233,38 @@ impl Router {
                 batch.run(&timers.sides, &mut world.read_only_env(Offers::NONE, &mut effects));
                 // The condition itself may have guarded against the failure.
                 if !effects.failures.is_empty() {
-                    return sleepers.add(site, now + 1, packets);
+                    return timed.extend(packets.iter().map(|&packet| (1, packet)));
                 }
                 for (packet, field, place) in effects.word_reads {
-                    if written.contains(&field) {
+                    if self.changing.fields.contains(&field) {
                         sleepers.watchers.watch((field, place), packet);
                     }
                 }
-                for (lane, &packet) in packets.iter().enumerate() {
-                    let side = |index| batch.output(&timers.sides, index)[lane];
-                    let steps = (0..)
-                        .zip(&timers.gains)
-                        .map(|(k, &gain)| steps_unchanged(side(2 * k), side(2 * k + 1), gain));
-                    let alarm =
-                        steps.min().map_or(NEVER, |steps| now.saturating_add(steps).min(NEVER));
-                    if site.is_watching {
-                        sleepers.add_watcher(alarm, packet)
-                    } else {
-                        sleepers.add(site, alarm, &[packet])
+                for (&packet, steps) in packets.iter().zip(timers.steps_unchanged(batch)) {
+                    let alarm = now.saturating_add(steps).min(NEVER);
+                    match u32::try_from(alarm - now) {
+                        _ if site.is_watching => sleepers.add_watcher(alarm, packet),
+                        Ok(steps) => timed.push((steps, packet)),
+                        Err(_) => sleepers.add(site, alarm, [packet].into_iter()),
                     }
                 }
             });
-        });
+        }
+        sleepers.add_timed(site, now, &mut timed);
+    }
+}
+
+impl Timers {
+    /// By lane of a batch that has run `sides`: after how many steps a comparison first flips.
+    fn steps_unchanged(&self, batch: &Batch) -> Vec<u64> {
+        let mut steps = vec![NEVER; batch.nodes().len()];
+        for (first, &gain) in (0..).step_by(2).zip(&self.gains) {
+            let [left, right] = [first, first + 1].map(|side| batch.output(&self.sides, side));
+            for ((steps, &a), &b) in steps.iter_mut().zip(left).zip(right) {
+                *steps = steps_unchanged(a, b, gain).min(*steps);
+            }
+        }
+        steps
     }
 }
 

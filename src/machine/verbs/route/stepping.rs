@@ -5,9 +5,10 @@
 //! one processor costs no more than its first. Once the other port refuses it too, it waits at its link.
 
 use super::Router;
-use super::grants::{RECEIVING, refuse_overfull};
+use super::grants::RECEIVING;
 use super::link_queues::{self, LinkQueue};
 use super::rank::{Bid, sort_winners_last};
+use super::scales::Scales;
 use super::traveller::{Ranked, Table};
 use crate::ir::{Link, Map, Ports, Topology};
 use crate::machine::state::World;
@@ -60,8 +61,8 @@ impl Router {
         let program = world.program.clone();
         let topology = &program.topology;
         self.grants.begin(topology, world.time());
-        let (mut bids, mut losers, mut overfull) =
-            (self.collect_bids(topology), Vec::new(), Vec::new());
+        let (mut bids, mut losers, mut scales) =
+            (self.collect_bids(topology), Vec::new(), Scales::new(world, ledger));
 
         let mut transfers = std::mem::take(&mut self.crossing);
         transfers.sort_unstable_by_key(|transfer| self.travellers[transfer.packet].serial);
@@ -91,7 +92,7 @@ impl Router {
                 self.grants.last_on.insert(link, self.travellers[packet].serial);
             }
             world.note_wire(link.from, link.number.into());
-            overfull.extend(self.travellers.weigh(world, ledger, packet, link, far));
+            scales.weigh(topology, self.travellers.cargo(packet), link, far);
             match steps.unwrap_or_else(|| self.travellers.size(packet)) - 1 {
                 0 => self.cross(topology, map, packet, far, crossings),
                 steps => self.crossing.push(Transfer { packet, steps }),
@@ -100,7 +101,7 @@ impl Router {
         if std::mem::take(&mut self.grants.was_arbitrated) {
             world.tally.figures.barriers += self.routes.note_arbitration();
         }
-        refuse_overfull(world, overfull)?;
+        scales.read(world)?;
         if world.is_tracing() {
             for bid in self.link_queues.values().flat_map(|queue| queue.waiters()) {
                 self.grants.note_wait(&self.travellers, bid.packet, map);

@@ -90,6 +90,8 @@ pub struct Travellers {
 pub struct Table {
     width: usize,
     words: Vec<Word>,
+    /// It makes room for this many at once.
+    expected_rows: usize,
 }
 
 /// Travellers sorted by site, since a batch runs from one.
@@ -126,6 +128,7 @@ impl Travellers {
     pub fn make_room(&mut self, handles: usize) {
         if self.all.len() < handles {
             self.all.resize(handles, Traveller::default());
+            self.locals.expected_rows = handles;
         }
     }
 
@@ -147,6 +150,12 @@ impl Travellers {
             span: self.site(packet).at.span,
             cause,
         }
+    }
+
+    /// What [`Scales`](super::scales::Scales) need of a message.
+    #[inline]
+    pub fn cargo(&self, packet: u32) -> (&StopPlan, u32) {
+        (&self.site(packet).at, self[packet].serial)
     }
 
     /// How many packets the message has.
@@ -228,11 +237,6 @@ impl Table {
         &self.words[packet as usize * self.width..][..self.width]
     }
 
-    #[inline]
-    pub fn first(&self, packet: u32) -> Option<Word> {
-        self.words.get(packet as usize * self.width).copied()
-    }
-
     /// The row has at least `width` words.
     #[inline]
     pub fn row_mut(&mut self, packet: u32, width: usize) -> &mut [Word] {
@@ -250,8 +254,9 @@ impl Table {
     fn widen(&mut self, width: usize) {
         let rows = self.words.chunks(self.width.max(1));
         let padding = std::iter::repeat_n(0, width - self.width);
-        self.words = rows.flat_map(|row| row.iter().copied().chain(padding.clone())).collect();
-        self.width = width;
+        let mut words = Vec::with_capacity(self.expected_rows * width);
+        words.extend(rows.flat_map(|row| row.iter().copied().chain(padding.clone())));
+        (self.words, self.width) = (words, width);
     }
 }
 
@@ -287,9 +292,14 @@ impl BySite {
 
     /// Hands over everything, a batch at a time.
     pub fn drain(&mut self, mut visit: impl FnMut(usize, &[u32])) {
+        self.drain_whole(|site, all| all.chunks(BATCH.get()).for_each(|batch| visit(site, batch)));
+    }
+
+    /// The same, a site at a time.
+    pub fn drain_whole(&mut self, mut visit: impl FnMut(usize, &[u32])) {
         for site in self.used.drain(..) {
             let list = &mut self.lists[site as usize];
-            list.chunks(BATCH.get()).for_each(|packets| visit(site as usize, packets));
+            visit(site as usize, list);
             list.clear();
         }
     }

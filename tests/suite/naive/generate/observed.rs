@@ -83,9 +83,9 @@ fn observer(author: &mut Author) {
 
 /// Any program on a network, and then the loads of its links.
 pub fn link_loads(author: &mut Author) {
-    use super::{exchanges, queues, rules, stencils, together};
-    let writers: [fn(&mut Author); 6] =
-        [routes::routes, exchanges, stencils, queues, rules, together];
+    use super::{exchanges, queues, rounds, rules, stencils, together};
+    let writers: [fn(&mut Author); 7] =
+        [routes::routes, rounds, exchanges, stencils, queues, rules, together];
     author.pick(&writers)(author);
     author.line("figure busiest = max_link_load");
     author.line("output loads = [link_load(l) for l in links]");

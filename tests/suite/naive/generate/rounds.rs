@@ -38,6 +38,8 @@ pub fn rounds(author: &mut Author) {
             "step { seen = count(q) }",
             "step { seen = sum(seen@l + count(q)@l for l in links) % 50; best += visits % 2 }",
             "wait 3; each { for p in q { p.tag += 1 } }",
+            "step {}; each { if random(size) == 0 { cut port(random(3)) } }",
+            "step { if now == 3 and random(4) == 0 { cut port(0) } }",
             "phase \"late\" { var more = [1, 2]; wait 2 }",
         ]);
         let rounds = author.between(1, 12);
@@ -57,6 +59,7 @@ fn itinerary(author: &mut Author, part: &Part) {
             words.with(&["(p.src + 9) * 40503 * 30011 / 7 % 11", "(k - id) % 7", "(k - id) / 3"]);
     }
     author.write(&["let k = 0", "let k = p.id % 4", "let k = 0; wait p.src % 3"], &words, 0);
+    author.line("let cost = 0.0");
     let most = author.between(2, 14);
     let heads = [format!("while k < {most} and here != p.dest"), format!("while k < {most}")];
     let head = author.pick(&heads);
@@ -80,12 +83,24 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "if count(q) > 1 and float(k) * 0.7 < float(count(q)) / float(p.src % 9 - 7) { k += 1 }",
                 "wait while now % 7 == p.src",
                 "assert k < 13 or $b",
+                "observe passed = $i; if $b { observe passed = k; observe costs = cost }",
+                "if $b and k > 1 { observe passed = now; drop p }",
+                "if $b { move p to q }",
+                "p.tag = (p.tag % (1 << 40) * 1009 - id) % (1 << 45) - 7 * k",
+                "cost = cost / 2.0 - float(k); if cost < -3.0 { k += 1 }",
             ];
             author.write(&after, &words, 2);
         }
         author.line("k += 1");
     });
-    author.pick_line(&["", "", "drop p", "seen += k", "observe steps_taken = k"]);
+    author.pick_line(&[
+        "",
+        "",
+        "drop p",
+        "seen += k",
+        "observe steps_taken = k",
+        "observe costs = cost; drop p",
+    ]);
 }
 
 fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
@@ -95,7 +110,7 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         (format!("any(l == {a} for l in links)"), format!("any(l == {b} for l in links)"));
     let crossed = author.fresh("crossed");
     let is_listed = !matches!(part.kind, Kind::Graph { .. } | Kind::Complete);
-    let template = match author.below(13) {
+    let template = match author.below(15) {
         0 => format!("if {has_a} {{ hop {a}{priority} }}"),
         1 => format!("if {has_a} and {has_b} {{ hop if $b {{ {a} }} else {{ {b} }}{priority} }}"),
         2 => format!(
@@ -116,6 +131,10 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         10 => format!(
             "if {has_a} {{ hop if (visits@{a} ?? 0) % 3 != used[1] % 3 or now % 2 == 0 {{ {a} }} else {{ none }} priority float(k - p.src) / 3.0 }}"
         ),
+        11 if part.views.is_empty() && part.size() <= 30 => {
+            format!("if has_link(shortest_link(p.dest)) {{ hop shortest_link(p.dest){priority} }}")
+        }
+        12 => format!("if (neighbour({a}) ?? p.src) != p.src {{ hop [{a}]{priority} }}"),
         9 => format!(
             "if {has_a} {{ hop if now < 2 or seen@{a} != 3 or (9 / (seen - 4))@{a} > 0 or now % 3 == 0 {{ {a} }} else {{ none }} }}"
         ),

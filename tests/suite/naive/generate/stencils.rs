@@ -171,6 +171,8 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "if $b { a = $i }",
         "if $b { a = $i } else { b = $i }",
         "(a, b) = ($i, a)",
+        "if $b { observe seen = a & 1 }",
+        "observe seen = $i; if $b { observe seen = b; observe parts = $f }",
     ];
     let depth = author.between(1, 3);
     author.write(&templates, words, depth);

@@ -7,7 +7,7 @@ mod positional;
 pub mod ranges;
 pub mod source;
 
-use crate::ir::{Binary, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
+use crate::ir::{Binary, CollectionId, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
 use crate::ir::{Choice, Simpler};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -56,6 +56,16 @@ pub enum Source {
     Draws,
     /// On an EREW PRAM: one more than the cell that it has just read, or 0. The state does not keep it.
     Reads,
+    /// For an `observe`: whether the processor has just made it, or else the value. Nor does it keep these.
+    Observed(usize),
+}
+
+/// An `observe`, with its two sources.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Observation {
+    pub collection: CollectionId,
+    pub is_made: usize,
+    pub value: usize,
 }
 
 #[derive(Clone, Default)]
@@ -87,6 +97,8 @@ pub struct Stage {
     /// How much each processor adds to the count.
     pub counted: Id,
     pub counts: Counts,
+    /// In written order.
+    pub observations: Vec<Observation>,
     /// The words that some link is sure to carry.
     pub words: usize,
 }
@@ -145,6 +157,11 @@ impl Graph {
 
     pub fn reads_source(&self) -> Option<usize> {
         self.sources.get_index_of(&Source::Reads)
+    }
+
+    /// Whether a source only tells what the latest stage did.
+    pub fn is_passing(&self, source: usize) -> bool {
+        matches!(self.sources.get_index(source), Some((Source::Reads | Source::Observed(_), _)))
     }
 
     pub fn is_temporary(&self, source: usize) -> bool {

@@ -11,6 +11,7 @@ use crate::machine::fast::stencil::graph::source::Strided;
 use crate::machine::vectors::lane::{Buffer, Lane};
 use fearless_simd::Level;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 /// A plane of these words, of one bit of them, or of a pair of words; and its ghost.
 pub fn pack_plane<T: Lane>(
@@ -84,6 +85,29 @@ pub fn unpack_planes<T: Lane>(
             }
         },
     );
+}
+
+/// In no order, the processors that have 1 in `marks`, each with its word of `planes`.
+pub fn find_marked<T: Lane>(geometry: &Geometry, marks: &[T], planes: &[&[T]]) -> Vec<(u32, Word)> {
+    let all = Mutex::new(Vec::new());
+    each_piece(
+        geometry,
+        #[inline(always)]
+        |start, nodes, band| {
+            let marks = &marks[start..][..nodes.len()];
+            if marks.iter().fold(0, |any, lane| any | lane.word()) >> band & 1 == 0 {
+                return;
+            }
+            let word = |lane: usize| match T::IS_BITS {
+                true => planes.iter().rfold(0, |word, it| 2 * word + (it[lane].word() >> band & 1)),
+                false => planes[0][lane].word(),
+            };
+            let marked = (0..nodes.len()).filter(|&at| marks[at].word() >> band & 1 == 1);
+            let found = marked.map(|at| ((nodes.start + at) as u32, word(start + at)));
+            all.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+        },
+    );
+    all.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Visits the machine in pieces of rows, each with its first lane, its processors and its band.

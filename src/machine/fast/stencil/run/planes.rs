@@ -10,8 +10,9 @@ use crate::machine::base::thresholds::Threshold;
 use crate::machine::fast::stencil::code::Pattern;
 use crate::machine::fast::stencil::graph::analysis::Analysis;
 use crate::machine::fast::stencil::graph::source::Strided;
-use crate::machine::fast::stencil::graph::{Counts, Graph};
-use crate::machine::fast::stencil::layout::packing::{pack_plane, unpack_planes};
+use crate::machine::fast::stencil::graph::{Counts, Graph, Observation};
+use crate::machine::fast::stencil::layout::packing::{find_marked, pack_plane, unpack_planes};
+use crate::machine::rules::Observed;
 use crate::machine::state::World;
 use crate::machine::vectors::lane::{Buffer, Lane, on_lanes};
 use fearless_simd::Level;
@@ -57,6 +58,11 @@ impl Planes {
     /// Runs a stage and returns its count; or changes nothing, if it has to be left to the interpreter.
     pub fn run(&mut self, world: &World, stage: usize) -> Option<u64> {
         on_lanes!(self.compiled.plan.lane_bits, Self::run_on(self, world, stage))
+    }
+
+    /// What a stage that has just run has observed.
+    pub fn observed(&self, stage: usize) -> Vec<Observed> {
+        on_lanes!(self.compiled.plan.lane_bits, Self::observed_on(self, stage))
     }
 
     /// Brings the state of one source up to date.
@@ -224,7 +230,9 @@ impl Planes {
             self.planes = planes;
             return None;
         }
-        for &source in self.graph.stages[stage].stores.keys().filter(|&&it| Some(it) != reads) {
+        for &source in
+            self.graph.stages[stage].stores.keys().filter(|&&it| !self.graph.is_passing(it))
+        {
             let sharing = self.graph.pair_of(source).unwrap_or([source; 2]);
             sharing.into_iter().for_each(|source| self.contents[source] = Contents::Newer);
         }
@@ -245,12 +253,27 @@ impl Planes {
         })
     }
 
+    /// One, or one for each bit.
+    fn planes_of<T: Lane>(&self, source: usize) -> Vec<&[T]> {
+        let first_planes = &self.compiled.plan.first_planes;
+        let planes = &self.planes[first_planes[source]..first_planes[source + 1]];
+        planes.iter().map(|plane| plane.lanes()).collect()
+    }
+
+    fn observed_on<T: Lane>(&self, stage: usize) -> Vec<Observed> {
+        let mut observed = Vec::new();
+        for &Observation { collection, is_made, value } in &self.graph.stages[stage].observations {
+            let [marks, values] = [is_made, value].map(|source| self.planes_of::<T>(source));
+            let found =
+                marks.iter().flat_map(|marks| find_marked(&self.compiled.geometry, marks, &values));
+            observed.extend(found.map(|(rank, value)| Observed { rank, collection, value }));
+        }
+        observed
+    }
+
     fn unpack_from<T: Lane>(&self, world: &mut World, source: usize) {
         let pair = self.graph.pair_of(source);
-        let (holder, first_planes) =
-            (pair.map_or(source, |[low, _]| low), &self.compiled.plan.first_planes);
-        let planes = self.planes[first_planes[holder]..first_planes[holder + 1]].iter();
-        let planes: Vec<&[T]> = planes.map(|plane| plane.lanes()).collect();
+        let planes = self.planes_of::<T>(pair.map_or(source, |[low, _]| low));
         let half = pair.map(|[_, high]| u32::from(source == high));
         if let Some((source, _)) = self.graph.sources.get_index(source) {
             unpack_planes(&self.compiled.geometry, &planes, half, source.words_mut(world));

@@ -1,21 +1,26 @@
 //! What becomes of lanes once they have their seats: they cross, and run on to their next travel.
 
 use super::inputs::Column;
-use super::paths::{AfterHop, Share, Shares};
+use super::paths::{AfterHop, Path, Share, Shares};
 use super::tallies::Tallies;
 use super::values::{FALSE, Id};
-use super::{CHANGES_TILE, Compiler, LEAVES_LANES, LEAVES_LIST};
-use crate::ir::{Binary, Slot, Word};
+use super::{CHANGES_TILE, Compiler, DROPS, LEAVES_LANES, LEAVES_LIST};
+use crate::ir::{Binary, CollectionId, Slot, Word};
 use crate::machine::rules::code::Exit;
 use crate::machine::verbs::route::plan::Motion;
 use crate::machine::verbs::route::traveller::Site;
 use indexmap::IndexMap;
 
+/// An [`Id`] begins as `FALSE`.
+#[derive(Default)]
 pub struct Advance {
     pub happened: Id,
     /// The new words of the columns that change.
     pub changes: IndexMap<Column, Id>,
     pub shares: Shares,
+    pub observations: Vec<(CollectionId, Share)>,
+    /// The lanes that drop their packets.
+    drops: Id,
     /// How many numbers a lane draws as it runs on.
     pub drawn: Id,
     /// Whether a lane can get from one `hop` to another.
@@ -33,16 +38,16 @@ impl<'a> Compiler<'a, '_> {
         let step = values.with(Binary::Add, self.follower.now, 1)?;
         (values.range(step).lane_bits() <= 32).then_some(())?;
         let changes = [(Column::Node, far), (Column::Moved, values.select(has_won, step, moved))];
-        let (changes, shares) = (changes.into(), Shares::new());
-        let mut advance =
-            Advance { happened: FALSE, changes, shares, drawn: FALSE, has_round: false };
+        let mut advance = Advance { changes: changes.into(), ..Advance::default() };
 
         let mut routes = self.router.routes.under_way();
         self.follower.after_hop = Some(AfterHop {
             written: &self.router.changing.fields,
             tallies,
             are_counts_steady: !routes.any(|route| route.plan.uses.rearranges_packets),
+            may_drop: !self.router.changing.conduct.looks_at_queues,
             drawn: if has_drawn { values.column(Column::Drawn)? } else { FALSE },
+            observations: Vec::new(),
         });
         self.follower.now = step;
         let mut leaves = FALSE;
@@ -57,6 +62,11 @@ impl<'a> Compiler<'a, '_> {
             }
             let goes_on = self.run_on(site, has_arrived, (link, far), &mut advance)?;
             let values = &mut *self.follower.values;
+            // The interpreter begins again for those that drop out.
+            for (collection, share) in self.follower.after_hop.as_mut()?.observations.drain(..) {
+                let is_made = values.both(share.is_made, goes_on);
+                advance.observations.push((collection, Share { is_made, ..share }));
+            }
             let drops_out = values.not(goes_on);
             let stops = values.both(has_arrived, drops_out);
             leaves = values.either(leaves, stops);
@@ -70,8 +80,12 @@ impl<'a> Compiler<'a, '_> {
         let stays_in_tile = network.are_in_one_tile(values, [self.here, far]);
         let (changes_tile, is_listed) = (values.not(stays_in_tile), values.is(moved, 0));
         let leaves_list = values.both(has_won, is_listed);
-        let events =
-            [(changes_tile, CHANGES_TILE), (leaves, LEAVES_LANES), (leaves_list, LEAVES_LIST)];
+        let events = [
+            (changes_tile, CHANGES_TILE),
+            (leaves, LEAVES_LANES),
+            (leaves_list, LEAVES_LIST),
+            (advance.drops, DROPS),
+        ];
         for (holds, bit) in events {
             let bit = values.constant(bit.into());
             let bit = values.select(holds, bit, FALSE);
@@ -81,7 +95,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// Adds what the lanes that have ended a travel do next, and returns those that come to another
-    /// site. The others stay as they were, for the interpreter.
+    /// site or drop their packets. The others stay as they were, for the interpreter.
     fn run_on(
         &mut self,
         site: &Site,
@@ -96,47 +110,71 @@ impl<'a> Compiler<'a, '_> {
         }
         let mut goes_on = FALSE;
         for (exit, path) in self.follower.follow(kernel, kernel.stops[site.stop].block, path) {
-            let Exit::Travel(stop) = exit else { continue };
-            let number = self.router.routes[site.route].first_site + stop;
-            let next = &self.router.travellers.sites[number];
-            let place = self.sites.iter().position(|&site| site as usize == number);
-            // The router must hear of a message that enters a loop without an exit.
-            let Some(place) = place.filter(|_| site.at.endless || !next.at.endless) else {
-                continue;
-            };
-
-            let values = &mut *self.follower.values;
-            let mut guard = path.guard;
-            let mut stores = vec![(Column::Site, values.constant(place as Word))];
-            if let Motion::Toward(_) = next.at.motion {
-                let target = path.var(kernel.outputs[0]);
-                let is_away = values.sure(Binary::Ne, target, far);
-                guard = values.both(guard, is_away);
-                stores.push((Column::Target, target));
-            }
-            let locals = next.live().iter();
-            stores.extend(locals.map(|it| (Column::Local(*it), path.var(kernel.locals[it]))));
-            let edits = path.edits.iter();
-            stores.extend(edits.map(|(&it, &value)| (Column::Part(Slot::Column(it)), value)));
-            for &(column, value) in &stores {
-                let old = values.column(column)?;
-                let fits = values.is_within(value, values.range(old));
-                guard = values.both(guard, fits);
-            }
-            for (column, value) in stores {
-                let old = values.column(column)?;
-                if value != old {
-                    let so_far = advance.changes.get(&column).copied().unwrap_or(old);
-                    advance.changes.insert(column, values.select(guard, value, so_far));
+            let guard = match exit {
+                Exit::Travel(stop) => self.come_to(site, stop, &path, far, advance)?,
+                _ if path.has_dropped => {
+                    advance.drops = self.follower.values.either(advance.drops, path.guard);
+                    path.guard
                 }
+                _ => FALSE,
+            };
+            if guard == FALSE {
+                continue;
             }
+            let values = &mut *self.follower.values;
             for (word, share) in path.shares {
                 Share::overlay(values, guard, share, advance.shares.entry(word));
             }
             advance.drawn = values.select(guard, path.drawn, advance.drawn);
-            advance.has_round |= site.at.is_hop() && next.at.is_hop();
             goes_on = values.either(goes_on, guard);
         }
         Some(goes_on)
+    }
+
+    /// Adds what the lanes of a path take to the stop where it ends, and returns those that stay lanes.
+    fn come_to(
+        &mut self,
+        site: &Site,
+        stop: usize,
+        path: &Path,
+        far: Id,
+        advance: &mut Advance,
+    ) -> Option<Id> {
+        let kernel = &site.plan.itinerary;
+        let number = self.router.routes[site.route].first_site + stop;
+        let next = &self.router.travellers.sites[number];
+        let place = self.sites.iter().position(|&site| site as usize == number);
+        // The router must hear of a message that enters a loop without an exit.
+        let Some(place) = place.filter(|_| site.at.endless || !next.at.endless) else {
+            return Some(FALSE);
+        };
+
+        let values = &mut *self.follower.values;
+        let mut guard = path.guard;
+        let mut stores = vec![(Column::Site, values.constant(place as Word))];
+        if let Motion::Toward(_) = next.at.motion {
+            let target = path.var(kernel.outputs[0]);
+            let is_away = values.sure(Binary::Ne, target, far);
+            guard = values.both(guard, is_away);
+            stores.push((Column::Target, target));
+        }
+        let locals = next.live().iter();
+        stores.extend(locals.map(|it| (Column::Local(*it), path.var(kernel.locals[it]))));
+        let edits = path.edits.iter();
+        stores.extend(edits.map(|(&it, &value)| (Column::Part(Slot::Column(it)), value)));
+        for &(column, value) in &stores {
+            let old = values.column(column)?;
+            let fits = values.is_within(value, values.range(old));
+            guard = values.both(guard, fits);
+        }
+        for (column, value) in stores {
+            let old = values.column(column)?;
+            if value != old {
+                let so_far = advance.changes.get(&column).copied().unwrap_or(old);
+                advance.changes.insert(column, values.select(guard, value, so_far));
+            }
+        }
+        advance.has_round |= site.at.is_hop() && next.at.is_hop();
+        Some(guard)
     }
 }

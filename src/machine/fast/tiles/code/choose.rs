@@ -161,10 +161,10 @@ impl Choices {
             };
             varies.push(value.operands().map(|id| varies[id]).fold(own, Varies::max));
         }
-        let roots = self.seats.clone();
-        let needed = values.needed_by(&roots);
+        let needed = values.needed_by(&self.seats);
         let unsteady = (0..needed.len()).filter(|&id| needed[id] && varies[id] == Varies::InTime);
-        let taken = unsteady.flat_map(|id| values.value(id).operands()).chain(roots);
+        let taken =
+            unsteady.flat_map(|id| values.value(id).operands()).chain(self.seats.iter().copied());
         let class: IndexSet<Id> = taken.filter(|&id| varies[id] == Varies::ByLane).collect();
         let fits = class.len() <= CLASS_WORDS
             && class.iter().all(|&id| values.range(id).lane_bits() <= 32);

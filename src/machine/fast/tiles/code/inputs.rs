@@ -25,6 +25,19 @@ pub enum Column {
     Target,
     Local(LocalId),
     Part(Slot),
+    /// The upper halves of those two, where 32 bits are too few.
+    UpperLocal(LocalId),
+    UpperPart(Slot),
+}
+
+impl Column {
+    pub fn upper(self) -> Option<Self> {
+        match self {
+            Self::Local(local) => Some(Self::UpperLocal(local)),
+            Self::Part(slot) => Some(Self::UpperPart(slot)),
+            _ => None,
+        }
+    }
 }
 
 /// A word that is the same in all lanes.
@@ -97,13 +110,14 @@ impl Assumptions {
     }
 }
 
-/// A range that is never a constant, and has this many bits to spare if they fit a column.
+/// A range that is never a constant, and has this many bits to spare unless they call for a wider lane.
 fn with_room(range: Range, spare: u32) -> Range {
     match range {
         // Probably a choice of two opposite links, which is cheaper to follow than any link.
         Range { least: least @ 0..8, most } if least | 1 == most | 1 => {
             Range { least: least & !1, most: most | 1 }
         }
-        _ => range.widened((range.bits() + spare).clamp(1, 31).max(range.bits())),
+        _ if range.bits() < 32 => range.widened((range.bits() + spare).clamp(1, 31)),
+        _ => range.widened((range.bits() + spare).min(63)),
     }
 }

@@ -10,8 +10,9 @@ pub mod routine;
 pub mod tallies;
 mod values;
 
+use super::columns::{Columns, Halves};
 use super::layout::Layout;
-use crate::ir::{FieldId, Range, Word};
+use crate::ir::{Binary, CollectionId, FieldId, Range, Word};
 use crate::machine::rules::Kernel;
 use crate::machine::state::World;
 use crate::machine::verbs::route::Router;
@@ -20,7 +21,7 @@ use advance::Advance;
 use indexmap::IndexSet;
 use inputs::{Assumptions, Column, Input, Plane, Scalar};
 use network::Network;
-use paths::{Follower, Path};
+use paths::{Follower, Path, Share};
 use routine::Routine;
 use tallies::Tally;
 use values::{FALSE, Id, Value, Values};
@@ -43,6 +44,7 @@ pub const HAPPENED: usize = 0;
 pub const CHANGES_TILE: i32 = 1;
 pub const LEAVES_LANES: i32 = 2;
 pub const LEAVES_LIST: i32 = 4;
+pub const DROPS: i32 = 8;
 
 /// The most values that make up a class.
 pub const CLASS_WORDS: usize = 11;
@@ -61,15 +63,23 @@ pub struct Code {
     pub choices: usize,
     /// Gives the lane's processor after the step, if it then reads how many packets are there.
     pub ahead: Option<Routine>,
-    /// Gives what has happened to the lane, the new words of `changed`, and for each of `tallies` a
-    /// place, or −1, and a share.
+    /// Gives what has happened to the lane, the new words of `changed`, for each of `tallies` a
+    /// place, or −1, and a share, and then the `observations`.
     pub advance: Routine,
     pub changed: Vec<usize>,
     pub tallies: Vec<(FieldId, Tally)>,
+    pub observations: Vec<Observation>,
     /// Gives the rank and the class, if a lane keeps those while it waits.
     pub classify: Option<Routine>,
     /// Whether a lane can get from one `hop` to another.
     pub has_round: bool,
+}
+
+/// Where an `observe` is among the outputs of [`Code::advance`].
+pub struct Observation {
+    pub collection: CollectionId,
+    pub is_made: usize,
+    pub value: Halves,
 }
 
 struct Compiler<'a, 'b> {
@@ -103,8 +113,13 @@ impl Code {
         };
         let mut compiler = Compiler { follower, router, sites: &sites, here };
         let choices = compiler.choose()?;
-        let Advance { happened, changes, shares, has_round, .. } =
+        let Advance { happened, mut changes, shares, observations, has_round, .. } =
             compiler.advance(&tallies, choices.drawn != FALSE)?;
+
+        for (column, word) in changes.clone() {
+            let upper = column.upper().filter(|&it| values.all.contains_key(&Value::Column(it)));
+            changes.extend(upper.map(|it| (it, values.sure_with(Binary::Shr, word, 32))));
+        }
 
         use Column::*;
         let mut columns = IndexSet::from([Packet, Serial, Node, Moved, Seat]);
@@ -119,6 +134,13 @@ impl Code {
             results.extend([values.select(share.is_made, place, nowhere), share.word]);
         }
         let tallies = shares.keys().map(|(field, _)| (*field, tallies[field])).collect();
+        let add_outputs = |(collection, Share { is_made, word })| {
+            let first = results.len();
+            results.extend([is_made].into_iter().chain(values.halves(word)));
+            let upper = Some(first + 2).filter(|&upper| upper < results.len());
+            Observation { collection, is_made: first, value: Halves { lower: first + 1, upper } }
+        };
+        let observations = observations.into_iter().map(add_outputs).collect();
         let mut routine = |roots: &[Id]| Routine::new(&values, roots, &mut columns);
         let (choose, advance) = (routine(&chosen), routine(&results));
         let reads_counts = advance.planes.iter().any(|plane| matches!(plane, Plane::Count(_)));
@@ -142,9 +164,21 @@ impl Code {
             advance,
             changed,
             tallies,
+            observations,
             classify,
             has_round,
         })
+    }
+
+    pub fn halves(&self, column: Column) -> Option<Halves> {
+        let place = |column| self.columns.get_index_of(&column);
+        Some(Halves { lower: place(column)?, upper: column.upper().and_then(place) })
+    }
+
+    /// By lane, the router's number of its site.
+    pub fn sites_of<'a>(&'a self, lanes: &'a Columns) -> impl Fn(usize) -> u32 + 'a {
+        let places = self.columns.get_index_of(&Column::Site).map_or(&[][..], |it| &lanes[it]);
+        move |lane| self.sites[places.get(lane).map_or(0, |&place| place as u32 as usize)]
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::inputs::Plane;
 use super::values::{FALSE, Id, TRUE, Values};
-use crate::ir::{Binary, Leg, Range, Topology, Word};
+use crate::ir::{Binary, Leg, NO_LINK, Range, Topology, Word};
 use crate::machine::fast::tiles::layout::{Cut, Layout};
 
 #[derive(Clone, Copy)]
@@ -20,8 +20,13 @@ impl Network<'_> {
     /// The far end of a link, or −1.
     pub fn neighbour(self, values: &mut Values, node: Id, link: Id) -> Id {
         let (node, links) = (values.known(node, self.nodes()), Range::below(self.topology.links()));
-        let (far, absent) = (self.across(values, node, link), values.constant(-1));
-        let mut is_there = values.is_within(link, links);
+        let (mut is_there, absent) = (values.is_within(link, links), values.constant(-1));
+        if !self.layout.far_ends.is_empty() {
+            let link = values.known(link, links);
+            let entry = self.look_up(values, node, link);
+            return values.select(is_there, entry, absent);
+        }
+        let far = self.across(values, node, link);
         if self.topology.is_grid() && !self.topology.wraps() {
             let is_inside = self.by_link(values, link, |values, link| {
                 self.moves(link).fold(TRUE, |so_far, (cut, way)| {
@@ -31,10 +36,6 @@ impl Network<'_> {
                 })
             });
             is_there = values.both(is_there, is_inside);
-        } else if !self.topology.links_follow_axes() {
-            let link = values.known(link, links);
-            let entry = self.look_up(values, node, link);
-            return values.select(is_there, entry, absent);
         }
         values.select(is_there, far, absent)
     }
@@ -118,6 +119,18 @@ impl Network<'_> {
             ));
         }
         course
+    }
+
+    /// Where arithmetic tells: the first link that leads nearer `target`, and whether that is a processor.
+    pub fn shortest_link(self, values: &mut Values, node: Id, target: Id) -> Option<(Id, Id)> {
+        let Self { topology, layout } = self;
+        (topology.is_grid() && !topology.has_diagonals() && layout.far_ends.is_empty())
+            .then_some(())?;
+        let legs = (0..topology.dims.len()).map(|axis| Leg { axis, wrap: topology.wraps() });
+        let ends = [node, target].map(|it| values.known(it, self.nodes()));
+        let (link, _) = self.course(values, &Vec::from_iter(legs), ends)?;
+        let (is_there, none) = (values.sure(Binary::Eq, node, target), values.constant(NO_LINK));
+        Some((values.select(is_there, none, link), values.is_within(target, self.nodes())))
     }
 
     /// The seat, in its tile, of a link that is there.

@@ -1,12 +1,13 @@
 //! Follows a kernel's blocks for all lanes at once, so that its branches become selects.
 //!
-//! A lane that would fail, have an effect or go round a loop twice drops out: it is on no path.
+//! A lane that would fail, have an effect whose order matters, or go round a loop twice drops out: it is on
+//! no path.
 
 use super::inputs::{Column, MOST_DRAWS, Plane, Scalar};
 use super::network::Network;
 use super::tallies::{Tallies, Tally};
-use super::values::{FALSE, Id, TRUE, Values};
-use crate::ir::{Binary, FieldId, Program, Range, Slot, Word};
+use super::values::{FALSE, HALF, Id, TRUE, Values};
+use crate::ir::{Binary, CollectionId, FieldId, Program, Query, Range, Slot, Word};
 use crate::machine::rules::Kernel;
 use crate::machine::rules::code::{
     Code, Exit, FieldCode, Instruction, NODE, QueueCode, TRAVELLER, Var,
@@ -24,6 +25,8 @@ pub struct Path {
     pub shares: Shares,
     /// How many random numbers.
     pub drawn: Id,
+    /// Whether the lanes have dropped their packets, which ends a path.
+    pub has_dropped: bool,
 }
 
 pub struct Follower<'a, 'b> {
@@ -42,11 +45,15 @@ pub struct AfterHop<'a> {
     pub tallies: &'a Tallies,
     /// Whether no route changes the length of a queue but by travelling.
     pub are_counts_steady: bool,
+    /// Whether nothing that runs on could tell when a packet is dropped.
+    pub may_drop: bool,
     /// How many numbers were drawn to choose the hop.
     pub drawn: Id,
+    /// In the order in which any one lane makes them.
+    pub observations: Vec<(CollectionId, Share)>,
 }
 
-/// What a lane adds to a word of a tally.
+/// What a lane adds to a word of a tally, or to a collection.
 #[derive(Clone, Copy)]
 pub struct Share {
     pub is_made: Id,
@@ -76,7 +83,14 @@ impl Follower<'_, '_> {
     pub fn start(&mut self, guard: Id, here: Id, locals: impl Iterator<Item = (Var, Id)>) -> Path {
         let packet = self.values.column(Column::Packet).unwrap_or(FALSE);
         let vars = locals.chain([(NODE, here), (TRAVELLER, packet)]).collect();
-        Path { guard, vars, edits: BTreeMap::new(), shares: Shares::new(), drawn: FALSE }
+        Path {
+            guard,
+            vars,
+            edits: BTreeMap::new(),
+            shares: Shares::new(),
+            drawn: FALSE,
+            has_dropped: false,
+        }
     }
 
     /// The paths from a block to the kernel's end, or to a travel.
@@ -186,7 +200,21 @@ impl Follower<'_, '_> {
             }
             Code::Binary(op) => values.binary(op, args[0], args[1])?,
             Code::Select => values.select(args[0], args[1], args[2]),
-            Code::Neighbour => self.network.neighbour(values, args[0], args[1]),
+            Code::Neighbour | Code::Network(Query::Neighbour) => {
+                self.network.neighbour(values, args[0], args[1])
+            }
+            Code::Network(Query::ShortestLink) => {
+                return self.network.shortest_link(values, args[0], args[1]);
+            }
+            Code::Observe(collection) => {
+                let share = Share { is_made: path.guard, word: args[0] };
+                self.after_hop.as_mut()?.observations.push((collection, share));
+                FALSE
+            }
+            Code::Queue(QueueCode::Drop) if is_own() && self.after_hop.as_ref()?.may_drop => {
+                path.has_dropped = true;
+                FALSE
+            }
             Code::Random => return self.draw(args[1], path.drawn),
             Code::Queue(QueueCode::Part(slot)) if is_own() => self.part(&path.edits, slot)?,
             Code::Queue(QueueCode::Edit(column)) if is_own() => {
@@ -265,8 +293,7 @@ impl Follower<'_, '_> {
         (values.range(place).lane_bits() <= 32).then_some(())?;
         let share = Share { is_made: TRUE, word: args[2] };
         Share::overlay(values, is_on, share, path.shares.entry((field, place)));
-        let fits =
-            values.is_within(args[2], Range { least: i32::MIN.into(), most: i32::MAX.into() });
+        let fits = values.is_within(args[2], HALF);
         Some(values.both(fits, is_inside))
     }
 

@@ -26,6 +26,9 @@ pub enum Value {
 pub const FALSE: Id = 0;
 pub const TRUE: Id = 1;
 
+/// What one column can hold.
+pub const HALF: Range = Range { least: i32::MIN as Word, most: i32::MAX as Word };
+
 /// Whatever gives `None` here is beyond lanes, mostly because it might fail.
 pub struct Values<'a> {
     pub all: IndexMap<Value, Range, FxBuildHasher>,
@@ -74,10 +77,23 @@ impl<'a> Values<'a> {
         self.add(Value::Const(word), Range::of(word))
     }
 
-    /// Columns have 32 bits.
+    /// The whole word, even if it takes two columns.
     pub fn column(&mut self, column: Column) -> Option<Id> {
         let range = self.assumed.of(Input::Column(column), self.measure);
-        (range.lane_bits() <= 32).then(|| self.add(Value::Column(column), range))
+        if range.lane_bits() <= 32 {
+            return Some(self.add(Value::Column(column), range));
+        }
+        let [lower, upper] = [column, column.upper()?].map(|it| self.add(Value::Column(it), HALF));
+        let lower = self.with(Binary::And, lower, u32::MAX.into())?;
+        let upper = self.with(Binary::Shl, upper, 32)?;
+        let word = self.binary(Binary::Add, upper, lower)?;
+        Some(self.known(word, range))
+    }
+
+    /// What columns keep of a word: the word, of which they take 32 bits, and its upper half if it is wide.
+    pub fn halves(&mut self, word: Id) -> impl Iterator<Item = Id> + use<> {
+        let is_wide = self.range(word).lane_bits() > 32;
+        [word].into_iter().chain(is_wide.then(|| self.sure_with(Binary::Shr, word, 32)))
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> Id {

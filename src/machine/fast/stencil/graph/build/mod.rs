@@ -3,7 +3,7 @@
 mod exchange;
 mod links;
 
-use super::{Counts, Graph, Id, Node, Source, Stage};
+use super::{Counts, Graph, Id, Node, Observation, Source, Stage};
 use crate::ir::{
     Access, Binary, Domain, Expr, LocalId, MemoryId, Op, OpKind, Place, RegisterId, Stmt, Storage,
     ToUsize, Unary, Word,
@@ -58,6 +58,7 @@ impl Graph {
                 (_, Some(_)) => Counts::Work,
                 _ => Counts::Draws,
             },
+            observations: Vec::new(),
             words: 0,
         };
         let (values, reads, accesses) = Default::default();
@@ -162,6 +163,19 @@ impl Builder<'_> {
                 })?;
             }
             Stmt::Fail { .. } => self.fail_where(self.guard),
+            Stmt::Observe { collection, value, .. } => {
+                let [is_made, value] = [self.graph.constant(1), self.expr(value)?].map(|word| {
+                    let source = self.graph.sources.len();
+                    self.graph.sources.insert(Source::Observed(source), None);
+                    self.values.insert(Variable::Source(source), word);
+                    source
+                });
+                self.stage.observations.push(Observation {
+                    collection: *collection,
+                    is_made,
+                    value,
+                });
+            }
             Stmt::Read { memory, index, into, .. } => {
                 let (index, cells) = (
                     self.access(*memory, index, false)?,
@@ -372,7 +386,7 @@ impl Builder<'_> {
 
     fn unassigned(&mut self, variable: Variable) -> Id {
         match variable {
-            Variable::Source(source) if self.graph.reads_source() != Some(source) => {
+            Variable::Source(source) if !self.graph.is_passing(source) => {
                 self.node(Node::Load { source, link: None })
             }
             _ => self.graph.constant(0),
