@@ -249,14 +249,13 @@ fn a_graph_past_a_limit_is_refused_without_being_built() {
 }
 
 #[test]
-fn no_fast_executor_takes_a_program_that_cuts() {
-    let folder = Folder::new();
-    let stencil = "machine torus(8, 8)\nvar x = id\nrepeat 200 { step { x = x@east ?? 0 } }";
-    folder
-        .write("whole.mesh", stencil)
-        .write("cuts.mesh", format!("{stencil}\neach {{ cut east }}"));
-    folder.mesh("run whole.mesh --profile").exits(0).prints("stencil");
-    folder.mesh("run cuts.mesh --profile").exits(0).prints("the program cuts links");
+fn a_stencil_heeds_a_cut_in_the_middle_of_its_loop() {
+    let source = "machine torus(8)
+        var x = 1
+        repeat 40 { step { x = x@next ?? 0 }; each { if now == 37 and id == 0 { cut next } } }
+        figure left = total(x)";
+    let report = Folder::new().write("it.mesh", source).report("it.mesh");
+    assert_eq!(report["figures"]["left"], 8 - 3);
 }
 
 #[test]

@@ -121,6 +121,7 @@ impl Graph {
     }
 
     /// A port as programs are given it: by its first name, if it has one.
+    #[inline]
     pub fn called(&self, node: u32, port: u32) -> Word {
         match self.ports_by_name(node).iter().position(|&named| named == Some(port)) {
             Some(name) => (self.largest_degree() + name) as Word,
@@ -128,6 +129,7 @@ impl Graph {
         }
     }
 
+    #[inline]
     fn ports_by_name(&self, node: u32) -> &[Option<u32>] {
         let names = self.names.len();
         self.named_ports.get(node as usize * names..(node as usize + 1) * names).unwrap_or(&[])

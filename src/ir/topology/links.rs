@@ -28,6 +28,7 @@ impl Spot {
 
 impl Topology {
     /// Where `link` leads from `node`, if it is there.
+    #[inline]
     pub fn neighbour(&self, node: u32, link: Word) -> Option<u32> {
         self.neighbour_by(node, link, |axis| Spot {
             position: self.coordinate(node, axis) as u32,
@@ -99,6 +100,25 @@ impl Topology {
             _ => {
                 for ((out, &node), &link) in lanes {
                     *out = self.neighbour(node as u32, link).map_or(-1, Word::from);
+                }
+            }
+        }
+    }
+
+    /// The same over one link of a grid, for the processors from `first` on. Only those at an edge differ.
+    #[inline(always)]
+    pub fn neighbours_in_turn(&self, out: &mut [Word], first: usize, link: usize) {
+        let offset: isize =
+            self.moves(link).map(|(axis, way)| way * self.stride(axis) as isize).sum();
+        out.iter_mut().zip(first as Word + offset as Word..).for_each(|(out, far)| *out = far);
+        let end = first + out.len();
+        for (axis, way) in self.moves(link) {
+            let (stride, round) = (self.stride(axis), self.stride(axis) * self.dims[axis]);
+            let first_edge = first - first % round + if way < 0 { 0 } else { round - stride };
+            for edge in (first_edge..end).step_by(round) {
+                let [from, to] = [edge, edge + stride].map(|node| node.clamp(first, end) - first);
+                for out in &mut out[from..to] {
+                    *out = if self.wraps() { *out - way as Word * round as Word } else { -1 };
                 }
             }
         }

@@ -234,6 +234,7 @@ impl Topology {
     }
 
     /// One of a processor's links as programs are given it: on a graph, by its first name.
+    #[inline]
     pub fn called(&self, node: u32, link: Word) -> Word {
         self.graph.as_ref().map_or(link, |graph| graph.called(node, link as u32))
     }

@@ -192,15 +192,19 @@ impl Thread {
         }
     }
 
-    /// For a verb outside any `together`, the ops that it will share the coming steps with: the
-    /// innermost loop with enough rounds to go, or else itself and a loop right after it.
+    /// The ops that will take the coming steps: the innermost loop with enough rounds to go, or else the
+    /// verb and a loop right after it. A loop in a branch stands for its whole `together`.
     pub fn lasting_loop(
         &self,
         world: &World,
-        enough: impl Fn(&Verb) -> Option<u64>,
+        enough: &dyn Fn(&Verb) -> Option<u64>,
     ) -> Option<Stretch> {
-        let Some(Waiting::Verb(verb)) = &self.waiting else { return None };
-        let rounds = enough(verb)?;
+        let (rounds, open) = (enough(self.first_verb()?)?, self.blocks.last()?);
+        if let Some(Waiting::Branches(branches)) = &self.waiting
+            && branches.iter().any(|branch| branch.lasting_loop(world, enough).is_some())
+        {
+            return Some(Stretch { block: open.block.clone(), ops: open.next - 1..open.next });
+        }
         let lasts = |open: &OpenBlock| match open.ending {
             Ending::For { counter, last, .. } => {
                 world.state.registers[counter.index()].abs_diff(last) >= rounds - 1
@@ -211,7 +215,6 @@ impl Thread {
             let outer = &self.blocks[inner - 1];
             return Some(Stretch { block: outer.block.clone(), ops: outer.next - 1..outer.next });
         }
-        let open = self.blocks.last()?;
         let is_long = match open.block.get(open.next)?.kind {
             OpKind::For { from: Expr::Const(from), to: Expr::Const(to), .. } => {
                 to > from && to.abs_diff(from) >= rounds
@@ -219,6 +222,13 @@ impl Thread {
             _ => false,
         };
         is_long.then(|| Stretch { block: open.block.clone(), ops: open.next - 1..open.next + 1 })
+    }
+
+    fn first_verb(&self) -> Option<&Verb> {
+        match self.waiting.as_ref()? {
+            Waiting::Verb(verb) => Some(verb),
+            Waiting::Branches(branches) => branches.first()?.first_verb(),
+        }
     }
 
     /// After a step of a loop that only repeats one exchange: offers the rest of it to the fast executors.

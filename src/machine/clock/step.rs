@@ -50,7 +50,7 @@ impl Engine {
     /// Takes at least one step, and none past `until`.
     pub fn advance(&mut self, controller: &mut Thread, until: u64) -> Outcome {
         let world = self.world();
-        let within = controller.lasting_loop(world, |verb| Executors::fewest_rounds(world, verb));
+        let within = controller.lasting_loop(world, &|verb| Executors::fewest_rounds(world, verb));
         let mut verbs = Vec::new();
         controller.verbs(&mut verbs);
         let first = verbs[0].0.span;
@@ -98,8 +98,7 @@ impl Engine {
         for (index, (op, verb)) in verbs.iter_mut().enumerate() {
             match (&op.kind, &mut **verb) {
                 (OpKind::Step(step), Verb::Step { plan, done }) => {
-                    *done = true;
-                    if !step.rule.body.is_empty() {
+                    if !std::mem::replace(done, true) && !step.rule.body.is_empty() {
                         rules.push(Ready::new(op, step, plan.clone()));
                     }
                 }

@@ -114,8 +114,7 @@ impl Executors {
         Stencils::fewest_rounds(world, verb)
     }
 
-    /// Takes between 1 and `most` whole steps, or returns false. `within` is the loop round a verb
-    /// that is outside any `together`.
+    /// Takes between 1 and `most` whole steps, or returns false. `within` is the loop round the verbs.
     pub fn take_steps(
         &mut self,
         stepper: &mut Stepper,
@@ -132,22 +131,43 @@ impl Executors {
             });
             return self.take_whole_route(stepper, verbs, most);
         }
-        let is_alone = verbs.len() == 1;
+        self.take_stencils(stepper, verbs, within)
+    }
+
+    /// If it returns false, it may still have done the first few of several rules.
+    fn take_stencils(
+        &mut self,
+        stepper: &mut Stepper,
+        verbs: &mut Waiting,
+        within: Option<&Stretch>,
+    ) -> bool {
+        let Some((first, _)) = verbs.iter().find(|(op, verb)| is_for_stencils(op, verb)) else {
+            return false;
+        };
+        // The last rounds of a loop stay where the others ran.
+        let mut taken = match within.is_some() || self.stencils.serves(first) {
+            true => Stencils::may_take_in_turn(&stepper.world, verbs),
+            false => Err(stencil::NOT_IN_A_LOOP),
+        };
         for (op, verb) in verbs.iter_mut().filter(|(op, verb)| is_for_stencils(op, verb)) {
-            let taken = match within.filter(|_| is_alone) {
+            stepper.world.profile.turn_to(op.span);
+            taken = taken.and_then(|()| match within {
                 Some(within) => self.step_on_stencil(stepper, op, verb, within),
-                // The last rounds of a loop stay where the others ran.
-                None if is_alone && self.stencils.serves(op) => {
-                    self.stencils.step(stepper, op, verb)
-                }
-                None => Err(stencil::NOT_IN_A_LOOP),
-            };
+                None => self.stencils.step(stepper, op, verb),
+            });
             if note_refusal(&mut stepper.world, op.span, taken).is_some() {
                 stepper.world.profile.ran(op.span, Stencils::NAME, 1);
-                return true;
             }
         }
-        false
+        if taken.is_ok() {
+            for (_, verb) in verbs {
+                if let Verb::Step { done, .. } = verb {
+                    *done = true;
+                }
+            }
+            stepper.world.state.now += 1;
+        }
+        taken.is_ok()
     }
 
     fn take_whole_route(&mut self, stepper: &mut Stepper, verbs: &Waiting, most: u64) -> bool {

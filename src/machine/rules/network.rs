@@ -1,16 +1,24 @@
 //! Instructions that ask the network, or cut it.
 
 use super::arithmetic;
+use super::column::Shape;
 use super::env::Env;
 use super::frame::Frame;
-use crate::ir::{Link, Query};
+use crate::ir::{Link, Query, ToUsize};
+use crate::machine::base::simd::vectorised;
 
 impl Frame<'_> {
     pub(super) fn neighbours(&mut self, env: &Env) {
-        let nodes = self.operands.slice(0);
-        let links = self.operands.slice(1);
+        let (topology, nodes, links) =
+            (&env.program.topology, self.operands.slice(0), self.operands.slice(1));
         let out = self.out.varying(self.lanes);
-        arithmetic::neighbours(self.level, &env.program.topology, out, nodes, links);
+        let are_in_turn = self.operands.get(0).shape == Shape::Ramp && topology.is_grid();
+        match self.operands.get(1).uniform().map(|link| link.to_usize()) {
+            Some(link) if are_in_turn && link < topology.links() => {
+                vectorised!(self.level, _simd => topology.neighbours_in_turn(out, nodes[0].to_usize(), link))
+            }
+            _ => arithmetic::neighbours(self.level, topology, out, nodes, links),
+        }
         let network = &env.reach.state().network;
         if network.is_whole() {
             return;

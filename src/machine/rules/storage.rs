@@ -175,11 +175,12 @@ impl<'a> Frame<'a> {
     pub(super) fn draw(&mut self, env: &mut Env) {
         let (operands, seed, lanes) = (self.operands, env.settings.seed, self.lanes);
         let (mut drawers, mut counts, mut stream) = ([0; LANES], [0; LANES], env.stream);
-        let slots = drawers[..lanes].iter_mut().zip(&mut counts).enumerate();
+        let nodes = operands.slice(0);
         if operands.traveller(0).is_some() {
             let packets = env.reach.packets_mut();
             stream = random::PACKETS;
-            for (lane, (drawer, count)) in slots {
+            for (lane, (drawer, count)) in drawers[..lanes].iter_mut().zip(&mut counts).enumerate()
+            {
                 let packet = operands.traveller(lane).unwrap_or_default();
                 (*drawer, *count) =
                     (packets.serial_of(packet).into(), packets.draws(packet).into());
@@ -187,9 +188,10 @@ impl<'a> Frame<'a> {
             }
         } else {
             let (draws, first) = env.reach.words_mut(None, env.program.topology.size());
-            for (lane, (drawer, count)) in slots {
-                let drawn = &mut draws[operands.node(lane) as usize - first];
-                (*drawer, *count, *drawn) = (operands.node(lane).into(), *drawn, *drawn + 1);
+            drawers[..lanes].copy_from_slice(nodes);
+            for (count, node) in counts.iter_mut().zip(nodes) {
+                let drawn = &mut draws[node.to_usize() - first];
+                (*count, *drawn) = (*drawn, *drawn + 1);
             }
         }
         let bounds = operands.slice(1);

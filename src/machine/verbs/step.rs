@@ -4,7 +4,8 @@ use super::ledger::{Cargo, Claim, Ledger};
 use crate::ir::Program;
 use crate::ir::model::{late_changes, most_words_by_link, shown_by_neighbours};
 use crate::ir::{
-    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, Uses, Word,
+    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, ToUsize,
+    Uses, Word,
 };
 use crate::machine::rules::listing::order_by;
 use crate::machine::rules::{BATCH, Effects, Kernel, Offers};
@@ -98,6 +99,20 @@ pub fn may_exceed(rules: &[&Ready], overlap: bool, others: usize, room: usize) -
         let weighted = rules.iter().map(|rule| (rule.domain(), over(&rule.plan)));
         exceeds(plans().map(over).sum()) && exceeds(Domain::heaviest(weighted))
     })
+}
+
+/// Whether no rule can see what another does in the step, and no link can set a record with the words of all.
+pub fn are_independent(world: &World, rules: &[Ready]) -> bool {
+    let pairs =
+        (0..rules.len()).flat_map(|later| rules[..later].iter().map(move |it| (it, &rules[later])));
+    let meeting: Vec<_> = pairs.filter(|(a, b)| a.domain().overlaps(b.domain())).collect();
+    let upsets = |a: &Uses, b: &Uses| {
+        a.random && b.random || a.fields_written.iter().any(|&it| b.touches(it))
+    };
+    let room = world.tally.figures.max_words.to_usize();
+    rules.iter().filter(|rule| !rule.uses().memories.is_empty()).count() <= 1
+        && !meeting.iter().any(|(a, b)| upsets(a.uses(), b.uses()) || upsets(b.uses(), a.uses()))
+        && !may_exceed(&Vec::from_iter(rules), !meeting.is_empty(), 0, room)
 }
 
 /// A rule that is about to take a step.

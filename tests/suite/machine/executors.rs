@@ -137,6 +137,20 @@ fn steps() {
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));
     let observing = "repeat 9 {\nstep { x = x@east ?? 0; if x == 7 { observe seen = now } }\n}";
     runs_as("mesh(16, 16)", KEYS, observing, "step", ("stencil", None));
+    for code in [
+        "var when = 0\nrepeat 90 {\nstep { if x == now { when = now } }\n}",
+        "counter turn mod 3\nrepeat 9 {\nstep { x += tick(turn) }\n}",
+        "repeat 9 {\nstep { x = neighbour(if x > 9 { east } else { south }) ?? x }\n}",
+        "each { if id == 7 { cut east } }\nrepeat 9 {\nstep { x = x@east ?? 0 }\n}",
+        "var y = id\ntogether { repeat 9 {\nstep { x = x@east ?? 0 }\n} } and { repeat 7 { step {y += 1 } } }",
+        "together for half in 0..2 { within region(8 * half..8 * half + 8, 0..16) { repeat 9 {\nstep { x = x@south ?? 0 }\n} } }",
+    ] {
+        assert_eq!(
+            line(&profile("mesh(16, 16)", KEYS, code), "step { ")["executor"],
+            "stencil",
+            "{code}"
+        );
+    }
     let tally = "var seen: [int; 3]\nrepeat 9 {\nstep { seen[(x + now) % 3] += 1 }\n}";
     runs_as("mesh(16, 16)", KEYS, tally, "step", ("stencil", None));
     for skew in [
@@ -149,7 +163,7 @@ fn steps() {
     let jump = "shared m[64]: int\nrepeat 9 {\nstep { m[id] = m[x] }\n}";
     runs_as("pram(64, access: crew)", KEYS, jump, "step", ("stencil", None));
     runs_as("pram(64)", KEYS, jump, "step", ("stencil", None));
-    let alone = Some("it is not in a long enough loop, outside any `together`");
+    let alone = Some("it is not in a long enough loop");
     runs_as("mesh(16, 16)", KEYS, "step { x += 1 }", "step", ("stepping", alone));
 }
 

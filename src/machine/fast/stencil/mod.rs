@@ -19,7 +19,8 @@ use crate::ir::{
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::state::profile::{Refusal, refuse};
-use crate::machine::verbs::{Stepper, Verb};
+use crate::machine::verbs::step::{Ready, are_independent};
+use crate::machine::verbs::{Stepper, Verb, Waiting};
 use graph::{Counts, Graph, Source};
 use run::Planes;
 use rustc_hash::FxHashMap;
@@ -27,7 +28,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub const NOT_IN_A_LOOP: Refusal =
-    Refusal { reason: "it is not in a long enough loop, outside any `together`", span: None };
+    Refusal { reason: "it is not in a long enough loop", span: None };
 const MAY_FAIL: &str = "a value outgrew its lanes, or the step may fail";
 const TOO_WIDE: &str = "it puts too many words on a link";
 
@@ -61,7 +62,7 @@ struct Current {
     zeros: Option<Arc<Vec<Word>>>,
 }
 
-/// Consecutive ops, of which the last is a loop.
+/// Consecutive ops, of which the last is a loop, or a `together` with one.
 pub struct Stretch {
     pub block: Block,
     pub ops: std::ops::Range<usize>,
@@ -83,7 +84,8 @@ impl Executor for Stencils {
     const SUPPORTS: Features = {
         use Feature::*;
         Features::of(&[
-            Grid, Pram, Store, Random, Observe, Across, Memory, Compare, Swap, Meet, Traded,
+            Grid, Pram, Cuts, Network, Tick, Store, Random, Observe, Across, Memory, Compare, Swap,
+            Meet, Traded,
         ])
     };
 
@@ -127,7 +129,8 @@ impl Stencils {
     /// Packs the state for the rules of a loop. The state must be exact.
     pub fn open(&mut self, stepper: &mut Stepper, within: &Stretch) {
         self.close(&mut stepper.world);
-        let mut graph = Graph::default();
+        let mut graph =
+            Graph { links_cut: stepper.world.tally.figures.links_cut, ..Graph::default() };
         let mut varying = BTreeSet::new();
         let plain = |storage: &Storage| match *storage {
             Storage::Field(it) if stepper.world.program.fields[it.index()].len.is_none() => {
@@ -199,7 +202,7 @@ impl Stencils {
         }
     }
 
-    /// Takes the step of a verb that is alone on the clock.
+    /// Does a verb's part in a step, if [`Self::may_take_in_turn`]. The caller advances the clock.
     pub fn step(&mut self, stepper: &mut Stepper, op: &Op, verb: &mut Verb) -> Result<(), Refusal> {
         match (&op.kind, verb) {
             (_, Verb::Step { plan, done }) => {
@@ -222,8 +225,24 @@ impl Stencils {
             }
             _ => return Err(why_no_stage(&self.refusals, op)),
         }
-        stepper.world.state.now += 1;
         Ok(())
+    }
+
+    /// Whether the verbs of a step may run one after the other, each as if it were alone.
+    pub fn may_take_in_turn(world: &World, verbs: &Waiting) -> Result<(), Refusal> {
+        if verbs.len() == 1 {
+            return Ok(());
+        }
+        let mut rules = Vec::new();
+        for (op, verb) in verbs {
+            let (OpKind::Step(step), Verb::Step { plan, .. }) = (&op.kind, &**verb) else {
+                return refuse("it shares its step with an exchange");
+            };
+            rules.extend((!step.rule.body.is_empty()).then(|| Ready::new(op, step, plan.clone())));
+            require(rules.len() <= MOST_STAGES.get(), "it shares its step with too many rules")?;
+        }
+        let reason = "another rule of its step uses the same variables, memory or links";
+        require(are_independent(world, &rules), reason)
     }
 
     /// Runs one of the stages and counts it, and returns whether a barrier's condition holds.
@@ -252,7 +271,8 @@ impl Stencils {
             .graph
             .fixed
             .iter()
-            .all(|(&register, &word)| world.scalar(Some(register)) == word);
+            .all(|(&register, &word)| world.scalar(Some(register)) == word)
+            && packed.graph.links_cut == world.tally.figures.links_cut;
         let count = is_current.then(|| packed.run(world, stage)).flatten();
         *steps += usize::from(takes_a_step(op));
         let Some(count) = count else {

@@ -57,6 +57,14 @@ impl Columns {
         self.len = lane + 1;
     }
 
+    pub fn extend(&mut self, other: &Self, lanes: Range<usize>) {
+        let first = self.len;
+        self.reshape(self.words.len(), first + lanes.len());
+        for (column, words) in self.words.iter_mut().zip(&other.words) {
+            column[first..self.len].copy_from_slice(&words[lanes.clone()]);
+        }
+    }
+
     /// Makes these lanes, which descend, those of `taken`. The last lanes take their places.
     pub fn take(&mut self, lanes: &[u32], taken: &mut Self) {
         taken.reshape(self.words.len(), lanes.len());

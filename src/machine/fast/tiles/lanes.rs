@@ -103,8 +103,11 @@ impl Lanes {
         if fit {
             router.forget_askers();
             self.count += packets.len();
-            for (lane, &node) in newcomers[NODE].iter().enumerate() {
-                self.tiles[self.layout.tile_of(node as u32)].lanes.push(newcomers.row(lane));
+            // Most come in order of processor or tile.
+            let (tile_of, mut first) = (|&node: &i32| self.layout.tile_of(node as u32), 0);
+            for run in newcomers[NODE].chunk_by(|a, b| tile_of(a) == tile_of(b)) {
+                self.tiles[tile_of(&run[0])].lanes.extend(newcomers, first..first + run.len());
+                first += run.len();
             }
         }
         fit

@@ -7,7 +7,7 @@ pub use paths::MAX_TABLE_ENTRIES;
 use super::World;
 use super::event::Event;
 use super::fault::Cause;
-use crate::ir::{Link, NO_LINK, Query, Topology, Word};
+use crate::ir::{Domain, Link, NO_LINK, Query, Topology, Word};
 use paths::RoutingTable;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -16,6 +16,8 @@ use std::sync::Arc;
 pub struct Network {
     /// By processor, in ascending order.
     cuts: FxHashMap<u32, Vec<u32>>,
+    /// By processor, since that is quicker to ask. Empty while there are none.
+    has_cuts: Vec<bool>,
     /// Belongs to these cuts, and is shared by the clones of a run until one of them cuts more.
     table: Arc<RoutingTable>,
 }
@@ -27,7 +29,17 @@ impl Network {
 
     #[inline]
     fn cuts_at(&self, node: u32) -> &[u32] {
-        self.cuts.get(&node).map_or(&[], Vec::as_slice)
+        let has_any = self.has_cuts.get(node as usize) == Some(&true);
+        has_any.then(|| self.cuts.get(&node)).flatten().map_or(&[], Vec::as_slice)
+    }
+
+    /// The processors whose link of this number has been cut.
+    pub fn lacking(&self, link: Word) -> Domain {
+        let lacks = |cuts: &[u32]| cuts.iter().any(|&cut| Word::from(cut) == link);
+        let mut nodes: Vec<u32> =
+            self.cuts.iter().filter(|it| lacks(it.1)).map(|it| *it.0).collect();
+        nodes.sort_unstable();
+        Domain::from_runs(nodes.into_iter().map(|node| node..node + 1))
     }
 
     #[inline]
@@ -42,6 +54,7 @@ impl Network {
         (!self.is_cut(Link { from: node, number: link as u32 })).then_some(far)
     }
 
+    #[inline(always)]
     pub fn answer(
         &self,
         topology: &Topology,
@@ -72,6 +85,7 @@ impl Network {
         })
     }
 
+    #[inline]
     fn nth_link(&self, topology: &Topology, node: u32, n: Word) -> Option<u32> {
         let n = u32::try_from(n).ok().filter(|&n| (n as usize) < topology.links_at(node))?;
         // Cut number i has `cuts[i] - i` links before it, which never falls as i grows.
@@ -114,7 +128,9 @@ impl World {
         }
         let network = Arc::make_mut(&mut self.state.network);
         network.table = Arc::default();
+        network.has_cuts.resize(topology.size(), false);
         for own in all.chunk_by(|a, b| a.from == b.from) {
+            network.has_cuts[own[0].from as usize] = true;
             let cuts = network.cuts.entry(own[0].from).or_default();
             cuts.extend(own.iter().map(|link| link.number));
             cuts.sort();

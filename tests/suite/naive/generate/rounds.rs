@@ -9,7 +9,7 @@ pub fn rounds(author: &mut Author) {
     let options = author.pick(&[", words: 16", ", words: 16", ", words: 16, queue: 7"]);
     let machine = if author.one_in(4) { author.network(options) } else { author.grid(options) };
     packets(author, &machine, "q");
-    author.line("var seen = id % 5");
+    author.line("var seen = id % 5; queue done: Packet");
     author.line("var weights = [id % 3, 4, 1]");
     let visits = author.pick(&["0", "0", "0", "if id == 1 { 9223372036854775803 } else { 0 }"]);
     author.line(format!("var visits = {visits}; var best = 3; var last = 0; var used = [0, 0, 0]"));
@@ -85,7 +85,7 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "assert k < 13 or $b",
                 "observe passed = $i; if $b { observe passed = k; observe costs = cost }",
                 "if $b and k > 1 { observe passed = now; drop p }",
-                "if $b { move p to q }",
+                "if $b and k == 4 { move p to done }",
                 "p.tag = (p.tag % (1 << 40) * 1009 - id) % (1 << 45) - 7 * k",
                 "cost = cost / 2.0 - float(k); if cost < -3.0 { k += 1 }",
             ];
@@ -98,6 +98,7 @@ fn itinerary(author: &mut Author, part: &Part) {
         "",
         "drop p",
         "seen += k",
+        "move p to done",
         "observe steps_taken = k",
         "observe costs = cost; drop p",
     ]);

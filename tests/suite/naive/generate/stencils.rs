@@ -16,12 +16,22 @@ pub fn stencils(author: &mut Author) {
     author.line("var way: link = none");
     author.line("var v: [int; 3] = [a & 3, 1, b]");
     author.line("const ranks = [0, 0, 1, 1, 3, 0, 2]");
+    author.line("counter turn[2] mod 3; counter ticks");
     author.line("output a");
+    if author.one_in(6) {
+        author.line("each { if random(5) == 0 { cut port(random(4)) } }");
+    }
     let again = author.pick::<&[&str]>(&[&[], &[], &[], &["repeat 2"]]);
     author.blocks(again, |author| {
         let part = author.any_view(&machine);
-        author
-            .sometimes_a_phase(|author| author.blocks(&part.views, |author| repeat(author, &part)));
+        let loops =
+            |author: &mut Author| author.blocks(&part.views, |author| repeat(author, &part));
+        if author.one_in(4) {
+            author.block("together", loops);
+            author.block("and", |author| other_branch(author, &machine));
+        } else {
+            author.sometimes_a_phase(loops);
+        }
         if author.one_in(4) {
             author.write(
                 &[
@@ -35,6 +45,24 @@ pub fn stencils(author: &mut Author) {
         }
     });
     author.line("figure most = highest(a)");
+}
+
+/// Mostly it keeps to variables of its own.
+fn other_branch(author: &mut Author, machine: &Part) {
+    author.line("var own = id % 7");
+    let part = author.any_view(machine);
+    let link = author.pick(&part.links());
+    let work = author.pick(&[
+        format!("step {{ own = (own + (own@{link} ?? t)) % 50; observe seen = own }}"),
+        "step { own = 3 * own + t }".into(),
+        "step { own = random(9) }; step {}".into(),
+        "step { own += b % 3 }".into(),
+        "step { while own > 9 { own -= 7 } }; each { own += t }".into(),
+        format!("step {{ if t == 3 and id == 1 {{ cut {link} }} }}"),
+    ]);
+    let rounds = author.pick(&[6, 3, 12, 45]);
+    author.blocks(&part.views, |author| author.line(format!("for t in 0..{rounds} {{ {work} }}")));
+    author.line("each { observe seen = own }");
 }
 
 fn repeat(author: &mut Author, part: &Part) {
@@ -171,6 +199,9 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "if $b { a = $i }",
         "if $b { a = $i } else { b = $i }",
         "(a, b) = ($i, a)",
+        "if $b { b = now }",
+        "a += tick(turn[b & 1], $i); if $b { tick(ticks) }",
+        "for l in links { if $b { b = neighbour(l) } }",
         "if $b { observe seen = a & 1 }",
         "observe seen = $i; if $b { observe seen = b; observe parts = $f }",
     ];

@@ -75,8 +75,10 @@ pub struct Graph {
     pub sources: IndexMap<Source, Option<Word>>,
     /// The registers that were taken for constants.
     pub fixed: BTreeMap<RegisterId, Word>,
+    /// How many links had been cut.
+    pub links_cut: u64,
     pub stages: Vec<Stage>,
-    /// Those of the stages that run on part of the machine.
+    /// The parts of the machine that stages run on, or that have lost a link.
     pub domains: Vec<Domain>,
     /// The plain variables that the loop declares anew in each round.
     pub temporaries: Vec<FieldId>,

@@ -43,14 +43,7 @@ impl Ranges {
         measured: Assumptions,
     ) -> Self {
         let under = |assumed| Self::under(graph, topology, needed, assumed);
-        let mut ranges = under(measured.clone());
-        for _ in 0..16 {
-            let sources = ranges.after_stores(graph);
-            if sources == ranges.assumed.sources {
-                break;
-            }
-            ranges = under(Assumptions { sources, ..ranges.assumed });
-        }
+        let ranges = under(measured.clone()).settled(graph, under, |_| true);
         let scalars: Vec<Id> = measured
             .leaves
             .keys()
@@ -79,7 +72,8 @@ impl Ranges {
             scalars
                 .iter()
                 .for_each(|id| _ = assumed.leaves.insert(*id, measured.leaves[id].widened(bits)));
-            under(assumed)
+            // What is stored from a scalar, as in `when = now`, needs the same room.
+            under(assumed).settled(graph, under, |source| !grows[source])
         };
         let growing = measured
             .sources
@@ -102,6 +96,25 @@ impl Ranges {
             .take_while(|wider| wider.lane_bits == lane_bits)
             .last()
             .unwrap_or(narrowest)
+    }
+
+    /// Lets some sources take in what is stored to them, for a few rounds.
+    fn settled(
+        mut self,
+        graph: &Graph,
+        under: impl Fn(Assumptions) -> Self,
+        may_widen: impl Fn(usize) -> bool,
+    ) -> Self {
+        for _ in 0..16 {
+            let (stored, assumed) = (self.after_stores(graph), &self.assumed.sources);
+            let pick = |source| if may_widen(source) { stored[source] } else { assumed[source] };
+            let sources: Vec<Range> = (0..stored.len()).map(pick).collect();
+            if sources == *assumed {
+                break;
+            }
+            self = under(Assumptions { sources, ..self.assumed });
+        }
+        self
     }
 
     /// On the widest lanes there is nothing to outgrow, so whatever may grow is taken to be anything.

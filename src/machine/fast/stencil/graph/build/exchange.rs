@@ -28,7 +28,7 @@ impl Builder<'_> {
             self.values.insert(Variable::Local(lo), self.graph.select(is_low, own, other));
             self.values.insert(Variable::Local(hi), self.graph.select(is_low, other, own));
         }
-        let is_paired = self.for_each_link(link, &|this, link| Ok(this.has_link(link)))?;
+        let is_paired = self.for_each_link(link, &|this, link| this.has_link(link))?;
         let (body, outputs) = pair_rule(exchange);
         let traded = self.branch(is_paired, [true, false], |this, is_paired| {
             if !is_paired {

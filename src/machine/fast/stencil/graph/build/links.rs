@@ -2,6 +2,7 @@
 
 use super::{Builder, Built};
 use crate::ir::{Binary, Expr, NO_LINK, ToUsize, Word};
+use crate::machine::fast::executor::require;
 use crate::machine::fast::stencil::graph::{Id, Node};
 
 impl Builder<'_> {
@@ -11,7 +12,7 @@ impl Builder<'_> {
         link: Word,
         otherwise: Option<&Expr>,
     ) -> Built<Id> {
-        let present = self.has_link(link);
+        let present = self.has_link(link)?;
         if self.graph.value(present) != Some(0)
             && (self.guard == present || self.graph.value(self.guard) == Some(1))
         {
@@ -66,7 +67,26 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn has_link(&mut self, link: Word) -> Id {
+    /// The far end of a link, or −1.
+    pub(super) fn neighbour(&mut self, link: Word) -> Built<Id> {
+        let (present, here, absent) = (self.has_link(link)?, self.here(), self.graph.constant(-1));
+        let far = self.node(Node::Neighbour(here, link));
+        Ok(self.graph.select(present, far, absent))
+    }
+
+    pub(super) fn has_link(&mut self, link: Word) -> Built<Id> {
+        let (was_there, lost) = (self.had_link(link), self.world.state.network.lacking(link));
+        if lost.is_empty() {
+            return Ok(was_there);
+        }
+        require(self.over.is_none(), "a neighbour's value depends on which links have failed")?;
+        let is_lost = self.within(&lost);
+        let is_kept = self.graph.not(is_lost);
+        Ok(self.graph.both(was_there, is_kept))
+    }
+
+    /// Before any was cut.
+    fn had_link(&mut self, link: Word) -> Id {
         let topology = &self.world.program().topology;
         if link.to_usize() >= topology.links() || topology.wraps() {
             return self.graph.constant((link.to_usize() < topology.links()).into());

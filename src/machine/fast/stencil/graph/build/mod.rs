@@ -5,8 +5,8 @@ mod links;
 
 use super::{Counts, Graph, Id, Node, Observation, Source, Stage};
 use crate::ir::{
-    Access, Binary, Domain, Expr, LocalId, MemoryId, Op, OpKind, Place, RegisterId, Stmt, Storage,
-    ToUsize, Unary, Word,
+    Access, Binary, Domain, Expr, Feature, LocalId, MemoryId, Op, OpKind, Place, Query, RegisterId,
+    Stmt, Storage, ToUsize, Unary, Word,
 };
 use crate::machine::fast::executor::require;
 use crate::machine::state::World;
@@ -125,7 +125,8 @@ impl Builder<'_> {
         }
         let topology = &self.world.program().topology;
         let exists = |link: usize| {
-            topology.wraps() || topology.moves(link).all(|(axis, _)| topology.dims[axis] > 1)
+            let has_room = topology.moves(link).all(|(axis, _)| topology.dims[axis] > 1);
+            (topology.wraps() || has_room) && self.world.state.network.is_whole()
         };
         let words = |link: usize| self.reads.iter().filter(|read| read.0 == link).count();
         self.stage.words = self
@@ -155,6 +156,18 @@ impl Builder<'_> {
                     this.values.insert(Variable::Source(source), value);
                     value
                 })?;
+            }
+            Stmt::Tick { place, by, modulus, into } => {
+                let (index, by) = (self.index(place)?, self.expr(by)?);
+                let modulus = modulus.map(|modulus| self.graph.constant(modulus));
+                let value = self.for_each_element(place, index, &|this, source| {
+                    let old = this.variable(Variable::Source(source));
+                    let sum = this.operate(Binary::Add, old, by);
+                    let value = modulus.map_or(sum, |it| this.operate(Binary::Rem, sum, it));
+                    this.values.insert(Variable::Source(source), value);
+                    value
+                })?;
+                self.values.insert(Variable::Local(*into), value);
             }
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.expr(condition)?;
@@ -253,11 +266,7 @@ impl Builder<'_> {
             }
             Expr::Binary(op, a, b, _) => {
                 let (a, b) = (self.expr(a)?, self.expr(b)?);
-                let result = self.graph.binary(*op, a, b);
-                self.risk(
-                    result,
-                    op.can_fail() && self.graph.nodes[result] == Node::Binary(*op, a, b),
-                )
+                self.operate(*op, a, b)
             }
             Expr::If(condition, a, b) => {
                 let condition = self.expr(condition)?;
@@ -278,7 +287,14 @@ impl Builder<'_> {
             Expr::Random(bound, _) => self.expr(bound).and_then(|bound| self.draw(bound))?,
             Expr::HasLink(link) => {
                 let link = self.expr(link)?;
-                self.for_each_link(link, &|this, link| Ok(this.has_link(link)))?
+                self.for_each_link(link, &|this, link| this.has_link(link))?
+            }
+            Expr::Network(Query::Neighbour, link, _) => {
+                let link = self.expr(link)?;
+                self.for_each_link(link, &|this, link| this.neighbour(link))?
+            }
+            Expr::Network(.., span) => {
+                return Err(Refusal { reason: Feature::Network.reason(), span: Some(*span) });
             }
             Expr::Across { offer, link, otherwise, .. } => {
                 let link = self.expr(link)?;
@@ -368,6 +384,11 @@ impl Builder<'_> {
             self.graph.both(self.guard, condition)
         };
         self.stage.fails = self.graph.binary(Binary::Or, self.stage.fails, failing);
+    }
+
+    fn operate(&mut self, op: Binary, a: Id, b: Id) -> Id {
+        let result = self.graph.binary(op, a, b);
+        self.risk(result, op.can_fail() && self.graph.nodes[result] == Node::Binary(op, a, b))
     }
 
     fn risk(&mut self, result: Id, can_fail: bool) -> Id {
