@@ -6,16 +6,37 @@ use crate::machine::rules::Effects;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, Halt, Outcome};
+use bytemuck::{Zeroable, zeroed_vec};
 use rustc_hash::FxHashMap;
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 #[derive(Debug, Default)]
 pub struct Arbiter {
-    /// By memory and cell: the pass that last touched it, and the processor that won it then.
-    owners: Vec<Vec<(u32, u32)>>,
+    /// By memory and cell.
+    owners: Vec<Vec<Owner>>,
     pass: u32,
     /// By processor, for its read and its write: the step, counted from 1, the memory and the cell.
     latest: Vec<[(u64, MemoryId, u32); 2]>,
+}
+
+/// The pass that last touched a cell, and the processor that won it then. A later pass is larger, and
+/// in one pass a lower processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Zeroable)]
+struct Owner(u64);
+
+impl Owner {
+    fn new(pass: u32, node: u32) -> Self {
+        Self(u64::from(pass) << 32 | u64::from(!node))
+    }
+
+    fn pass(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    fn node(self) -> u32 {
+        !self.0 as u32
+    }
 }
 
 impl Clone for Arbiter {
@@ -67,19 +88,23 @@ impl Arbiter {
             if crowded { self.count_work(world, effects)? } else { effects.work };
         world.tally.figures.multicasts += effects.multicasts.len() as u64;
         let program = world.program.clone();
-        let shared_reads =
-            || reads(effects).filter(|read| !program.memories[read.memory.index()].rom);
-        if access == Access::Erew && self.award(world, shared_reads(), false) {
+        let is_shared = |memory: MemoryId| !program.memories[memory.index()].rom;
+        let lists = effects.cell_reads.iter().filter(|read| is_shared(read.memory));
+        let lists = lists.map(|read| (read.memory, read.words.iter().copied()));
+        if access == Access::Erew && self.award(world, lists) {
             return Err(conflict(
                 world,
-                shared_reads(),
+                reads(effects).filter(|read| is_shared(read.memory)),
                 false,
                 "EREW",
                 "let them take turns, or use `access: crew`",
             ));
         }
-        let contested = !effects.cell_writes.iter().all(|write| write.is_own)
-            && self.award(world, writes(effects), access == Access::Arbitrary);
+        let lists = effects.cell_writes.iter().filter(|write| write.is_first);
+        let lists =
+            lists.map(|it| (it.memory, it.words.iter().map(|&(node, cell, _)| (node, cell))));
+        let contested =
+            !effects.cell_writes.iter().all(|write| write.is_own) && self.award(world, lists);
         if contested && matches!(access, Access::Erew | Access::Crew) {
             let rule = if access == Access::Erew { "EREW" } else { "CREW" };
             return Err(conflict(
@@ -93,20 +118,24 @@ impl Arbiter {
         if contested && access == Access::Common {
             check_common(world, effects)?;
         }
-        let wins = |memory: MemoryId, node, cell: u32| {
-            !contested || self.owners[memory.index()][cell as usize].1 == node
-        };
+        if contested && access == Access::Arbitrary {
+            self.draw_lots(world, effects);
+        }
         let multicasts: FxHashMap<_, _> =
             std::mem::take(&mut effects.multicasts).into_iter().collect();
         for write in &effects.cell_writes {
             let width = world.program().memories[write.memory.index()].columns.len();
             let cells = Arc::make_mut(&mut world.state.memories[write.memory.index()]);
-            let keeps_terms = !multicasts.is_empty() || !cells.terms.is_empty();
-            for &(node, cell, word) in
-                write.words.iter().filter(|&&(node, cell, _)| wins(write.memory, node, cell))
-            {
-                cells.words[cell as usize * width + write.column] = word;
-                if keeps_terms {
+            let owners = if contested { &self.owners[write.memory.index()][..] } else { &[] };
+            let wins =
+                |node, cell: u32| owners.get(cell as usize).is_none_or(|it| it.node() == node);
+            let words = &mut cells.words[..];
+            for &(node, cell, word) in &write.words {
+                let held = &mut words[cell as usize * width + write.column];
+                *held = select_unpredictable(wins(node, cell), word, *held);
+            }
+            if !multicasts.is_empty() || !cells.terms.is_empty() {
+                for &(node, cell, _) in write.words.iter().filter(|it| wins(it.0, it.1)) {
                     cells.terms.remove(&cell);
                     cells.terms.extend(multicasts.get(&node).map(|terms| (cell, terms.clone())));
                 }
@@ -162,40 +191,46 @@ impl Arbiter {
         Err(world.fault(second.span, Some(second.node), message, hint))
     }
 
-    /// Gives each cell to its lowest processor, or else by lot, and returns whether any had two.
-    fn award(&mut self, world: &World, touches: impl Iterator<Item = Touch>, by_lot: bool) -> bool {
+    /// Gives each cell to its lowest processor, and returns whether any had two. Each list has
+    /// processors with their cells.
+    fn award(
+        &mut self,
+        world: &World,
+        lists: impl Iterator<Item = (MemoryId, impl Iterator<Item = (u32, u32)>)>,
+    ) -> bool {
         self.pass = self.pass.checked_add(1).unwrap_or_else(|| {
             self.owners.clear();
             1
         });
-        let memories = &world.program().memories;
+        let (memories, pass, mut contested) = (&world.program().memories, self.pass, false);
         self.owners.resize(memories.len(), Vec::new());
-        let mut contested = false;
-        let lot = |node| {
-            (
-                random::draw(
-                    world.settings.seed,
-                    random::WRITERS,
-                    node,
-                    world.state.now,
-                    Word::MAX,
-                ),
-                node,
-            )
-        };
-        touches.for_each(|Touch { node, memory, cell, .. }| {
+        for (memory, touches) in lists {
             let owners = &mut self.owners[memory.index()];
             if owners.is_empty() {
-                owners.resize(memories[memory.index()].cells, (0, 0));
+                *owners = zeroed_vec(memories[memory.index()].cells);
             }
-            let (pass, owner) = &mut owners[cell as usize];
-            let taken = std::mem::replace(pass, self.pass) == self.pass;
-            contested |= taken && *owner != node;
-            if !taken || if by_lot { lot(node) < lot(*owner) } else { node < *owner } {
-                *owner = node;
+            let owners = &mut owners[..];
+            for (node, cell) in touches {
+                let (owner, claimant) = (&mut owners[cell as usize], Owner::new(pass, node));
+                contested |= (owner.pass() == pass) & (*owner != claimant);
+                *owner = claimant.max(*owner);
             }
-        });
+        }
         contested
+    }
+
+    /// After [`Self::award`]: gives each cell to the writer with the lowest lot instead.
+    fn draw_lots(&mut self, world: &World, effects: &Effects) {
+        let (seed, step) = (world.settings.seed, world.state.now);
+        let lot = |node| (random::draw(seed, random::WRITERS, node, step, Word::MAX), node);
+        for write in effects.cell_writes.iter().filter(|write| write.is_first) {
+            for &(node, cell, _) in &write.words {
+                let owner = &mut self.owners[write.memory.index()][cell as usize];
+                if owner.node() != node && lot(node) < lot(owner.node()) {
+                    *owner = Owner::new(self.pass, node);
+                }
+            }
+        }
     }
 }
 
