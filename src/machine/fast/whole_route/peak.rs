@@ -9,7 +9,7 @@ use super::grid::AxisRun;
 use super::line::{Lines, Schedule};
 use super::track::{Cursor, Mover};
 use super::trips::Trips;
-use super::windows::{self, Window};
+use super::windows::{self, Column, Overlap};
 use super::{Arrival, Peak};
 use crate::machine::base::simd::vectorised;
 use crate::machine::base::thresholds::Threshold;
@@ -44,6 +44,8 @@ pub struct Search<'a> {
     effort: usize,
     level: u32,
     cursors: [Cursor; 2],
+    /// Kept for their memory.
+    windows: Vec<Column>,
     /// By earlier run and line.
     others: Vec<Vec<Option<Box<[Cursor; 2]>>>>,
     /// From which step on one more or one fewer packet is parked at the processor in question.
@@ -94,6 +96,7 @@ impl<'a> Search<'a> {
             effort: 0,
             level: 0,
             cursors,
+            windows: (0..2 * earlier.len() + 3).map(|_| Column::default()).collect(),
             others,
             changes,
         }
@@ -157,7 +160,7 @@ impl<'a> Search<'a> {
         if !is_regular {
             self.effort = self.effort.saturating_sub(self.stops.len() / RARE);
         }
-        let windows = (is_regular && count > 0).then(|| windows::of_line(&self.lines, schedule));
+        let overlaps = (is_regular && count > 0).then(|| self.overlaps(origin, schedule));
         for &position in &hopeful[..count] {
             let bound = self.bounds[position as usize];
             let stop = self.stops[position as usize];
@@ -167,8 +170,8 @@ impl<'a> Search<'a> {
             {
                 continue;
             }
-            if let Some(windows) = &windows
-                && record.higher(self.bound_in_time(node, stop, windows[position as usize]))
+            if let Some(overlaps) = &overlaps
+                && record.higher(overlaps[position as usize].peak(node, self.parked(node, stop)))
                     == record
             {
                 continue;
@@ -236,19 +239,29 @@ impl<'a> Search<'a> {
         self.bounds.iter().fold(0, |highest, &bound| bound.max(highest))
     }
 
+    /// By position: how the windows of all directions overlap, with that of the last delivery.
+    fn overlaps(&mut self, origin: u32, schedule: &Schedule) -> Vec<Overlap> {
+        let (axis, (pairs, delivery)) = (self.lines.axis, self.windows.as_chunks_mut::<2>());
+        let nodes = (0..axis.side).map(|position| origin + position * axis.stride);
+        let earlier =
+            self.earlier.iter().map(|run| nodes.clone().map(|it| run.windows_at(it)).collect());
+        for (columns, windows) in
+            pairs.iter_mut().zip(earlier.chain([windows::of_line(&self.lines, schedule)]))
+        {
+            (0..2).for_each(|way| columns[way].fill(windows.iter().map(|both| both[way])));
+        }
+        let stays =
+            |stop: &Stop| [stop.last_delivery + 1, if stop.delivered > 0 { u32::MAX } else { 0 }];
+        delivery[0].fill(self.stops.iter().map(stays));
+        windows::overlaps(&self.windows)
+    }
+
+    /// No fewer than a processor holds besides those in windows.
     #[inline]
-    fn bound_in_time(&self, node: u32, stop: Stop, own: [Window; 2]) -> Peak {
+    fn parked(&self, node: u32, stop: Stop) -> u32 {
         let at_node = |counts: &[u32]| counts.get(node as usize).copied().unwrap_or(0);
         let others = at_node(self.residents) + at_node(self.waiters) + at_node(self.held);
-        let parked = others + stop.waiters + stop.delivered.saturating_sub(1);
-        let delivery = if stop.delivered > 0 { [stop.last_delivery + 1, u32::MAX] } else { [1, 0] };
-        if let [run] = self.earlier {
-            let [plus, minus] = run.windows_at(node);
-            return windows::peak(node, parked, &[own[0], own[1], delivery, plus, minus]);
-        }
-        let earlier = self.earlier.iter().flat_map(|run| run.windows_at(node));
-        let all: SmallVec<[_; 2 * MOST_AXES + 1]> = earlier.chain(own).chain([delivery]).collect();
-        windows::peak(node, parked, &all)
+        others + stop.waiters + stop.delivered.saturating_sub(1)
     }
 
     /// The record, or this processor's peak if that is higher. `changes` has those of the last axis.

@@ -4,6 +4,8 @@
 
 use super::Peak;
 use super::line::{Lines, Schedule};
+use crate::machine::base::simd::vectorised;
+use fearless_simd::Level;
 
 /// The first and the last step; there are none if the first is later.
 pub type Window = [u32; 2];
@@ -37,13 +39,55 @@ pub fn of_line(lines: &Lines, schedule: &Schedule) -> Vec<[Window; 2]> {
     windows
 }
 
-/// The peak at `node` if it held `parked` packets throughout, and one more in each of the windows.
-#[inline]
-pub fn peak(node: u32, parked: u32, windows: &[Window]) -> Peak {
-    let mut best = u64::from(!1u32);
-    for &[step, _] in windows {
-        let open = windows.iter().filter(|&&[first, last]| (first <= step) & (step <= last));
-        best = best.max((open.count() as u64) << 32 | u64::from(!step));
+/// One window for each processor of a line.
+#[derive(Default)]
+pub struct Column {
+    firsts: Vec<u32>,
+    lasts: Vec<u32>,
+}
+
+impl Column {
+    pub fn fill(&mut self, windows: impl Iterator<Item = Window> + Clone) {
+        self.firsts.clear();
+        self.lasts.clear();
+        self.firsts.extend(windows.clone().map(|[first, _]| first));
+        self.lasts.extend(windows.map(|[_, last]| last));
     }
-    Peak { packets: parked + (best >> 32) as u32, step: !best as u32, node }
+}
+
+/// The most windows that are open at once, and the first step with that many. The larger is higher.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Overlap(u32);
+
+impl Overlap {
+    /// Later steps count as this one, which can only raise a bound.
+    const LAST_STEP: u32 = (1 << 28) - 1;
+
+    #[inline(always)]
+    fn new(windows: u32, step: u32) -> Self {
+        Self(windows << 28 | (Self::LAST_STEP - step.min(Self::LAST_STEP)))
+    }
+
+    /// The peak at `node` if it held `parked` packets throughout, and one more in each window.
+    pub fn peak(self, node: u32, parked: u32) -> Peak {
+        Peak { packets: parked + (self.0 >> 28), step: !self.0 & Self::LAST_STEP, node }
+    }
+}
+
+/// By position.
+pub fn overlaps(columns: &[Column]) -> Vec<Overlap> {
+    let len = columns[0].firsts.len();
+    let (mut best, mut open) = (vec![Overlap::new(0, 1); len], vec![0; len]);
+    vectorised!(Level::new(), _simd => for Column { firsts: steps, .. } in columns {
+        open.fill(0);
+        for Column { firsts, lasts } in columns {
+            for (((open, step), first), last) in open.iter_mut().zip(steps).zip(firsts).zip(lasts) {
+                *open += u32::from((first <= step) & (step <= last));
+            }
+        }
+        for ((best, &open), &step) in best.iter_mut().zip(&open).zip(steps) {
+            *best = Overlap::new(open, step).max(*best);
+        }
+    });
+    best
 }
