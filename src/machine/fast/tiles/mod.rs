@@ -259,10 +259,10 @@ impl Tiles {
         for route in router.routes.under_way() {
             for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
                 let is_toward = matches!(stop.motion, Motion::Toward(_));
-                let is_on_grid = world.program.topology.is_grid() && world.state.network.is_whole();
+                let is_known = layout.far_ends.is_empty();
                 require(
-                    is_on_grid || !is_toward,
-                    "it has a `toward` off a grid, or among failed links",
+                    is_known || !is_toward,
+                    "it has a `toward` on a graph or butterfly, or among failed links",
                 )?;
                 sites.extend((is_toward || stop.is_hop()).then_some(site));
             }

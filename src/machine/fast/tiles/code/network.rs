@@ -91,8 +91,24 @@ impl Network<'_> {
         })
     }
 
-    /// On a grid, the link of a `toward` and its `left`, as [`Map::way`](crate::ir::Map::way) has them.
+    /// Where links follow axes: the link of a `toward` and its `left`, as
+    /// [`Map::course`](crate::ir::Map::course) has them.
     pub fn course(self, values: &mut Values, legs: &[Leg], ends: [Id; 2]) -> Option<(Id, Id)> {
+        if self.topology.is_grid() {
+            return self.course_on_grid(values, legs, ends);
+        }
+        let wrong = values.sure(Binary::Xor, ends[0], ends[1]);
+        Some(legs.iter().rfold((FALSE, FALSE), |(later, left), leg| {
+            let (bit, link) = (
+                values.sure_with(Binary::Shr, wrong, leg.axis as Word),
+                values.constant(leg.axis as Word),
+            );
+            let is_wrong = values.sure_with(Binary::And, bit, 1);
+            (values.select(is_wrong, link, later), values.sure(Binary::Add, left, is_wrong))
+        }))
+    }
+
+    fn course_on_grid(self, values: &mut Values, legs: &[Leg], ends: [Id; 2]) -> Option<(Id, Id)> {
         let mut course = None;
         for leg in legs.iter().rev() {
             let cut = self.layout.cuts[leg.axis];
@@ -124,8 +140,7 @@ impl Network<'_> {
     /// Where arithmetic tells: the first link that leads nearer `target`, and whether that is a processor.
     pub fn shortest_link(self, values: &mut Values, node: Id, target: Id) -> Option<(Id, Id)> {
         let Self { topology, layout } = self;
-        (topology.is_grid() && !topology.has_diagonals() && layout.far_ends.is_empty())
-            .then_some(())?;
+        (layout.far_ends.is_empty() && !topology.has_diagonals()).then_some(())?;
         let legs = (0..topology.dims.len()).map(|axis| Leg { axis, wrap: topology.wraps() });
         let ends = [node, target].map(|it| values.known(it, self.nodes()));
         let (link, _) = self.course(values, &Vec::from_iter(legs), ends)?;
