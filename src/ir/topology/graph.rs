@@ -82,6 +82,11 @@ impl Graph {
         self.outgoing.of(node)
     }
 
+    #[inline(always)]
+    pub fn neighbour(&self, node: u32, link: Word) -> Option<u32> {
+        Some(self.neighbours(node)[self.port(node, link)? as usize])
+    }
+
     /// The processors that have a link to this one.
     pub fn predecessors(&self, node: u32) -> &[u32] {
         self.incoming.as_ref().unwrap_or(&self.outgoing).of(node)
@@ -123,6 +128,9 @@ impl Graph {
     /// A port as programs are given it: by its first name, if it has one.
     #[inline]
     pub fn called(&self, node: u32, port: u32) -> Word {
+        if self.names.is_empty() {
+            return port.into();
+        }
         match self.ports_by_name(node).iter().position(|&named| named == Some(port)) {
             Some(name) => (self.largest_degree() + name) as Word,
             None => port.into(),

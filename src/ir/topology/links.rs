@@ -45,7 +45,7 @@ impl Topology {
         spot: impl Fn(usize) -> Spot,
     ) -> Option<u32> {
         if let Some(graph) = &self.graph {
-            return Some(graph.neighbours(node)[graph.port(node, link)? as usize]);
+            return graph.neighbour(node, link);
         }
         let number = u32::try_from(link).ok().filter(|&link| (link as usize) < self.links())?;
         self.far_end(Link { from: node, number }, spot)
@@ -95,6 +95,12 @@ impl Topology {
             Kind::Hypercube => {
                 for ((out, &node), &link) in lanes {
                     *out = if (link as u64) < count { node ^ (1 << (link & 63)) } else { -1 };
+                }
+            }
+            Kind::Graph => {
+                let graph = self.edges();
+                for ((out, &node), &link) in lanes {
+                    *out = graph.neighbour(node as u32, link).map_or(-1, Word::from);
                 }
             }
             _ => {

@@ -58,15 +58,18 @@ pub fn select(
 pub fn gather<T: Copy + Into<Word>>(level: Level, out: &mut [Word], words: &[T], indices: &[Word]) {
     let (Some(last), Some(&first)) = (words.len().checked_sub(1), indices.first()) else { return };
     let indices = &indices[..out.len()];
-    vectorised!(level, _simd => {
-        let gaps = indices.iter().zip(0..).fold(0, |gaps, (index, at)| gaps | index.wrapping_sub(at) ^ first);
-        match words.get(first.to_usize()..).filter(|run| gaps == 0 && run.len() >= out.len()) {
-            Some(run) => out.iter_mut().zip(run).for_each(|(out, &word)| *out = word.into()),
-            None => for (out, &index) in out.iter_mut().zip(indices) {
+    let gaps = vectorised!(level, _simd => {
+        indices.iter().zip(0..).fold(0, |gaps, (index, at)| gaps | index.wrapping_sub(at) ^ first)
+    });
+    match words.get(first.to_usize()..).filter(|run| gaps == 0 && run.len() >= out.len()) {
+        Some(run) => out.iter_mut().zip(run).for_each(|(out, &word)| *out = word.into()),
+        // Plain loads keep more cache misses in flight than vectors would.
+        None => {
+            for (out, &index) in out.iter_mut().zip(indices) {
                 *out = words[last.min(index.to_usize())].into();
-            },
+            }
         }
-    })
+    }
 }
 
 /// Whether a word is below zero where the guard, if there is one, holds.

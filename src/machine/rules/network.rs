@@ -30,13 +30,29 @@ impl Frame<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn ask_network(&mut self, query: Query, env: &Env) {
         let nodes = self.operands.get(0);
         let operands = self.operands.get(1);
         let network = &env.reach.state().network;
-        self.try_each(|lane| {
-            network.answer(&env.program.topology, query, nodes.at(lane) as u32, operands.at(lane))
-        });
+        let topology = &env.program.topology;
+        // A loop over a graph's links asks the first three for each, so they get loops of their own.
+        macro_rules! answer {
+            ($query:expr) => {
+                self.try_each(
+                    #[inline(always)]
+                    |lane| {
+                        network.answer(topology, $query, nodes.at(lane) as u32, operands.at(lane))
+                    },
+                )
+            };
+        }
+        match query {
+            Query::Degree => answer!(Query::Degree),
+            Query::NthLink => answer!(Query::NthLink),
+            Query::Neighbour => answer!(Query::Neighbour),
+            _ => answer!(query),
+        }
     }
 
     pub(super) fn cut(&mut self, env: &mut Env) {
