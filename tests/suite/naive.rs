@@ -98,7 +98,7 @@ generated! {
     cheats: cheats, Small, 150;
     cheats_with_buffers: cheats_with_buffers, Small, 40;
     observed: observed, Small, 80;
-    link_loads: link_loads, Small, 120, "tiles";
+    link_loads: link_loads, Small, 140, "tiles", "whole route";
     sequences: sequences, Small, 60;
     graphs: graphs, Small, 100;
     cuts: cuts, Small, 150;

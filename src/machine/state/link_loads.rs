@@ -95,6 +95,14 @@ impl World {
         }
     }
 
+    /// The link has carried something in this many steps that are over, and were not noted.
+    #[inline]
+    pub fn add_link_load(&mut self, from: u32, link: Word, steps: u64) {
+        if let Some(loads) = &mut self.state.link_loads {
+            loads.load_mut(&self.program.topology, from, link).steps += steps;
+        }
+    }
+
     /// `reader` gets a word from the `neighbour` over its `link`.
     pub fn note_wire_to(&mut self, reader: u32, link: Word, neighbour: u32) {
         // Against a one-way link, the word leaves by no link of the neighbour's.

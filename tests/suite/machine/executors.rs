@@ -46,6 +46,8 @@ fn routes() {
     ] {
         route("mesh(16, 16)", body, ("whole route", None));
     }
+    let loaded = "route p in q { toward p.dest }\nfigure busiest = max_link_load";
+    runs_as("torus(9, 9)", PACKETS, loaded, "route", ("whole route", None));
     route("hypercube(8)", "toward p.dest; p.dest = now", ("whole route", None));
     let tangled = Some("its packets take an axis twice, or take the axes in different orders");
     route("mesh(16, 16)", "toward 0; toward p.dest; toward 0", ("belts", tangled));
@@ -115,7 +117,7 @@ fn effects_in_any_order_keep_a_route_on_tiles() {
 fn tiles_take_what_belts_cannot() {
     let route = "route p in q { toward p.dest }";
     for code in [
-        format!("{route}\nfigure busiest = max_link_load"),
+        "route p in q { toward p.dest; toward 0 }\nfigure busiest = max_link_load".into(),
         format!(
             "var x = 0\ntogether {{\n{route}\n}} and {{ repeat 30 {{ step {{ x += count(q) }} }} }}"
         ),

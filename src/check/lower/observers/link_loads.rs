@@ -1,4 +1,4 @@
-//! `link_load` and `max_link_load`. Counting them keeps a run off the fast paths.
+//! `link_load` and `max_link_load`. Counting them keeps a run off most fast paths.
 
 use super::*;
 

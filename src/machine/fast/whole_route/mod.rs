@@ -10,6 +10,7 @@
 mod cube;
 mod grid;
 mod line;
+mod link_loads;
 mod peak;
 mod takeover;
 mod targets;
@@ -215,6 +216,7 @@ impl Executor for WholeRoute {
         Features::of(&[
             Grid,
             Hypercube,
+            LinkLoads,
             Loop,
             Random,
             ReadPacket,
@@ -312,7 +314,10 @@ impl WholeRoute {
         let departure = self.departure.as_ref().or(rehearsal.as_ref().map(|it| &it.departure));
         let departure = departure.map_or(refuse(NOT_ALONE), Ok)?;
         let arrival = departure.solve(world, &plan, router.routes[route].deadline, most)?;
+        let path = |(packet, target)| [world.state.packets.node(packet), target];
+        let paths = world.counts_link_loads().then(|| departure.packets().map(path).collect());
         rehearsal.iter().try_for_each(|rehearsal| rehearsal.end(world, &arrival))?;
+        paths.into_iter().for_each(|paths| link_loads::add(world, departure, &plan.map, paths));
 
         let Peak { packets, step, node } = arrival.peak;
         if step > 0 {

@@ -84,8 +84,16 @@ fn observer(author: &mut Author) {
 /// Any program on a network, and then the loads of its links.
 pub fn link_loads(author: &mut Author) {
     use super::{exchanges, queues, rounds, rules, stencils, together};
-    let writers: [fn(&mut Author); 7] =
-        [routes::routes, rounds, exchanges, stencils, queues, rules, together];
+    let writers: [fn(&mut Author); 8] = [
+        routes::routes,
+        routes::plain_routes,
+        rounds,
+        exchanges,
+        stencils,
+        queues,
+        rules,
+        together,
+    ];
     author.pick(&writers)(author);
     author.line("figure busiest = max_link_load");
     author.line("output loads = [link_load(l) for l in links]");
