@@ -51,10 +51,6 @@ pub struct Code {
     pub counted: Value,
     /// Checked operations, which are done even if their results are not needed.
     pub checks: Vec<Value>,
-    /// Planes that get the same words as a stored plane, and so share its memory.
-    pub twins: Vec<(usize, usize)>,
-    /// Planes that get the words that another had before the stage.
-    pub inherited: Vec<(usize, usize)>,
 }
 
 impl Code {

@@ -29,31 +29,37 @@ pub struct Routine {
     pub cost: usize,
     pub stored: Vec<usize>,
     pub extents: Extents,
-    /// As in [`Code`].
-    pub twins: Vec<(usize, usize)>,
-    pub inherited: Vec<(usize, usize)>,
+    pub sharing: Sharing,
     pub may_fail: bool,
+}
+
+/// The planes that a stage need not store to, since they can share another's memory.
+#[derive(Default)]
+pub struct Sharing {
+    /// Each with the stored plane that gets the same words.
+    pub twins: Vec<(usize, usize)>,
+    /// Each with the plane that had its words before the stage.
+    pub inherited: Vec<(usize, usize)>,
 }
 
 impl Routine {
     /// There is code for each shape, and so for at least one.
-    fn new(codes: Vec<Code>, geometry: &Geometry) -> Self {
+    fn new(shapes: Vec<(Code, Sharing)>, geometry: &Geometry) -> Self {
+        let (codes, mut sharings): (Vec<_>, Vec<_>) = shapes.into_iter().unzip();
         let programs: Vec<_> =
             codes.iter().map(|it| TileCode::new(it, &geometry.offsets)).collect();
         let may_fail =
             programs.iter().any(|it| it.tests) || codes.iter().any(|it| !it.checks.is_empty());
         let temps = programs.iter().map(|program| program.temps).max().unwrap_or(0);
         let cost = programs.iter().map(|program| program.instructions.len()).max().unwrap_or(0);
-        let Code { stores, twins, inherited, .. } = codes.into_iter().next().unwrap_or_default();
-        let stored: Vec<_> = stores.into_iter().map(|(plane, _)| plane).collect();
+        let stored: Vec<_> = codes[0].stores.iter().map(|&(plane, _)| plane).collect();
         Self {
             extents: Extents::of(&programs, &stored, geometry.spacing()),
             programs,
             temps,
             cost,
             stored,
-            twins,
-            inherited,
+            sharing: sharings.swap_remove(0),
             may_fail,
         }
     }
@@ -70,7 +76,8 @@ impl Analysis {
         let mut patterns = Patterns::from_iter(bools.map(Pattern::Const));
         let routine = |stage| {
             let code = |shape| match lane_bits {
-                1 => gates::compile(self, stage, shape, &first_planes, &mut patterns),
+                1 => gates::compile(self, stage, shape, &first_planes, &mut patterns)
+                    .map(|code| (code, Sharing::default())),
                 _ => Some(words::compile(self, stage, shape, &mut patterns)),
             };
             let codes = shapes.iter().map(code).collect::<Option<_>>()?;

@@ -1,5 +1,6 @@
 //! A stage's code for lanes of 8 to 64 bits.
 
+use super::routines::Sharing;
 use super::{Pattern, Patterns};
 use crate::ir::{Binary, Word};
 use crate::ir::{Choice, Simpler};
@@ -13,11 +14,16 @@ use rustc_hash::FxHashMap;
 /// Up to this many subtractions are faster than a division.
 const MOST_REDUCTIONS: u32 = 8;
 
-pub fn compile(analysis: &Analysis, stage: &Stage, shape: &Shape, patterns: &mut Patterns) -> Code {
+pub fn compile(
+    analysis: &Analysis,
+    stage: &Stage,
+    shape: &Shape,
+    patterns: &mut Patterns,
+) -> (Code, Sharing) {
     let processors = shape.processors.clone().map_or(Pattern::Const(1), Pattern::Mask);
-    let (processors, code, done) =
-        (processors.among(patterns), Code::default(), Default::default());
-    let mut compiler = Compiler { analysis, stage, shape, patterns, processors, code, done };
+    let (processors, (code, sharing, done)) = (processors.among(patterns), Default::default());
+    let mut compiler =
+        Compiler { analysis, stage, shape, patterns, processors, code, sharing, done };
     stage.stores.iter().for_each(|(&source, &id)| compiler.store(source, id));
     if analysis.ranges.lane_bits == 64 {
         stage.risks.iter().for_each(|&(id, guard)| compiler.insure(id, guard));
@@ -25,7 +31,7 @@ pub fn compile(analysis: &Analysis, stage: &Stage, shape: &Shape, patterns: &mut
     let (fails, counted) = (compiler.value(stage.fails), compiler.value(stage.counted));
     compiler.fail(fails, Value::TRUE);
     compiler.code.counted = compiler.select(processors, counted, Value::FALSE);
-    compiler.code
+    (compiler.code, compiler.sharing)
 }
 
 struct Compiler<'a> {
@@ -36,6 +42,7 @@ struct Compiler<'a> {
     /// True but in the padding.
     processors: Value,
     code: Code,
+    sharing: Sharing,
     done: FxHashMap<Id, Value>,
 }
 
@@ -48,9 +55,9 @@ impl Compiler<'_> {
         let twin = self.stage.stores.range(..plane).find(|&(_, &other)| other == id);
         match (value, twin) {
             (Value::Plane { plane: from, .. }, _) if is_pram => {
-                self.code.inherited.push((plane, from))
+                self.sharing.inherited.push((plane, from))
             }
-            (_, Some((&twin, _))) if is_pram => self.code.twins.push((plane, twin)),
+            (_, Some((&twin, _))) if is_pram => self.sharing.twins.push((plane, twin)),
             _ => {
                 let kept = self.select(self.processors, value, Value::Plane { plane, link: None });
                 self.code.stores.push((plane, kept));

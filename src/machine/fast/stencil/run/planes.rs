@@ -206,6 +206,7 @@ impl Planes {
             self.graph.reads_source().filter(|it| self.graph.stages[stage].stores.contains_key(it));
         let before = reads.map(|reads| (reads, self.planes.clone()));
         let inherited: Vec<_> = routine
+            .sharing
             .inherited
             .iter()
             .map(|&(plane, from)| (plane, self.planes[from].clone()))
@@ -221,7 +222,7 @@ impl Planes {
             }
         }
         inherited.into_iter().for_each(|(plane, words)| self.planes[plane] = words);
-        for &(plane, twin) in &routine.twins {
+        for &(plane, twin) in &routine.sharing.twins {
             self.planes[plane] = self.planes[twin].clone();
         }
         if let Some((reads, planes)) = before
