@@ -9,6 +9,7 @@ use crate::ir::{Binary, FieldId, Role, ToUsize, Word};
 use crate::machine::base::random;
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::Cause;
+use smallvec::SmallVec;
 
 impl<'a> Frame<'a> {
     /// Most fields are no arrays, so their index of 0 is not written out for each instruction.
@@ -174,25 +175,23 @@ impl<'a> Frame<'a> {
     #[inline(never)]
     pub(super) fn draw(&mut self, env: &mut Env) {
         let (operands, seed, lanes) = (self.operands, env.settings.seed, self.lanes);
-        let (mut drawers, mut counts, mut stream) = ([0; LANES], [0; LANES], env.stream);
-        let nodes = operands.slice(0);
+        let (mut drawers, mut counts) = <(SmallVec<[Word; 64]>, SmallVec<[Word; 64]>)>::default();
+        let mut stream = env.stream;
         if operands.traveller(0).is_some() {
             let packets = env.reach.packets_mut();
             stream = random::PACKETS;
-            for (lane, (drawer, count)) in drawers[..lanes].iter_mut().zip(&mut counts).enumerate()
-            {
-                let packet = operands.traveller(lane).unwrap_or_default();
-                (*drawer, *count) =
-                    (packets.serial_of(packet).into(), packets.draws(packet).into());
+            for packet in (0..lanes).filter_map(|lane| operands.traveller(lane)) {
+                drawers.push(packets.serial_of(packet).into());
+                counts.push(packets.draws(packet).into());
                 *packets.draws_mut(packet) += 1;
             }
         } else {
             let (draws, first) = env.reach.words_mut(None, env.program.topology.size());
-            drawers[..lanes].copy_from_slice(nodes);
-            for (count, node) in counts.iter_mut().zip(nodes) {
+            drawers.extend_from_slice(operands.slice(0));
+            counts.extend(drawers.iter().map(|node| {
                 let drawn = &mut draws[node.to_usize() - first];
-                (*count, *drawn) = (*drawn, *drawn + 1);
-            }
+                std::mem::replace(drawn, *drawn + 1)
+            }));
         }
         let bounds = operands.slice(1);
         env.effects.random_draws += lanes as u64;

@@ -23,7 +23,7 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::route::Router;
-use crate::machine::verbs::route::plan::{Motion, RoutePlan, StopPlan};
+use crate::machine::verbs::route::plan::{Motion, RoutePlan};
 use crate::machine::verbs::route::scales::Scales;
 use code::Code;
 use code::inputs::{Assumptions, Input, Plane, Scalar};
@@ -138,13 +138,9 @@ impl Executor for Tiles {
 }
 
 impl Tiles {
-    /// Whether a running route would stop at every hop on any other executor.
+    /// Whether a running route loops round a `hop`, which tiles do faster than any rival.
     pub fn are_for(router: &Router) -> bool {
-        let is_for = |plan: &RoutePlan| {
-            let has = |test: fn(&StopPlan) -> bool| plan.stops.iter().any(|stop| test(stop));
-            has(|stop| matches!(stop.motion, Motion::Choose { .. }))
-                || (plan.uses.loops && has(StopPlan::is_hop))
-        };
+        let is_for = |plan: &RoutePlan| plan.uses.loops && plan.stops.iter().any(|it| it.is_hop());
         router.routes.under_way().any(|route| is_for(&route.plan))
     }
 

@@ -85,7 +85,7 @@ impl Network {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn nth_link(&self, topology: &Topology, node: u32, n: Word) -> Option<u32> {
         let n = u32::try_from(n).ok().filter(|&n| (n as usize) < topology.links_at(node))?;
         // Cut number i has `cuts[i] - i` links before it, which never falls as i grows.
