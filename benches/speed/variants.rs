@@ -6,10 +6,11 @@ use crate::table::{Table, megabytes, number, seconds, target, times};
 /// No variant should cost more than this many times its neighbour, per unit of work.
 const MOST_RATIO: f64 = 3.0;
 
-const VARIANTS: [(&str, &str); 19] = [
+const VARIANTS: [(&str, &str); 23] = [
     ("heat.mesh -p n=128", "distance -p n=1024"),
     ("wide_distance.mesh -p n=1024", "distance -p n=1024"),
     ("until_settled.mesh -p n=1024", "distance -p n=1024"),
+    ("two_rumours.mesh -p n=512", "distance -p n=1024"),
     ("rule_table.mesh -p n=1024", "life -p n=1024"),
     ("cyclic.mesh -p n=1024", "life -p n=1024"),
     ("high_life.mesh -p n=1024", "life -p n=1024"),
@@ -21,9 +22,12 @@ const VARIANTS: [(&str, &str); 19] = [
     ("timed_release.mesh -p n=512", "greedy -p n=512"),
     ("hot_spots.mesh -p n=512", "greedy -p n=512"),
     ("four_each.mesh -p n=256", "greedy -p n=512"),
+    ("busiest_link.mesh -p n=512", "greedy -p n=512"),
     ("two_legs.mesh -p n=256", "valiant_brebner -p n=256 --pattern random"),
     ("diagonal_first.mesh -p n=256", "adaptive -p n=256 --pattern random"),
     ("worn_paths.mesh -p n=256", "adaptive -p n=256 --pattern random"),
+    ("toll_roads.mesh -p n=256", "adaptive -p n=256 --pattern random"),
+    ("last_visitor.mesh -p n=256", "adaptive -p n=256 --pattern random"),
     ("oldest_first.mesh -p d=20", "bitfix -p d=20"),
     ("list_sums.mesh -p n=1048576", "list_rank -p n=1048576"),
 ];
