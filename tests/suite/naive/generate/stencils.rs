@@ -200,6 +200,8 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "if $b { a = $i } else { b = $i }",
         "(a, b) = ($i, a)",
         "if $b { b = now }",
+        "if a > b { b = max(b, (now + $k) / 6 - 3) }",
+        "if on { if t % 9 == 8 { a += 1 }; assert now < 60 or a != 3 }",
         "a += tick(turn[b & 1], $i); if $b { tick(ticks) }",
         "for l in links { if $b { b = neighbour(l) } }",
         "if $b { observe seen = a & 1 }",

@@ -5,6 +5,7 @@ mod build;
 pub mod pairs;
 mod positional;
 pub mod ranges;
+mod restless;
 pub mod source;
 
 use crate::ir::{Binary, CollectionId, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
@@ -56,11 +57,11 @@ pub enum Source {
     Draws,
     /// On an EREW PRAM: one more than the cell that it has just read, or 0. The state does not keep it.
     Reads,
-    /// For an `observe`: whether the processor has just made it, or else the value. Nor does it keep these.
-    Observed(usize),
+    /// Anything else that a stage leaves only for the executor.
+    Note(usize),
 }
 
-/// An `observe`, with its two sources.
+/// An `observe`, with the sources that say whether a processor has just made it, and of what.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Observation {
     pub collection: CollectionId,
@@ -101,6 +102,8 @@ pub struct Stage {
     pub counts: Counts,
     /// In written order.
     pub observations: Vec<Observation>,
+    /// Whether every tile must run again when a scalar changes.
+    pub follows_scalars: bool,
     /// The words that some link is sure to carry.
     pub words: usize,
 }
@@ -161,9 +164,13 @@ impl Graph {
         self.sources.get_index_of(&Source::Reads)
     }
 
+    fn new_note(&mut self) -> usize {
+        self.sources.insert_full(Source::Note(self.sources.len()), None).0
+    }
+
     /// Whether a source only tells what the latest stage did.
     pub fn is_passing(&self, source: usize) -> bool {
-        matches!(self.sources.get_index(source), Some((Source::Reads | Source::Observed(_), _)))
+        matches!(self.sources.get_index(source), Some((Source::Reads | Source::Note(_), _)))
     }
 
     pub fn is_temporary(&self, source: usize) -> bool {
@@ -209,6 +216,10 @@ impl Graph {
     /// Of bools.
     pub fn both(&mut self, a: Id, b: Id) -> Id {
         self.simplified(Binary::And, a, b, true)
+    }
+
+    fn either(&mut self, a: Id, b: Id) -> Id {
+        self.simplified(Binary::Or, a, b, true)
     }
 
     /// An operand can always be left out, since its failures are among its stage's `risks`.

@@ -29,7 +29,7 @@ impl Source {
         match self {
             Self::Field(field, _) => Some(Storage::Field(field)),
             Self::Cells(memory, _) => Some(Storage::Memory(memory)),
-            Self::Draws | Self::Reads | Self::Observed(_) => None,
+            Self::Draws | Self::Reads | Self::Note(_) => None,
         }
     }
 
@@ -45,7 +45,7 @@ impl Source {
                 (&world.state.memories[memory.index()].words[column..], stride)
             }
             Self::Draws => (&world.state.draws[..], 1),
-            Self::Reads | Self::Observed(_) => return Strided::ZEROS,
+            Self::Reads | Self::Note(_) => return Strided::ZEROS,
         };
         if words.is_empty() { Strided::ZEROS } else { Strided { words, stride } }
     }
@@ -60,7 +60,7 @@ impl Source {
                 &mut Arc::make_mut(&mut world.state.memories[memory.index()]).words[column..]
             }
             Self::Draws => world.state.draws_mut(size),
-            Self::Reads | Self::Observed(_) => unreachable!("it is never unpacked"),
+            Self::Reads | Self::Note(_) => unreachable!("it is never unpacked"),
         };
         Strided { words, stride }
     }

@@ -88,6 +88,10 @@ impl Activity {
         self.due.fill(None);
     }
 
+    pub fn wake_stage(&mut self, stage: usize) {
+        self.due[stage] = None;
+    }
+
     /// The tiles that are due for `stage`, or `None` for all. Afterwards none are.
     pub fn take(&mut self, stage: usize, all: &[Tile]) -> Option<Vec<Tile>> {
         let Some(due) = &mut self.due[stage] else {

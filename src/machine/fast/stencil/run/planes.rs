@@ -129,7 +129,10 @@ impl Planes {
                     Some(world.scalar(register)).filter(|it| (least..=most).contains(it))?;
                 if tile[0] != T::wrap(value) {
                     tile.fill(T::wrap(value));
-                    self.activity.iter_mut().for_each(Activity::wake_all);
+                    let stages = self.graph.stages.iter().enumerate();
+                    for (stage, _) in stages.filter(|(_, stage)| stage.follows_scalars) {
+                        self.activity.iter_mut().for_each(|activity| activity.wake_stage(stage));
+                    }
                 }
             }
         }

@@ -59,6 +59,7 @@ impl Graph {
                 _ => Counts::Draws,
             },
             observations: Vec::new(),
+            follows_scalars: true,
             words: 0,
         };
         let (values, reads, accesses) = Default::default();
@@ -136,6 +137,10 @@ impl Builder<'_> {
             .map(|read| words(read.0))
             .max()
             .unwrap_or(0);
+        // Only grids skip settled tiles, and a barrier notes no changes.
+        if topology.is_grid() && self.stage.counts != Counts::Whether {
+            self.graph.keep_restless_awake(&mut self.stage);
+        }
         self.graph.stages.push(self.stage);
         self.graph
     }
@@ -178,8 +183,7 @@ impl Builder<'_> {
             Stmt::Fail { .. } => self.fail_where(self.guard),
             Stmt::Observe { collection, value, .. } => {
                 let [is_made, value] = [self.graph.constant(1), self.expr(value)?].map(|word| {
-                    let source = self.graph.sources.len();
-                    self.graph.sources.insert(Source::Observed(source), None);
+                    let source = self.graph.new_note();
                     self.values.insert(Variable::Source(source), word);
                     source
                 });
