@@ -15,7 +15,7 @@ mod words;
 pub use cuts::cuts_by_state;
 pub use landing::lands_by_state;
 pub use late::late_changes;
-pub use shown::{Offering, shown_by_neighbours};
+pub use shown::{Offering, reads_alone, shown_by_neighbours};
 pub use tags::Tags;
 pub use words::most_words_by_link;
 

@@ -18,6 +18,11 @@ pub fn shown_by_neighbours(
     body: &[Stmt],
     topology: &Topology,
 ) -> Result<Option<Vec<Stmt>>, Diagnostic> {
+    reads_alone(body, topology).map(|(slice, differs)| differs.then_some(slice))
+}
+
+/// That rule in any case, and whether it can read more than `body` does.
+pub fn reads_alone(body: &[Stmt], topology: &Topology) -> Result<(Vec<Stmt>, bool), Diagnostic> {
     let mut slicer = Slicer {
         topology,
         values: Values::of(body),
@@ -33,7 +38,7 @@ pub fn shown_by_neighbours(
         Some(span) => Err(Diagnostic::at(span, "without all ports, the link of `@` cannot depend on state").hint(
             "the sender must know whom to serve: compute the link from `id` and uniform values, or `send` a packet",
         )),
-        None => Ok(slicer.differs.then_some(slice)),
+        None => Ok((slice, slicer.differs)),
     }
 }
 

@@ -98,7 +98,9 @@ impl Engine {
         for (index, (op, verb)) in verbs.iter_mut().enumerate() {
             match (&op.kind, &mut **verb) {
                 (OpKind::Step(step), Verb::Step { plan, done }) => {
-                    if !std::mem::replace(done, true) && !step.rule.body.is_empty() {
+                    // A stencil may have done it already.
+                    let is_due = !std::mem::replace(done, true);
+                    if is_due && !step.rule.body.is_empty() {
                         rules.push(Ready::new(op, step, plan.clone()));
                     }
                 }
@@ -121,9 +123,9 @@ impl Engine {
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
-        let rules_send = rules.iter().any(|rule| rule.uses().sends || rule.uses().cuts);
+        let rules_take_links = rules.iter().any(|rule| rule.uses().sends || rule.uses().cuts);
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
-        let routing = self.choose_links(has_exchange || rules_send)?;
+        let routing = self.choose_links(has_exchange || rules_take_links)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
         for rule in &mut rules {
             world.profile.turn_to(rule.span());
@@ -140,13 +142,20 @@ impl Engine {
             Some(_) => Overlap::new(self.world(), &rules, &trades),
             None => Overlap::default(),
         };
-        let links = self.do_link_reads_matter(
-            &rules,
-            &among_traffic,
-            &trades,
-            is_crowded,
-            sharing.is_some(),
-        );
+        let do_reads_matter = |this: &Self| {
+            this.do_link_reads_matter(
+                &rules,
+                &among_traffic,
+                &trades,
+                is_crowded,
+                sharing.is_some(),
+            )
+        };
+        let mut links = do_reads_matter(self);
+        let may_sample = links && sharing.is_some() && !self.stepper.router.is_routing();
+        if may_sample && step::sample_words(self.world_mut(), &rules) {
+            links = do_reads_matter(self);
+        }
         let noting = Noting { links, is_crowded };
         let mut effects = self.act(&rules, &trades, overlap, noting, &mut crossings)?;
         self.give_out_links(routing, only_routes, &mut crossings)?;

@@ -1,11 +1,14 @@
 //! The rule of a `step`: what it reads over links, and what it sends.
 
+mod together;
+
+pub use together::{are_independent, may_exceed, sample_words};
+
 use super::ledger::{Cargo, Claim, Ledger};
 use crate::ir::Program;
 use crate::ir::model::{late_changes, most_words_by_link, shown_by_neighbours};
 use crate::ir::{
-    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, ToUsize,
-    Uses, Word,
+    Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Stmt, Uses, Word,
 };
 use crate::machine::rules::listing::order_by;
 use crate::machine::rules::{BATCH, Effects, Kernel, Offers};
@@ -13,13 +16,15 @@ use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct StepPlan {
     pub needs: Needs,
     kernel: Kernel,
     /// Reads all that the rule might, if that can be more than it does.
     shown: Option<Kernel>,
+    /// The same in any case, once it has been needed.
+    reads: OnceLock<Kernel>,
     offers: Vec<(Expr, Kernel)>,
     /// Of the rule and the offers.
     pub uses: Uses,
@@ -65,6 +70,7 @@ impl StepPlan {
             needs: Needs::of(op),
             kernel: Kernel::for_step(&step.rule.body, &late),
             shown: shown.as_deref().map(Kernel::lenient),
+            reads: OnceLock::new(),
             offers: Kernel::for_offers(&step.offers),
             most_words: words_by_link.values().copied().max().unwrap_or(0),
             words_by_link,
@@ -82,37 +88,6 @@ pub struct Noting {
     pub links: bool,
     /// Every read of a cell, and the links of exchanges.
     pub is_crowded: bool,
-}
-
-/// Whether a link that the rules read over may have more than `room` words on it, if they share it
-/// with a packet of up to `others`. Unless they `overlap`, no two read over one link.
-pub fn may_exceed(rules: &[&Ready], overlap: bool, others: usize, room: usize) -> bool {
-    let plans = || rules.iter().map(|rule| &*rule.plan);
-    let packet = plans().flat_map(|plan| &plan.sent_words).copied().fold(others, usize::max);
-    let exceeds = |offered: usize| offered > 0 && offered + packet > room;
-    if plans().any(|plan| exceeds(plan.most_words)) {
-        return true;
-    }
-    let links = plans().filter(|_| overlap).flat_map(|plan| plan.words_by_link.keys());
-    links.collect::<FxHashSet<_>>().into_iter().any(|link| {
-        let over = |it: &StepPlan| *it.words_by_link.get(link).unwrap_or(&it.words_by_link[&None]);
-        let weighted = rules.iter().map(|rule| (rule.domain(), over(&rule.plan)));
-        exceeds(plans().map(over).sum()) && exceeds(Domain::heaviest(weighted))
-    })
-}
-
-/// Whether no rule can see what another does in the step, and no link can set a record with the words of all.
-pub fn are_independent(world: &World, rules: &[Ready]) -> bool {
-    let pairs =
-        (0..rules.len()).flat_map(|later| rules[..later].iter().map(move |it| (it, &rules[later])));
-    let meeting: Vec<_> = pairs.filter(|(a, b)| a.domain().overlaps(b.domain())).collect();
-    let upsets = |a: &Uses, b: &Uses| {
-        a.random && b.random || a.fields_written.iter().any(|&it| b.touches(it))
-    };
-    let room = world.tally.figures.max_words.to_usize();
-    rules.iter().filter(|rule| !rule.uses().memories.is_empty()).count() <= 1
-        && !meeting.iter().any(|(a, b)| upsets(a.uses(), b.uses()) || upsets(b.uses(), a.uses()))
-        && !may_exceed(&Vec::from_iter(rules), !meeting.is_empty(), 0, room)
 }
 
 /// A rule that is about to take a step.
