@@ -13,6 +13,11 @@ impl Domain {
         Self::from_runs(std::iter::once(0..size as u32))
     }
 
+    /// The processors must ascend.
+    pub(crate) fn from_nodes(nodes: impl IntoIterator<Item = u32>) -> Self {
+        Self::from_runs(nodes.into_iter().map(|node| node..node + 1))
+    }
+
     /// `runs` must ascend; empty ones are dropped and touching ones joined.
     pub fn from_runs(runs: impl IntoIterator<Item = Range<u32>>) -> Self {
         let mut joined: Vec<Range<u32>> = Vec::new();

@@ -141,7 +141,7 @@ impl View {
             Some(_) => {
                 let place = |node: u32| self.coordinate(0, Scalar::int(node.into())).word();
                 let inside = |&node: &u32| place(node).is_some_and(|at| ranges[0].contains(&at));
-                Domain::from_runs(self.domain.nodes().filter(inside).map(|node| node..node + 1))
+                Domain::from_nodes(self.domain.nodes().filter(inside))
             }
         };
         Ok(view)

@@ -7,6 +7,12 @@ use std::ops::Range;
 /// A pass sorts by at most this many bits, and fewer items than it has keys are compared instead.
 const DIGIT_BITS: Threshold = Threshold::new(11, 2);
 
+/// Sorts stably, by as many bits as the keys use.
+pub fn sort_by_small_key<T: Copy + Zeroable>(items: &mut Vec<T>, key: impl Fn(T) -> u32) {
+    let used = items.iter().fold(1, |used, &item| used | key(item));
+    sort_by_bits(items, used.ilog2() + 1, key);
+}
+
 /// Sorts stably by keys of this many bits.
 pub fn sort_by_bits<T: Copy + Zeroable>(items: &mut Vec<T>, bits: u32, key: impl Fn(T) -> u32) {
     if items.len() >> DIGIT_BITS.get() == 0 {

@@ -89,14 +89,14 @@ impl Engine {
     }
 
     /// Has every message choose its link, and ranks those that must compete.
-    pub(super) fn choose_links(&mut self, others_send: bool) -> Outcome<Routing> {
+    pub(super) fn choose_links(&mut self, others_take_links: bool) -> Outcome<Routing> {
         if !self.stepper.router.is_routing() {
             return Ok(Routing::None);
         }
         self.turn_to_routes();
         self.reconsider(self.world().time());
         self.stepper.router.call_forward(&self.stepper.world);
-        let is_fast = self.executors.takes_links(&mut self.stepper, others_send);
+        let is_fast = self.executors.takes_links(&mut self.stepper, others_take_links);
         let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.choose_hops(world)?;
         router.send_offers(world, ledger)?;

@@ -272,12 +272,12 @@ impl Executors {
 
     /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
     /// and [`Self::cross_links`].
-    pub fn takes_links(&mut self, stepper: &mut Stepper, others_send: bool) -> bool {
+    pub fn takes_links(&mut self, stepper: &mut Stepper, others_take_links: bool) -> bool {
         let is_often_counted = self.counted[0]
             .is_some_and(|time| stepper.world.state.now <= time + 2 * SELDOM_COUNTED);
         let has_rival = !is_often_counted && Belts::admit_routes(stepper).is_ok();
         let on_tiles = (!has_rival || Tiles::are_for(&stepper.router))
-            .then(|| self.take_tiles(stepper, Company { others_send, has_rival }));
+            .then(|| self.take_tiles(stepper, Company { others_take_links, has_rival }));
         let (name, taken) = match on_tiles {
             Some(Ok(())) => (Tiles::NAME, Ok(())),
             _ => {

@@ -1,7 +1,7 @@
 //! Before and after a run of kernels: what they may touch, and taking in what they did.
 
 use super::env::{Effects, Env, Observed, Offers, Reach};
-use crate::machine::base::counting::sort_by_bits;
+use crate::machine::base::counting::sort_by_small_key;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Failure, Halt, Outcome};
 use std::sync::Arc;
@@ -70,8 +70,7 @@ impl World {
     /// Empties `observed` into the collections, in order of rank.
     pub fn collect(&mut self, observed: &mut Vec<Observed>) {
         if !observed.is_sorted_by_key(|it| it.rank) {
-            let ranks = observed.iter().fold(1, |all, it| all | it.rank);
-            sort_by_bits(observed, ranks.ilog2() + 1, |it| it.rank);
+            sort_by_small_key(observed, |it| it.rank);
         }
         for alike in observed.chunk_by(|a, b| a.collection == b.collection) {
             let collection = &mut self.state.collections[alike[0].collection.index()];

@@ -61,6 +61,21 @@ impl LinkLoads {
         }
     }
 
+    /// Marks the links over which neighbours send any words for an offering.
+    fn mark_offered(&mut self, topology: &Topology, network: &Network, offering: &Offering) {
+        for reader in offering.domain.nodes() {
+            for link in 0..topology.links_at(reader) as Word {
+                if let Some(neighbour) = network.neighbour(topology, reader, link)
+                    && offering.words(reader, link, neighbour) > 0
+                    && let back = topology.back(reader, link)
+                    && back != NO_LINK
+                {
+                    self.load_mut(topology, neighbour, back).is_offered = true;
+                }
+            }
+        }
+    }
+
     pub fn of(&self, node: u32, link: Word) -> u64 {
         let listed = self.place(node, link).and_then(|place| self.listed.get(place));
         listed.or_else(|| self.others.get(&(node, link))).map_or(0, |load| self.steps(load))
@@ -128,36 +143,9 @@ impl World {
                 load.steps += if std::mem::take(&mut load.is_offered) { steps } else { 0 };
             }
             for offering in offerings {
-                self.state.network.for_each_offered(
-                    topology,
-                    offering,
-                    |reader, link, neighbour| {
-                        let back = topology.back(reader, link);
-                        if back != NO_LINK {
-                            loads.load_mut(topology, neighbour, back).is_offered = true;
-                        }
-                    },
-                );
+                loads.mark_offered(topology, &self.state.network, offering);
             }
         }
         (loads.offers.steps, loads.offers.latest_step) = (loads.offers.steps + 1, step);
-    }
-}
-
-impl Network {
-    /// Shows `visit` each reader, its link and the neighbour there, where that sends any words.
-    fn for_each_offered(
-        &self,
-        topology: &Topology,
-        offering: &Offering,
-        mut visit: impl FnMut(u32, Word, u32),
-    ) {
-        for reader in offering.domain.nodes() {
-            for link in 0..topology.links_at(reader) as Word {
-                let sends = |&neighbour: &u32| offering.words(reader, link, neighbour) > 0;
-                let neighbour = self.neighbour(topology, reader, link).filter(sends);
-                neighbour.into_iter().for_each(|neighbour| visit(reader, link, neighbour));
-            }
-        }
     }
 }

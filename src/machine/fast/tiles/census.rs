@@ -16,7 +16,11 @@ pub struct Crowding<'a> {
 impl Crowding<'_> {
     #[inline]
     fn matters(self, node: u32, count: u32) -> bool {
-        let others = self.others.get(node as usize).copied().unwrap_or_default();
+        self.matters_beside(self.others.get(node as usize).copied().unwrap_or_default(), count)
+    }
+
+    #[inline]
+    fn matters_beside(self, others: Load, count: u32) -> bool {
         (others + self.weight * count).max(self.limit) != self.limit
     }
 
@@ -55,13 +59,12 @@ impl<'a> Census<'a> {
             *total += 1;
             most = most.max(*total);
         });
-        let (Crowding { others, weight, limit }, nodes) =
-            (self.crowding, nodes.iter().map(|&node| node as u32));
+        let (others, nodes) = (self.crowding.others, nodes.iter().map(|&node| node as u32));
         let beside = match others {
             [] => Load::default(),
             _ => nodes.clone().map(|node| others[node as usize]).fold(Load::default(), Load::max),
         };
-        if (beside + weight * most).max(limit) != limit {
+        if self.crowding.matters_beside(beside, most) {
             crowded.extend(nodes.filter(|&node| self.crowding.matters(node, *total(node))));
         }
     }

@@ -61,6 +61,11 @@ impl Layout {
         Self { cuts, link_bits, far_ends: (0..tabled << link_bits).map(far_end).collect() }
     }
 
+    /// Whether links must be looked up in `far_ends`.
+    pub fn is_tabled(&self) -> bool {
+        !self.far_ends.is_empty()
+    }
+
     pub fn tiles(&self) -> usize {
         self.cuts.iter().map(|cut| cut.tiles() as usize).product()
     }

@@ -79,7 +79,7 @@ struct Rest {
 #[derive(Clone, Copy)]
 pub struct Company {
     /// Whether another verb puts packets on links, or may cut some.
-    pub others_send: bool,
+    pub others_take_links: bool,
     /// Whether another executor could take the routes, and carry a `toward` faster.
     pub has_rival: bool,
 }
@@ -179,7 +179,7 @@ impl Tiles {
             Self::admit(world, &route.plan.needs)?;
             require(!route.offers.has_failed(), "what a neighbour shows has failed")?;
         }
-        require(!company.others_send, "another branch sends, exchanges or cuts")?;
+        require(!company.others_take_links, "another branch sends, exchanges or cuts")?;
         require(!is_watched, WATCHED)?;
         router.is_plain(topology)?;
         require((1..=MOST_LINKS).contains(&topology.links()), "a processor has over 32 links")?;
@@ -255,9 +255,8 @@ impl Tiles {
         for route in router.routes.under_way() {
             for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
                 let is_toward = matches!(stop.motion, Motion::Toward(_));
-                let is_known = layout.far_ends.is_empty();
                 require(
-                    is_known || !is_toward,
+                    !layout.is_tabled() || !is_toward,
                     "it has a `toward` on a graph or butterfly, or among failed links",
                 )?;
                 sites.extend((is_toward || stop.is_hop()).then_some(site));

@@ -39,7 +39,7 @@ impl Network {
         let mut nodes: Vec<u32> =
             self.cuts.iter().filter(|it| lacks(it.1)).map(|it| *it.0).collect();
         nodes.sort_unstable();
-        Domain::from_runs(nodes.into_iter().map(|node| node..node + 1))
+        Domain::from_nodes(nodes)
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! is done in full only once a processor farther off asks.
 
 use super::Network;
-use crate::ir::{Course, Link, Topology, Word};
+use crate::ir::{Course, Leg, Link, Map, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::fault::Cause;
 use std::sync::OnceLock;
@@ -151,8 +151,8 @@ impl Network {
 fn course_on_grid(topology: &Topology, node: u32, target: u32) -> Option<Course> {
     let distance = |from: u32| {
         let gaps = topology.dims.iter().enumerate().map(|(axis, &side)| {
-            let gap = topology.coordinate(from, axis).abs_diff(topology.coordinate(target, axis));
-            (if topology.wraps() { gap.min(side - gap) } else { gap }) as u32
+            let [from, to] = [from, target].map(|it| topology.coordinate(it, axis) as u32);
+            Map::way(&Leg { axis, wrap: topology.wraps() }, side as u32, from, to).0
         });
         if topology.has_diagonals() { gaps.max().unwrap_or(0) } else { gaps.sum() }
     };

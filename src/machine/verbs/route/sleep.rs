@@ -6,7 +6,7 @@ use super::plan::{Motion, Timers};
 use super::traveller::Site;
 use super::watchers::Watchers;
 use crate::ir::Word;
-use crate::machine::base::counting::sort_by_bits;
+use crate::machine::base::counting::sort_by_small_key;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::{BATCH, Batch, Effects, Offers};
 use crate::machine::state::World;
@@ -65,8 +65,7 @@ impl Sleepers {
 
     /// Adds packets, each after the steps that it sleeps.
     fn add_timed(&mut self, site: &Site, now: u64, timed: &mut Vec<(u32, u32)>) {
-        let all_steps = timed.iter().fold(1, |all, &(steps, _)| all | steps);
-        sort_by_bits(timed, all_steps.ilog2() + 1, |(steps, _)| steps);
+        sort_by_small_key(timed, |(steps, _)| steps);
         for alike in timed.chunk_by(|a, b| a.0 == b.0) {
             self.add(site, now + u64::from(alike[0].0), alike.iter().map(|&(_, packet)| packet));
         }

@@ -65,12 +65,7 @@ impl Ready<'_> {
         let kernel = self.plan.reads.get_or_init(|| Kernel::lenient(&slice().0));
         let own = nodes.nodes().filter(|&node| self.domain().contains(node));
         let mut effects = Effects { noting_links: true, ..Effects::default() };
-        world.run_rule(
-            kernel,
-            &Domain::from_runs(own.map(|it| it..it + 1)),
-            &self.offers,
-            &mut effects,
-        );
+        world.run_rule(kernel, &Domain::from_nodes(own), &self.offers, &mut effects);
         effects.link_reads.retain(|read| self.domain().contains(read.from));
         fullest_link(&mut effects);
         effects.link_reads

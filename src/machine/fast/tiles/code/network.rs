@@ -21,7 +21,7 @@ impl Network<'_> {
     pub fn neighbour(self, values: &mut Values, node: Id, link: Id) -> Id {
         let (node, links) = (values.known(node, self.nodes()), Range::below(self.topology.links()));
         let (mut is_there, absent) = (values.is_within(link, links), values.constant(-1));
-        if !self.layout.far_ends.is_empty() {
+        if self.layout.is_tabled() {
             let link = values.known(link, links);
             let entry = self.look_up(values, node, link);
             return values.select(is_there, entry, absent);
@@ -140,7 +140,7 @@ impl Network<'_> {
     /// Where arithmetic tells: the first link that leads nearer `target`, and whether that is a processor.
     pub fn shortest_link(self, values: &mut Values, node: Id, target: Id) -> Option<(Id, Id)> {
         let Self { topology, layout } = self;
-        (layout.far_ends.is_empty() && !topology.has_diagonals()).then_some(())?;
+        (!layout.is_tabled() && !topology.has_diagonals()).then_some(())?;
         let legs = (0..topology.dims.len()).map(|axis| Leg { axis, wrap: topology.wraps() });
         let ends = [node, target].map(|it| values.known(it, self.nodes()));
         let (link, _) = self.course(values, &Vec::from_iter(legs), ends)?;
