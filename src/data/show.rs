@@ -13,7 +13,13 @@ pub fn write_word(out: &mut Vec<u8>, ty: Type, word: Word) {
     match ty {
         Type::Bool => out.extend_from_slice(if word == 0 { b"false" } else { b"true" }),
         Type::Float => write_float(out, f64::from_bits(word as u64)),
-        Type::Int | Type::Node | Type::Link => write_int(out, word),
+        Type::Int | Type::Node | Type::Link => {
+            let (mut text, start) = ([0; INT_BYTES], out.len());
+            let len = put_int(&mut text, word);
+            // A copy of fixed length needs no call.
+            out.extend_from_slice(&text);
+            out.truncate(start + len);
+        }
     }
 }
 
@@ -21,25 +27,36 @@ fn write_float(out: &mut Vec<u8>, value: f64) {
     serde_json::to_writer(out, &value).expect("a Vec takes all that is written");
 }
 
-/// Eight digits at a time, since large files are mostly short ints.
+/// Room for any int and one more byte.
+pub const INT_BYTES: usize = 24;
+
+/// Writes an int at the start of `out`, and nonsense after it. Returns its length.
+///
+/// It takes eight digits at a time, since large files are mostly short ints.
 #[inline(always)]
-fn write_int(out: &mut Vec<u8>, word: Word) {
+pub fn put_int(out: &mut [u8; INT_BYTES], word: Word) -> usize {
     const EIGHT: u64 = 100_000_000;
     const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-    let write_short = |out: &mut Vec<u8>, value: u64| {
-        let (digits, start) = (eight_digits(value), out.len());
+    let mut put_short = |value: u64| {
+        let digits = eight_digits(value);
         // A zero keeps its last digit.
         let unused = (digits | 1 << 56).trailing_zeros() / 8;
-        out.extend_from_slice(&((digits | ZEROS) >> (8 * unused)).to_le_bytes());
-        out.truncate(start + 8 - unused as usize);
+        out[..8].copy_from_slice(&((digits | ZEROS) >> (8 * unused)).to_le_bytes());
+        8 - unused as usize
     };
     match word as u64 {
-        value @ ..EIGHT => write_short(out, value),
+        value @ ..EIGHT => put_short(value),
         value if value < EIGHT * EIGHT => {
-            write_short(out, value / EIGHT);
-            out.extend_from_slice(&(eight_digits(value % EIGHT) | ZEROS).to_le_bytes());
+            let len = put_short(value / EIGHT);
+            out[len..][..8].copy_from_slice(&(eight_digits(value % EIGHT) | ZEROS).to_le_bytes());
+            len + 8
         }
-        _ => out.extend_from_slice(itoa::Buffer::new().format(word).as_bytes()),
+        _ => {
+            let mut buffer = itoa::Buffer::new();
+            let text = buffer.format(word).as_bytes();
+            out[..text.len()].copy_from_slice(text);
+            text.len()
+        }
     }
 }
 

@@ -7,11 +7,12 @@ mod npy;
 mod npz;
 pub(super) mod text;
 
+use super::number::leading_int;
 use super::table::Table;
 use super::{Fields, decode, unpacked_name};
 #[cfg(feature = "tools")]
 use super::{OutputFile, written};
-use crate::ir::{Column, Rows, Vertex};
+use crate::ir::{Column, Rows, Vertex, Word};
 use crate::source::Diagnostic;
 use std::io::{self, Write};
 use std::path::Path;
@@ -204,6 +205,14 @@ pub(super) struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { rest: text, number: 0 }
+    }
+
+    /// Passes the next line if it is a bare int and has an ending.
+    #[inline(always)]
+    fn next_int(&mut self) -> Option<Word> {
+        let (value, len) = leading_int(self.rest.as_bytes())?;
+        matches!(self.rest.as_bytes().get(len)?, b'\n' | b'\r').then(|| self.pass(len))?;
+        Some(value)
     }
 
     /// Passes a line of `len` bytes and its ending.

@@ -7,14 +7,20 @@ mod layout;
 
 use super::{Lines, Sheet, write_rows};
 use crate::data::number::{is_value, leading_int};
-use crate::data::table::{Cell, Table, excerpt};
+use crate::data::show::{INT_BYTES, put_int};
+use crate::data::table::{Cell, MAX_VALUES, Table, excerpt};
 use crate::data::vertices::{vertex_in, write_cell};
 use crate::data::{Fields, counted, write_word};
+use crate::ir::{Type, Word};
 use crate::source::Diagnostic;
 use cells::{Record, Separator};
 use comments::Comment;
 use layout::Layout;
 use std::io::{self, Write};
+use std::ops::Range;
+
+/// How many rows of nothing but ints are written at a time.
+const INT_ROWS: usize = 256;
 
 pub fn read(table: &mut Table, text: &str, fields: &Fields) -> Result<(), Diagnostic> {
     let (text, comments) = comments::take_out(&table.name, text)?;
@@ -43,14 +49,12 @@ fn read_plain_rows(
     let rows = memchr::memchr_iter(b'\n', lines.rest.as_bytes()).count() + 1;
     table.make_room(rows.min(lines.rest.len() / 2 / table.width.max(1)));
     // One int to a line is the commonest of all, and needs no row either.
-    while table.width == 1
-        && let Some((value, len)) = leading_int(lines.rest.as_bytes())
-        && matches!(lines.rest.as_bytes().get(len), Some(b'\n' | b'\r'))
-    {
-        lines.pass(len);
-        table.push(Cell::Int(value));
-        table.lines.push(lines.number);
+    if table.width == 1 {
+        let (mut ahead, first) = (lines.clone(), lines.number + 1);
+        table.push_ints(std::iter::from_fn(|| ahead.next_int()).take(MAX_VALUES + 1));
         table.allow(table.len())?;
+        table.lines.extend(first..ahead.number + 1);
+        *lines = ahead;
     }
     let mut row = Vec::new();
     while let Some(len) = plain_row(lines.rest, separator.byte(), table.width, &mut row) {
@@ -173,6 +177,18 @@ pub fn write(sheet: Sheet, separator: u8, out: &mut dyn Write) -> io::Result<()>
         (b' ', true) => format!("# {names}\n"),
         _ => format!("{names}\n"),
     };
+    let is_int = |ty| ty == Type::Int || ty == Type::Node && sheet.vertices.is_empty();
+    if !sheet.columns.is_empty() && sheet.columns.iter().all(|column| is_int(column.ty)) {
+        let (columns, len) = (&sheet.rows.columns[..], sheet.rows.len());
+        return write_rows(out, head.as_bytes(), len.div_ceil(INT_ROWS), |buffer, block| {
+            write_ints(
+                buffer,
+                columns,
+                block * INT_ROWS..len.min((block + 1) * INT_ROWS),
+                separator,
+            )
+        });
+    }
     write_rows(out, head.as_bytes(), sheet.rows.len(), |buffer, row| {
         for (column, words) in sheet.columns.iter().zip(&sheet.rows.columns) {
             match vertex_in(sheet.vertices, column.ty, words[row]) {
@@ -184,4 +200,21 @@ pub fn write(sheet: Sheet, separator: u8, out: &mut dyn Write) -> io::Result<()>
         buffer.pop();
         buffer.push(b'\n');
     })
+}
+
+/// With room made for all of them at once, no cell waits for the buffer's length.
+fn write_ints(buffer: &mut Vec<u8>, columns: &[Vec<Word>], rows: Range<usize>, separator: u8) {
+    let mut end = buffer.len();
+    buffer.resize(end + rows.len() * columns.len() * INT_BYTES, 0);
+    let bytes = &mut buffer[..];
+    for row in rows {
+        for words in columns {
+            let cell = bytes[end..].first_chunk_mut().expect("there is room");
+            let len = put_int(cell, words[row]);
+            cell[len] = separator;
+            end += len + 1;
+        }
+        bytes[end - 1] = b'\n';
+    }
+    buffer.truncate(end);
 }
