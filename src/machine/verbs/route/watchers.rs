@@ -1,8 +1,10 @@
 //! Messages whose `wait` reads variables that routes write. Each sleeps until its alarm, or until one
 //! of the words that it read is written.
 
+use super::sleep::NEVER;
 use crate::ir::FieldId;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
 /// A field, and a place in it.
@@ -11,21 +13,29 @@ pub type Address = (FieldId, usize);
 #[derive(Clone, Default)]
 pub struct Watchers {
     alarm_of: FxHashMap<u32, u64>,
+    /// But for those that only a write can wake, which are most.
     by_alarm: BTreeSet<(u64, u32)>,
     /// May name a message that has since woken. At worst that is then tested once more than it need be.
-    by_word: BTreeSet<(Address, u32)>,
+    by_word: FxHashMap<Address, SmallVec<[u32; 4]>>,
     fields: BTreeSet<FieldId>,
 }
 
 impl Watchers {
     pub fn add(&mut self, alarm: u64, packet: u32) {
         self.alarm_of.insert(packet, alarm);
-        self.by_alarm.insert((alarm, packet));
+        self.by_alarm.extend((alarm < NEVER).then_some((alarm, packet)));
     }
 
     pub fn watch(&mut self, word: Address, packet: u32) {
         self.fields.insert(word.0);
-        self.by_word.insert((word, packet));
+        let packets = self.by_word.entry(word).or_default();
+        // One that its alarm has woken may come again.
+        if packets.len() == packets.capacity() {
+            packets.sort_unstable();
+            packets.dedup();
+            packets.reserve(packets.len());
+        }
+        packets.push(packet);
     }
 
     /// Those in which a word is watched.
@@ -35,7 +45,9 @@ impl Watchers {
 
     /// Earliest first.
     pub fn alarms(&self) -> impl Iterator<Item = (u64, &[u32])> {
-        self.by_alarm.iter().map(|(alarm, packet)| (*alarm, std::slice::from_ref(packet)))
+        let timed = self.by_alarm.iter().map(|(alarm, packet)| (packet, alarm));
+        let all = timed.chain(self.alarm_of.iter().filter(|&(_, &alarm)| alarm == NEVER));
+        all.map(|(packet, &alarm)| (alarm, std::slice::from_ref(packet)))
     }
 
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
@@ -52,10 +64,11 @@ impl Watchers {
 
     /// Takes out those that watch this word.
     pub fn wake_by_word(&mut self, word: Address, woken: &mut Vec<u32>) {
-        while let Some(&entry) = self.by_word.range((word, 0)..=(word, u32::MAX)).next() {
-            self.by_word.remove(&entry);
-            self.wake(entry.1, woken);
-        }
+        self.by_word
+            .remove(&word)
+            .into_iter()
+            .flatten()
+            .for_each(|packet| self.wake(packet, woken));
     }
 
     fn wake(&mut self, packet: u32, woken: &mut Vec<u32>) {
@@ -63,8 +76,7 @@ impl Watchers {
         self.by_alarm.remove(&(alarm, packet));
         woken.push(packet);
         if self.alarm_of.is_empty() {
-            self.by_word.clear();
-            self.fields.clear();
+            *self = Self::default();
         }
     }
 }
