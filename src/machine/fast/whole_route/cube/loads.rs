@@ -59,6 +59,7 @@ pub fn peak(
     border: &Border,
 ) -> Peak {
     let mut loads = [0u32; NODES];
+    let flips: [usize; 16] = std::array::from_fn(|dimension| 1 << dimension);
     loads.iter_mut().zip(starting).for_each(|(own, load)| *own = load.packets);
     let (mut peak, mut nodes, mut steps) = (Peak::default(), &border.nodes[..], &border.steps[..]);
     let mut next = Some(0);
@@ -76,7 +77,9 @@ pub fn peak(
             loads[at % NODES] += 1;
             fullest = fullest.max(loads[at % NODES]);
         };
-        hops.iter().for_each(|&link| arrive(from(link) ^ 1 << (link >> cube.block_bits)));
+        hops.iter().for_each(|&link| {
+            arrive(from(link) ^ flips[usize::from(link) >> cube.block_bits & 15])
+        });
         came.iter().for_each(|&at| arrive(at.into()));
         if fullest > peak.packets {
             let at = loads.iter().position(|&load| load == fullest).unwrap_or(0);

@@ -75,7 +75,9 @@ impl Cube<'_> {
     /// By dimension, then processor of the block.
     #[inline(always)]
     pub fn link(self, parcel: Parcel) -> u32 {
-        parcel.wrong().trailing_zeros() << self.block_bits | parcel.at()
+        // Few vectors can count zeros, but a float's exponent tells as much.
+        let lowest = (parcel.wrong() & parcel.wrong().wrapping_neg()) as i32 as f32;
+        (lowest.to_bits() >> 23).wrapping_sub(127) << self.block_bits | parcel.at()
     }
 
     /// The packet with this key, at this processor.
