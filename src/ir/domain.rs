@@ -46,14 +46,23 @@ impl Domain {
         self.0.is_empty()
     }
 
-    /// The first `count` processors, and the others.
-    pub fn split_at(&self, count: usize) -> (Self, Self) {
-        let cut = self.nodes().nth(count).unwrap_or(u32::MAX);
-        let runs = || self.0.iter();
-        (
-            Self::from_runs(runs().map(|run| run.start..run.end.min(cut))),
-            Self::from_runs(runs().map(|run| run.start.max(cut)..run.end)),
-        )
+    /// Its processors in order, `count` at a time.
+    pub fn chunks(&self, count: usize) -> impl Iterator<Item = Self> {
+        let (mut runs, mut rest) = (self.0.iter().cloned(), 0..0);
+        std::iter::from_fn(move || {
+            let (mut chunk, mut room) = (Vec::new(), count);
+            while room > 0 {
+                let Some(run) =
+                    Some(rest.clone()).filter(|it| !it.is_empty()).or_else(|| runs.next())
+                else {
+                    break;
+                };
+                let end = run.start + run.len().min(room) as u32;
+                (rest, room) = (end..run.end, room - (end - run.start) as usize);
+                chunk.push(run.start..end);
+            }
+            (!chunk.is_empty()).then(|| Self(chunk.into()))
+        })
     }
 
     pub fn contains(&self, node: u32) -> bool {

@@ -82,6 +82,8 @@ generated! {
     stencils_medium: stencils, Medium, 12, "stencil";
     stencils_wide: stencils, Wide, 12, "stencil";
     stencils_large: stencils, Large, 2;
+    cubes: cubes, Small, 120, "stencil";
+    cubes_medium: cubes, Medium, 10, "stencil";
     exchanges: exchanges, Small, 150, "deferred exchanges", "stencil";
     exchanges_medium: exchanges, Medium, 6;
     exchanges_large: exchanges, Large, 1;
@@ -98,7 +100,7 @@ generated! {
     cheats: cheats, Small, 150;
     cheats_with_buffers: cheats_with_buffers, Small, 40;
     observed: observed, Small, 80;
-    link_loads: link_loads, Small, 140, "tiles", "whole route";
+    link_loads: link_loads, Small, 160, "tiles", "whole route", "stencil", "deferred exchanges";
     sequences: sequences, Small, 60;
     graphs: graphs, Small, 100;
     cuts: cuts, Small, 150;

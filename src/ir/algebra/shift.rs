@@ -3,7 +3,7 @@
 //! The one question is by how much an expression changes when one of its inputs is shifted. If the
 //! answer is "by nothing", what was worked out before the shift still holds after it.
 
-use crate::ir::{Binary, Expr, LocalId, Node, RegisterId, Stmt, Word};
+use crate::ir::{Binary, Expr, LocalId, Node, RegisterId, Stmt, Uses, Word};
 use rustc_hash::FxHashMap;
 
 /// Larger shifts and constants are not followed, since they might overflow on one side only.
@@ -32,6 +32,35 @@ pub fn repeats(exprs: &[&Expr], variable: Variable, by: Word, registers: Option<
 pub fn slope(expr: &Expr, variable: Variable) -> Option<Word> {
     let mut shift = Shift { variable, by: 1, registers: None, locals: FxHashMap::default() };
     shift.of(expr).filter(|&slope| i32::try_from(slope).is_ok())
+}
+
+/// The uniform values that some code reads, each with a period after which it repeats.
+pub struct Periods(Vec<(Variable, Option<Word>)>);
+
+impl Periods {
+    pub fn of(exprs: &[&Expr]) -> Self {
+        let uses = Uses::of_exprs(exprs.iter().copied());
+        let registers = uses.registers.into_iter().map(Variable::Register);
+        let period = |input| (input, (1..=4).find(|&period| repeats(exprs, input, period, None)));
+        Self(registers.chain(uses.now.then_some(Variable::Now)).map(period).collect())
+    }
+
+    /// Whether the code repeats whenever `input` has grown by two.
+    pub fn alternates_in(&self, input: Variable) -> bool {
+        self.0.iter().all(|&(own, period)| own != input || matches!(period, Some(1 | 2)))
+    }
+
+    /// The code gives the same whenever these are the same.
+    pub fn turns(&self, registers: &[Word], now: u64) -> impl Iterator<Item = Word> {
+        self.0.iter().map(move |&(input, period)| {
+            let value = match input {
+                Variable::Register(register) => registers[register.index()],
+                _ => now as Word,
+            };
+            // Far from zero, one of two equal turns might overflow.
+            period.filter(|_| i32::try_from(value).is_ok()).map_or(value, |it| value.rem_euclid(it))
+        })
+    }
 }
 
 struct Shift<'a> {

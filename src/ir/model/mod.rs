@@ -8,6 +8,7 @@
 mod cuts;
 mod landing;
 mod late;
+mod reads;
 mod shown;
 mod tags;
 mod words;
@@ -15,7 +16,8 @@ mod words;
 pub use cuts::cuts_by_state;
 pub use landing::lands_by_state;
 pub use late::late_changes;
-pub use shown::{Offering, reads_alone, shown_by_neighbours};
+pub use reads::Reads;
+pub use shown::{Offering, shown_by_neighbours};
 pub use tags::Tags;
 pub use words::most_words_by_link;
 

@@ -22,7 +22,10 @@ pub fn shown_by_neighbours(
 }
 
 /// That rule in any case, and whether it can read more than `body` does.
-pub fn reads_alone(body: &[Stmt], topology: &Topology) -> Result<(Vec<Stmt>, bool), Diagnostic> {
+pub(super) fn reads_alone(
+    body: &[Stmt],
+    topology: &Topology,
+) -> Result<(Vec<Stmt>, bool), Diagnostic> {
     let mut slicer = Slicer {
         topology,
         values: Values::of(body),

@@ -103,11 +103,20 @@ impl Topology {
                     *out = graph.neighbour(node as u32, link).map_or(-1, Word::from);
                 }
             }
-            _ => {
+            Kind::Complete => {
                 for ((out, &node), &link) in lanes {
-                    *out = self.neighbour(node as u32, link).map_or(-1, Word::from);
+                    *out = if (link as u64) < count && link != node { link } else { -1 };
                 }
             }
+            Kind::Butterfly { .. } => {
+                let axes = [0, 1].map(|axis| Axis::new(self, axis));
+                for ((out, &node), &link) in lanes {
+                    let (from, number) = (node as u32, link as u32 & 1);
+                    let far = self.far_end(Link { from, number }, |axis| axes[axis].spot(from));
+                    *out = far.filter(|_| (link as u64) < count).map_or(-1, Word::from);
+                }
+            }
+            Kind::Pram { .. } => out.fill(-1),
         }
     }
 
@@ -184,6 +193,12 @@ impl Topology {
             }
             Kind::Butterfly { .. } | Kind::Graph | Kind::Pram { .. } => NO_LINK,
         }
+    }
+
+    /// The link by which `reader` hears the `neighbour` over its `link`; none against a one-way link.
+    #[inline]
+    pub fn way_back(&self, reader: u32, link: Word, neighbour: u32) -> Option<Link> {
+        Some(Link { from: neighbour, number: self.back(reader, link).try_into().ok()? })
     }
 
     /// The first link from one processor to another.

@@ -79,6 +79,9 @@ impl Engine {
 
     pub fn ask_back(&mut self, need: Need) {
         self.executors.give_back(&mut self.stepper, need);
+        if matches!(need, Need::Everything | Need::Aftermath) {
+            self.stepper.world.settle_link_loads();
+        }
     }
 
     /// Code with these uses is about to run on `domain`.

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::ir::{Op, Route};
-use crate::machine::fast::Need;
+use crate::machine::fast::{Need, Others};
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::Stepper;
@@ -89,14 +89,14 @@ impl Engine {
     }
 
     /// Has every message choose its link, and ranks those that must compete.
-    pub(super) fn choose_links(&mut self, others_take_links: bool) -> Outcome<Routing> {
+    pub(super) fn choose_links(&mut self, others: Others) -> Outcome<Routing> {
         if !self.stepper.router.is_routing() {
             return Ok(Routing::None);
         }
         self.turn_to_routes();
         self.reconsider(self.world().time());
         self.stepper.router.call_forward(&self.stepper.world);
-        let is_fast = self.executors.takes_links(&mut self.stepper, others_take_links);
+        let is_fast = self.executors.takes_links(&mut self.stepper, others);
         let Stepper { world, router, ledger, .. } = &mut self.stepper;
         router.choose_hops(world)?;
         router.send_offers(world, ledger)?;
@@ -140,8 +140,8 @@ impl Engine {
         if !self.stepper.router.is_routing() {
             return Ok(());
         }
-        self.executors.end_step(&mut self.stepper);
         self.reconsider(self.world().state.now);
+        self.executors.end_step(&mut self.stepper);
         match self.stepper.router.run_on(&mut self.stepper.world)? {
             Some(span) => self.executors.measure_grown_loads(&mut self.stepper, span),
             None => Ok(()),

@@ -6,7 +6,7 @@
 
 use super::{Engine, Thread};
 use crate::ir::{Domain, Items, Op, OpId, OpKind, Ports, Span, ToUsize};
-use crate::machine::fast::{Executors, Need};
+use crate::machine::fast::{Executors, Need, Others};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
 use crate::machine::state::fault::Outcome;
@@ -15,13 +15,22 @@ use crate::machine::verbs::crossing::Crossing;
 use crate::machine::verbs::exchange::{Exchanging, Running, Trades};
 use crate::machine::verbs::overlap::{Overlap, refuse_shared_meeting};
 
-use crate::machine::verbs::step::{self, Noting, Ready};
+use crate::machine::verbs::step::{self, Ready};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 /// Loops bring the same verbs together again and again, but not many different sets of them.
 const REMEMBERED_STEPS: usize = 256;
+
+/// What must be recorded in a step, even if no verb alone needs it.
+#[derive(Clone, Copy)]
+struct Noting {
+    /// Every read over a link.
+    links: bool,
+    /// Every read of a cell, and the links of exchanges.
+    is_crowded: bool,
+}
 
 impl Engine {
     pub(super) fn start(&mut self, op: &Op) -> Outcome<Verb> {
@@ -87,11 +96,11 @@ impl Engine {
         let has_exchange = verbs.iter().any(|(_, verb)| matches!(verb, Verb::Exchange(_)));
         let seconds = self.second_twins(verbs);
         let sharing = self.sharing_processors(verbs, &[]);
-        let others = match seconds[..] {
+        let but_twins = match seconds[..] {
             [] => sharing.clone(),
             _ => self.sharing_processors(verbs, &seconds),
         };
-        let shares = |op: &Op| others.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
+        let shares = |op: &Op| but_twins.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
 
         let mut rules = Vec::new();
         let mut exchanges = Vec::new();
@@ -123,9 +132,13 @@ impl Engine {
         let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
 
         // Everything that reads the state before the step.
-        let rules_take_links = rules.iter().any(|rule| rule.uses().sends || rule.uses().cuts);
+        let others = Others {
+            send: rules.iter().any(|rule| rule.uses().sends),
+            exchange: has_exchange,
+            cut: rules.iter().any(|rule| rule.uses().cuts),
+        };
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
-        let routing = self.choose_links(has_exchange || rules_take_links)?;
+        let routing = self.choose_links(others)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
         for rule in &mut rules {
             world.profile.turn_to(rule.span());
@@ -212,13 +225,13 @@ impl Engine {
         noting: Noting,
         crossings: &mut Vec<Crossing>,
     ) -> Outcome<Effects> {
-        let Stepper { world, ledger, router, .. } = &mut self.stepper;
+        let Stepper { world, ledger, router, footprints, .. } = &mut self.stepper;
 
         let mut effects = Effects::default();
         for (index, rule) in rules.iter().enumerate() {
             world.profile.turn_to(rule.span());
             world.profile.ran(rule.span(), STEPPING, 1);
-            effects.absorb(overlap.run_rule(world, index, rule, noting)?);
+            effects.absorb(overlap.run_rule(world, index, rule, noting.is_crowded)?);
         }
         for trades in trades {
             world.profile.turn_to(trades.span());
@@ -227,9 +240,10 @@ impl Engine {
             overlap.trade(world, trades, crossings)?;
         }
         overlap.finish(world);
-        step::claim_links(world, ledger, router.is_routing(), &mut effects, crossings)?;
+        let reads = step::list_reads(world, footprints, rules, noting.links)?;
+        step::claim_links(world, ledger, router.is_routing(), &reads, &mut effects, crossings)?;
         if world.tracing_words {
-            let reads = effects.link_reads.iter().map(|read| (read.from, read.reader, 1));
+            let reads = reads.iter().map(|read| (read.from, read.reader, 1));
             world.trace_words(reads.chain(trades.iter().flat_map(Trades::compared_only)).collect());
         }
         Ok(effects)
@@ -256,13 +270,12 @@ impl Engine {
         overlap: bool,
     ) -> bool {
         let Stepper { world, router, ledger, .. } = &self.stepper;
-        if world.program().topology.ports != Ports::All
-            || world.tracing_words
-            || world.counts_link_loads()
-        {
+        if world.tracing_words || !world.settings.fast_paths {
             return true;
         } else if !is_crowded && !rules.iter().any(|rule| rule.uses().sends) {
             return false;
+        } else if world.program().topology.ports != Ports::All || world.counts_link_loads() {
+            return true;
         }
         let stops = router.routes.under_way().flat_map(|route| &route.plan.stops);
         let routed = stops.map(|stop| stop.words as usize).max().unwrap_or(0);
@@ -297,8 +310,7 @@ impl Engine {
     /// Whether the verbs of this step can get in each other's way. `stepped` counts its rules and
     /// the exchanges that are not deferred.
     fn is_crowded(&mut self, stepped: usize, any_share: bool) -> bool {
-        // Link loads are counted from the ledger, which only a crowded step fills.
-        if self.stepper.router.is_routing() || self.world().counts_link_loads() {
+        if self.stepper.router.is_routing() {
             return stepped > 0;
         }
         // Where links follow axes they stay inside a view, so verbs in separate views cannot meet.

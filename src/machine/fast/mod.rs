@@ -35,6 +35,14 @@ use whole_route::WholeRoute;
 /// To be counted, riders must leave their belts. More often than every so many steps, tiles are faster.
 const SELDOM_COUNTED: u64 = 8;
 
+/// What the verbs of a step that are no routes may do to links.
+#[derive(Clone, Copy)]
+pub struct Others {
+    pub send: bool,
+    pub exchange: bool,
+    pub cut: bool,
+}
+
 /// What the executors compile for a program. Its runs share it.
 #[derive(Default)]
 pub struct SharedCode {
@@ -83,7 +91,7 @@ impl Executors {
 
     /// Runs an `each` or a barrier, and returns whether the barrier's condition holds anywhere.
     pub fn run_at_once(&mut self, stepper: &mut Stepper, op: &Op) -> Option<bool> {
-        let holds = self.stencils.run(stepper, op, 0);
+        let holds = self.stencils.run(stepper, op);
         // Outside a loop that was tried, there is no faster way to be kept from.
         if let (Err(refusal), true) = (holds, self.stencils.has_tried(op)) {
             stepper.world.profile.refused(op.span, refusal);
@@ -272,12 +280,12 @@ impl Executors {
 
     /// A step begins. Whether an executor will give out the links in it, by [`Self::contest_links`]
     /// and [`Self::cross_links`].
-    pub fn takes_links(&mut self, stepper: &mut Stepper, others_take_links: bool) -> bool {
+    pub fn takes_links(&mut self, stepper: &mut Stepper, others: Others) -> bool {
         let is_often_counted = self.counted[0]
             .is_some_and(|time| stepper.world.state.now <= time + 2 * SELDOM_COUNTED);
         let has_rival = !is_often_counted && Belts::admit_routes(stepper).is_ok();
         let on_tiles = (!has_rival || Tiles::are_for(&stepper.router))
-            .then(|| self.take_tiles(stepper, Company { others_take_links, has_rival }));
+            .then(|| self.take_tiles(stepper, Company { others, has_rival }));
         let (name, taken) = match on_tiles {
             Some(Ok(())) => (Tiles::NAME, Ok(())),
             _ => {

@@ -131,7 +131,7 @@ pub enum Code {
     Shared(SharedCode),
     /// False in a route's first step.
     HasOffers,
-    /// \[neighbour, node, link]
+    /// \[neighbour, link]
     Offer(usize),
     /// \[node, bound]
     Random,

@@ -272,7 +272,7 @@ impl Compiler {
             }
             Expr::Across { offer, link, otherwise, span } => {
                 let link = self.expr(link);
-                let args = [self.neighbour(link), self.here(), link];
+                let args = [self.neighbour(link), link];
                 let read = |this: &mut Self| this.emit(Code::Offer(*offer), &args, *span);
                 let Some(otherwise) = otherwise else { return read(self) };
                 let present = [self.is_some(args[0]), self.plain(Code::HasOffers, &[])];

@@ -134,8 +134,6 @@ impl Offers {
 pub struct Effects {
     pub tracing: bool,
     pub tracing_fields: bool,
-    /// Whether to fill `link_reads`.
-    pub noting_links: bool,
     /// Whether to fill `cell_reads`.
     pub noting_cells: bool,
     /// Whether to fill `word_reads`, on one thread.
@@ -159,7 +157,6 @@ pub struct Effects {
     pub overwritten: Vec<(FieldId, usize, Word)>,
     /// For each load by a routed packet: the packet, the field, and the place in it.
     pub word_reads: Vec<(u32, FieldId, usize)>,
-    pub link_reads: Vec<LinkRead>,
     pub cell_reads: Vec<CellRead>,
     pub cell_writes: Vec<CellWrite>,
     /// The terms of the multicasts among `cell_writes`, by processor.
@@ -191,15 +188,6 @@ pub struct Sent {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct LinkRead {
-    pub reader: u32,
-    pub link: u32,
-    pub offer: u32,
-    pub from: u32,
-    pub span: Span,
-}
-
 /// The first reads that one instruction made.
 #[derive(Clone, Debug)]
 pub struct CellRead {
@@ -226,9 +214,9 @@ pub struct CellWrite {
 impl Effects {
     /// An empty record that notes the same things.
     pub fn fresh(&self) -> Self {
-        let Self { tracing, tracing_fields, noting_links, noting_cells, .. } = *self;
+        let Self { tracing, tracing_fields, noting_cells, .. } = *self;
         let watched = self.watched.clone();
-        Self { tracing, tracing_fields, noting_links, noting_cells, watched, ..Self::default() }
+        Self { tracing, tracing_fields, noting_cells, watched, ..Self::default() }
     }
 
     pub fn absorb(&mut self, later: Self) {
@@ -238,7 +226,6 @@ impl Effects {
         append(&mut self.sends, later.sends);
         append(&mut self.held, later.held);
         append(&mut self.cuts, later.cuts);
-        append(&mut self.link_reads, later.link_reads);
         append(&mut self.cell_reads, later.cell_reads);
         append(&mut self.cell_writes, later.cell_writes);
         append(&mut self.multicasts, later.multicasts);

@@ -3,7 +3,7 @@
 use super::arithmetic::{self, Side};
 use super::code::{Code, List, Temp};
 use super::column::{Column, LANES, Shape};
-use super::env::{Env, LinkRead, Observed, Shown};
+use super::env::{Env, Observed, Shown};
 use crate::ir::{CollectionId, Piece, Span, ToUsize, Word};
 use crate::machine::state::event::Event;
 use crate::machine::state::fault::{Cause, show};
@@ -223,9 +223,8 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn read_offer(&mut self, index: usize, env: &mut Env) {
-        let (from, reader, link) =
-            (self.operands.get(0), self.operands.get(1), self.operands.get(2));
+    fn read_offer(&mut self, index: usize, env: &Env) {
+        let (from, link) = (self.operands.get(0), self.operands.get(1));
         let Some(offer) = env.offers.0.get(index) else {
             let message = "a neighbour's value is absent in a route's first step".to_string();
             return self.try_each(|_| {
@@ -236,7 +235,7 @@ impl Frame<'_> {
             });
         };
         let (values, lanes) = (&offer.values, self.lanes);
-        if offer.failed.is_empty() && !env.effects.noting_links && from.uniform().is_none() {
+        if offer.failed.is_empty() && from.uniform().is_none() {
             let (from, out) = (&from.words[..lanes], self.out.varying(lanes));
             match values {
                 Shown::Words(words) => arithmetic::gather(self.level, out, words, from),
@@ -247,21 +246,9 @@ impl Frame<'_> {
                 return;
             }
         }
-        let span = self.span;
         self.try_each(|lane| {
             let from =
                 u32::try_from(from.at(lane)).map_err(|_| Cause::AbsentLink(link.at(lane)))?;
-
-            if env.effects.noting_links {
-                let (reader, link) = (reader.at(lane) as u32, link.at(lane) as u32);
-                env.effects.link_reads.push(LinkRead {
-                    reader,
-                    link,
-                    offer: index as u32,
-                    from,
-                    span,
-                });
-            }
             if offer.failed.get(from as usize) == Some(&true) {
                 let failure =
                     &offer.failures[offer.failures.partition_point(|failure| failure.node < from)];

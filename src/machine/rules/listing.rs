@@ -30,14 +30,12 @@ impl World {
         width: usize,
         order: Order,
     ) -> Outcome<Vec<Vec<Word>>> {
-        let (kernel, mut rest) = (Kernel::new(&listing.rule.body, []), listing.rule.domain.clone());
+        let (kernel, domain) = (Kernel::new(&listing.rule.body, []), &listing.rule.domain);
         let has_index = order == Order::Kept && !all_emits(listing, |index, _| !index);
         let mut columns = Vec::new();
-        columns.resize_with(usize::from(has_index) + width, || Vec::with_capacity(rest.len()));
+        columns.resize_with(usize::from(has_index) + width, || Vec::with_capacity(domain.len()));
         // A part at a time, since fresh memory is slow to touch.
-        while !rest.is_empty() {
-            let part;
-            (part, rest) = rest.split_at(LONG.get());
+        for part in domain.chunks(LONG.get()) {
             for ((), effects) in self.fold_apart(&kernel, &part, || (), |(), _| {}) {
                 self.check(&effects)?;
                 let Some((nodes, found)) = effects.rows.split_first() else { continue };

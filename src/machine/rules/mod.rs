@@ -30,6 +30,6 @@ pub use batch::{Batch, Copied};
 pub use code::{Kernel, Stop};
 pub use column::{BATCH, LANES};
 
-pub use env::{Effects, Env, LinkRead, Observed, Offers, Sent, Shown};
+pub use env::{Effects, Env, Observed, Offers, Sent, Shown};
 pub use onward::Onward;
 pub use uniform::Uniform;

@@ -3,14 +3,23 @@
 use super::World;
 use super::network::Network;
 use crate::ir::model::Offering;
-use crate::ir::{NO_LINK, Topology, Word};
+use crate::ir::{Link, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
 use bytemuck::{Zeroable, zeroed_vec};
 use rustc_hash::FxHashMap;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 /// The most links of a processor that have places in a list. `complete` has far more than a run can use.
 const LISTED: Threshold = Threshold::new(16, 1);
+
+/// The most sets of links whose steps are put off.
+const MOST_OWED: Threshold = Threshold::new(8, 2);
+
+/// Links that are used together, step after step.
+pub trait Wires: Debug + Send + Sync {
+    fn visit(&self, topology: &Topology, visit: &mut dyn FnMut(Link));
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct LinkLoads {
@@ -19,6 +28,8 @@ pub struct LinkLoads {
     width: usize,
     others: FxHashMap<(u32, Word), Load>,
     offers: Offers,
+    /// Each with the steps that have yet to be added to its links.
+    owed: Vec<(Arc<dyn Wires>, u64)>,
 }
 
 /// What routes send for their `@`s takes the same links step after step, so it is counted once for all.
@@ -67,10 +78,9 @@ impl LinkLoads {
             for link in 0..topology.links_at(reader) as Word {
                 if let Some(neighbour) = network.neighbour(topology, reader, link)
                     && offering.words(reader, link, neighbour) > 0
-                    && let back = topology.back(reader, link)
-                    && back != NO_LINK
+                    && let Some(back) = topology.way_back(reader, link, neighbour)
                 {
-                    self.load_mut(topology, neighbour, back).is_offered = true;
+                    self.load_mut(topology, back.from, back.number.into()).is_offered = true;
                 }
             }
         }
@@ -118,12 +128,27 @@ impl World {
         }
     }
 
-    /// `reader` gets a word from the `neighbour` over its `link`.
-    pub fn note_wire_to(&mut self, reader: u32, link: Word, neighbour: u32) {
-        // Against a one-way link, the word leaves by no link of the neighbour's.
-        match self.program.topology.back(reader, link) {
-            NO_LINK => {}
-            back => self.note_wire(neighbour, back),
+    /// These links are used in this many steps, in which nothing else notes them.
+    pub fn note_wires(&mut self, wires: Arc<dyn Wires>, steps: u64) {
+        let Some(LinkLoads { owed, .. }) = &mut self.state.link_loads else { return };
+        match owed.iter_mut().find(|(known, _)| Arc::ptr_eq(known, &wires)) {
+            Some((_, so_far)) => *so_far += steps,
+            None => owed.push((wires, steps)),
+        }
+        if owed.len() > MOST_OWED.get() {
+            self.settle_link_loads();
+        }
+    }
+
+    /// Needed before the loads are read.
+    pub fn settle_link_loads(&mut self) {
+        let (Some(loads), topology) = (&mut self.state.link_loads, &self.program.topology) else {
+            return;
+        };
+        for (wires, steps) in std::mem::take(&mut loads.owed) {
+            wires.visit(topology, &mut |link| {
+                loads.load_mut(topology, link.from, link.number.into()).steps += steps
+            });
         }
     }
 

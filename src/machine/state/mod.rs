@@ -3,7 +3,7 @@
 pub mod event;
 pub mod fault;
 pub mod figures;
-mod link_loads;
+pub mod link_loads;
 pub mod network;
 pub mod packets;
 pub mod profile;

@@ -93,7 +93,7 @@ impl World {
 
     /// Whether the clock may skip steps in which nothing happens.
     pub fn may_skip_steps(&self) -> bool {
-        self.settings.fast_paths && !self.is_tracing() && !self.counts_link_loads()
+        self.settings.fast_paths && !self.is_tracing()
     }
 
     #[inline]
@@ -139,9 +139,11 @@ impl World {
         let mut grown = std::mem::take(&mut packets.grown);
         let passing = packets.take_passing();
 
-        let fullest = Load::fullest(
-            grown.drain(..).map(|node| (node, packets.whole_load(node) + passing.at(node))),
-        );
+        let nodes = grown.drain(..);
+        let fullest = match packets.is_held() || !passing.is_empty() {
+            true => Load::fullest(nodes.map(|it| (it, packets.whole_load(it) + passing.at(it)))),
+            false => Load::fullest(nodes.map(|it| (it, packets.load(it)))),
+        };
         packets.grown = grown;
         self.note_load(span, fullest.0, fullest.1)
     }

@@ -15,9 +15,9 @@ pub struct Outside<'a, T> {
     pub gather: &'a Gather<'a, T>,
 }
 
-/// Given the number in an [`Action::Gather`](super::code::Action::Gather), fills a tile with what lies
-/// at these indices. Some may be nonsense.
-pub type Gather<'a, T> = dyn Fn(usize, &mut [T], &[T]) + 'a;
+/// Given the number in an [`Action::Gather`](super::code::Action::Gather) and a tile's first lane, fills
+/// the tile with what lies at these indices. Some may be nonsense.
+pub type Gather<'a, T> = dyn Fn(usize, usize, &mut [T], &[T]) + 'a;
 
 pub struct Memory<'a, T> {
     pub(super) spacing: Spacing,

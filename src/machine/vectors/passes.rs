@@ -148,6 +148,13 @@ impl<'a, T: Lane> TileMemory<'a, T> {
                 let bits = (bits as u32).min(8 * size_of::<T>() as u32 - 1);
                 if op == Binary::Shl { map!(|a| a << bits) } else { map!(|a| a >> bits) }
             }
+            Action::Plain(op @ (Binary::Shl | Binary::Shr)) => {
+                let most = splat(8 * size_of::<T>() as Word - 1);
+                match op {
+                    Binary::Shl => map!(|a, bits| a << (bits & most)),
+                    _ => map!(|a, bits| a >> (bits.min(most) & most)),
+                }
+            }
             Action::Plain(Binary::FloatAdd) if is_wide => map!(|a, b| float(a) + float(b)),
             Action::Plain(Binary::FloatSub) if is_wide => map!(|a, b| float(a) - float(b)),
             Action::Plain(Binary::FloatMul) if is_wide => map!(|a, b| float(a) * float(b)),
@@ -168,7 +175,7 @@ impl<'a, T: Lane> TileMemory<'a, T> {
                 };
                 // SAFETY: on a line the rows of a tile lie end to end; otherwise as in `map`.
                 let (out, indices) = unsafe { (&mut *whole(result), &*whole(operands[0])) };
-                (self.outside.gather)(number, out, indices);
+                (self.outside.gather)(number, self.start, out, indices);
             }
             _ => {
                 if self.on_words(instruction) {

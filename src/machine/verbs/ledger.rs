@@ -69,6 +69,12 @@ impl Ledger {
         self.usage.get(topology.wire(from, link)).copied().unwrap_or_default()
     }
 
+    /// The most words on a link that still has room for a packet.
+    pub fn most_read(&self) -> u32 {
+        let usages = self.wires.iter().map(|&wire| self.usage[wire as usize]);
+        usages.filter(|usage| usage.packets == 0).map(|usage| usage.words).max().unwrap_or(0)
+    }
+
     /// The words for the `@`s of routes that `reader` gets from the `neighbour` over its `link`.
     #[inline]
     pub fn offered_to(&self, reader: u32, link: Word, neighbour: u32) -> u32 {
@@ -122,7 +128,10 @@ impl Ledger {
     pub fn claim(&mut self, world: &mut World, claim: Claim) -> Outcome {
         match claim.cargo {
             _ if !world.counts_link_loads() => {}
-            Cargo::Offer => world.note_wire_to(claim.to, claim.link, claim.from),
+            Cargo::Offer => {
+                let back = world.program.topology.way_back(claim.to, claim.link, claim.from);
+                back.into_iter().for_each(|back| world.note_wire(back.from, back.number.into()))
+            }
             _ => world.note_wire(claim.from, claim.link),
         }
         let topology = &world.program.topology;

@@ -16,7 +16,7 @@ use ledger::Ledger;
 use memory::Arbiter;
 use route::{RouteId, RoutePlan, Router};
 use std::sync::Arc;
-use step::StepPlan;
+use step::{Footprints, StepPlan};
 
 /// The world, and what the verbs keep from step to step.
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub struct Stepper {
     pub world: World,
     pub plans: Arc<Plans>,
     pub pairings: Pairings,
+    pub footprints: Footprints,
     pub router: Router,
     pub ledger: Ledger,
     pub arbiter: Arbiter,
@@ -55,6 +56,7 @@ impl Stepper {
             world,
             plans,
             pairings: Pairings::default(),
+            footprints: Footprints::default(),
             router: Router::default(),
             ledger: Ledger::default(),
             arbiter: Arbiter::default(),

@@ -4,7 +4,7 @@
 
 use super::crossing::Crossing;
 use super::exchange::Trades;
-use super::step::{Noting, Ready};
+use super::step::Ready;
 use crate::ir::{Domain, FieldId, QueueId, Span, Uses, Word};
 use crate::machine::rules::Effects;
 use crate::machine::state::World;
@@ -60,9 +60,9 @@ impl Overlap {
         world: &mut World,
         index: usize,
         rule: &Ready,
-        noting: Noting,
+        is_crowded: bool,
     ) -> Outcome<Effects> {
-        let run = |world: &mut World| rule.run(world, noting, &self.watched);
+        let run = |world: &mut World| rule.run(world, is_crowded, &self.watched);
         let mut effects = match self.packets.get_mut(index).and_then(Option::take) {
             None => run(world),
             Some(before) => run_on_old_packets(world, &before, rule, run),

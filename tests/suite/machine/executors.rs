@@ -84,11 +84,12 @@ fn routes_that_choose_at_every_step() {
 }
 
 #[test]
-fn effects_in_any_order_keep_a_route_on_tiles() {
+fn effects_at_every_hop_keep_a_route_on_tiles() {
     let lines = [
         "x += 1",
         "x = max(x, p.id)",
-        "x = now",
+        "x = (2 * x + p.id) % 99",
+        "if tick(turn) == 0 and x > 0 { break }",
         "if count(q) > 9 { break }",
         "observe seen = id",
         "if id == p.dest { drop p }",
@@ -96,18 +97,18 @@ fn effects_in_any_order_keep_a_route_on_tiles() {
     ];
     for line in lines {
         let code = format!(
-            "var x = 0\nroute p in q {{ let cost = 1.0; repeat 20 {{ hop east; {line} }} }}"
+            "var x = 0; counter turn mod 2\nroute p in q {{ let cost = 1.0; repeat 20 {{ hop east; {line} }} }}"
         );
         assert_eq!(
             self::line(&profile("torus(16, 16)", PACKETS, &code), "route")["executor"],
             "tiles"
         );
     }
-    let ordered = "var x = 0\nroute p in q { repeat 20 { hop east; x = (2 * x + p.id) % 99 } }";
+    let making = "queue r: Packet\nroute p in q { repeat 20 { hop east; push(r, p) } }";
     runs_as(
         "torus(16, 16)",
         PACKETS,
-        ordered,
+        making,
         "route",
         ("belts", Some("it has an effect at every `hop`")),
     );
@@ -116,6 +117,9 @@ fn effects_in_any_order_keep_a_route_on_tiles() {
 #[test]
 fn tiles_take_what_belts_cannot() {
     let route = "route p in q { toward p.dest }";
+    let beside = "queue r: Packet = Packet(dest: 0)
+        together { route p in q { repeat 20 { hop [east, south, north] } }
+        } and {";
     for code in [
         "route p in q { toward p.dest; toward 0 }\nfigure busiest = max_link_load".into(),
         format!(
@@ -124,6 +128,10 @@ fn tiles_take_what_belts_cannot() {
         "each { if id == 0 { cut east } }\nroute p in q { repeat 20 { hop [east, south, north] } }"
             .into(),
         "route p in q { while here != p.dest { hop shortest_link(p.dest) } }".into(),
+        format!("{beside} route p in r {{ toward p.dest }} }}"),
+        format!(
+            "{beside} repeat 30 {{ step {{ if col == now % 15 {{ for p in r {{ send p to east; break }} }} }} }} }}"
+        ),
     ] {
         assert_eq!(
             line(&profile("mesh(16, 16)", PACKETS, &code), "route")["executor"],
@@ -167,6 +175,34 @@ fn steps() {
     runs_as("pram(64)", KEYS, jump, "step", ("stencil", None));
     let alone = Some("it is not in a long enough loop");
     runs_as("mesh(16, 16)", KEYS, "step { x += 1 }", "step", ("stepping", alone));
+}
+
+#[test]
+fn hypercubes_run_as_stencils_on_any_ports() {
+    let bodies = [
+        "step { if bit(id, k) == 1 { x += x@dim(k) } }",
+        "step { x = max(x, (x + id)@dim(k) >> k) }",
+        "exchange(x, link: dim(k), low: id & 1 << k == 0, meet: (lo, hi) => { hi += 1 })",
+    ];
+    for (ports, body) in ["all", "one", "weak"].iter().flat_map(|it| bodies.map(|body| (it, body)))
+    {
+        let code = format!("for k in 0..13 {{\n{body}\n}}");
+        runs_as(
+            &format!("hypercube(13, ports: {ports})"),
+            KEYS,
+            &code,
+            "dim(k)",
+            ("stencil", None),
+        );
+    }
+}
+
+#[test]
+fn link_loads_keep_steps_and_exchanges_fast() {
+    let loaded = |code| format!("{code}\nfigure busiest = max_link_load");
+    let rule = loaded("repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}");
+    runs_as("mesh(16, 16)", KEYS, &rule, "step", ("stencil", None));
+    runs_as("mesh(64)", KEYS, &loaded("sort_line(x)"), "exchange", ("deferred exchanges", None));
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn run<T: Lane>(
     }
     let (programs, spacing) = (std::slice::from_ref(program), spacing::<T>());
     let (extents, start) = (Extents::of(programs, &[], spacing), spacing.pitch + 1);
-    let outside = Outside { random: (0, 0), gather: &|_, _, _| unreachable!() };
+    let outside = Outside { random: (0, 0), gather: &|_, _, _, _| unreachable!() };
     let memory = Memory::new(spacing, slices.into_iter(), &extents, start..=start, outside);
     let simd = Level::new().as_sse2().unwrap();
     // SAFETY: the memory was checked for this program and its machine code, and is this thread's own.

@@ -158,8 +158,9 @@ impl Backlog {
     }
 
     /// Owes more steps, in which the two pairings go on alternating.
-    pub fn repeat(&mut self, steps: u64) {
+    pub fn repeat(&mut self, world: &mut World, steps: u64) {
         self.owed += steps;
+        self.pairings.iter().for_each(|pairing| world.note_wires(pairing.clone(), steps / 2));
     }
 
     /// Takes the owed steps on the packed items.

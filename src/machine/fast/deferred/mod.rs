@@ -42,6 +42,7 @@ impl Executor for Deferred {
             Complete,
             OnePort,
             WeakNodes,
+            LinkLoads,
             ExchangePackets,
             ReadPacket,
             Loop,
@@ -133,6 +134,7 @@ impl Deferred {
                 let words = exchanging.plan.words;
                 stepper.world.note_link_words(op.span, pair.low, pair.high, words)?;
             }
+            exchanging.pairing.iter().for_each(|it| stepper.world.note_wires(it.clone(), 1));
             exchanging.taken += 1;
         }
         Ok(Ok(()))
@@ -162,7 +164,7 @@ impl Deferred {
         }
         let Some(backlog) = self.backlogs.iter_mut().find(is_latest) else { return 0 };
         let rounds = rounds.min((steps.end - steps.start) / slots) / 2 * 2;
-        backlog.repeat(rounds * slots);
+        backlog.repeat(world, rounds * slots);
         world.state.now += rounds * slots;
         world.profile.ran(backlog.span, Self::NAME, rounds * slots);
         rounds

@@ -1,4 +1,4 @@
-//! The fast path for rules that repeat: stencils and exchanges on grids, and pointer jumping on PRAMs.
+//! The fast path for rules that repeat: stencils and exchanges on grids and hypercubes, and pointer jumping on PRAMs.
 //!
 //! The rules of a loop become one [`graph`]. The ranges of its values pick the narrowest lanes that
 //! hold them, down to single bits, and it is compiled to [`code`] for the tiles of a [`layout`]. The
@@ -14,7 +14,7 @@ pub use run::CompiledLoops;
 
 use super::executor::{Executor, Need, require};
 use crate::ir::{
-    Block, Feature, Features, Needs, Op, OpId, OpKind, RegisterId, Span, Storage, Uses, Word,
+    Block, Feature, Features, Needs, Op, OpId, OpKind, Range, RegisterId, Span, Storage, Uses, Word,
 };
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
@@ -24,13 +24,12 @@ use crate::machine::verbs::{Stepper, Verb, Waiting};
 use graph::{Counts, Graph, Source};
 use run::Planes;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub const NOT_IN_A_LOOP: Refusal =
     Refusal { reason: "it is not in a long enough loop", span: None };
 const MAY_FAIL: &str = "a value outgrew its lanes, or the step may fail";
-const TOO_WIDE: &str = "it puts too many words on a link";
+const TOO_WIDE: &str = "it asks too much of a link or a port";
 
 /// Packing costs about a step of the interpreter, so a loop must have this many rounds to go.
 const FEWEST_ROUNDS: Threshold = Threshold::new(4, 2);
@@ -84,8 +83,8 @@ impl Executor for Stencils {
     const SUPPORTS: Features = {
         use Feature::*;
         Features::of(&[
-            Grid, Pram, Cuts, Network, Tick, Store, Random, Observe, Across, Memory, Compare, Swap,
-            Meet, Traded,
+            Grid, Hypercube, Pram, OnePort, WeakNodes, Cuts, LinkLoads, Network, Tick, Store,
+            Random, Observe, Across, Memory, Compare, Swap, Meet, Traded,
         ])
     };
 
@@ -131,7 +130,6 @@ impl Stencils {
         self.close(&mut stepper.world);
         let mut graph =
             Graph { links_cut: stepper.world.tally.figures.links_cut, ..Graph::default() };
-        let mut varying = BTreeSet::new();
         let plain = |storage: &Storage| match *storage {
             Storage::Field(it) if stepper.world.program.fields[it.index()].len.is_none() => {
                 Some(it)
@@ -141,12 +139,15 @@ impl Stencils {
         within.walk(&mut |op| match &op.kind {
             OpKind::Set(register, _)
             | OpKind::For { counter: register, .. }
-            | OpKind::Barrier { into: register, .. } => _ = varying.insert(*register),
+            | OpKind::Barrier { into: register, .. } => {
+                _ = graph.varying.insert(*register, Range::ANY)
+            }
             OpKind::Declare { storage, .. } => {
                 graph.temporaries.extend(storage.iter().filter_map(plain))
             }
             _ => {}
         });
+        within.walk(&mut |op| graph.bound_counter(&stepper.world, op));
         let mut has_step = false;
         let mut stages = Vec::new();
         within.walk(&mut |op| {
@@ -154,7 +155,7 @@ impl Stencils {
                 let has_room = graph.stages.len() < MOST_STAGES.get();
                 let added = suits
                     .and(require(has_room, "its loop has too many rules"))
-                    .and_then(|()| graph.add(&stepper.world, op, &varying));
+                    .and_then(|()| graph.add(&stepper.world, op));
                 match added {
                     Ok(()) => {
                         has_step |= takes_a_step(op);
@@ -205,8 +206,13 @@ impl Stencils {
     /// Does a verb's part in a step, if [`Self::may_take_in_turn`]. The caller advances the clock.
     pub fn step(&mut self, stepper: &mut Stepper, op: &Op, verb: &mut Verb) -> Result<(), Refusal> {
         match (&op.kind, verb) {
-            (_, Verb::Step { plan, done }) => {
-                self.run(stepper, op, plan.most_words)?;
+            (OpKind::Step(step), Verb::Step { plan, done }) if self.serves(op) => {
+                let rule = Ready::new(op, step, plan.clone());
+                let Some(footprint) = stepper.footprints.of(&stepper.world, &rule) else {
+                    return refuse(TOO_WIDE);
+                };
+                self.run(stepper, op)?;
+                footprint.count(&mut stepper.world);
                 *done = true;
             }
             (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) if self.serves(op) => {
@@ -214,13 +220,11 @@ impl Stencils {
                 self.unpack_for(&mut stepper.world, &exchanging.plan.ends.uses);
                 let pairing =
                     exchanging.pairing(&stepper.world, &mut stepper.pairings, op, exchange);
-                let has_pairs = !pairing.or(refuse(MAY_FAIL))?.tile.is_empty();
-                self.run(stepper, op, 0)?;
-                stepper.world.tally.note_link_words(if has_pairs {
-                    exchanging.plan.words
-                } else {
-                    0
-                });
+                let pairing = pairing.or(refuse(MAY_FAIL))?;
+                self.run(stepper, op)?;
+                let words = if pairing.tile.is_empty() { 0 } else { exchanging.plan.words };
+                stepper.world.tally.note_link_words(words);
+                stepper.world.note_wires(pairing, 1);
                 exchanging.taken += 1;
             }
             _ => return Err(why_no_stage(&self.refusals, op)),
@@ -246,12 +250,10 @@ impl Stencils {
     }
 
     /// Runs one of the stages and counts it, and returns whether a barrier's condition holds.
-    /// `most_words` is the most that the op might put on a link.
     pub fn run(
         &mut self,
         Stepper { world, router, .. }: &mut Stepper,
         op: &Op,
-        most_words: usize,
     ) -> Result<bool, Refusal> {
         let Some(Current { packed, steps, span, .. }) = &mut self.current else {
             return Err(why_no_stage(&self.refusals, op));
@@ -263,10 +265,6 @@ impl Stencils {
         Self::admit(world, &Needs::default())?;
         require(!router.is_routing(), "a route is under way")?;
         *span = op.span;
-        let words = packed.graph.stages[stage].words;
-        let is_counted = most_words as u64 <= world.tally.figures.max_words.max(words as u64);
-        require(is_counted, "it may set a new `max_words`, which only stepping counts")?;
-        require(words <= world.program().topology.words, TOO_WIDE)?;
         let is_current = packed
             .graph
             .fixed
@@ -284,7 +282,6 @@ impl Stencils {
             Counts::Draws => world.tally.figures.random_draws += count,
             Counts::Whether => {}
         }
-        world.tally.note_link_words(words);
         world.collect(&mut packed.observed(stage));
         Ok(count > 0)
     }

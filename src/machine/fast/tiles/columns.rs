@@ -101,14 +101,24 @@ impl Columns {
 
     /// Lists the lanes, last first, where a column is not zero. It is quick if they are few.
     pub fn find(&self, column: usize, lanes: &mut Vec<u32>) {
+        self.find_by(column, 0, |equal| !equal, lanes)
+    }
+
+    /// Likewise, where it has this word.
+    pub fn find_word(&self, column: usize, word: i32, lanes: &mut Vec<u32>) {
+        self.find_by(column, word, |equal| equal, lanes)
+    }
+
+    #[inline(always)]
+    fn find_by(&self, column: usize, word: i32, pick: impl Fn(u64) -> u64, lanes: &mut Vec<u32>) {
         let blocks = self.padded(column).as_chunks::<64>().0[..self.len.div_ceil(64)].iter();
         lanes.clear();
         vectorised!(Level::new(), simd => for (block, words) in blocks.enumerate().rev() {
-            let mut zeros = 0;
+            let mut equal = 0;
             for (at, words) in (0..).step_by(16).zip(words.chunks_exact(16)) {
-                zeros |= i32x16::from_slice(simd, words).simd_eq(0).to_bitmask() << at;
+                equal |= i32x16::from_slice(simd, words).simd_eq(word).to_bitmask() << at;
             }
-            let found = !zeros & u64::MAX >> (64 * block + 64).saturating_sub(self.len);
+            let found = pick(equal) & u64::MAX >> (64 * block + 64).saturating_sub(self.len);
             ones_from_top(found, 64 * block).for_each(|lane| lanes.push(lane as u32));
         })
     }

@@ -9,7 +9,7 @@ use super::columns::in_fours;
 use crate::ir::{ToUsize, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::vectors::lane::Lane;
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 /// More than any tile has, so that 16 bits find a seat unchecked. The last two stand for no seat.
 const SEATS: usize = 1 << u16::BITS;
@@ -36,7 +36,7 @@ struct Seats<T> {
 /// What decides between lanes.
 #[derive(Clone, Copy)]
 pub struct Merits<'a> {
-    /// Empty unless ranks have two digits.
+    /// The digits of the ranks; empty where all have the same.
     upper: &'a [i32],
     lower: &'a [i32],
     serials: &'a [i32],
@@ -49,20 +49,19 @@ impl<'a> Merits<'a> {
     /// From the digits of the ranks, the least first.
     #[inline(always)]
     pub fn new(digits: &'a [Vec<i32>], serials: &'a [i32]) -> Self {
-        let upper = digits.get(1).map_or(&[][..], Vec::as_slice);
-        Self { upper, lower: &digits[0][..serials.len()], serials }
+        let [lower, upper] = [0, 1].map(|it| digits.get(it).map_or(&[][..], Vec::as_slice));
+        Self { upper, lower, serials }
     }
 
     #[inline(always)]
     pub fn of(self, lane: usize) -> Merit {
-        let rest = u64::from(self.lower[lane] as u32) << 32 | u64::from(!self.serials[lane] as u32);
-        (self.upper.get(lane).copied().unwrap_or(0), rest)
+        (self.upper.get(lane).copied().unwrap_or(0), self.rest(lane))
     }
 
     #[inline(always)]
-    fn beats(self, lane: usize, other: usize) -> bool {
-        let (own, theirs) = (self.of(lane), self.of(other));
-        if self.upper.is_empty() { own.1 > theirs.1 } else { own > theirs }
+    fn rest(self, lane: usize) -> u64 {
+        u64::from(self.lower.get(lane).copied().unwrap_or(0) as u32) << 32
+            | u64::from(!self.serials[lane] as u32)
     }
 }
 
@@ -70,29 +69,40 @@ impl Contest {
     /// `won` comes with the seat that each lane asks for first, and is left with the one that it gets.
     /// Returns how many get one, or `None` if one is unsound.
     pub fn hold(&mut self, merits: Merits, won: &mut [i32], later: &[Vec<i32>]) -> Option<usize> {
+        let serials = &merits.serials[..won.len()];
+        match (merits.lower, merits.upper) {
+            ([], _) => self.hold_by(|lane| !serials[lane] as u32, won, later),
+            (_, []) => self.hold_by(|lane| merits.rest(lane), won, later),
+            _ => self.hold_by(|lane| merits.of(lane), won, later),
+        }
+    }
+
+    fn hold_by<M: Ord>(
+        &mut self,
+        merit: impl Fn(usize) -> M,
+        won: &mut [i32],
+        later: &[Vec<i32>],
+    ) -> Option<usize> {
         let Self { narrow, wide, losers, turns } = self;
         match won.len() <= MOST_NARROW.get() {
-            true => narrow.lay(merits, won).hold(later, losers, turns),
-            false => wide.lay(merits, won).hold(later, losers, turns),
+            true => narrow.lay(won.len()).hold(merit, (won, later), losers, turns),
+            false => wide.lay(won.len()).hold(merit, (won, later), losers, turns),
         }
     }
 }
 
 impl<T: Lane> Seats<T> {
     #[inline(always)]
-    fn lay<'a>(&'a mut self, merits: Merits<'a>, won: &'a mut [i32]) -> Table<'a, T> {
+    fn lay(&mut self, lanes: usize) -> Table<'_, T> {
         let [least, most] = [Word::MIN, Word::MAX].map(T::saturate);
-        if self.numbers.is_empty() || self.unused + won.len() as Word > most.word() {
+        if self.numbers.is_empty() || self.unused + lanes as Word > most.word() {
             self.numbers.clear();
             self.numbers.resize(SEATS, least);
             self.unused = least.word() + 1;
         }
         let first = self.unused;
-        self.unused += won.len() as Word;
-        let seats = self.numbers.first_chunk_mut().expect("they have been made");
-        // With equal lengths, one test of a lane's bounds serves all.
-        let (lower, serials) = (&merits.lower[..won.len()], &merits.serials[..won.len()]);
-        Table { seats, first, won, merits: Merits { lower, serials, ..merits } }
+        self.unused += lanes as Word;
+        Table { seats: self.numbers.first_chunk_mut().expect("they have been made"), first }
     }
 }
 
@@ -100,28 +110,27 @@ struct Table<'a, T> {
     seats: &'a mut [T; SEATS],
     /// The number of lane 0.
     first: Word,
-    won: &'a mut [i32],
-    merits: Merits<'a>,
 }
 
 impl<T: Lane> Table<'_, T> {
     #[inline(never)]
-    fn hold(
+    fn hold<M: Ord>(
         mut self,
-        later: &[Vec<i32>],
+        merit: impl Fn(usize) -> M,
+        (won, later): (&mut [i32], &[Vec<i32>]),
         losers: &mut Vec<u32>,
         turns: &mut Vec<u8>,
     ) -> Option<usize> {
-        losers.resize(losers.len().max(self.won.len() + 1), 0);
-        let mut losing = rush(self.seats, self.first, self.won, losers);
+        losers.resize(losers.len().max(won.len() + 1), 0);
+        let mut losing = rush(self.seats, self.first, won, losers);
         for lane in &mut losers[..losing] {
-            let seat = self.won[*lane as usize];
+            let seat = won[*lane as usize];
             (seat != UNSOUND).then_some(())?;
-            *lane = self.claim(*lane, seat).0;
+            *lane = self.claim(&merit, *lane, seat).0;
         }
 
         // All seats rank lanes alike, so this ends as choosing in order of rank would.
-        let mut winners = self.won.len();
+        let mut winners = won.len();
         turns.clear();
         turns.resize(if later.is_empty() { 0 } else { winners }, 0);
         let (losers, turns) = (&mut losers[..], &mut turns[..]);
@@ -129,36 +138,34 @@ impl<T: Lane> Table<'_, T> {
             for index in 0..std::mem::take(&mut losing) {
                 let (lane, turn) = (losers[index], &mut turns[losers[index] as usize]);
                 let Some(seats) = later.get(usize::from(*turn)) else {
-                    winners -= 1;
+                    (won[lane as usize], winners) = (NO_SEAT, winners - 1);
                     continue;
                 };
-                *turn += 1;
-                let (loser, has_lost) = self.claim(lane, seats[lane as usize]);
+                (won[lane as usize], *turn) = (seats[lane as usize], *turn + 1);
+                let (loser, has_lost) = self.claim(&merit, lane, seats[lane as usize]);
                 losers[losing] = loser;
                 losing += usize::from(has_lost);
             }
         }
+        // Only now, since a store to a place that a comparison picks holds up all later loads.
+        losers[..losing].iter().for_each(|&lane| won[lane as usize] = NO_SEAT);
         Some(winners - losing)
     }
 
     /// Returns a lane, and whether that is now without a seat. Nothing could predict who wins.
     #[inline(always)]
-    fn claim(&mut self, lane: u32, seat: i32) -> (u32, bool) {
+    fn claim<M: Ord>(&mut self, merit: impl Fn(usize) -> M, lane: u32, seat: i32) -> (u32, bool) {
         if seat < 0 {
-            self.won[lane as usize] = NO_SEAT;
             return (lane, true);
         }
         let (lane, named) = (lane as usize, &mut self.seats[usize::from(seat as u16)]);
-        // A lane that claims a seat which may be free has won none, so it can stand for nobody.
-        let holder = (named.word() - self.first).to_usize();
-        let holder = select_unpredictable(holder < self.won.len(), holder, lane);
-        let is_taken = self.won[holder] == seat;
-        let holder = select_unpredictable(is_taken, holder, lane);
-        let winner = select_unpredictable(self.merits.beats(lane, holder), lane, holder);
-        let loser = lane ^ holder ^ winner;
-        (self.won[loser], self.won[winner]) = (NO_SEAT, seat);
+        let is_taken = named.word() >= self.first;
+        let holder = select_unpredictable(is_taken, (named.word() - self.first).to_usize(), lane);
+        // Told that this is a select, the compiler makes a branch of it all the same.
+        let wins = black_box(usize::from(merit(lane) > merit(holder)).wrapping_neg());
+        let winner = holder ^ (lane ^ holder) & wins;
         *named = T::wrap(self.first + winner as Word);
-        (loser as u32, is_taken)
+        ((lane ^ holder ^ winner) as u32, is_taken)
     }
 }
 

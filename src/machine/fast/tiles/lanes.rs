@@ -1,13 +1,12 @@
-//! The messages that are lanes: taking them from the router, giving them links, and giving them back.
+//! The messages that are lanes: taking them from the router, and giving them back.
 
 use super::code::inputs::{Assumptions, Input};
 use super::code::{Code, NODE, PACKET, SEAT, SERIAL};
 use super::columns::{BATCH, Columns};
 use super::layout::Layout;
-use super::parking::PERIOD;
-use super::reading::Reader;
 use super::rows;
 use super::tile::{SCRATCH, Scratch, Tile};
+use super::turns::Turns;
 use crate::ir::{Link, QueueId};
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
@@ -22,48 +21,61 @@ const SHARED: Threshold = Threshold::new(4096, 4);
 #[derive(Clone)]
 pub struct Lanes {
     pub code: Arc<Code>,
-    pub queue: QueueId,
+    pub queues: Vec<QueueId>,
     pub count: usize,
     /// The steps taken.
     pub steps: usize,
+    /// During a step: whether links are given out only once other verbs have claimed theirs.
+    pub awaits_claims: bool,
+    /// Likewise, whether rules have left all variables within their ranges.
+    pub are_planes_sound: bool,
     /// The numbers drawn while running on, until the step ends.
     pub draws: u64,
     pub layout: Arc<Layout>,
+    /// The layout's; then, if lanes take turns, a spare for each, where those run that had to wait.
     pub tiles: Vec<Tile>,
     pub uniforms: Uniforms,
     /// The packets that lanes have dropped, with their sites, until the step ends.
     pub dropped: Vec<(u32, u32)>,
+    pub turns: Turns,
     /// Kept for their memory.
-    newcomers: Columns,
-    pub list: Vec<u32>,
+    newcomers: (Vec<u32>, Columns),
 }
 
 /// For each of the code's routines, the words that are the same in all lanes.
 #[derive(Clone, Default)]
 pub struct Uniforms {
-    classify: Buffer,
-    choose: Buffer,
+    pub classify: Buffer,
+    pub choose: Buffer,
     pub ahead: Buffer,
+    pub turn: Buffer,
     pub advance: Buffer,
 }
 
 impl Lanes {
-    pub fn new(world: &mut World, queue: QueueId, code: Arc<Code>, layout: Arc<Layout>) -> Self {
-        world.state.packets_mut().hold(queue);
+    pub fn new(
+        world: &mut World,
+        queues: Vec<QueueId>,
+        code: Arc<Code>,
+        layout: Arc<Layout>,
+    ) -> Self {
+        queues.iter().for_each(|&queue| world.state.packets_mut().hold(queue));
         let tiles = vec![Tile::new(code.columns.len()); layout.tiles()];
-        let (uniforms, dropped, newcomers, list) = Default::default();
+        let (uniforms, dropped, turns, newcomers) = Default::default();
         Self {
             code,
-            queue,
+            queues,
             count: 0,
             steps: 0,
+            awaits_claims: false,
+            are_planes_sound: true,
             draws: 0,
             layout,
             tiles,
             uniforms,
             dropped,
+            turns,
             newcomers,
-            list,
         }
     }
 
@@ -87,7 +99,7 @@ impl Lanes {
         Stepper { world, router, .. }: &mut Stepper,
         assumed: &mut Assumptions,
     ) -> bool {
-        let Self { code, list: packets, newcomers, .. } = self;
+        let Self { code, newcomers: (packets, newcomers), .. } = self;
         packets.clear();
         packets.extend(router.askers());
         newcomers.reshape(code.columns.len(), packets.len());
@@ -111,21 +123,6 @@ impl Lanes {
             }
         }
         fit
-    }
-
-    /// Decides who crosses which link, and returns how many numbers were drawn for that; or `None`
-    /// if some lane needs the interpreter.
-    pub fn contest(&mut self, reader: &Reader) -> Option<u64> {
-        let Self { code, uniforms, .. } = self;
-        let is_review_due = self.steps % PERIOD.get() == PERIOD.get() - 1;
-        let classify = code.classify.as_ref().filter(|_| is_review_due);
-        let classify = classify.map(|it| reader.bind(it, &mut uniforms.classify));
-        let choose = reader.bind(&code.choose, &mut uniforms.choose);
-        let counts = reader.world.state.packets.counts(self.queue);
-        sweep(self.count, &mut self.tiles, |tile, scratch| {
-            classify.iter().for_each(|classify| tile.review(code, classify, counts, scratch));
-            tile.contest(code, &choose, scratch).map(|()| tile.draws(code))
-        })
     }
 
     /// Shows `visit` each link that is about to be crossed, with the lane's site and serial.
@@ -157,13 +154,13 @@ impl Lanes {
     }
 }
 
-/// The sum of what `work` gives for the busy tiles, which have this many lanes.
+/// The sum of what `work` gives for the busy tiles.
 pub fn sweep(
-    lanes: usize,
     tiles: &mut [Tile],
     work: impl Fn(&mut Tile, &mut Scratch) -> Option<u64> + Sync,
 ) -> Option<u64> {
     let work = |tile| SCRATCH.with_borrow_mut(|scratch| work(tile, scratch));
+    let lanes: usize = tiles.iter().map(|tile| tile.lanes.len()).sum();
     let busy = tiles.iter_mut().filter(|tile| !tile.is_idle());
     if lanes < SHARED.get() || rayon::current_num_threads() == 1 {
         return busy.map(work).sum();

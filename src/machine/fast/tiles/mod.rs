@@ -2,9 +2,10 @@
 //!
 //! The messages that ask for links are [`lanes`] of narrow columns, kept by [`tile`]. Their links and
 //! priorities, and the itinerary from one travel to the next, are [`code`] without branches.
-//! Whatever has an effect or might fail is left to the router, one message at a time.
+//! Whatever makes or moves a packet, or might fail, is left to the router.
 
 mod census;
+mod choosing;
 mod code;
 mod columns;
 mod contest;
@@ -15,7 +16,9 @@ mod parking;
 mod reading;
 mod rows;
 mod tile;
+mod turns;
 
+use super::Others;
 use super::executor::{Executor, Need, require};
 use crate::ir::{Feature, Features, FieldId, Range, Storage};
 use crate::machine::base::thresholds::Threshold;
@@ -26,7 +29,7 @@ use crate::machine::verbs::route::Router;
 use crate::machine::verbs::route::plan::{Motion, RoutePlan};
 use crate::machine::verbs::route::scales::Scales;
 use code::Code;
-use code::inputs::{Assumptions, Input, Plane, Scalar};
+use code::inputs::{Assumptions, Column, Input, Plane, Scalar};
 use lanes::Lanes;
 use layout::Layout;
 use reading::Reader;
@@ -78,8 +81,7 @@ struct Rest {
 /// What the chooser knows of a step.
 #[derive(Clone, Copy)]
 pub struct Company {
-    /// Whether another verb puts packets on links, or may cut some.
-    pub others_take_links: bool,
+    pub others: Others,
     /// Whether another executor could take the routes, and carry a `toward` faster.
     pub has_rival: bool,
 }
@@ -126,7 +128,7 @@ impl Executor for Tiles {
                 is_walked
             }
             Need::Storage(storage) => {
-                self.lanes.as_ref().is_some_and(|lanes| storage == Storage::Queue(lanes.queue))
+                self.lanes.iter().flat_map(|it| &it.queues).any(|&it| storage == Storage::Queue(it))
             }
             // Lanes evaluate everything anew, and the figures are always exact.
             Need::Choices | Need::Aftermath | Need::Loads | Need::Words(_) => false,
@@ -179,7 +181,9 @@ impl Tiles {
             Self::admit(world, &route.plan.needs)?;
             require(!route.offers.has_failed(), "what a neighbour shows has failed")?;
         }
-        require(!company.others_take_links, "another branch sends, exchanges or cuts")?;
+        require(!company.others.cut, "another branch cuts links")?;
+        // The rival knows where it leaves room for exchanges to be deferred.
+        require(!company.others.exchange || !company.has_rival, "another branch exchanges")?;
         require(!is_watched, WATCHED)?;
         router.is_plain(topology)?;
         require((1..=MOST_LINKS).contains(&topology.links()), "a processor has over 32 links")?;
@@ -199,12 +203,13 @@ impl Tiles {
         Ok(())
     }
 
-    /// On the state before the step: takes the messages that ask for links, and gives those out.
+    /// On the state before the step: takes the messages that ask for links, and has them choose.
     pub fn contest(&mut self, stepper: &mut Stepper, company: Company) -> Result<(), Refusal> {
         let taken = self.take_lanes(stepper, company).and_then(|layout| {
             let Stepper { world, router, .. } = &mut *stepper;
             let reader = Reader { world, router, layout: &layout, are_planes_sound: true };
-            let draws = self.lanes.as_mut().and_then(|lanes| lanes.contest(&reader));
+            let others_claim_links = company.others.send || company.others.exchange;
+            let draws = self.lanes.as_mut().and_then(|it| it.choose(&reader, others_claim_links));
             world.tally.figures.random_draws += draws.unwrap_or(0);
             require(draws.is_some(), TOO_WIDE)
         });
@@ -227,21 +232,24 @@ impl Tiles {
         }
         loop {
             let Stepper { world, router, .. } = &mut *stepper;
-            let queue_of = |packet| world.state.packets.queue(packet);
-            let held = self.lanes.as_ref().map(|lanes| lanes.queue);
-            let queue = held.or_else(|| router.askers().find_map(queue_of));
-            let Some(queue) = queue else { return refuse("no packet asks for a link") };
-            let is_one_queue = router.askers().all(|packet| queue_of(packet) == Some(queue));
-            require(is_one_queue, "its packets travel in several queues")?;
+            let mut queues = self.lanes.as_ref().map_or(Vec::new(), |lanes| lanes.queues.clone());
+            for queue in router.askers().filter_map(|packet| world.state.packets.queue(packet)) {
+                if !queues.contains(&queue) {
+                    queues.push(queue);
+                }
+            }
+            require(!queues.is_empty(), "no packet asks for a link")?;
+            self.code.take_if(|code| code.columns.contains(&Column::Queue) != (queues.len() > 1));
 
             let reader = Reader { world, router, layout: &layout, are_planes_sound: true };
-            let code = self.code.take().map_or_else(|| self.compile(&reader), Ok)?;
+            let code =
+                self.code.take().map_or_else(|| self.compile(&reader, queues.len() > 1), Ok)?;
             self.code = Some(code.clone());
             require(code.has_round || !company.has_rival, NO_ROUND)?;
-            if let Some(lanes) = self.lanes.take_if(|lanes| !lanes.adopt(&code)) {
+            if let Some(lanes) = self.lanes.take_if(|it| it.queues != queues || !it.adopt(&code)) {
                 lanes.give_back(stepper);
             }
-            let new = || Lanes::new(&mut stepper.world, queue, code, layout.clone());
+            let new = || Lanes::new(&mut stepper.world, queues, code, layout.clone());
             if self.lanes.get_or_insert_with(new).take(stepper, &mut self.assumed) {
                 return Ok(layout);
             }
@@ -249,7 +257,7 @@ impl Tiles {
         }
     }
 
-    fn compile(&mut self, reader: &Reader) -> Result<Arc<Code>, Refusal> {
+    fn compile(&mut self, reader: &Reader, has_many_queues: bool) -> Result<Arc<Code>, Refusal> {
         let Reader { world, router, layout, .. } = *reader;
         let mut sites = Vec::new();
         for route in router.routes.under_way() {
@@ -264,7 +272,13 @@ impl Tiles {
         }
         require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;
         let measure = |input| reader.measure(&sites, input);
-        let code = Code::new((world, router), layout, sites.clone(), &mut self.assumed, &measure);
+        let code = Code::new(
+            (world, router),
+            layout,
+            (sites.clone(), has_many_queues),
+            &mut self.assumed,
+            &measure,
+        );
         code.filter(|code| code.choices <= MOST_LINKS)
             .map_or(refuse(TOO_WIDE), |code| Ok(Arc::new(code)))
     }
@@ -286,18 +300,20 @@ impl Tiles {
         found.into_iter().filter(|&(input, range)| self.assumed.outgrow(input, range)).count() > 0
     }
 
-    /// Once the rules of the step have run: the winners cross, and run on.
+    /// Once the rules of the step have run: the winners cross.
     pub fn cross(&mut self, stepper: &mut Stepper) -> Outcome {
         let Some(layout) = self.layout.clone() else { return Ok(()) };
         // Even a variable that the code has done without, because of its range, counts.
         let reads_fields = self.assumed.0.contains_key(&Input::Scalar(Scalar::ArePlanesSound));
         let is_outgrown = reads_fields && self.outgrow(stepper, &layout);
         let Some(lanes) = &mut self.lanes else { return Ok(()) };
+        lanes.yield_to_claims(&stepper.world.program().topology, &stepper.ledger);
         note_words(lanes, stepper)?;
         if stepper.world.counts_link_loads() {
             lanes.crossings(|link, _, _| stepper.world.note_wire(link.from, link.number.into()));
         }
-        lanes.advance(&mut stepper.world, &mut stepper.router, !is_outgrown);
+        lanes.are_planes_sound = !is_outgrown;
+        lanes.cross(stepper);
         if is_outgrown {
             self.code = None;
         }
@@ -329,12 +345,13 @@ impl Rest {
 }
 
 /// Counts the words on the links that lanes cross. It looks at single links only if one of them could
-/// set a record, or has other words on it.
+/// set a record.
 fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) -> Outcome {
     let offered = ledger.offerings.iter().map(|it| it.most_words() as u32).sum::<u32>();
-    let (record, is_shared) = (world.tally.figures.max_words as u32, !ledger.claims().is_empty());
+    let others = offered + ledger.most_read();
+    let record = world.tally.figures.max_words as u32;
     let stop = |site: u32| &*router.travellers.sites[site as usize].at;
-    let may_beat = |site: u32, record: u32| is_shared || stop(site).words + offered > record;
+    let may_beat = |site: u32, record: u32| stop(site).words + others > record;
     let any_may_beat = lanes.code.sites.iter().any(|&site| may_beat(site, record));
     let Some(map) = router.map.as_ref().filter(|_| any_may_beat) else { return Ok(()) };
     let mut scales = Scales::new(world, ledger);

@@ -44,7 +44,7 @@ impl Tile {
         &mut self,
         code: &Code,
         classify: &Bound,
-        counts: Counts,
+        counts: &[Counts],
         Scratch { space, results, .. }: &mut Scratch,
     ) {
         // A review costs about as much as a few steps.
@@ -56,7 +56,7 @@ impl Tile {
         let (ranks, class) = results.several(0..classify.outputs()).split_at(code.rank_digits);
         let merits = Merits::new(ranks, &self.lanes[SERIAL]);
         for (lane, &node) in self.lanes[NODE].iter().enumerate() {
-            if counts.at(node as u32 as usize) as usize > kept {
+            if counts.iter().map(|it| it.at(node as u32 as usize) as usize).sum::<usize>() > kept {
                 let mut key = [node; 1 + CLASS_WORDS];
                 key[1..].iter_mut().zip(class).for_each(|(word, words)| *word = words[lane]);
                 self.parking.0.entry(key).or_default().awake.push((merits.of(lane), lane as u32));

@@ -34,7 +34,8 @@ impl<'a> Reader<'a> {
 
     fn scalar(&self, scalar: Scalar) -> Word {
         match scalar {
-            Scalar::Now => self.world.state.now as Word,
+            // Lanes may run on once the clock has advanced.
+            Scalar::Now => self.world.time() as Word - 1,
             Scalar::Register(register) => self.world.state.registers[register.index()],
             Scalar::HasOffers(route) => (!self.router.routes[route].offers.is_empty()).into(),
             Scalar::ArePlanesSound => self.are_planes_sound.into(),
@@ -44,7 +45,6 @@ impl<'a> Reader<'a> {
     fn plane(&self, plane: Plane) -> PlaneWords<'a> {
         match plane {
             Plane::Field(field) => PlaneWords::Wide(&self.world.state.fields[field.index()]),
-            Plane::HasRoom(field) => PlaneWords::HasRoom(&self.world.state.fields[field.index()]),
             Plane::Table(table) => PlaneWords::Wide(&self.world.program.tables[table.index()]),
             Plane::Count(queue) => PlaneWords::Counts(self.world.state.packets.counts(queue)),
             Plane::Offer { route, offer } => match self.router.routes[route].offers.shown(offer) {
@@ -88,7 +88,6 @@ impl<'a> Reader<'a> {
             Input::Plane(plane) => plane,
         };
         match self.plane(plane) {
-            PlaneWords::HasRoom(_) => Range::BOOL,
             PlaneWords::Counts(_) => Range::below(MAX_PACKETS + 1),
             PlaneWords::Bytes(_) => counts,
             PlaneWords::Narrow(_) => nodes.join(Range::of(-1)),

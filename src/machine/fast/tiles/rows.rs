@@ -34,6 +34,7 @@ pub fn read(
         Column::Packet => each!(|packet| Some(packet)),
         Column::Serial => each!(|packet| Some(travellers[packet].serial)),
         Column::Node => each!(|packet| Some(travellers[packet].node)),
+        Column::Queue => each!(|packet| packets.queue(packet).map(|queue| queue.0)),
         Column::Moved | Column::Seat | Column::Drawn => words.fill(0),
         Column::Draws => each!(|packet| Some(packets.draws(packet))),
         Column::Site => each!(|packet| {

@@ -1,11 +1,12 @@
-//! The lanes of one tile, and the two sweeps over them that make a step.
+//! The lanes of one tile, and the sweep in which they advance.
 
 use super::census::Census;
 use super::code::routine::{Bound, Space};
-use super::code::{Code, HAPPENED, LEAVES_LIST, NODE, Observation, PACKET, SEAT, SERIAL};
+use super::code::{Code, Effect, HAPPENED, LEAVES_LIST, NODE, PACKET, SERIAL, Target};
 use super::columns::Columns;
-use super::contest::{Contest, Merits};
+use super::contest::Contest;
 use super::parking::Parking;
+use crate::ir::Word;
 use crate::machine::rules::Observed;
 use std::cell::RefCell;
 
@@ -13,14 +14,18 @@ use std::cell::RefCell;
 pub struct Tile {
     pub lanes: Columns,
     pub parking: Parking,
+    /// What the lanes ask for, while other verbs claim links.
+    pub requests: Columns,
+    /// Whether those have claimed one of its links.
+    pub is_claimed: bool,
     /// After [`Self::advance`]: the lanes that have left.
     pub leavers: Columns,
     /// What has happened to each of those.
     pub fates: Vec<i32>,
     /// Likewise, the packets that have made their first hop.
     pub unlisted: Vec<u32>,
-    /// Likewise, a column of places and one of shares for each tally.
-    pub shares: Columns,
+    /// Likewise, by effect: the words to store, each with its place in its variable.
+    pub stores: Vec<Vec<(u32, Word)>>,
     /// Likewise, what lanes have observed.
     pub observed: Vec<Observed>,
     /// Likewise, the processors at which a figure may have grown.
@@ -34,8 +39,8 @@ pub struct Tile {
 pub struct Scratch {
     pub space: Space,
     pub results: Columns,
-    contest: Contest,
-    notable: Vec<u32>,
+    pub contest: Contest,
+    pub notable: Vec<u32>,
 }
 
 thread_local! {
@@ -49,26 +54,6 @@ impl Tile {
 
     pub fn is_idle(&self) -> bool {
         self.lanes.len() == 0 && self.parking.is_empty()
-    }
-
-    /// Gives each lane the seat that it wins, and changes nothing that lasts. Returns `None` if some
-    /// lane needs the interpreter.
-    pub fn contest(
-        &mut self,
-        code: &Code,
-        choose: &Bound,
-        Scratch { space, results, contest, .. }: &mut Scratch,
-    ) -> Option<()> {
-        choose.run(&self.lanes, results, space);
-        let (won, others) = results.split_first_mut();
-        let (later, others) = others.split_at(code.choices - 1);
-        let merits = Merits::new(&others[..code.rank_digits], &self.lanes[SERIAL]);
-        self.hops = contest.hold(merits, won, later)?;
-        self.lanes.replace(SEAT, results, 0);
-        if let Some(drawn) = code.drawn {
-            self.lanes.replace(drawn, results, code.choices + code.rank_digits);
-        }
-        Some(())
     }
 
     /// Moves the winners and runs them on, and takes out the lanes that leave. Returns how many
@@ -86,21 +71,29 @@ impl Tile {
         advance.run(&self.lanes, results, space);
         // SAFETY: until they advance, all lanes are in the tile.
         census.inspect(|census| unsafe { census.count_out(&self.lanes[NODE]) });
-        let first_share = HAPPENED + 1 + code.changed.len();
         for (result, &column) in (HAPPENED + 1..).zip(&code.changed) {
             self.lanes.replace(column, results, result);
         }
-        self.shares.reshape(2 * code.tallies.len(), results.len());
-        (0..2 * code.tallies.len())
-            .for_each(|it| self.shares.replace(it, results, first_share + it));
         let draws = self.draws(code);
-        for &Observation { collection, is_made, value } in &code.observations {
+        self.stores.resize(code.effects.len(), Vec::new());
+        for (&Effect { on, is_made, word }, stores) in code.effects.iter().zip(&mut self.stores) {
             results.find(is_made, notable);
-            self.observed.extend(notable.iter().map(|&lane| {
-                let (rank, value) =
-                    (self.lanes[SERIAL][lane as usize] as u32, value.word(results, lane as usize));
-                Observed { rank, collection, value }
-            }));
+            let made = notable.iter().map(|&it| (it as usize, word.word(results, it as usize)));
+            match on {
+                Target::Collection(collection) => {
+                    let serials = &self.lanes[SERIAL];
+                    let observed = |(lane, value): (usize, Word)| Observed {
+                        rank: serials[lane] as u32,
+                        collection,
+                        value,
+                    };
+                    self.observed.extend(made.map(observed))
+                }
+                Target::Field(_, places, _) => {
+                    let places = &results[places];
+                    stores.extend(made.map(|(lane, word)| (places[lane] as u32, word)))
+                }
+            }
         }
 
         results.find(HAPPENED, notable);

@@ -68,7 +68,7 @@ impl Packets {
     /// All its packets must be in their lists.
     pub fn hold(&mut self, queue: QueueId) {
         self.keep_stamps();
-        self.held = Some(queue);
+        self.held.push(queue);
         let queue = &mut self.queues[queue.index()];
         queue.totals = vec![0; place_of_total(queue.lists.len() as u32)];
         for ((node, load), list) in (0..).zip(&mut self.loads).zip(&queue.lists) {
@@ -77,17 +77,19 @@ impl Packets {
         }
     }
 
-    /// All its packets must be back in their lists.
+    /// All held packets must be back in their lists.
     pub fn let_go(&mut self) {
-        let Some(queue) = self.held.take().map(|it| &mut self.queues[it.index()]) else { return };
-        queue.totals = Vec::new();
-        for (load, list) in self.loads.iter_mut().zip(&queue.lists) {
-            *load = *load + queue.weight * list.count;
+        for queue in self.held.drain(..) {
+            let queue = &mut self.queues[queue.index()];
+            queue.totals = Vec::new();
+            for (load, list) in self.loads.iter_mut().zip(&queue.lists) {
+                *load = *load + queue.weight * list.count;
+            }
         }
     }
 
     pub fn is_held(&self) -> bool {
-        self.held.is_some()
+        !self.held.is_empty()
     }
 
     /// For the executor that holds the queue.
@@ -95,24 +97,24 @@ impl Packets {
         &mut self.queues[queue.index()].totals
     }
 
-    /// Takes a packet of the held queue from its list, and leaves the totals to the executor.
+    /// Takes a packet of a held queue from its list, and leaves the totals to the executor.
     #[inline]
     pub fn unlist(&mut self, packet: u32) {
         self.unlink(packet);
         self.whereabouts[packet as usize].next = LOOSE;
     }
 
-    /// The loads, or none if only the held queue could add to them.
+    /// The loads, or none if only held queues could add to them.
     pub fn other_loads(&self) -> &[Load] {
-        let mut others = (0..).zip(&self.queues).filter(|&(it, _)| self.held != Some(QueueId(it)));
+        let mut others =
+            (0..).zip(&self.queues).filter(|&(it, _)| !self.held.contains(&QueueId(it)));
         if others.any(|(_, queue)| queue.weight.packets > 0) { &self.loads } else { &[] }
     }
 
-    /// With the held queue.
+    /// With the held queues.
     #[inline]
     pub fn whole_load(&self, node: u32) -> Load {
-        let held = self.held.map(|queue| &self.queues[queue.index()]);
-        self.load(node)
-            + held.map_or(Load::default(), |it| it.weight * it.totals[place_of_total(node)])
+        let held = self.held.iter().map(|queue| &self.queues[queue.index()]);
+        held.fold(self.load(node), |load, it| load + it.weight * it.totals[place_of_total(node)])
     }
 }

@@ -150,8 +150,8 @@ pub struct Packets {
     pub newcomers: FxHashSet<u32>,
     /// For packets that join a queue now.
     pub stamp: Stamp,
-    /// The queue whose packets are not in `loads`.
-    held: Option<QueueId>,
+    /// The queues whose packets are not in `loads`.
+    held: Vec<QueueId>,
     /// When each packet joined its queue, or earlier; empty until a packet is lifted.
     joined: Vec<Stamp>,
     draws: Vec<u32>,

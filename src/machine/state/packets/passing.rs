@@ -20,9 +20,13 @@ pub(super) struct Recent {
 pub struct Passing(FxHashMap<u32, Load>);
 
 impl Passing {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     pub fn at(&self, node: u32) -> Load {
-        if self.0.is_empty() {
+        if self.is_empty() {
             Load::default()
         } else {
             self.0.get(&node).copied().unwrap_or_default()

@@ -136,6 +136,7 @@ impl Target {
             Action::Checked(_) | Action::CheckedUnary(_) | Action::Gather(_) | Action::Draw => {
                 false
             }
+            Action::Plain(Binary::Shl | Binary::Shr) => false,
             Action::Copy
             | Action::Plain(_)
             | Action::Reduce

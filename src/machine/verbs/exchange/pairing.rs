@@ -4,11 +4,12 @@
 
 use super::lines::Lines;
 use super::tiling::{Cuboid, Ranks, Tiling};
-use crate::ir::{Domain, Exchange, NO_LINK, Order, Span, Topology, Word};
+use crate::ir::{Domain, Exchange, Link, NO_LINK, Order, Span, Topology, Word};
 use crate::ir::{Variable, repeats};
 use crate::machine::rules::Kernel;
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
+use crate::machine::state::link_loads::Wires;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
@@ -218,6 +219,16 @@ impl Pairing {
         match self.was_listed.swap(true, Ordering::Relaxed) {
             true => self.pairs[usize::from(ordered)].get_or_init(list).clone(),
             false => list(),
+        }
+    }
+}
+
+impl Wires for Pairing {
+    fn visit(&self, topology: &Topology, visit: &mut dyn FnMut(Link)) {
+        for pair @ &Pair { low, high, .. } in self.pairs(false).iter() {
+            let link = pair.link(topology);
+            visit(Link { from: low, number: link as u32 });
+            topology.way_back(low, link, high).into_iter().for_each(&mut *visit);
         }
     }
 }

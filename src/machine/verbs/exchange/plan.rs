@@ -5,7 +5,7 @@ use super::pairing::Pairing;
 use crate::ir::{
     Binary, Exchange, Expr, FieldId, Items, LocalId, Node, Op, OpId, Order, Place, QueueId, ToUsize,
 };
-use crate::ir::{Needs, Program, Variable, repeats};
+use crate::ir::{Needs, Periods, Program, Variable};
 use crate::ir::{RegisterId, Span, Stmt, Unary, Uses, Word};
 use crate::machine::rules::{Kernel, Uniform};
 use crate::machine::state::World;
@@ -36,8 +36,8 @@ pub struct ExchangePlan {
     /// From `lo`: its keys, under `Order::Key`.
     pub keys: Kernel,
     pub lo: Vec<LocalId>,
-    /// The uniform values that the ends read, each with a period after which they repeat.
-    periods: Vec<(Variable, Option<Word>)>,
+    /// Of the ends.
+    periods: Periods,
     pairings: SharedPairings,
 }
 
@@ -118,15 +118,6 @@ impl ExchangePlan {
         };
         let (ends, keys) =
             (Kernel::over_link(at_ends[0], &at_ends[1..]), Kernel::new(&[], exchange.keys()));
-        let inputs = ends
-            .uses
-            .registers
-            .iter()
-            .map(|&register| Variable::Register(register))
-            .chain(ends.uses.now.then_some(Variable::Now));
-        let periods = inputs
-            .map(|input| (input, (1..=4).find(|&period| repeats(&at_ends, input, period, None))))
-            .collect();
         let only_orders = matches!(exchange.order, Order::Key(_))
             && exchange.meet.is_none()
             && exchange.traded.is_none();
@@ -152,7 +143,7 @@ impl ExchangePlan {
             reads_items,
             keys,
             lo: exchange.lo.clone(),
-            periods,
+            periods: Periods::of(&at_ends),
         }
     }
 
@@ -165,15 +156,11 @@ impl ExchangePlan {
             }
             Items::Packets { slots, .. } => Uses::of_exprs([slots]),
         };
-        let changes =
-            |input: Variable| input == Variable::Now || input == Variable::Register(counter);
         let is_steady = |uses: &Uses| !uses.now && !uses.registers.contains(&counter);
         is_steady(&others)
             && is_steady(&self.keys.uses)
-            && self
-                .periods
-                .iter()
-                .all(|&(input, period)| !changes(input) || matches!(period, Some(1 | 2)))
+            && self.periods.alternates_in(Variable::Now)
+            && self.periods.alternates_in(Variable::Register(counter))
     }
 
     pub fn has_keys_of(&self, other: &Self) -> bool {
@@ -216,17 +203,7 @@ impl ExchangePlan {
     }
 
     fn pairing_key(&self, world: &World, op: OpId) -> Key {
-        let uniform = self.periods.iter().map(|&(input, period)| {
-            let value = if let Variable::Register(register) = input {
-                world.state.registers[register.index()]
-            } else {
-                world.state.now as Word
-            };
-            // Far from zero, one of two equal turns might overflow.
-            period
-                .filter(|_| i32::try_from(value).is_ok())
-                .map_or(value, |period| value.rem_euclid(period))
-        });
+        let uniform = self.periods.turns(&world.state.registers, world.state.now);
         let versions = self
             .ends
             .uses

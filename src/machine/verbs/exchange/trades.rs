@@ -251,10 +251,11 @@ impl<'a> Trades<'a> {
         Ok(())
     }
 
-    /// Counts the words on each link. The ledger is needed only if other verbs share the step.
+    /// Counts what is on each link. The ledger is needed only if other verbs share the step.
     pub fn claim(&self, world: &mut World, ledger: Option<&mut Ledger>) -> Outcome {
         let (span, words) = (self.span(), self.plan.words);
         let Some(ledger) = ledger else {
+            world.note_wires(self.pairing.clone(), 1);
             let first = self.pairing.first_pair();
             return first.map_or(Ok(()), |it| world.note_link_words(span, it.low, it.high, words));
         };

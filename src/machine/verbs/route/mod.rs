@@ -208,8 +208,7 @@ impl Router {
     pub fn skip_quiet_steps(&mut self, world: &mut World, steps: u64) -> bool {
         let now = world.state.now;
         let is_offering = self.routes.under_way().any(|route| route.is_offering());
-        // No link is used in these steps, so it does not matter whether loads are counted.
-        if !world.settings.fast_paths || world.is_tracing() || self.is_moving() || is_offering {
+        if !world.may_skip_steps() || self.is_moving() || is_offering {
             return false;
         }
         let last_quiet = self.sleepers.next_alarm().map(|alarm| alarm - 1);

@@ -1,9 +1,8 @@
 //! Several rules in one step: whether they can get in each other's way.
 
-use super::{Ready, StepPlan, fullest_link};
-use crate::ir::model::reads_alone;
-use crate::ir::{Domain, ToUsize, Uses};
-use crate::machine::rules::{BATCH, Effects, Kernel, LinkRead};
+use super::{Ready, StepPlan};
+use crate::ir::{Domain, Ports, ToUsize, Uses};
+use crate::machine::rules::BATCH;
 use crate::machine::state::World;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,8 +31,12 @@ pub fn sample_words(world: &mut World, rules: &[Ready]) -> bool {
     let Some(largest) = largest.filter(|domain| domain.len() > 4 * BATCH.get()) else {
         return false;
     };
-    let (sample, mut words) = (largest.split_at(BATCH.get()).0, FxHashMap::default());
-    for read in readers().flat_map(|rule| rule.reads_at(world, &sample)) {
+    let reads = |rule: &Ready| {
+        let own = largest.nodes().take(BATCH.get()).filter(|&node| rule.domain().contains(node));
+        rule.reads_at(world, &Domain::from_nodes(own), false).unwrap_or_default()
+    };
+    let mut words = FxHashMap::default();
+    for read in readers().flat_map(reads) {
         *words.entry((read.reader, read.link)).or_default() += 1;
     }
     // Too many are left for the ledger to refuse.
@@ -48,26 +51,15 @@ pub fn are_independent(world: &World, rules: &[Ready]) -> bool {
     let pairs =
         (0..rules.len()).flat_map(|later| rules[..later].iter().map(move |it| (it, &rules[later])));
     let meeting: Vec<_> = pairs.filter(|(a, b)| a.domain().overlaps(b.domain())).collect();
+    let may_share_links =
+        world.program().topology.ports == Ports::All && !world.counts_link_loads();
     let upsets = |a: &Uses, b: &Uses| {
-        a.random && b.random || a.fields_written.iter().any(|&it| b.touches(it))
+        a.random && b.random
+            || a.across && b.across && !may_share_links
+            || a.fields_written.iter().any(|&it| b.touches(it))
     };
     let room = world.tally.figures.max_words.to_usize();
     rules.iter().filter(|rule| !rule.uses().memories.is_empty()).count() <= 1
         && !meeting.iter().any(|(a, b)| upsets(a.uses(), b.uses()) || upsets(b.uses(), a.uses()))
         && !may_exceed(&Vec::from_iter(rules), !meeting.is_empty(), 0, room)
-}
-
-impl Ready<'_> {
-    /// What those of these processors that run the rule are sent, without running it.
-    fn reads_at(&self, world: &mut World, nodes: &Domain) -> Vec<LinkRead> {
-        let slice =
-            || reads_alone(&self.step.rule.body, &world.program().topology).unwrap_or_default();
-        let kernel = self.plan.reads.get_or_init(|| Kernel::lenient(&slice().0));
-        let own = nodes.nodes().filter(|&node| self.domain().contains(node));
-        let mut effects = Effects { noting_links: true, ..Effects::default() };
-        world.run_rule(kernel, &Domain::from_nodes(own), &self.offers, &mut effects);
-        effects.link_reads.retain(|read| self.domain().contains(read.from));
-        fullest_link(&mut effects);
-        effects.link_reads
-    }
 }

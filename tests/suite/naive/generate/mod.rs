@@ -4,6 +4,7 @@
 //! makes a plainer choice, so shrinking the bytes shrinks the program.
 
 mod cheats;
+mod cubes;
 mod exchanges;
 mod expressions;
 mod machines;
@@ -19,6 +20,7 @@ mod traffic;
 mod waits;
 
 pub use cheats::{cheats, cheats_with_buffers, cheats_with_memory, cheats_with_one_port};
+pub use cubes::cubes;
 pub use exchanges::exchanges;
 pub use networks::{cuts, graphs};
 pub use observed::{link_loads, observed};

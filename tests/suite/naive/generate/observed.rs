@@ -83,13 +83,14 @@ fn observer(author: &mut Author) {
 
 /// Any program on a network, and then the loads of its links.
 pub fn link_loads(author: &mut Author) {
-    use super::{exchanges, queues, rounds, rules, stencils, together};
-    let writers: [fn(&mut Author); 8] = [
+    use super::{cubes, exchanges, queues, rounds, rules, stencils, together};
+    let writers: [fn(&mut Author); 9] = [
         routes::routes,
         routes::plain_routes,
         rounds,
         exchanges,
         stencils,
+        cubes,
         queues,
         rules,
         together,

@@ -6,6 +6,7 @@ use super::machines::{Kind, Part};
 use super::routes::{destination, packets, priority};
 
 pub fn rounds(author: &mut Author) {
+    author.line("use \"std/line\"");
     let options = author.pick(&[", words: 16", ", words: 16", ", words: 16, queue: 7"]);
     let machine = if author.one_in(4) { author.network(options) } else { author.grid(options) };
     packets(author, &machine, "q");
@@ -13,6 +14,8 @@ pub fn rounds(author: &mut Author) {
     author.line("var weights = [id % 3, 4, 1]");
     let visits = author.pick(&["0", "0", "0", "if id == 1 { 9223372036854775803 } else { 0 }"]);
     author.line(format!("var visits = {visits}; var best = 3; var last = 0; var used = [0, 0, 0]"));
+    author.line("var heat = 1.5; counter turn[2] mod 3");
+    author.line("queue others: Packet = Packet(dest: destination(\"random\"), tag: id)");
     author.line("const table = [3, -1, 4, 1, -5]");
     if author.one_in(3) {
         author.line(
@@ -31,7 +34,22 @@ pub fn rounds(author: &mut Author) {
         })
     });
     if !is_alone {
+        let link = author.pick(&machine.links());
+        let send = format!(
+            "step {{ if count(others) > 0 and any(l == {link} for l in links) {{ send others[0] to {link} }} }}"
+        );
+        let exchange = match machine.kind {
+            Kind::Grid { .. } => {
+                "within axes(0) { exchange(best, link: pair_link(now), low: leads_pair(now)) }"
+            }
+            _ => "step {}",
+        };
         let work = author.pick(&[
+            &send,
+            &send,
+            exchange,
+            "route p in others { repeat 3 { hop [port(p.tag % 3), port(0)]; seen = (seen + p.src) % 7 } }",
+            "route p in others { toward p.dest; p.dest = node_of((p.dest + 1) % size) }",
             "step { seen = (seen + id) % 9 }",
             "step { seen *= 3 }",
             "step { if chance(0.3) { push(q, Packet(dest: random(size), tag: random(9))) } }",
@@ -49,7 +67,7 @@ pub fn rounds(author: &mut Author) {
 
 fn itinerary(author: &mut Author, part: &Part) {
     let own = ["p.tag % 100", "p.id", "p.src", "id", "k", "table[id % 5]"];
-    let shared = ["seen", "weights[k % 3]", "now", "p.tag", "k - 9", "count(q)"];
+    let shared = ["seen", "weights[k % 3]", "now", "p.tag", "k - 9", "count(q)", "count(others)"];
     let mut words = Vocabulary::of(&own);
     if author.one_in(2) {
         words = words.with(&shared);
@@ -79,6 +97,11 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "if $b and k == 2 { break }",
                 "visits += 1; if $b { used[k % 3] -= 2; visits += 3 }",
                 "if $b { best = max(best, $i); last = now } else { used[p.id % 4] += 1 }",
+                "seen = (3 * seen + p.id + k) % 11; if seen == 4 { p.tag += 1 }",
+                "used[k % 3] = $i % 9; weights[seen % 3] = used[p.id % 3] + 1; k += used[1] & 1",
+                "if tick(turn[p.src % 2]) == 0 { observe passed = tick(turn[0], -k) }",
+                "heat = heat / 2.0 - float(p.src); last = (last * 1009 + p.src) % (1 << 50)",
+                "seen = p.src % 5; wait while seen == 2 and now < 9",
                 "best = min($i, best); if $b { last = 7 }",
                 "if count(q) > 1 and float(k) * 0.7 < float(count(q)) / float(p.src % 9 - 7) { k += 1 }",
                 "wait while now % 7 == p.src",

@@ -192,6 +192,7 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "b = $i",
         "b = $i & 15",
         "a += $i",
+        "a = $i >> (b & 15) ^ 1 << (t & 7)",
         "a = min(a, $i)",
         "a = clamp($i, -100, $w)",
         "on = $b",

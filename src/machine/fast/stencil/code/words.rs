@@ -193,8 +193,10 @@ impl Compiler<'_> {
             return self.checked(Action::Checked(op), id);
         }
         let are_bools = self.is_bool(a) && self.is_bool(b);
+        let is_by_constant = self.analysis.ranges.nodes[b].constant().is_some();
         let (a, b) = (self.value(a), self.value(b));
         match op {
+            Binary::Shl | Binary::Shr if !is_by_constant => self.plain(op, a, b),
             Binary::Rem if !divides => {
                 let low_bits = self.constant(by - 1);
                 self.plain(Binary::And, a, low_bits)

@@ -2,6 +2,7 @@
 
 pub mod analysis;
 mod build;
+mod counters;
 pub mod pairs;
 mod positional;
 pub mod ranges;
@@ -9,7 +10,7 @@ mod restless;
 pub mod source;
 
 use crate::ir::{Binary, CollectionId, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
-use crate::ir::{Choice, Simpler};
+use crate::ir::{Choice, Range, Simpler};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
@@ -34,7 +35,7 @@ pub enum Node {
         source: usize,
         link: Option<usize>,
     },
-    /// A source's word at any processor.
+    /// A source's word at the processor of this number or, on a hypercube, over this link.
     Gather {
         source: usize,
         index: Id,
@@ -74,7 +75,9 @@ pub struct Graph {
     pub nodes: IndexSet<Node, FxBuildHasher>,
     /// Each with its ghost, if a rule counts on one.
     pub sources: IndexMap<Source, Option<Word>>,
-    /// The registers that were taken for constants.
+    /// The registers that change within the loop, each with its bounds.
+    pub varying: BTreeMap<RegisterId, Range>,
+    /// The others that rules read, which are taken for constants.
     pub fixed: BTreeMap<RegisterId, Word>,
     /// How many links had been cut.
     pub links_cut: u64,
@@ -104,8 +107,6 @@ pub struct Stage {
     pub observations: Vec<Observation>,
     /// Whether every tile must run again when a scalar changes.
     pub follows_scalars: bool,
-    /// The words that some link is sure to carry.
-    pub words: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

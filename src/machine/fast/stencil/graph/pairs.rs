@@ -60,8 +60,9 @@ impl Graph {
             !self.is_temporary(*index)
                 && source(*index).is_some_and(|it| HALF.contains(it.words(world).range()))
         };
+        let is_pram = world.program().topology.access().is_some();
         let gathers = self.nodes.iter().filter_map(|node| match *node {
-            Node::Gather { source, index } => Some((source, index)),
+            Node::Gather { source, index } if is_pram => Some((source, index)),
             _ => None,
         });
         let cells = match gathers.collect::<Vec<_>>()[..] {
@@ -76,10 +77,9 @@ impl Graph {
             };
             Some([original(cells[0])?, original(cells[1])?]).filter(|[low, high]| low != high)
         });
-        [Some(cells), copied]
-            .into_iter()
-            .map_while(|it| it.filter(|it| it.iter().all(fits)))
-            .collect()
+        // What does not fit the variables will not fit the cells for long.
+        let pairs: Vec<_> = [cells].into_iter().chain(copied).collect();
+        if pairs.as_flattened().iter().all(fits) { pairs } else { Vec::new() }
     }
 
     fn halves(&mut self, word: Id) -> [Id; 2] {

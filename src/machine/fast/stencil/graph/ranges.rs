@@ -69,9 +69,8 @@ impl Ranges {
                     stored[source]
                 };
             }
-            scalars
-                .iter()
-                .for_each(|id| _ = assumed.leaves.insert(*id, measured.leaves[id].widened(bits)));
+            let widened = |&id: &Id| (id, graph.confine(id, measured.leaves[&id].widened(bits)));
+            assumed.leaves.extend(scalars.iter().map(widened));
             // What is stored from a scalar, as in `when = now`, needs the same room.
             under(assumed).settled(graph, under, |source| !grows[source])
         };
@@ -124,7 +123,7 @@ impl Ranges {
         mut assumed: Assumptions,
         scalars: &[Id],
     ) -> Self {
-        assumed.leaves.extend(scalars.iter().map(|&id| (id, Range::ANY)));
+        assumed.leaves.extend(scalars.iter().map(|&id| (id, graph.confine(id, Range::ANY))));
         loop {
             let ranges = under(assumed.clone());
             let stored = ranges.after_stores(graph);
@@ -219,7 +218,7 @@ impl Ranges {
 /// `None` for what narrow lanes cannot do, and for whatever might fail.
 fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
     let is_possible = match (op, b.constant()) {
-        (Binary::Shl | Binary::Shr, bits) => bits.is_some_and(|bits| bits < 63),
+        (Binary::Shl | Binary::Shr, bits) => bits != Some(63),
         (Binary::Div | Binary::Rem, divisor) => {
             divisor.is_some_and(|divisor| a.least >= 0 || divisor.count_ones() == 1)
         }

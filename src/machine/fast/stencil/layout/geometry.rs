@@ -2,7 +2,7 @@
 //!
 //! A plane is row-major with a border of ghosts, so every neighbour is at a fixed offset, and is
 //! padded to whole tiles. On bit planes the first axis is also folded: it is cut into 64 bands, and
-//! each is one bit of every word.
+//! each is one bit of every word. Any machine but a grid lies in one line.
 
 use crate::ir::{Topology, Word};
 use crate::machine::base::disjoint::Disjoint;
@@ -33,9 +33,10 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn new<T: Lane>(topology: &Topology) -> Self {
-        let mut dims = topology.dims.clone();
-        let folded =
-            T::IS_BITS.then(|| std::mem::replace(&mut dims[0], topology.dims[0].div_ceil(64)));
+        let mut dims =
+            if topology.is_grid() { topology.dims.clone() } else { vec![topology.size()] };
+        let folded = T::IS_BITS.then_some(dims[0]);
+        dims[0] = folded.map_or(dims[0], |side| side.div_ceil(64));
         let (last, pad, mut tile) = (dims.len() - 1, T::PER_VECTOR, vec![1; dims.len()]);
         tile[last] = T::PER_ROW;
         tile[last.saturating_sub(1)] *= TILE_ROWS;
@@ -52,7 +53,7 @@ impl Geometry {
         let offset =
             |link| topology.moves(link).map(|(axis, way)| way * strides[axis] as isize).sum();
         let offsets = (0..topology.links())
-            .filter(|_| (len as u64) < 1 << 40 && len < usize::MAX)
+            .filter(|_| topology.is_grid() && (len as u64) < 1 << 40 && len < usize::MAX)
             .map(offset)
             .collect();
         let wraps = topology.wraps();

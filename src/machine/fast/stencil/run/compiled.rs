@@ -92,7 +92,7 @@ fn cost<T: Lane>(topology: &Topology, analysis: &Analysis, lane_bits: u32) -> Op
     let geometry = Geometry::new::<T>(topology);
     // Planes must not be mostly padding.
     let most = (64 * topology.size()).max(1 << 18) / size_of::<T>();
-    (geometry.len < most.min(1 << 31) && (!T::IS_BITS || topology.dims.len() > 1)).then_some(())?;
+    (geometry.len < most.min(1 << 31) && (!T::IS_BITS || geometry.dims.len() > 1)).then_some(())?;
     let plan = analysis.plan(lane_bits, &geometry, &[Shape::default()])?;
     let per_tile: usize = plan.routines.iter().map(|routine| routine.cost).sum();
     Some(per_tile * geometry.tiles().iter().product::<usize>())

@@ -2,6 +2,7 @@
 
 mod activity;
 mod compiled;
+mod cube;
 mod planes;
 mod tiles;
 

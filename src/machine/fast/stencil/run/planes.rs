@@ -178,6 +178,7 @@ impl Planes {
             };
             planes.push((plane.lanes::<T>(), Disjoint::new(next)));
         }
+        let topology = &world.program().topology;
         let stage_run = StageRun {
             routine,
             native: self.compiled.native::<T>(stage, tiles.len()),
@@ -186,6 +187,8 @@ impl Planes {
             patterns: self.patterns.lanes(),
             planes: &planes,
             borders: &self.borders,
+            cube_size: (topology.links_follow_axes() && !topology.is_grid())
+                .then(|| topology.size()),
             noting_changes,
             any_will_do: is_barrier && !routine.may_fail,
         };

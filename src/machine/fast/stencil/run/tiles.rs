@@ -1,6 +1,7 @@
 //! Runs a stage on a list of tiles, on several threads if that pays.
 
 use super::activity::{Change, Sides};
+use super::cube;
 use crate::ir::Word;
 use crate::machine::base::disjoint::{Disjoint, as_task};
 use crate::machine::base::simd::vectorised;
@@ -43,6 +44,8 @@ pub struct StageRun<'a, T> {
     pub borders: &'a [Option<Word>],
     /// The seed and the stream that processors draw from.
     pub random: (u64, u32),
+    /// The processors, if gathers follow the links of a hypercube.
+    pub cube_size: Option<usize>,
     pub noting_changes: bool,
     /// Whether to stop at the first tile that counts anything.
     pub any_will_do: bool,
@@ -81,8 +84,12 @@ impl<T: Lane> StageRun<'_, T> {
             let (Some(first), Some(last)) = (starts().min(), starts().max()) else {
                 return Findings::default();
             };
-            let gather = |plane: usize, out: &mut [T], indices: &[T]| {
-                gather(out, &self.planes[plane].0[self.geometry.origin..], indices, |lane| lane)
+            let gather = |plane: usize, start: usize, out: &mut [T], indices: &[T]| {
+                let (origin, lanes) = (self.geometry.origin, self.planes[plane].0);
+                match self.cube_size {
+                    Some(size) => cube::gather(out, &lanes[origin..], (size, start - origin), indices),
+                    None => gather(out, &lanes[origin..], indices, |lane| lane),
+                }
             };
             let (spacing, outside) = (self.geometry.spacing(), Outside { random: self.random, gather: &gather });
             let all = Memory::new(spacing, slices, &self.routine.extents, first..=last, outside);

@@ -1,11 +1,11 @@
 //! What becomes of lanes once they have their seats: they cross, and run on to their next travel.
 
 use super::inputs::Column;
-use super::paths::{AfterHop, Path, Share, Shares};
-use super::tallies::Tallies;
+use super::paths::{AfterHop, Path};
+use super::tallies::Tally;
 use super::values::{FALSE, Id};
-use super::{CHANGES_TILE, Compiler, DROPS, LEAVES_LANES, LEAVES_LIST};
-use crate::ir::{Binary, CollectionId, Slot, Word};
+use super::{CHANGES_TILE, Compiler, DROPS, Effect, LEAVES_LANES, LEAVES_LIST};
+use crate::ir::{Binary, Slot, Word};
 use crate::machine::rules::code::Exit;
 use crate::machine::verbs::route::plan::Motion;
 use crate::machine::verbs::route::traveller::Site;
@@ -17,8 +17,9 @@ pub struct Advance {
     pub happened: Id,
     /// The new words of the columns that change.
     pub changes: IndexMap<Column, Id>,
-    pub shares: Shares,
-    pub observations: Vec<(CollectionId, Share)>,
+    pub effects: Vec<Effect<Id, Id>>,
+    /// The lanes for which it matters who runs on before them at their processor, or after.
+    pub takes_turn: Id,
     /// The lanes that drop their packets.
     drops: Id,
     /// How many numbers a lane draws as it runs on.
@@ -27,9 +28,9 @@ pub struct Advance {
     pub has_round: bool,
 }
 
-impl<'a> Compiler<'a, '_> {
+impl Compiler<'_, '_> {
     /// `has_drawn` says that lanes may draw as they choose.
-    pub(super) fn advance(&mut self, tallies: &'a Tallies, has_drawn: bool) -> Option<Advance> {
+    pub(super) fn advance(&mut self, has_drawn: bool) -> Option<Advance> {
         let (values, network) = (&mut *self.follower.values, self.follower.network);
         let (seat, moved) = (values.column(Column::Seat)?, values.column(Column::Moved)?);
         let (has_won, link) = (values.sure(Binary::Le, FALSE, seat), network.link_of(values, seat));
@@ -40,14 +41,18 @@ impl<'a> Compiler<'a, '_> {
         let changes = [(Column::Node, far), (Column::Moved, values.select(has_won, step, moved))];
         let mut advance = Advance { changes: changes.into(), ..Advance::default() };
 
-        let mut routes = self.router.routes.under_way();
+        let routes = || self.router.routes.under_way();
+        let stops = routes().flat_map(|route| &route.plan.stops);
+        let waits = stops.filter(|stop| matches!(stop.motion, Motion::Wait { .. }));
         self.follower.after_hop = Some(AfterHop {
             written: &self.router.changing.fields,
-            tallies,
-            are_counts_steady: !routes.any(|route| route.plan.uses.rearranges_packets),
+            tallies: Tally::find(routes().map(|route| &route.plan.route)),
+            awaited: waits.flat_map(|stop| &stop.way_uses.fields_read).copied().collect(),
+            are_counts_steady: !routes().any(|route| route.plan.uses.rearranges_packets),
             may_drop: !self.router.changing.conduct.looks_at_queues,
             drawn: if has_drawn { values.column(Column::Drawn)? } else { FALSE },
-            observations: Vec::new(),
+            effects: Vec::new(),
+            touches: FALSE,
         });
         self.follower.now = step;
         let mut leaves = FALSE;
@@ -63,9 +68,9 @@ impl<'a> Compiler<'a, '_> {
             let goes_on = self.run_on(site, has_arrived, (link, far), &mut advance)?;
             let values = &mut *self.follower.values;
             // The interpreter begins again for those that drop out.
-            for (collection, share) in self.follower.after_hop.as_mut()?.observations.drain(..) {
-                let is_made = values.both(share.is_made, goes_on);
-                advance.observations.push((collection, Share { is_made, ..share }));
+            for effect in self.follower.after_hop.as_mut()?.effects.drain(..) {
+                let is_made = values.both(effect.is_made, goes_on);
+                advance.effects.extend((is_made != FALSE).then_some(Effect { is_made, ..effect }));
             }
             let drops_out = values.not(goes_on);
             let stops = values.both(has_arrived, drops_out);
@@ -77,6 +82,11 @@ impl<'a> Compiler<'a, '_> {
         }
 
         let values = &mut *self.follower.values;
+        let touches = self.follower.after_hop.as_ref()?.touches;
+        if touches != FALSE {
+            // There is no telling what those do that drop out.
+            advance.takes_turn = values.either(touches, leaves);
+        }
         let stays_in_tile = network.are_in_one_tile(values, [self.here, far]);
         let (changes_tile, is_listed) = (values.not(stays_in_tile), values.is(moved, 0));
         let leaves_list = values.both(has_won, is_listed);
@@ -122,9 +132,6 @@ impl<'a> Compiler<'a, '_> {
                 continue;
             }
             let values = &mut *self.follower.values;
-            for (word, share) in path.shares {
-                Share::overlay(values, guard, share, advance.shares.entry(word));
-            }
             advance.drawn = values.select(guard, path.drawn, advance.drawn);
             goes_on = values.either(goes_on, guard);
         }

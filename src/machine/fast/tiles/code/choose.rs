@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 /// What the lanes of all sites ask for.
 pub struct Choices {
-    /// Its lower 32 bits, and the others unless they are zero.
+    /// Its lower 32 bits and the others, as far as they are not zero.
     pub rank: Vec<Id>,
     /// In turn.
     pub seats: Vec<Id>,
@@ -125,7 +125,11 @@ fn rank(values: &mut Values, priority: &[Id]) -> Option<Vec<Id>> {
     let rank = packed.or(priority.first().copied().filter(|_| priority.len() == 1))?;
     // An output keeps the low half.
     let upper = values.sure_with(Binary::Shr, rank, 32);
-    Some(if upper == FALSE { vec![rank] } else { vec![rank, upper] })
+    Some(match (rank, upper) {
+        (FALSE, _) => vec![],
+        (_, FALSE) => vec![rank],
+        _ => vec![rank, upper],
+    })
 }
 
 /// Puts `own` in place of `all` where the condition holds, with both padded to one length.

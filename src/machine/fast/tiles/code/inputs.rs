@@ -22,6 +22,8 @@ pub enum Column {
     Drawn,
     /// Its place among the sites of the code.
     Site,
+    /// The queue that it is in, if lanes are in several.
+    Queue,
     Target,
     Local(LocalId),
     Part(Slot),
@@ -47,7 +49,8 @@ pub enum Scalar {
     Register(RegisterId),
     /// False in this route's first step.
     HasOffers(usize),
-    /// Whether the rules of this step have left all planes within their ranges.
+    /// Whether lanes may use variables as they run on. They may not if the rules of this step have left
+    /// one outside its range, or if the interpreter has yet to run a message that comes first.
     ArePlanesSound,
 }
 
@@ -55,14 +58,9 @@ pub enum Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Plane {
     Field(FieldId),
-    /// Whether a word of a tally is far from overflowing.
-    HasRoom(FieldId),
     Table(TableId),
     Count(QueueId),
-    Offer {
-        route: usize,
-        offer: usize,
-    },
+    Offer { route: usize, offer: usize },
     FarEnds,
 }
 
@@ -85,9 +83,7 @@ impl Input {
             self,
             Self::Column(Packet | Serial | Node | Moved | Seat | Draws | Drawn | Site | Target)
                 | Self::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound)
-                | Self::Plane(
-                    Plane::HasRoom(_) | Plane::Table(_) | Plane::Count(_) | Plane::FarEnds
-                )
+                | Self::Plane(Plane::Table(_) | Plane::Count(_) | Plane::FarEnds)
         )
     }
 }

@@ -9,6 +9,7 @@ mod paths;
 pub mod routine;
 pub mod tallies;
 mod values;
+mod variables;
 
 use super::columns::{Columns, Halves};
 use super::layout::Layout;
@@ -21,7 +22,7 @@ use advance::Advance;
 use indexmap::IndexSet;
 use inputs::{Assumptions, Column, Input, Plane, Scalar};
 use network::Network;
-use paths::{Follower, Path, Share};
+use paths::{Follower, Path};
 use routine::Routine;
 use tallies::Tally;
 use values::{FALSE, Id, Value, Values};
@@ -61,25 +62,32 @@ pub struct Code {
     pub rank_digits: usize,
     /// How many seats a lane may ask for in one step.
     pub choices: usize,
-    /// Gives the lane's processor after the step, if it then reads how many packets are there.
+    /// Gives the lane's processor after the step, if all must be counted there before any runs on.
     pub ahead: Option<Routine>,
-    /// Gives what has happened to the lane, the new words of `changed`, for each of `tallies` a
-    /// place, or −1, and a share, and then the `observations`.
+    /// Gives the same if the lane must take its turn there, or else −1.
+    pub turn: Option<Routine>,
+    /// Gives what has happened to the lane, the new words of `changed`, and then the `effects`.
     pub advance: Routine,
     pub changed: Vec<usize>,
-    pub tallies: Vec<(FieldId, Tally)>,
-    pub observations: Vec<Observation>,
+    pub effects: Vec<Effect<usize, Halves>>,
     /// Gives the rank and the class, if a lane keeps those while it waits.
     pub classify: Option<Routine>,
     /// Whether a lane can get from one `hop` to another.
     pub has_round: bool,
 }
 
-/// Where an `observe` is among the outputs of [`Code::advance`].
-pub struct Observation {
-    pub collection: CollectionId,
-    pub is_made: usize,
-    pub value: Halves,
+/// A word that some lanes put somewhere. It is made of values, and later of places among outputs.
+#[derive(Clone, Copy)]
+pub struct Effect<Narrow, Whole> {
+    pub on: Target<Narrow>,
+    pub is_made: Narrow,
+    pub word: Whole,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target<Place> {
+    Collection(CollectionId),
+    Field(FieldId, Place, Option<Tally>),
 }
 
 struct Compiler<'a, 'b> {
@@ -94,7 +102,7 @@ impl Code {
     pub fn new(
         (world, router): (&World, &Router),
         layout: &Layout,
-        sites: Vec<u32>,
+        (sites, has_many_queues): (Vec<u32>, bool),
         assumed: &mut Assumptions,
         measure: &dyn Fn(Input) -> Range,
     ) -> Option<Self> {
@@ -102,7 +110,6 @@ impl Code {
         let (here, now) = (values.column(Column::Node)?, values.scalar(Scalar::Now));
         values.column(Column::Serial)?;
         let program = world.program();
-        let tallies = Tally::find(router.routes.under_way().map(|route| &route.plan.route));
         let follower = Follower {
             values: &mut values,
             program,
@@ -113,8 +120,8 @@ impl Code {
         };
         let mut compiler = Compiler { follower, router, sites: &sites, here };
         let choices = compiler.choose()?;
-        let Advance { happened, mut changes, shares, observations, has_round, .. } =
-            compiler.advance(&tallies, choices.drawn != FALSE)?;
+        let Advance { happened, mut changes, effects, takes_turn, has_round, .. } =
+            compiler.advance(choices.drawn != FALSE)?;
 
         for (column, word) in changes.clone() {
             let upper = column.upper().filter(|&it| values.all.contains_key(&Value::Column(it)));
@@ -123,28 +130,21 @@ impl Code {
 
         use Column::*;
         let mut columns = IndexSet::from([Packet, Serial, Node, Moved, Seat]);
+        columns.extend(has_many_queues.then_some(Queue));
         let changed = changes.keys().map(|&column| columns.insert_full(column).0).collect();
         let drawn = columns.get_index_of(&Drawn);
         let mut chosen = [&choices.seats[..], &choices.rank].concat();
         chosen.extend(drawn.map(|_| choices.drawn));
         let far = changes[&Node];
         let mut results: Vec<Id> = [happened].into_iter().chain(changes.into_values()).collect();
-        for (&(_, place), share) in &shares {
-            let nowhere = values.constant(-1);
-            results.extend([values.select(share.is_made, place, nowhere), share.word]);
-        }
-        let tallies = shares.keys().map(|(field, _)| (*field, tallies[field])).collect();
-        let add_outputs = |(collection, Share { is_made, word })| {
-            let first = results.len();
-            results.extend([is_made].into_iter().chain(values.halves(word)));
-            let upper = Some(first + 2).filter(|&upper| upper < results.len());
-            Observation { collection, is_made: first, value: Halves { lower: first + 1, upper } }
-        };
-        let observations = observations.into_iter().map(add_outputs).collect();
+        let effects = effects.into_iter().map(|it| it.output(&mut values, &mut results)).collect();
+        let nowhere = values.constant(-1);
+        let turn = values.select(takes_turn, far, nowhere);
         let mut routine = |roots: &[Id]| Routine::new(&values, roots, &mut columns);
         let (choose, advance) = (routine(&chosen), routine(&results));
         let reads_counts = advance.planes.iter().any(|plane| matches!(plane, Plane::Count(_)));
-        let ahead = reads_counts.then(|| routine(&[far]));
+        let turn = (takes_turn != FALSE).then(|| routine(&[turn]));
+        let ahead = (reads_counts || turn.is_some() || has_many_queues).then(|| routine(&[far]));
         let classify = choices.rank_and_class(&values).map(|roots| routine(&roots));
         // What lanes only carry needs a column too. So does what the code has done without because of
         // its range, or newcomers would not be held to that.
@@ -161,10 +161,10 @@ impl Code {
             rank_digits,
             choices,
             ahead,
+            turn,
             advance,
             changed,
-            tallies,
-            observations,
+            effects,
             classify,
             has_round,
         })
@@ -179,6 +179,22 @@ impl Code {
     pub fn sites_of<'a>(&'a self, lanes: &'a Columns) -> impl Fn(usize) -> u32 + 'a {
         let places = self.columns.get_index_of(&Column::Site).map_or(&[][..], |it| &lanes[it]);
         move |lane| self.sites[places.get(lane).map_or(0, |&place| place as u32 as usize)]
+    }
+}
+
+impl Effect<Id, Id> {
+    fn output(self, values: &mut Values, results: &mut Vec<Id>) -> Effect<usize, Halves> {
+        let mut output = |id| {
+            results.push(id);
+            results.len() - 1
+        };
+        let on = match self.on {
+            Target::Collection(collection) => Target::Collection(collection),
+            Target::Field(field, place, tally) => Target::Field(field, output(place), tally),
+        };
+        let word =
+            Halves { lower: output(self.word), upper: values.upper(self.word).map(&mut output) };
+        Effect { on, is_made: output(self.is_made), word }
     }
 }
 

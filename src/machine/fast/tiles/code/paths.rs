@@ -1,18 +1,15 @@
 //! Follows a kernel's blocks for all lanes at once, so that its branches become selects.
 //!
-//! A lane that would fail, have an effect whose order matters, or go round a loop twice drops out: it is on
-//! no path.
+//! A lane that would fail, make or move a packet, or go round a loop twice drops out: it is on no path.
 
 use super::inputs::{Column, MOST_DRAWS, Plane, Scalar};
 use super::network::Network;
-use super::tallies::{Tallies, Tally};
-use super::values::{FALSE, HALF, Id, TRUE, Values};
-use crate::ir::{Binary, CollectionId, FieldId, Program, Query, Range, Slot, Word};
+use super::tallies::Tallies;
+use super::values::{FALSE, Id, TRUE, Values};
+use super::{Effect, Target};
+use crate::ir::{Binary, FieldId, Program, Query, Range, Slot, Word};
 use crate::machine::rules::Kernel;
-use crate::machine::rules::code::{
-    Code, Exit, FieldCode, Instruction, NODE, QueueCode, TRAVELLER, Var,
-};
-use std::collections::btree_map::Entry;
+use crate::machine::rules::code::{Code, Exit, Instruction, NODE, QueueCode, TRAVELLER, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes that have come one way, and what they have set.
@@ -22,7 +19,6 @@ pub struct Path {
     pub vars: BTreeMap<Var, Id>,
     /// By column of the packet.
     pub edits: BTreeMap<usize, Id>,
-    pub shares: Shares,
     /// How many random numbers.
     pub drawn: Id,
     /// Whether the lanes have dropped their packets, which ends a path.
@@ -38,11 +34,13 @@ pub struct Follower<'a, 'b> {
     pub after_hop: Option<AfterHop<'a>>,
 }
 
-/// What lanes must heed as they run on, in no order and before other messages do.
+/// What lanes must heed as they run on, before other messages do.
 pub struct AfterHop<'a> {
     /// The variables that the running routes write.
     pub written: &'a BTreeSet<FieldId>,
-    pub tallies: &'a Tallies,
+    pub tallies: Tallies,
+    /// Those that a `wait` reads. Only the interpreter wakes its packet.
+    pub awaited: BTreeSet<FieldId>,
     /// Whether no route changes the length of a queue but by travelling.
     pub are_counts_steady: bool,
     /// Whether nothing that runs on could tell when a packet is dropped.
@@ -50,26 +48,9 @@ pub struct AfterHop<'a> {
     /// How many numbers were drawn to choose the hop.
     pub drawn: Id,
     /// In the order in which any one lane makes them.
-    pub observations: Vec<(CollectionId, Share)>,
-}
-
-/// What a lane adds to a word of a tally, or to a collection.
-#[derive(Clone, Copy)]
-pub struct Share {
-    pub is_made: Id,
-    pub word: Id,
-}
-
-/// By variable, and place in it.
-pub type Shares = BTreeMap<(FieldId, Id), Share>;
-
-impl Share {
-    /// Puts `share` in the entry where the condition holds.
-    pub fn overlay(values: &mut Values, holds: Id, share: Self, entry: Entry<(FieldId, Id), Self>) {
-        let own = entry.or_insert(Self { is_made: FALSE, ..share });
-        own.is_made = values.select(holds, share.is_made, own.is_made);
-        own.word = values.select(holds, share.word, own.word);
-    }
+    pub effects: Vec<Effect<Id, Id>>,
+    /// The lanes that use a variable that is written, and is no tally.
+    pub touches: Id,
 }
 
 impl Path {
@@ -83,14 +64,7 @@ impl Follower<'_, '_> {
     pub fn start(&mut self, guard: Id, here: Id, locals: impl Iterator<Item = (Var, Id)>) -> Path {
         let packet = self.values.column(Column::Packet).unwrap_or(FALSE);
         let vars = locals.chain([(NODE, here), (TRAVELLER, packet)]).collect();
-        Path {
-            guard,
-            vars,
-            edits: BTreeMap::new(),
-            shares: Shares::new(),
-            drawn: FALSE,
-            has_dropped: false,
-        }
+        Path { guard, vars, edits: BTreeMap::new(), drawn: FALSE, has_dropped: false }
     }
 
     /// The paths from a block to the kernel's end, or to a travel.
@@ -142,13 +116,6 @@ impl Follower<'_, '_> {
                     .map(|edits| self.part(edits, Slot::Column(column)).unwrap_or(FALSE));
                 path.edits.insert(column, self.values.select(other.guard, theirs, own));
             }
-            let is_own = self.values.not(other.guard);
-            for (_, own) in path.shares.iter_mut().filter(|it| !other.shares.contains_key(it.0)) {
-                own.is_made = self.values.both(is_own, own.is_made);
-            }
-            for (word, theirs) in other.shares {
-                Share::overlay(self.values, other.guard, theirs, path.shares.entry(word));
-            }
             path.drawn = self.values.select(other.guard, other.drawn, path.drawn);
             path.guard = self.values.either(other.guard, path.guard);
         }
@@ -162,11 +129,13 @@ impl Follower<'_, '_> {
         let args: Vec<Id> = instruction.args.iter().map(|&temp| temps[temp as usize]).collect();
         let is_on = instruction.guard.map_or(TRUE, |guard| temps[guard as usize]);
         let (result, is_sound) = match instruction.code {
-            Code::Field(FieldCode::Store(field)) => {
-                (FALSE, self.store(field, &args, is_on, path).unwrap_or(FALSE))
+            Code::Field(code) => {
+                let runs = self.values.both(path.guard, is_on);
+                self.access(code, &args, runs)
             }
-            _ => self.evaluate(&instruction.code, &args, path).unwrap_or((FALSE, FALSE)),
-        };
+            _ => self.evaluate(&instruction.code, &args, path),
+        }
+        .unwrap_or((FALSE, FALSE));
         match instruction.code {
             _ if is_sound == FALSE => {}
             Code::Queue(QueueCode::Edit(column)) => {
@@ -207,8 +176,8 @@ impl Follower<'_, '_> {
                 return self.network.shortest_link(values, args[0], args[1]);
             }
             Code::Observe(collection) => {
-                let share = Share { is_made: path.guard, word: args[0] };
-                self.after_hop.as_mut()?.observations.push((collection, share));
+                let (is_made, on) = (path.guard, Target::Collection(collection));
+                self.after_hop.as_mut()?.effects.push(Effect { on, is_made, word: args[0] });
                 FALSE
             }
             Code::Queue(QueueCode::Drop) if is_own() && self.after_hop.as_ref()?.may_drop => {
@@ -241,9 +210,6 @@ impl Follower<'_, '_> {
                 let word = values.gather(Plane::Table(table), args[0]);
                 return Some((word, values.is_within(args[0], indices)));
             }
-            Code::Field(FieldCode::Load(field)) => {
-                return self.load(field, [args[0], args[1]], path);
-            }
             _ => return None,
         };
         Some((result, TRUE))
@@ -254,47 +220,6 @@ impl Follower<'_, '_> {
             Slot::Column(column) if edits.contains_key(&column) => Some(edits[&column]),
             _ => self.values.column(Column::Part(slot)),
         }
-    }
-
-    /// A word's place in its variable, and whether it has one.
-    fn place(&mut self, field: FieldId, node: Id, index: Id) -> Option<(Id, Id)> {
-        let (values, len) =
-            (&mut *self.values, self.program.fields[field.index()].len.unwrap_or(1));
-        let is_inside = values.is_within(index, Range::below(len));
-        let (first, index) =
-            (values.with(Binary::Mul, node, len as Word)?, values.known(index, Range::below(len)));
-        Some((values.binary(Binary::Add, first, index)?, is_inside))
-    }
-
-    fn load(&mut self, field: FieldId, [node, index]: [Id; 2], path: &Path) -> Option<(Id, Id)> {
-        let ((place, is_inside), values) = (self.place(field, node, index)?, &mut *self.values);
-        let (word, is_sound) = match &self.after_hop {
-            None => (values.gather(Plane::Field(field), place), TRUE),
-            Some(after) if !after.written.contains(&field) => {
-                (values.gather(Plane::Field(field), place), values.scalar(Scalar::ArePlanesSound))
-            }
-            Some(after) => {
-                let tally = *after.tallies.get(&field)?;
-                let neutral = values.constant(tally.neutral());
-                let share = path.shares.get(&(field, place));
-                let word = share.map_or(neutral, |it| values.select(it.is_made, it.word, neutral));
-                let is_count = tally == Tally::Count;
-                (word, if is_count { values.gather(Plane::HasRoom(field), place) } else { TRUE })
-            }
-        };
-        Some((word, values.both(is_sound, is_inside)))
-    }
-
-    /// Returns where it is sound.
-    fn store(&mut self, field: FieldId, args: &[Id], is_on: Id, path: &mut Path) -> Option<Id> {
-        self.after_hop.as_ref()?.tallies.get(&field)?;
-        let ((place, is_inside), values) =
-            (self.place(field, args[0], args[1])?, &mut *self.values);
-        (values.range(place).lane_bits() <= 32).then_some(())?;
-        let share = Share { is_made: TRUE, word: args[2] };
-        Share::overlay(values, is_on, share, path.shares.entry((field, place)));
-        let fits = values.is_within(args[2], HALF);
-        Some(values.both(fits, is_inside))
     }
 
     /// A lane's count of draws, once it has made this many on its path.

@@ -1,7 +1,6 @@
 //! Values as vector code, and running that on a tile's lanes.
 
 use super::inputs::{Column, Plane, Scalar};
-use super::tallies::ROOM;
 use super::values::{Id, Value, Values};
 use crate::ir::{Binary, ToUsize, Word};
 use crate::machine::base::random;
@@ -17,7 +16,6 @@ use crate::machine::vectors::program::{Extents, Spacing, TileCode};
 use fearless_simd::Level;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
-use std::cell::Cell;
 
 pub struct Routine {
     pub planes: IndexSet<Plane>,
@@ -46,7 +44,6 @@ pub enum PlaneWords<'a> {
     Bytes(&'a [u8]),
     Narrow(&'a [i32]),
     Wide(&'a [Word]),
-    HasRoom(&'a [Word]),
     Counts(Counts<'a>),
 }
 
@@ -96,7 +93,10 @@ impl Routine {
                     b,
                 ) => match values.range(b).constant() {
                     Some(by) => code.push(Action::By(op, by), &operands[..1]),
-                    None => code.push(Action::Checked(op), &unchecked),
+                    None if op == Binary::Div || op == Binary::Rem => {
+                        code.push(Action::Checked(op), &unchecked)
+                    }
+                    None => code.push(Action::Plain(op), &operands),
                 },
                 Value::Binary(op, ..) => code.push(Action::Plain(op), &operands),
             };
@@ -179,15 +179,13 @@ impl Bound<'_> {
         let slices = [&raw mut *temps.lanes_mut(), read_only(self.uniforms.lanes())];
 
         // Gathers cost by the lane, so they leave out the padding.
-        let remaining = Cell::new(0);
-        let gather = |plane: usize, out: &mut [T], indices: &[T]| {
-            self.planes[plane].gather(out, &indices[..indices.len().min(remaining.get())])
+        let gather = |plane: usize, start: usize, out: &mut [T], indices: &[T]| {
+            self.planes[plane].gather(out, &indices[..indices.len().min(len - start)])
         };
         let outside = Outside { random: (self.seed, random::PACKETS), gather: &gather };
         let (slices, starts) = (slices.into_iter().chain(planes), 0..=last * T::PER_TILE);
         let memory = Memory::new(spacing::<T>(), slices, extents, starts.clone(), outside);
         vectorised!(Level::new(), simd => for start in starts.step_by(T::PER_TILE) {
-            remaining.set(len - start);
             // SAFETY: the memory is checked and borrowed, and the temps have room for this code.
             unsafe { TileMemory::new(&memory, start).run(simd, program, native, 0) };
         })
@@ -200,9 +198,6 @@ impl PlaneWords<'_> {
             Self::Bytes(words) => gather(out, words, indices, |word| T::wrap(word.into())),
             Self::Narrow(words) => gather(out, words, indices, |word| T::wrap(word.into())),
             Self::Wide(words) => gather(out, words, indices, T::wrap),
-            Self::HasRoom(words) => {
-                gather(out, words, indices, |word| T::wrap((word.unsigned_abs() < ROOM).into()))
-            }
             Self::Counts(counts) => {
                 let count = |node: &T| T::wrap(counts.at(node.word().to_usize()).into());
                 out.iter_mut().zip(indices).for_each(|(out, node)| *out = count(node))

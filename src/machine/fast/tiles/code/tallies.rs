@@ -1,13 +1,13 @@
 //! Variables that packets only add to.
 //!
-//! Messages at one processor run on in order of serial, which lanes cannot keep. But if all that they
-//! do with a variable is to count in it, or to keep a maximum, any order gives the same.
+//! If all that messages do with a variable is to count in it, or to keep a maximum, any order gives
+//! the same. Lanes then need not take [`turns`](super::super::turns).
 
 use crate::ir::{Binary, Expr, FieldId, Node, Place, Route, Stmt, Way, Word};
 use std::collections::BTreeMap;
 
-/// No step can overflow a count that is below this in size, since its terms are small constants.
-pub const ROOM: u64 = 1 << 61;
+/// No step can overflow a count of this many bits, since its terms are small constants.
+pub const MOST_BITS: u32 = 61;
 const LARGEST_TERM: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

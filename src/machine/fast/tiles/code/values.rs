@@ -27,7 +27,7 @@ pub const FALSE: Id = 0;
 pub const TRUE: Id = 1;
 
 /// What one column can hold.
-pub const HALF: Range = Range { least: i32::MIN as Word, most: i32::MAX as Word };
+const HALF: Range = Range { least: i32::MIN as Word, most: i32::MAX as Word };
 
 /// Whatever gives `None` here is beyond lanes, mostly because it might fail.
 pub struct Values<'a> {
@@ -90,10 +90,9 @@ impl<'a> Values<'a> {
         Some(self.known(word, range))
     }
 
-    /// What columns keep of a word: the word, of which they take 32 bits, and its upper half if it is wide.
-    pub fn halves(&mut self, word: Id) -> impl Iterator<Item = Id> + use<> {
-        let is_wide = self.range(word).lane_bits() > 32;
-        [word].into_iter().chain(is_wide.then(|| self.sure_with(Binary::Shr, word, 32)))
+    /// The upper half of a word that is too wide for one column.
+    pub fn upper(&mut self, word: Id) -> Option<Id> {
+        (self.range(word).lane_bits() > 32).then(|| self.sure_with(Binary::Shr, word, 32))
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> Id {
@@ -110,8 +109,12 @@ impl<'a> Values<'a> {
         {
             return self.gather(plane, inside);
         }
-        let range = self.assumed.of(Input::Plane(plane), self.measure);
+        let range = self.range_of(plane);
         self.add(Value::Gather(plane, index), range)
+    }
+
+    pub fn range_of(&mut self, plane: Plane) -> Range {
+        self.assumed.of(Input::Plane(plane), self.measure)
     }
 
     /// A bound below 1 gives nonsense.

@@ -1,8 +1,8 @@
 //! An exchange, as a rule that every processor runs.
 
 use super::{Builder, Built, UNSUPPORTED, Variable};
-use crate::ir::{Binary, Exchange, Items, Order, ToUsize};
-use crate::machine::fast::stencil::graph::{Node, Source};
+use crate::ir::{Binary, Exchange, Items, Order};
+use crate::machine::fast::stencil::graph::Source;
 use crate::machine::state::profile::refuse;
 use crate::machine::verbs::exchange::{pair_rule, swap_local};
 
@@ -18,13 +18,9 @@ impl Builder<'_> {
             let swaps = self.expr(condition)?;
             self.values.insert(Variable::Local(swap_local()), swaps);
         }
-        let links = self.world.program().topology.links();
         for ((&source, &lo), &hi) in sources.iter().zip(&exchange.lo).zip(&exchange.hi) {
             let own = self.variable(Variable::Source(source));
-            let other = self.for_each_link(link, &|this, link| {
-                let link = Some(link.to_usize()).filter(|&link| link < links);
-                Ok(this.node(Node::Load { source, link }))
-            })?;
+            let other = self.for_each_link(link, &|this, link| Ok(this.load_over(source, link)))?;
             self.values.insert(Variable::Local(lo), self.graph.select(is_low, own, other));
             self.values.insert(Variable::Local(hi), self.graph.select(is_low, other, own));
         }

@@ -1,4 +1,7 @@
 //! Reading over links.
+//!
+//! On a grid each link is an offset of its own, so the code in hand knows which it follows. On a
+//! hypercube it need not.
 
 use super::{Builder, Built};
 use crate::ir::{Binary, Expr, NO_LINK, ToUsize, Word};
@@ -6,23 +9,13 @@ use crate::machine::fast::executor::require;
 use crate::machine::fast::stencil::graph::{Id, Node};
 
 impl Builder<'_> {
-    pub(super) fn across(
-        &mut self,
-        offer: usize,
-        link: Word,
-        otherwise: Option<&Expr>,
-    ) -> Built<Id> {
+    pub(super) fn across(&mut self, offer: usize, link: Id, otherwise: Option<&Expr>) -> Built<Id> {
         let present = self.has_link(link)?;
-        if self.graph.value(present) != Some(0)
-            && (self.guard == present || self.graph.value(self.guard) == Some(1))
-        {
-            self.reads.insert((link.to_usize(), offer));
-        }
         let is_sure = self.guard == present;
         let condition = if is_sure { self.graph.constant(1) } else { present };
         self.branch(condition, [true, false], |this, is_present| match (is_present, otherwise) {
             (true, _) => {
-                let outer = this.over.replace(link.to_usize());
+                let outer = this.over.replace(link);
                 let value = this.expr(&this.offers[offer]);
                 this.over = outer;
                 value
@@ -39,10 +32,11 @@ impl Builder<'_> {
     pub(super) fn for_each_link(
         &mut self,
         link: Id,
-        with: &dyn Fn(&mut Self, Word) -> Built<Id>,
+        with: &dyn Fn(&mut Self, Id) -> Built<Id>,
     ) -> Built<Id> {
         match self.graph.nodes[link] {
-            Node::Const(link) => with(self, link),
+            _ if !self.world.program().topology.is_grid() => with(self, link),
+            Node::Const(_) => with(self, link),
             Node::Select(condition, a, b) => {
                 self.branch(condition, [a, b], |this, link| this.for_each_link(link, with))
             }
@@ -54,28 +48,62 @@ impl Builder<'_> {
         &mut self,
         link: Id,
         first: Word,
-        with: &dyn Fn(&mut Self, Word) -> Built<Id>,
+        with: &dyn Fn(&mut Self, Id) -> Built<Id>,
     ) -> Built<Id> {
         if first.to_usize() == self.world.program().topology.links() {
-            return with(self, NO_LINK);
+            let none = self.graph.constant(NO_LINK);
+            return with(self, none);
         }
         let candidate = self.graph.constant(first);
         let is_first = self.graph.binary(Binary::Eq, link, candidate);
         self.branch(is_first, [true, false], |this, is_first| match is_first {
-            true => with(this, first),
+            true => with(this, candidate),
             false => this.try_links(link, first + 1, with),
         })
     }
 
+    /// A link's number, if it is one of a grid's.
+    fn on_grid(&self, link: Id) -> Option<Word> {
+        self.graph.value(link).filter(|_| self.world.program().topology.is_grid())
+    }
+
+    /// A source's word over a link. It is nonsense if that is absent.
+    pub(super) fn load_over(&mut self, source: usize, link: Id) -> Id {
+        let links = self.world.program().topology.links();
+        self.node(match self.on_grid(link).map(|link| link.to_usize()) {
+            Some(link) => Node::Load { source, link: Some(link).filter(|&link| link < links) },
+            None => Node::Gather { source, index: link },
+        })
+    }
+
+    /// The far end of a link that is there.
+    pub(super) fn far_end(&mut self, node: Id, link: Id) -> Id {
+        if let Some(link) = self.on_grid(link) {
+            return self.node(Node::Neighbour(node, link));
+        }
+        let last = self.world.program().topology.links().max(1) as Word - 1;
+        let [zero, one, last] = [0, 1, last].map(|word| self.graph.constant(word));
+        let link = self.graph.binary(Binary::Max, link, zero);
+        let link = self.graph.binary(Binary::Min, link, last);
+        let bit = self.graph.binary(Binary::Shl, one, link);
+        self.graph.binary(Binary::Xor, node, bit)
+    }
+
     /// The far end of a link, or −1.
-    pub(super) fn neighbour(&mut self, link: Word) -> Built<Id> {
+    pub(super) fn neighbour(&mut self, link: Id) -> Built<Id> {
         let (present, here, absent) = (self.has_link(link)?, self.here(), self.graph.constant(-1));
-        let far = self.node(Node::Neighbour(here, link));
+        let far = self.far_end(here, link);
         Ok(self.graph.select(present, far, absent))
     }
 
-    pub(super) fn has_link(&mut self, link: Word) -> Built<Id> {
-        let (was_there, lost) = (self.had_link(link), self.world.state.network.lacking(link));
+    pub(super) fn has_link(&mut self, link: Id) -> Built<Id> {
+        let (topology, network) = (&self.world.program().topology, &self.world.state.network);
+        let Some(link) = self.on_grid(link) else {
+            require(network.is_whole(), "links of the hypercube have failed")?;
+            let is_absent = self.graph.outside(link, 0, topology.links() as Word - 1);
+            return Ok(self.graph.not(is_absent));
+        };
+        let (was_there, lost) = (self.had_link(link), network.lacking(link));
         if lost.is_empty() {
             return Ok(was_there);
         }

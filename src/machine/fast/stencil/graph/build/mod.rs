@@ -5,8 +5,8 @@ mod links;
 
 use super::{Counts, Graph, Id, Node, Observation, Source, Stage};
 use crate::ir::{
-    Access, Binary, Domain, Expr, Feature, LocalId, MemoryId, Op, OpKind, Place, Query, RegisterId,
-    Stmt, Storage, ToUsize, Unary, Word,
+    Access, Binary, Domain, Expr, Feature, LocalId, MemoryId, Op, OpKind, Place, Query, Stmt,
+    Storage, ToUsize, Unary, Word,
 };
 use crate::machine::fast::executor::require;
 use crate::machine::state::World;
@@ -31,8 +31,8 @@ type Built<T> = Result<T, Refusal>;
 const UNSUPPORTED: &str = "stencils do not support it";
 
 impl Graph {
-    /// Adds a stage for `op`, if it is of the right form. Registers in `varying` may change.
-    pub fn add(&mut self, world: &World, op: &Op, varying: &BTreeSet<RegisterId>) -> Built<()> {
+    /// Adds a stage for `op`, if it is of the right form.
+    pub fn add(&mut self, world: &World, op: &Op) -> Built<()> {
         let (domain, offers) = match &op.kind {
             OpKind::Step(step) => (&step.rule.domain, &step.offers[..]),
             OpKind::Each(rule) => (&rule.domain, &[][..]),
@@ -60,19 +60,16 @@ impl Graph {
             },
             observations: Vec::new(),
             follows_scalars: true,
-            words: 0,
         };
-        let (values, reads, accesses) = Default::default();
+        let (values, accesses) = Default::default();
         let mut builder = Builder {
             world,
-            varying,
             offers,
             graph,
             stage,
             guard: always,
             over: None,
             values,
-            reads,
             accesses,
             draws: 0,
         };
@@ -101,17 +98,14 @@ enum Variable {
 
 struct Builder<'a> {
     world: &'a World,
-    varying: &'a BTreeSet<RegisterId>,
     offers: &'a [Expr],
     graph: Graph,
     stage: Stage,
     /// Where the code in hand runs.
     guard: Id,
     /// Inside an offer, the link to the neighbour that evaluates it.
-    over: Option<usize>,
+    over: Option<Id>,
     values: BTreeMap<Variable, Id>,
-    /// The links and offers that every processor with that link reads.
-    reads: BTreeSet<(usize, usize)>,
     /// The memory and cell of the one read, and of the one write.
     accesses: [Option<(MemoryId, Id)>; 2],
     draws: usize,
@@ -125,18 +119,6 @@ impl Builder<'_> {
             }
         }
         let topology = &self.world.program().topology;
-        let exists = |link: usize| {
-            let has_room = topology.moves(link).all(|(axis, _)| topology.dims[axis] > 1);
-            (topology.wraps() || has_room) && self.world.state.network.is_whole()
-        };
-        let words = |link: usize| self.reads.iter().filter(|read| read.0 == link).count();
-        self.stage.words = self
-            .reads
-            .iter()
-            .filter(|read| exists(read.0))
-            .map(|read| words(read.0))
-            .max()
-            .unwrap_or(0);
         // Only grids skip settled tiles, and a barrier notes no changes.
         if topology.is_grid() && self.stage.counts != Counts::Whether {
             self.graph.keep_restless_awake(&mut self.stage);
@@ -245,7 +227,7 @@ impl Builder<'_> {
         require(self.graph.nodes.len() < MOST_NODES, "its loop's rules are too large")?;
         Ok(match expr {
             Expr::Const(word) => self.graph.constant(*word),
-            Expr::Register(register) if self.varying.contains(register) => {
+            Expr::Register(register) if self.graph.varying.contains_key(register) => {
                 self.node(Node::Scalar(Some(*register)))
             }
             Expr::Register(register) => {
@@ -260,7 +242,7 @@ impl Builder<'_> {
                 let index = self.index(place)?;
                 self.for_each_element(place, index, &|this, source| match this.over {
                     None => this.variable(Variable::Source(source)),
-                    link => this.node(Node::Load { source, link }),
+                    Some(link) => this.load_over(source, link),
                 })?
             }
             Expr::Unary(Unary::Not, a, _) => self.expr(a).map(|a| self.graph.not(a))?,
@@ -402,7 +384,7 @@ impl Builder<'_> {
 
     fn here(&mut self) -> Id {
         let here = self.node(Node::Here);
-        self.over.map_or(here, |link| self.node(Node::Neighbour(here, link as Word)))
+        self.over.map_or(here, |link| self.far_end(here, link))
     }
 
     fn variable(&mut self, variable: Variable) -> Id {
