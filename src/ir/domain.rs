@@ -46,6 +46,26 @@ impl Domain {
         self.0.is_empty()
     }
 
+    pub fn union<'a>(domains: impl Iterator<Item = &'a Self>) -> Self {
+        let mut runs: Vec<_> = domains.flat_map(|it| it.runs().iter().cloned()).collect();
+        runs.sort_by_key(|run| run.start);
+        let mut end = 0;
+        Self::from_runs(runs.into_iter().map(|run| {
+            let start = run.start.max(end);
+            end = end.max(run.end);
+            start..end
+        }))
+    }
+
+    /// Those of its processors that are in the other too. It is quick if they are few.
+    pub fn within(&self, other: &Self) -> Self {
+        Self::from_runs(self.0.iter().flat_map(|own| {
+            let later = &other.0[other.0.partition_point(|run| run.end <= own.start)..];
+            let meeting = later.iter().take_while(|run| run.start < own.end);
+            meeting.map(|run| run.start.max(own.start)..run.end.min(own.end))
+        }))
+    }
+
     /// Its processors in order, `count` at a time.
     pub fn chunks(&self, count: usize) -> impl Iterator<Item = Self> {
         let (mut runs, mut rest) = (self.0.iter().cloned(), 0..0);

@@ -7,5 +7,5 @@ mod simplify;
 
 pub use divider::Divider;
 pub use range::Range;
-pub use shift::{Periods, Variable, repeats, slope};
+pub use shift::{Moment, Periods, Variable, repeats, slope};
 pub use simplify::{Choice, Simpler};

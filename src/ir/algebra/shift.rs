@@ -3,8 +3,9 @@
 //! The one question is by how much an expression changes when one of its inputs is shifted. If the
 //! answer is "by nothing", what was worked out before the shift still holds after it.
 
-use crate::ir::{Binary, Expr, LocalId, Node, RegisterId, Stmt, Uses, Word};
+use crate::ir::{Binary, Expr, LocalId, Node, RegisterId, Stmt, Topology, Uses, Word};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// Larger shifts and constants are not followed, since they might overflow on one side only.
 const MODEST: Word = 1 << 40;
@@ -21,16 +22,28 @@ pub enum Variable {
     },
 }
 
-/// Whether shifting `variable` by `by` changes none of `exprs`. The values of the registers, if given,
-/// let more be proved.
-pub fn repeats(exprs: &[&Expr], variable: Variable, by: Word, registers: Option<&[Word]>) -> bool {
-    let mut shift = Shift { variable, by, registers, locals: FxHashMap::default() };
+impl Variable {
+    pub fn axis(topology: &Topology, axis: usize) -> Self {
+        Self::Axis { stride: topology.stride(axis) as Word, side: topology.dims[axis] as Word }
+    }
+}
+
+/// The uniform values of one moment.
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub registers: &'a [Word],
+    pub tables: &'a [Arc<[Word]>],
+}
+
+/// Whether shifting `variable` by `by` changes none of `exprs`. At a given moment, more can be proved.
+pub fn repeats(exprs: &[&Expr], variable: Variable, by: Word, moment: Option<Moment>) -> bool {
+    let mut shift = Shift { variable, by, moment, locals: FxHashMap::default() };
     exprs.iter().all(|expr| shift.of(expr) == Some(0))
 }
 
 /// How much `expr` grows when `variable` grows by one, if that is always the same and small.
 pub fn slope(expr: &Expr, variable: Variable) -> Option<Word> {
-    let mut shift = Shift { variable, by: 1, registers: None, locals: FxHashMap::default() };
+    let mut shift = Shift { variable, by: 1, moment: None, locals: FxHashMap::default() };
     shift.of(expr).filter(|&slope| i32::try_from(slope).is_ok())
 }
 
@@ -66,7 +79,7 @@ impl Periods {
 struct Shift<'a> {
     variable: Variable,
     by: Word,
-    registers: Option<&'a [Word]>,
+    moment: Option<Moment<'a>>,
     locals: FxHashMap<LocalId, Known>,
 }
 
@@ -74,6 +87,7 @@ struct Shift<'a> {
 struct Known {
     change: Option<Word>,
     digits: Option<Digits>,
+    value: Option<Word>,
 }
 
 /// The value `here / unit % modulus`.
@@ -117,10 +131,11 @@ impl Shift<'_> {
             Expr::Block(body, value) => {
                 for statement in body {
                     if let Stmt::Set(local, value) = statement {
-                        let known =
-                            Known { change: Some(self.of(value)?), digits: self.digits(value) };
+                        let (change, digits) = (Some(self.of(value)?), self.digits(value));
+                        let known = Known { change, digits, value: self.constant(value) };
                         self.locals.insert(*local, known);
                     } else {
+                        self.forget_values_set_by(statement);
                         self.is_still(Node::Stmt(statement)).then_some(())?;
                     }
                 }
@@ -156,6 +171,14 @@ impl Shift<'_> {
             (.., Some((Binary::Rem, divisor))) if x % divisor == 0 => Some(0),
             _ => None,
         }
+    }
+
+    fn forget_values_set_by(&mut self, statement: &Stmt) {
+        Node::Stmt(statement).walk(&mut |node| {
+            if let Node::Stmt(Stmt::Set(local, _)) = node {
+                self.locals.entry(*local).and_modify(|known| known.value = None);
+            }
+        });
     }
 
     /// For code whose parts may run or not: whether nothing in it changes.
@@ -220,7 +243,12 @@ impl Shift<'_> {
     fn constant(&self, expr: &Expr) -> Option<Word> {
         match expr {
             Expr::Const(word) => Some(*word),
-            Expr::Register(register) => Some(self.registers?[register.index()]),
+            Expr::Local(local) => self.locals.get(local)?.value,
+            Expr::Register(register) => Some(self.moment?.registers[register.index()]),
+            Expr::Table(table, index, _) => {
+                let index = usize::try_from(self.constant(index)?).ok()?;
+                self.moment?.tables[table.index()].get(index).copied()
+            }
             Expr::Binary(op, a, b, _) => op.apply(self.constant(a)?, self.constant(b)?).ok(),
             _ => None,
         }

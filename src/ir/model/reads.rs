@@ -1,13 +1,12 @@
 //! A rule's reads over links as a listing, which needs no state.
 
-use super::shown::reads_alone;
-use crate::ir::{Expr, LocalId, Node, Query, Span, Stmt, Topology, Uses, Word};
+use super::shown::{Values, reads_alone};
+use crate::ir::{Expr, LocalId, NO_LINK, Node, Span, Stmt, Topology, Uses, Word};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Reads {
-    /// Emits a row for each read: the place among `sites` as its index, then the link, and the
-    /// neighbour or −1.
+    /// Emits a row for each read: the place among `sites` as its index, and the link.
     pub listing: Vec<Stmt>,
     /// The offer and the place of each `@`.
     pub sites: Vec<(usize, Span)>,
@@ -29,16 +28,17 @@ impl Reads {
         offers.len() < self.sites.len() || Uses::of_body(&self.listing).loops
     }
 
-    /// Whether all processors name one and the same link.
+    /// Whether the processors that read anything all name one and the same link.
     pub fn take_one_link(&self) -> bool {
-        let mut links = Vec::new();
+        let (values, mut links) = (Values::of(&self.listing), Vec::new());
         for statement in &self.listing {
             Node::Stmt(statement).walk(&mut |node| {
-                if let Node::Stmt(Stmt::Emit { values, .. }) = node {
-                    links.push(&values[0]);
+                if let Node::Stmt(Stmt::Emit { values: row, .. }) = node {
+                    links.extend(values.sources(&row[0]));
                 }
             });
         }
+        links.retain(|&link| *link != Expr::Const(NO_LINK));
         let uses = Uses::of_exprs(links.iter().copied());
         !uses.here && uses.locals_read.is_empty() && links.iter().all(|&link| link == links[0])
     }
@@ -55,8 +55,7 @@ impl Reads {
             Stmt::Set(_, Expr::Across { offer, link, span, .. }) => {
                 let index = Some(Expr::Const(self.sites.len() as Word));
                 self.sites.push((*offer, *span));
-                let neighbour = Expr::Network(Query::Neighbour, link.clone(), *span);
-                Stmt::Emit { index, values: vec![(**link).clone(), neighbour] }
+                Stmt::Emit { index, values: vec![(**link).clone()] }
             }
             Stmt::Set(local, _) if !self.needed.contains(local) => return None,
             Stmt::If(condition, then, otherwise) => {

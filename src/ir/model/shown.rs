@@ -326,22 +326,27 @@ impl<'a> Values<'a> {
         Self(values)
     }
 
-    /// The links that an expression may give, unless that is any.
-    pub(super) fn links(&self, link: &'a Expr) -> Option<BTreeSet<Word>> {
-        let mut links = BTreeSet::new();
-        let mut followed = FxHashSet::default();
-        let mut open = vec![link];
+    /// The expressions of which this one gives some one's value.
+    pub(super) fn sources(&self, expr: &'a Expr) -> Vec<&'a Expr> {
+        let (mut sources, mut followed, mut open) = (Vec::new(), FxHashSet::default(), vec![expr]);
         while let Some(expr) = open.pop() {
             match expr {
-                Expr::Const(link) => links.extend((*link != NO_LINK).then_some(*link)),
                 Expr::If(_, then, otherwise) => open.extend([&**then, &**otherwise]),
                 Expr::Block(_, value) => open.push(value),
-                Expr::Local(local) if followed.insert(*local) => open.extend(self.0.get(local)?),
-                Expr::Local(_) => {}
-                _ => return None,
+                Expr::Local(local) if self.0.contains_key(local) => {
+                    open.extend(self.0[local].iter().filter(|_| !followed.contains(local)));
+                    followed.insert(*local);
+                }
+                _ => sources.push(expr),
             }
         }
-        Some(links)
+        sources
+    }
+
+    /// The links that an expression may give, unless that is any.
+    pub(super) fn links(&self, link: &'a Expr) -> Option<BTreeSet<Word>> {
+        let constant = |it: &Expr| if let Expr::Const(link) = it { Some(*link) } else { None };
+        self.sources(link).into_iter().map(constant).filter(|&it| it != Some(NO_LINK)).collect()
     }
 }
 

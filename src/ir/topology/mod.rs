@@ -213,6 +213,11 @@ impl Topology {
         matches!(self.kind, Kind::Grid { .. } | Kind::Hypercube)
     }
 
+    /// Whether the machine looks the same from every processor, link for link.
+    pub fn has_no_edge(&self) -> bool {
+        matches!(self.kind, Kind::Grid { wrap: true, .. } | Kind::Hypercube)
+    }
+
     /// Whether a link's number is that of its far end.
     pub fn links_name_nodes(&self) -> bool {
         self.kind == Kind::Complete

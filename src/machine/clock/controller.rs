@@ -7,6 +7,9 @@ use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::Verb;
 
+/// What a loop without a count is good for when it starts.
+const ASSUMED_ROUNDS: u64 = 8;
+
 /// Where a paused run stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Position {
@@ -205,14 +208,15 @@ impl Thread {
         {
             return Some(Stretch { block: open.block.clone(), ops: open.next - 1..open.next });
         }
-        let lasts = |open: &OpenBlock| match open.ending {
+        let lasts = |(outer, open): &(&OpenBlock, &OpenBlock)| match open.ending {
             Ending::For { counter, last, .. } => {
                 world.state.registers[counter.index()].abs_diff(last) >= rounds - 1
             }
-            ending => matches!(ending, Ending::Loop(_)),
+            // One without a count is taken to go on for as long again.
+            Ending::Loop(_) => world.state.now - outer.since + ASSUMED_ROUNDS >= rounds,
+            _ => false,
         };
-        if let Some(inner) = self.blocks.iter().rposition(lasts) {
-            let outer = &self.blocks[inner - 1];
+        if let Some((outer, _)) = self.blocks.iter().zip(&self.blocks[1..]).rfind(lasts) {
             return Some(Stretch { block: outer.block.clone(), ops: outer.next - 1..outer.next });
         }
         let is_long = match open.block.get(open.next)?.kind {

@@ -6,6 +6,7 @@
 
 use super::{Engine, Thread};
 use crate::ir::{Domain, Items, Op, OpId, OpKind, Ports, Span, ToUsize};
+use crate::machine::base::tasks::append;
 use crate::machine::fast::{Executors, Need, Others};
 use crate::machine::rules::Effects;
 use crate::machine::state::event::{Doing, Event};
@@ -26,8 +27,10 @@ const REMEMBERED_STEPS: usize = 256;
 /// What must be recorded in a step, even if no verb alone needs it.
 #[derive(Clone, Copy)]
 struct Noting {
-    /// Every read over a link.
+    /// Every read over a link, rather than the rules' footprint.
     links: bool,
+    /// Whether two rules may use one link.
+    overlap: bool,
     /// Every read of a cell, and the links of exchanges.
     is_crowded: bool,
 }
@@ -102,15 +105,16 @@ impl Engine {
         };
         let shares = |op: &Op| but_twins.as_ref().is_some_and(|sharing| sharing.contains(&op.id));
 
-        let mut rules = Vec::new();
+        let (mut rules, mut finished) = (Vec::new(), 0);
         let mut exchanges = Vec::new();
         for (index, (op, verb)) in verbs.iter_mut().enumerate() {
             match (&op.kind, &mut **verb) {
                 (OpKind::Step(step), Verb::Step { plan, done }) => {
-                    // A stencil may have done it already.
-                    let is_due = !std::mem::replace(done, true);
-                    if is_due && !step.rule.body.is_empty() {
+                    let is_done = std::mem::replace(done, true);
+                    if !step.rule.body.is_empty() {
                         rules.push(Ready::new(op, step, plan.clone()));
+                        // Stencils may have done the first few, but for counting what they read.
+                        finished += usize::from(is_done);
                     }
                 }
                 (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) => {
@@ -127,9 +131,13 @@ impl Engine {
                 _ => {}
             }
         }
-        rules.iter().for_each(|rule| self.prepare(rule.domain(), rule.uses()));
+        rules[finished..].iter().for_each(|rule| self.prepare(rule.domain(), rule.uses()));
         self.check_meetings(&rules, &exchanges)?;
-        let is_crowded = self.is_crowded(rules.len() + exchanges.len(), sharing.is_some());
+        // Where links follow axes they stay inside a view, so verbs in separate views cannot meet.
+        let may_meet = sharing.is_some() || !self.world().program().topology.links_follow_axes();
+        let stepped = rules.len() + exchanges.len();
+        let is_crowded =
+            if self.stepper.router.is_routing() { stepped > 0 } else { stepped > 1 && may_meet };
 
         // Everything that reads the state before the step.
         let others = Others {
@@ -140,7 +148,7 @@ impl Engine {
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
         let routing = self.choose_links(others)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
-        for rule in &mut rules {
+        for rule in &mut rules[finished..] {
             world.profile.turn_to(rule.span());
             rule.read_offers(world)?;
         }
@@ -152,25 +160,12 @@ impl Engine {
 
         let mut crossings = Vec::new();
         let overlap = match sharing {
-            Some(_) => Overlap::new(self.world(), &rules, &trades),
+            Some(_) => Overlap::new(self.world(), &rules[finished..], &trades),
             None => Overlap::default(),
         };
-        let do_reads_matter = |this: &Self| {
-            this.do_link_reads_matter(
-                &rules,
-                &among_traffic,
-                &trades,
-                is_crowded,
-                sharing.is_some(),
-            )
-        };
-        let mut links = do_reads_matter(self);
-        let may_sample = links && sharing.is_some() && !self.stepper.router.is_routing();
-        if may_sample && step::sample_words(self.world_mut(), &rules) {
-            links = do_reads_matter(self);
-        }
-        let noting = Noting { links, is_crowded };
-        let mut effects = self.act(&rules, &trades, overlap, noting, &mut crossings)?;
+        let links = self.do_link_reads_matter(&rules, &among_traffic, &trades, may_meet);
+        let noting = Noting { links, overlap: may_meet, is_crowded };
+        let mut effects = self.act((&rules, finished), &trades, overlap, noting, &mut crossings)?;
         self.give_out_links(routing, only_routes, &mut crossings)?;
         let Stepper { world, ledger, arbiter, .. } = &mut self.stepper;
         world.cross(first, &crossings, &mut effects.held)?;
@@ -219,7 +214,7 @@ impl Engine {
     /// Runs the rules and makes the trades, and claims their links.
     fn act(
         &mut self,
-        rules: &[Ready],
+        (rules, finished): (&[Ready], usize),
         trades: &[Trades],
         mut overlap: Overlap,
         noting: Noting,
@@ -228,7 +223,7 @@ impl Engine {
         let Stepper { world, ledger, router, footprints, .. } = &mut self.stepper;
 
         let mut effects = Effects::default();
-        for (index, rule) in rules.iter().enumerate() {
+        for (index, rule) in rules[finished..].iter().enumerate() {
             world.profile.turn_to(rule.span());
             world.profile.ran(rule.span(), STEPPING, 1);
             effects.absorb(overlap.run_rule(world, index, rule, noting.is_crowded)?);
@@ -240,7 +235,15 @@ impl Engine {
             overlap.trade(world, trades, crossings)?;
         }
         overlap.finish(world);
-        let reads = step::list_reads(world, footprints, rules, noting.links)?;
+        let mut reads = Vec::new();
+        match (!noting.links).then(|| footprints.of(world, rules, noting.overlap)).flatten() {
+            Some(footprint) => footprint.count(world),
+            None => {
+                for rule in rules.iter().filter(|rule| rule.uses().across) {
+                    append(&mut reads, rule.reads(world)?);
+                }
+            }
+        }
         step::claim_links(world, ledger, router.is_routing(), &reads, &mut effects, crossings)?;
         if world.tracing_words {
             let reads = reads.iter().map(|read| (read.from, read.reader, 1));
@@ -260,19 +263,22 @@ impl Engine {
         rules.iter().map(|rule| !is_clear(rule)).collect()
     }
 
-    /// Whether every `@` must be entered in the ledger. Mostly, no link can set a record even so.
+    /// Whether every `@` must be entered in the ledger, where it may meet a packet or an exchange.
+    /// Mostly, no link can set a record even so.
     fn do_link_reads_matter(
         &self,
         rules: &[Ready],
         among_traffic: &[bool],
         trades: &[Trades],
-        is_crowded: bool,
         overlap: bool,
     ) -> bool {
         let Stepper { world, router, ledger, .. } = &self.stepper;
         if world.tracing_words || !world.settings.fast_paths {
             return true;
-        } else if !is_crowded && !rules.iter().any(|rule| rule.uses().sends) {
+        } else if !router.is_routing()
+            && (trades.is_empty() || !overlap)
+            && !rules.iter().any(|rule| rule.uses().sends)
+        {
             return false;
         } else if world.program().topology.ports != Ports::All || world.counts_link_loads() {
             return true;
@@ -305,17 +311,6 @@ impl Engine {
             }
         }
         Ok(())
-    }
-
-    /// Whether the verbs of this step can get in each other's way. `stepped` counts its rules and
-    /// the exchanges that are not deferred.
-    fn is_crowded(&mut self, stepped: usize, any_share: bool) -> bool {
-        if self.stepper.router.is_routing() {
-            return stepped > 0;
-        }
-        // Where links follow axes they stay inside a view, so verbs in separate views cannot meet.
-        let stay_inside = self.executable.program.topology.links_follow_axes();
-        stepped > 1 && (!stay_inside || any_share)
     }
 
     /// The verbs of a step that work on some of the same processors as another, if there are any.

@@ -153,10 +153,11 @@ impl Executors {
             return false;
         };
         // The last rounds of a loop stay where the others ran.
-        let mut taken = match within.is_some() || self.stencils.serves(first) {
-            true => Stencils::may_take_in_turn(&stepper.world, verbs),
+        let footprint = match within.is_some() || self.stencils.serves(first) {
+            true => Stencils::may_take_in_turn(stepper, verbs),
             false => Err(stencil::NOT_IN_A_LOOP),
         };
+        let mut taken = footprint.as_ref().map(drop).map_err(|&refusal| refusal);
         for (op, verb) in verbs.iter_mut().filter(|(op, verb)| is_for_stencils(op, verb)) {
             stepper.world.profile.turn_to(op.span);
             taken = taken.and_then(|()| match within {
@@ -167,7 +168,8 @@ impl Executors {
                 stepper.world.profile.ran(op.span, Stencils::NAME, 1);
             }
         }
-        if taken.is_ok() {
+        if let Ok(footprint) = taken.and(footprint) {
+            footprint.count(&mut stepper.world);
             for (_, verb) in verbs {
                 if let Verb::Step { done, .. } = verb {
                     *done = true;
@@ -201,7 +203,7 @@ impl Executors {
         Stencils::admit(&stepper.world, needs)?;
         if self.stencils.wants(op, within) {
             self.give_back(stepper, Need::Everything);
-            self.stencils.open(stepper, within);
+            self.stencils.open(stepper, verb, within);
         }
         self.stencils.step(stepper, op, verb)
     }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 const LISTED: Threshold = Threshold::new(16, 1);
 
 /// The most sets of links whose steps are put off.
-const MOST_OWED: Threshold = Threshold::new(8, 2);
+const MOST_OWED: Threshold = Threshold::new(64, 2);
 
 /// Links that are used together, step after step.
 pub trait Wires: Debug + Send + Sync {
@@ -135,7 +135,8 @@ impl World {
             Some((_, so_far)) => *so_far += steps,
             None => owed.push((wires, steps)),
         }
-        if owed.len() > MOST_OWED.get() {
+        // Links that nobody else remembers will not come again, and take much memory.
+        if owed.len() > MOST_OWED.get() || owed.iter().any(|it| Arc::strong_count(&it.0) == 1) {
             self.settle_link_loads();
         }
     }

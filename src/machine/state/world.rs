@@ -6,7 +6,7 @@ use super::figures::Tally;
 use super::packets::Load;
 use super::profile::Profile;
 use super::{Settings, State};
-use crate::ir::{Feature, Features, Program, Span, Word};
+use crate::ir::{Feature, Features, Moment, Program, Span, Word};
 use crate::machine::base::random;
 use crate::machine::base::simd::vectorised;
 use crate::machine::base::tasks::{LONG, each_task};
@@ -64,6 +64,10 @@ impl World {
 
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    pub fn moment(&self) -> Moment<'_> {
+        Moment { registers: &self.state.registers, tables: &self.program.tables }
     }
 
     /// The `t` of whatever happens now.

@@ -178,6 +178,19 @@ fn steps() {
 }
 
 #[test]
+fn a_stencil_notices_a_counter_that_only_matters_late() {
+    for counter in ["t", "now"] {
+        let source = format!(
+            "machine mesh(4, 4); var x = 0; var y = 0
+            for t in 0..400 {{ step {{ if y + 100 * {counter} > 30000 {{ x = 1 }} }} }}
+            figure reached = total(x)"
+        );
+        let report = Folder::new().write("it.mesh", source).report("it.mesh");
+        assert_eq!(report["figures"]["reached"], 16);
+    }
+}
+
+#[test]
 fn hypercubes_run_as_stencils_on_any_ports() {
     let bodies = [
         "step { if bit(id, k) == 1 { x += x@dim(k) } }",

@@ -19,7 +19,7 @@ use crate::ir::{
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::state::profile::{Refusal, refuse};
-use crate::machine::verbs::step::{Ready, are_independent};
+use crate::machine::verbs::step::{Footprint, Ready, are_independent};
 use crate::machine::verbs::{Stepper, Verb, Waiting};
 use graph::{Counts, Graph, Source};
 use run::Planes;
@@ -35,6 +35,8 @@ const TOO_WIDE: &str = "it asks too much of a link or a port";
 const FEWEST_ROUNDS: Threshold = Threshold::new(4, 2);
 /// A plain exchange is cheap beside the size of its graph, so it needs this many rounds times processors.
 const FEWEST_EXCHANGED: Threshold = Threshold::new(1 << 15, 8);
+/// It needs that many for each so many nodes of the graph.
+const USUAL_NODES: usize = 128;
 /// After being packed this often in a row for fewer rounds than that, a loop is packed no more.
 const MOST_SETBACKS: Threshold = Threshold::new(4, 2);
 /// The most rules of one loop that are packed.
@@ -56,7 +58,8 @@ struct Current {
     within: OpId,
     /// The latest op that ran, which pays for unpacking.
     span: Span,
-    steps: usize,
+    /// The steps still to be taken before packing has paid.
+    owed: u64,
     /// What the loop's own variables start as.
     zeros: Option<Arc<Vec<Word>>>,
 }
@@ -103,9 +106,14 @@ impl Executor for Stencils {
 
 impl Stencils {
     pub fn fewest_rounds(world: &World, verb: &Verb) -> Option<u64> {
+        Self::rounds_to_pay(world, verb, USUAL_NODES)
+    }
+
+    fn rounds_to_pay(world: &World, verb: &Verb, nodes: usize) -> Option<u64> {
+        let exchanged = FEWEST_EXCHANGED.get() * nodes.div_ceil(USUAL_NODES);
         let rounds = match verb {
             Verb::Step { .. } => 0,
-            Verb::Exchange(_) => FEWEST_EXCHANGED.get() / world.program().topology.size(),
+            Verb::Exchange(_) => exchanged / world.program().topology.size(),
             Verb::Route(_) => return None,
         };
         Some(rounds.max(FEWEST_ROUNDS.get()) as u64)
@@ -125,8 +133,8 @@ impl Stencils {
         !is_open && setbacks < MOST_SETBACKS.get()
     }
 
-    /// Packs the state for the rules of a loop. The state must be exact.
-    pub fn open(&mut self, stepper: &mut Stepper, within: &Stretch) {
+    /// Packs the state for the rules of the loop round `verb`. The state must be exact.
+    pub fn open(&mut self, stepper: &mut Stepper, verb: &Verb, within: &Stretch) {
         self.close(&mut stepper.world);
         let mut graph =
             Graph { links_cut: stepper.world.tally.figures.links_cut, ..Graph::default() };
@@ -178,7 +186,8 @@ impl Stencils {
                 .extend(stages.into_iter().map(|op| (op, Refusal { reason, span: None })));
         };
         let span = within.block[within.ops.start].span;
-        self.current = Some(Current { packed, within: within.id(), span, steps: 0, zeros: None });
+        let owed = Self::rounds_to_pay(world, verb, packed.graph.nodes.len()).unwrap_or(0);
+        self.current = Some(Current { packed, within: within.id(), span, owed, zeros: None });
     }
 
     pub fn has_tried(&self, op: &Op) -> bool {
@@ -206,13 +215,8 @@ impl Stencils {
     /// Does a verb's part in a step, if [`Self::may_take_in_turn`]. The caller advances the clock.
     pub fn step(&mut self, stepper: &mut Stepper, op: &Op, verb: &mut Verb) -> Result<(), Refusal> {
         match (&op.kind, verb) {
-            (OpKind::Step(step), Verb::Step { plan, done }) if self.serves(op) => {
-                let rule = Ready::new(op, step, plan.clone());
-                let Some(footprint) = stepper.footprints.of(&stepper.world, &rule) else {
-                    return refuse(TOO_WIDE);
-                };
+            (_, Verb::Step { done, .. }) => {
                 self.run(stepper, op)?;
-                footprint.count(&mut stepper.world);
                 *done = true;
             }
             (OpKind::Exchange(exchange), Verb::Exchange(exchanging)) if self.serves(op) => {
@@ -232,21 +236,26 @@ impl Stencils {
         Ok(())
     }
 
-    /// Whether the verbs of a step may run one after the other, each as if it were alone.
-    pub fn may_take_in_turn(world: &World, verbs: &Waiting) -> Result<(), Refusal> {
-        if verbs.len() == 1 {
-            return Ok(());
-        }
+    /// If the verbs of a step may run one after the other, each as if it were alone: what they read.
+    pub fn may_take_in_turn(
+        stepper: &mut Stepper,
+        verbs: &Waiting,
+    ) -> Result<Arc<Footprint>, Refusal> {
         let mut rules = Vec::new();
         for (op, verb) in verbs {
             let (OpKind::Step(step), Verb::Step { plan, .. }) = (&op.kind, &**verb) else {
-                return refuse("it shares its step with an exchange");
+                require(verbs.len() == 1, "it shares its step with an exchange")?;
+                continue;
             };
+            Self::admit(&stepper.world, &plan.needs)?;
             rules.extend((!step.rule.body.is_empty()).then(|| Ready::new(op, step, plan.clone())));
             require(rules.len() <= MOST_STAGES.get(), "it shares its step with too many rules")?;
         }
-        let reason = "another rule of its step uses the same variables, memory or links";
-        require(are_independent(world, &rules), reason)
+        require(
+            are_independent(&rules),
+            "another rule of its step uses the same variables or memory",
+        )?;
+        stepper.footprints.of(&stepper.world, &rules, true).map_or(refuse(TOO_WIDE), Ok)
     }
 
     /// Runs one of the stages and counts it, and returns whether a barrier's condition holds.
@@ -255,7 +264,7 @@ impl Stencils {
         Stepper { world, router, .. }: &mut Stepper,
         op: &Op,
     ) -> Result<bool, Refusal> {
-        let Some(Current { packed, steps, span, .. }) = &mut self.current else {
+        let Some(Current { packed, owed, span, .. }) = &mut self.current else {
             return Err(why_no_stage(&self.refusals, op));
         };
         let Some(stage) = packed.graph.stages.iter().position(|stage| stage.op == op.id) else {
@@ -272,7 +281,7 @@ impl Stencils {
             .all(|(&register, &word)| world.scalar(Some(register)) == word)
             && packed.graph.links_cut == world.tally.figures.links_cut;
         let count = is_current.then(|| packed.run(world, stage)).flatten();
-        *steps += usize::from(takes_a_step(op));
+        *owed = owed.saturating_sub(takes_a_step(op).into());
         let Some(count) = count else {
             self.close(world);
             return refuse(MAY_FAIL);
@@ -346,9 +355,9 @@ impl Stencils {
     /// Makes the state exact for changing.
     fn close(&mut self, world: &mut World) {
         self.unpack_all(world);
-        if let Some(Current { within, steps, .. }) = self.current.take() {
+        if let Some(Current { within, owed, .. }) = self.current.take() {
             let setbacks = self.setbacks.entry(within).or_default();
-            *setbacks = if steps < FEWEST_ROUNDS.get() { setbacks.saturating_add(1) } else { 0 };
+            *setbacks = if owed > 0 { setbacks.saturating_add(1) } else { 0 };
         }
     }
 }

@@ -4,7 +4,6 @@ use super::code::{Code, NO_SEAT, NODE, SEAT, SERIAL, UNSOUND};
 use super::columns::Columns;
 use super::contest::{Contest, Merits};
 use super::lanes::{Lanes, sweep};
-use super::parking::PERIOD;
 use super::reading::Reader;
 use super::tile::{Scratch, Tile};
 use crate::ir::Topology;
@@ -15,8 +14,8 @@ impl Lanes {
     /// Has the lanes choose, and gives out the links unless other verbs may yet claim some. Returns
     /// how many numbers were drawn; or `None` if some lane needs the interpreter.
     pub fn choose(&mut self, reader: &Reader, others_claim_links: bool) -> Option<u64> {
+        let is_review_due = self.is_review_due();
         let Self { code, uniforms, .. } = self;
-        let is_review_due = self.steps % PERIOD.get() == PERIOD.get() - 1;
         let classify = code.classify.as_ref().filter(|_| is_review_due);
         let classify = classify.map(|it| reader.bind(it, &mut uniforms.classify));
         let choose = reader.bind(&code.choose, &mut uniforms.choose);

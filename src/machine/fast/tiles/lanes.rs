@@ -4,6 +4,7 @@ use super::code::inputs::{Assumptions, Input};
 use super::code::{Code, NODE, PACKET, SEAT, SERIAL};
 use super::columns::{BATCH, Columns};
 use super::layout::Layout;
+use super::parking::PERIOD;
 use super::rows;
 use super::tile::{SCRATCH, Scratch, Tile};
 use super::turns::Turns;
@@ -17,6 +18,9 @@ use std::sync::Arc;
 
 /// Fewer lanes are not worth a second thread.
 const SHARED: Threshold = Threshold::new(4096, 4);
+
+/// A sample takes one lane in so many.
+const SAMPLED: Threshold = Threshold::new(16, 1);
 
 #[derive(Clone)]
 pub struct Lanes {
@@ -123,6 +127,20 @@ impl Lanes {
             }
         }
         fit
+    }
+
+    pub fn is_review_due(&self) -> bool {
+        self.steps % PERIOD.get() == PERIOD.get() - 1
+    }
+
+    /// Whether at least one lane in so many, of a sample, is at a site that passes the test.
+    pub fn are_at(&self, one_in: usize, test: impl Fn(u32) -> bool) -> bool {
+        let (mut all, mut passing) = (0, 0);
+        for lanes in self.tiles.iter().map(|tile| &tile.lanes) {
+            let sample = (0..lanes.len()).step_by(SAMPLED.get()).map(self.code.sites_of(lanes));
+            (all, passing) = (all + sample.len(), passing + sample.filter(|&it| test(it)).count());
+        }
+        passing * one_in >= all
     }
 
     /// Shows `visit` each link that is about to be crossed, with the lane's site and serial.

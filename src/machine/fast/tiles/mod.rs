@@ -44,6 +44,10 @@ const MOST_SITES: usize = 12;
 const MOST_LINKS: usize = 32;
 /// With fewer messages than one to this many processors, tiles cost more to set up than they save.
 const SPARSEST: Threshold = Threshold::new(256, 8);
+/// With fewer than one message in so many at a `hop`, a rival is faster.
+const FEWEST_HOPPING: usize = 4;
+/// Measuring this many words of a variable costs about what a lane saves in a step.
+const WORDS_PER_PACKET: Threshold = Threshold::new(64, 16);
 /// Lanes that are given back sooner were not worth taking.
 const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
 const LONGEST_REST: Threshold = Threshold::new(64, 1);
@@ -192,15 +196,28 @@ impl Tiles {
             NO_ROUND,
         )?;
         require(world.state.now >= self.rest.until, self.rest.reason)?;
+        let moving = router.under_way() - router.sleepers.len();
         if self.lanes.is_none() {
-            let moving = router.under_way() - router.sleepers.len();
             let is_open = router.routes.under_way().any(|route| route.is_open);
             let pays = is_open || moving * SPARSEST.get() >= topology.size();
             require(pays, "it has few packets for so many processors")?;
-            let mostly_hops = 4 * router.hopping.len() >= moving;
-            require(mostly_hops || !company.has_rival, "few of its packets are at a `hop`")?;
         }
-        Ok(())
+        // A rival has no need to measure the variables that the routes write.
+        let written = router.changing.fields.iter().map(|&it| world.state.fields[it.index()].len());
+        let is_dense = moving * WORDS_PER_PACKET.get() >= written.sum();
+        require(
+            is_dense || !company.has_rival,
+            "it has few packets for the variables that it writes",
+        )?;
+        let is_hop = |site: u32| router.travellers.sites[site as usize].at.is_hop();
+        let has_hops = match &self.lanes {
+            _ if !company.has_rival => true,
+            None => router.hopping.len() * FEWEST_HOPPING >= moving,
+            // The margin keeps them from changing hands at every look.
+            Some(lanes) if lanes.is_review_due() => lanes.are_at(2 * FEWEST_HOPPING, is_hop),
+            Some(_) => true,
+        };
+        require(has_hops, "few of its packets are at a `hop`")
     }
 
     /// On the state before the step: takes the messages that ask for links, and has them choose.

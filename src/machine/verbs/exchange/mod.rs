@@ -10,6 +10,7 @@ mod trades;
 
 pub use cache::{Pairings, SharedPairings};
 pub use plan::{ExchangePlan, Subject, pair_rule, swap_local};
+pub use tiling::Cuboid;
 pub use trades::Trades;
 
 use crate::ir::{Exchange, Op, ToUsize};

@@ -235,9 +235,7 @@ impl Wires for Pairing {
 
 /// The shortest side along `axis` after which the ends provably repeat.
 fn period(world: &World, exchange: &Exchange, axis: usize, extent: usize) -> usize {
-    let topology = &world.program().topology;
-    let input =
-        Variable::Axis { stride: topology.stride(axis) as Word, side: topology.dims[axis] as Word };
+    let input = Variable::axis(&world.program().topology, axis);
     let mut sides: Vec<usize> = (1..=extent.isqrt())
         .filter(|&side| extent.is_multiple_of(side))
         .flat_map(|side| [side, extent / side])
@@ -245,8 +243,7 @@ fn period(world: &World, exchange: &Exchange, axis: usize, extent: usize) -> usi
         .collect();
     sides.sort_unstable();
     let repeats = |&side: &usize| {
-        side < extent
-            && repeats(&exchange.at_ends(), input, side as Word, Some(&world.state.registers))
+        side < extent && repeats(&exchange.at_ends(), input, side as Word, Some(world.moment()))
     };
     sides.into_iter().find(repeats).unwrap_or(extent)
 }

@@ -4,9 +4,9 @@ mod footprint;
 mod reads;
 mod together;
 
-pub use footprint::Footprints;
+pub use footprint::{Footprint, Footprints};
 pub use reads::LinkRead;
-pub use together::{are_independent, may_exceed, sample_words};
+pub use together::{are_independent, may_exceed};
 
 use super::ledger::{Cargo, Claim, Ledger};
 use crate::ir::Program;
@@ -14,7 +14,6 @@ use crate::ir::model::{late_changes, most_words_by_link, shown_by_neighbours};
 use crate::ir::{
     Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Uses, Word,
 };
-use crate::machine::base::tasks::append;
 use crate::machine::rules::listing::order_by;
 use crate::machine::rules::{Effects, Kernel, Offers};
 use crate::machine::state::World;
@@ -119,24 +118,6 @@ impl<'a> Ready<'a> {
         }
         Ok(effects)
     }
-}
-
-/// The reads of rules that have run, for the ledger. Unless that `needs_all`, there are none if the
-/// rules' footprints will do.
-pub fn list_reads(
-    world: &mut World,
-    footprints: &mut Footprints,
-    rules: &[Ready],
-    needs_all: bool,
-) -> Outcome<Vec<LinkRead>> {
-    let (mut readers, mut reads) = (rules.iter().filter(|rule| rule.uses().across), Vec::new());
-    let of_all =
-        || readers.clone().map(|rule| footprints.of(world, rule)).collect::<Option<Vec<_>>>();
-    match (!needs_all).then(of_all).flatten() {
-        Some(all) => all.into_iter().for_each(|footprint| footprint.count(world)),
-        None => readers.try_for_each(|rule| rule.reads(world).map(|it| append(&mut reads, it)))?,
-    }
-    Ok(reads)
 }
 
 /// Enters the rules' reads and sends in the ledger, which routes may be going to read.

@@ -3,11 +3,12 @@
 
 use super::Ready;
 use crate::ir::model::Reads;
-use crate::ir::{Domain, Expr, Periods, Ports, Span, Step, ToUsize, Topology};
+use crate::ir::{Domain, Expr, Link, Periods, Ports, Span, Step, ToUsize, Topology};
 use crate::machine::rules::listing::order_by;
-use crate::machine::rules::{BATCH, Kernel};
+use crate::machine::rules::{BATCH, Kernel, arithmetic};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
+use fearless_simd::Level;
 
 pub struct ReadsPlan {
     listing: Kernel,
@@ -17,6 +18,8 @@ pub struct ReadsPlan {
     pub periods: Periods,
     /// Whether each processor can only read from one other, and be read by one.
     pub is_one_to_one: bool,
+    /// The listing, for proofs.
+    pub form: Expr,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,11 +34,13 @@ pub struct LinkRead {
 impl ReadsPlan {
     pub fn new(step: &Step, topology: &Topology) -> Self {
         let reads = Reads::of(&step.rule.body, topology);
+        let form = Expr::Block(reads.listing.clone().into(), Expr::Const(0).into());
         Self {
             listing: Kernel::lenient(&reads.listing),
             may_repeat: reads.may_repeat(),
             is_one_to_one: topology.links_follow_axes() && reads.take_one_link(),
-            periods: Periods::of(&[&Expr::Block(reads.listing.into(), Expr::Const(0).into())]),
+            periods: Periods::of(&[&form]),
+            form,
             sites: reads.sites,
         }
     }
@@ -48,13 +53,23 @@ impl Ready<'_> {
         let ((_, effects), mut reads) =
             (world.fold(&plan.listing, nodes, || (), |_, _| {}), Vec::new());
         world.check(&effects)?;
-        let [readers, sites, links, senders] = &effects.rows[..] else { return Ok(reads) };
+        let [readers, sites, links] = &effects.rows[..] else { return Ok(reads) };
+        let (mut senders, network) = (vec![0; readers.len()], &world.state.network);
+        arithmetic::neighbours(
+            Level::new(),
+            &world.program().topology,
+            &mut senders,
+            readers,
+            links,
+        );
+        reads.reserve(readers.len());
         let read = |row: usize| {
             let (offer, span) = plan.sites[sites[row].to_usize()];
             let (reader, link, offer) = (readers[row] as u32, links[row] as u32, offer as u32);
             // A link that state chooses is tried also where it leaves the rule's processors.
             let from = u32::try_from(senders[row]).ok().filter(|&it| self.domain().contains(it))?;
-            Some(LinkRead { reader, link, offer, from, span })
+            let is_cut = network.is_cut(Link { from: reader, number: link });
+            (!is_cut).then_some(LinkRead { reader, link, offer, from, span })
         };
         let is_sorted = ordered || plan.may_repeat;
         match is_sorted.then(|| order_by(readers)).flatten() {

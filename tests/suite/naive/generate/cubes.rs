@@ -11,6 +11,10 @@ pub fn cubes(author: &mut Author) {
         author.line(format!("input var {name}: int = {values}"));
     }
     author.line("output a");
+    author.line(
+        "fn listed(t) { let (k, by) = [(0, 1), (1, 4), (0, 2), (2, 3)][t & 3]; if t > 3 { by = 5 }",
+    );
+    author.line("  (dim(k), bit(id, k) == bit(id, by)) }");
     let part = author.sometimes_smaller(&machine);
     let d = part.sides.len();
     let loops = author.pick(&[
@@ -42,6 +46,7 @@ fn verb(author: &mut Author) {
         "dim(0)",
         "dim((k + 1) % 3)",
         "dim(id / 4 % 2)",
+        "dim([1, 0, 2, 0][k & 3])",
     ]);
     let read = |value: &str| format!("({value}@{link} ?? 1)");
     let mut words = Vocabulary::of(&words);
@@ -55,6 +60,7 @@ fn verb(author: &mut Author) {
         "step { if $b { a = $i } else { b = $i & 255 } }".into(),
         "step { a = sum(a@l & 3 for l in links) }".into(),
         "step { a = (a@dim(id % 2) ?? 0) + 1 }".into(),
+        "exchange(a, link: listed(k)[0], low: listed(k)[1], meet: (lo, hi) => { hi += 1 })".into(),
         "each { b = (b << (a & 3)) % 1000 }".into(),
         format!("{exchange}, by: v => v % 5, meet: (lo, hi) => {{ hi += lo & 1 }})"),
         format!("if true {{ let traded = {exchange}); each {{ b += int(traded) }} }}"),

@@ -201,6 +201,8 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "if $b { a = $i } else { b = $i }",
         "(a, b) = ($i, a)",
         "if $b { b = now }",
+        "if int(on) + 3 * t > 100 or int(on) - 2 * now < -70 { on = not on }",
+        "a = (a + 60 / (t - 6) + now % $k) & 15",
         "if a > b { b = max(b, (now + $k) / 6 - 3) }",
         "if on { if t % 9 == 8 { a += 1 }; assert now < 60 or a != 3 }",
         "a += tick(turn[b & 1], $i); if $b { tick(ticks) }",

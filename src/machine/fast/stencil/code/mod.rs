@@ -4,8 +4,9 @@ mod gates;
 pub mod routines;
 mod words;
 
+use super::graph::Id;
 use super::layout::tiles::Mask;
-use crate::ir::{RegisterId, Word};
+use crate::ir::Word;
 use crate::machine::vectors::code::Value;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -14,8 +15,8 @@ use rustc_hash::FxBuildHasher;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {
     Const(Word),
-    /// A register or else the clock, with the least and most that the code allows.
-    Scalar(Option<RegisterId>, Word, Word),
+    /// The word of a uniform node.
+    Uniform(Id),
     Mask(Mask),
 }
 

@@ -144,13 +144,11 @@ impl Compiler<'_> {
         }
         let (analysis, range) = (self.analysis, self.analysis.ranges.nodes[id]);
         let value = match (analysis.plane_of(id), analysis.graph.nodes[id]) {
-            (_, Node::Scalar(register)) => {
-                Pattern::Scalar(register, range.least, range.most).among(self.patterns)
-            }
             _ if range.least == range.most && !analysis.ranges.infinite[id] => {
                 self.constant(range.least)
             }
             (Some((plane, link)), _) => Value::Plane { plane, link },
+            _ if analysis.is_uniform[id] => Pattern::Uniform(id).among(self.patterns),
             (_, Node::Present(link)) => match self.shape.having(link) {
                 Some(mask) if !mask.is_empty() => Pattern::Mask(mask.clone()).among(self.patterns),
                 having => self.constant(having.is_none().into()),

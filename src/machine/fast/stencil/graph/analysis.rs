@@ -3,6 +3,7 @@
 use super::positional;
 use super::ranges::{Assumptions, Range, Ranges};
 use super::source::Strided;
+use super::uniform::{self, Uniforms};
 use super::{Graph, Id, Node, Source};
 use crate::ir::{Binary, Word};
 use crate::machine::state::World;
@@ -14,6 +15,10 @@ pub struct Analysis {
     pub graph: Graph,
     pub ranges: Ranges,
     pub positional: IndexMap<Id, Vec<Word>>,
+    /// By node.
+    pub is_uniform: Vec<bool>,
+    /// By stage.
+    pub uniforms: Vec<Uniforms>,
     /// How many operands, stores and tests name each node.
     users: Vec<usize>,
 }
@@ -31,8 +36,12 @@ impl Analysis {
                 fails.push(std::mem::replace(&mut stage.fails, never));
             }
         }
+        let is_uniform = uniform::find(&graph);
+        let uniforms: Vec<_> =
+            graph.stages.iter().map(|it| Uniforms::of(&graph, it, &is_uniform)).collect();
+        graph.stages.iter_mut().for_each(|stage| stage.risks.retain(|risk| !is_uniform[risk.0]));
         let roots = |risks| graph.stages.iter().flat_map(move |stage| stage.roots(risks));
-        let users = graph.users(roots(true), |id| is_positional[id]);
+        let users = graph.users(roots(true), |id| is_positional[id] || is_uniform[id]);
         let needed: Vec<bool> = users.into_iter().map(|users| users > 0).collect();
         let is_column = |&id: &Id| needed[id] && is_positional[id] && graph.value(id).is_none();
         let wanted: Vec<Id> = (0..needed.len()).filter(is_column).collect();
@@ -40,12 +49,13 @@ impl Analysis {
         let positional: IndexMap<_, _> = wanted.into_iter().zip(columns).collect();
 
         let mut leaves = FxHashMap::default();
-        for (id, node) in graph.nodes.iter().enumerate().filter(|&(id, _)| needed[id]) {
-            if let Node::Scalar(register) = node {
-                leaves.insert(id, Range::of(world.scalar(*register)));
-            } else if let Some(words) = positional.get(&id) {
-                leaves.insert(id, Strided { words: &words[..], stride: 1 }.range());
+        for id in uniforms.iter().flat_map(Uniforms::ids) {
+            if let Node::Scalar(register) = graph.nodes[id] {
+                leaves.insert(id, Range::of(world.scalar(register)));
             }
+        }
+        for (&id, words) in &positional {
+            leaves.insert(id, Strided { words: &words[..], stride: 1 }.range());
         }
         let measure = |(index, source): (usize, &Source)| match graph.pair_of(index) {
             Some(_) => Range { least: 0, most: Word::MAX },
@@ -54,8 +64,9 @@ impl Analysis {
         };
         let sources = graph.sources.keys().enumerate().map(measure).collect();
         let ranges = Ranges::find(&graph, topology, &needed, Assumptions { sources, leaves });
-        let users = graph.users(roots(ranges.lane_bits == 64), |id| positional.contains_key(&id));
-        Some(Self { graph, ranges, positional, users })
+        let is_leaf = |id| positional.contains_key(&id) || is_uniform[id];
+        let users = graph.users(roots(ranges.lane_bits == 64), is_leaf);
+        Some(Self { graph, ranges, positional, is_uniform, uniforms, users })
     }
 
     /// The plane and link that a node reads, if that is all it does.

@@ -8,6 +8,7 @@ mod positional;
 pub mod ranges;
 mod restless;
 pub mod source;
+pub mod uniform;
 
 use crate::ir::{Binary, CollectionId, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
 use crate::ir::{Choice, Range, Simpler};

@@ -3,13 +3,15 @@
 use super::activity::Activity;
 use super::compiled::{Compiled, CompiledLoops};
 use super::tiles::StageRun;
-use crate::ir::{ToUsize, Word};
+use crate::ir::{Range, ToUsize, Word};
 use crate::machine::base::disjoint::Disjoint;
 use crate::machine::base::simd::vectorised;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::fast::stencil::code::Pattern;
 use crate::machine::fast::stencil::graph::analysis::Analysis;
+use crate::machine::fast::stencil::graph::ranges::Ranges;
 use crate::machine::fast::stencil::graph::source::Strided;
+use crate::machine::fast::stencil::graph::uniform::Uniforms;
 use crate::machine::fast::stencil::graph::{Counts, Graph, Observation};
 use crate::machine::fast::stencil::layout::packing::{find_marked, pack_plane, unpack_planes};
 use crate::machine::rules::Observed;
@@ -32,6 +34,11 @@ pub struct Planes {
     spares: Vec<Option<Arc<Buffer>>>,
     /// By plane: its ghost, if it is read over links.
     borders: Vec<Option<Word>>,
+    /// By stage.
+    uniforms: Vec<Uniforms>,
+    /// By node: its range, and if it is uniform, its latest word.
+    ranges: Vec<Range>,
+    words: Vec<Word>,
     /// A tile for each of the plan's.
     patterns: Buffer,
     /// `None` where every tile always runs.
@@ -108,7 +115,7 @@ impl Planes {
             match pattern {
                 Pattern::Const(word) => tile.fill(T::wrap(*word)),
                 Pattern::Mask(mask) => mask.draw(tile),
-                Pattern::Scalar(..) => {}
+                Pattern::Uniform(_) => {}
             }
         }
         let topology = &world.program().topology;
@@ -116,23 +123,35 @@ impl Planes {
             .then(|| Activity::new(geometry, plan.routines.len(), topology.has_diagonals()));
         let (contents, spares) =
             (vec![Contents::Same; graph.sources.len()], vec![None; planes.len()]);
-        let graph = Arc::new(analysis.graph);
-        Self { graph, contents, compiled, planes, spares, borders, patterns, activity }
+        let Analysis { graph, uniforms, ranges: Ranges { nodes: ranges, .. }, .. } = analysis;
+        let (words, graph) = (vec![0; ranges.len()], Arc::new(graph));
+        Self {
+            graph,
+            contents,
+            compiled,
+            planes,
+            spares,
+            borders,
+            uniforms,
+            ranges,
+            words,
+            patterns,
+            activity,
+        }
     }
 
-    /// `None` if a scalar has left the range that the code allows.
-    fn update_scalars<T: Lane>(&mut self, world: &World) -> Option<()> {
+    /// `None` if the stage's code does not hold for the scalars as they are.
+    fn update_uniforms<T: Lane>(&mut self, world: &World, stage: usize) -> Option<()> {
+        self.uniforms[stage].evaluate((&self.graph, &self.ranges), world, &mut self.words)?;
         let tiles = self.patterns.lanes_mut::<T>().chunks_mut(T::PER_TILE);
         for (tile, pattern) in tiles.zip(&self.compiled.plan.patterns) {
-            if let &Pattern::Scalar(register, least, most) = pattern {
-                let value =
-                    Some(world.scalar(register)).filter(|it| (least..=most).contains(it))?;
-                if tile[0] != T::wrap(value) {
-                    tile.fill(T::wrap(value));
-                    let stages = self.graph.stages.iter().enumerate();
-                    for (stage, _) in stages.filter(|(_, stage)| stage.follows_scalars) {
-                        self.activity.iter_mut().for_each(|activity| activity.wake_stage(stage));
-                    }
+            if let &Pattern::Uniform(id) = pattern
+                && tile[0] != T::wrap(self.words[id])
+            {
+                tile.fill(T::wrap(self.words[id]));
+                let stages = self.graph.stages.iter().enumerate();
+                for (stage, _) in stages.filter(|(_, stage)| stage.follows_scalars) {
+                    self.activity.iter_mut().for_each(|activity| activity.wake_stage(stage));
                 }
             }
         }
@@ -163,7 +182,7 @@ impl Planes {
     }
 
     fn run_on<T: Lane>(&mut self, world: &World, stage: usize) -> Option<u64> {
-        self.update_scalars::<T>(world)?;
+        self.update_uniforms::<T>(world, stage)?;
         self.clear_stale::<T>(stage);
         let (routine, mut activity) = (&self.compiled.plan.routines[stage], self.activity.as_mut());
         let is_barrier = self.graph.stages[stage].counts == Counts::Whether;
