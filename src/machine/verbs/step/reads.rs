@@ -34,7 +34,7 @@ pub struct LinkRead {
 impl ReadsPlan {
     pub fn new(step: &Step, topology: &Topology) -> Self {
         let reads = Reads::of(&step.rule.body, topology);
-        let form = Expr::Block(reads.listing.clone().into(), Expr::Const(0).into());
+        let form = Expr::Block(reads.listing.clone(), Expr::Const(0).into());
         Self {
             listing: Kernel::lenient(&reads.listing),
             may_repeat: reads.may_repeat(),
