@@ -173,6 +173,11 @@ fn steps() {
     let jump = "shared m[64]: int\nrepeat 9 {\nstep { m[id] = m[x] }\n}";
     runs_as("pram(64, access: crew)", KEYS, jump, "step", ("stencil", None));
     runs_as("pram(64)", KEYS, jump, "step", ("stencil", None));
+    // Cells that are about to hold −1 must not be packed in halves.
+    let to_the_end = "record Cell { far: int, sum: int }; shared m[64]: Cell; var far = id - 1
+        step { m[id] = Cell(far: far, sum: 1) }
+        repeat 6 { step { if far >= 0 { let it = m[far]; x += it.sum; far = it.far; m[id] = it } } }";
+    runs_as("pram(64)", KEYS, to_the_end, "step { m[id] = Cell", ("stencil", None));
     let alone = Some("it is not in a long enough loop");
     runs_as("mesh(16, 16)", KEYS, "step { x += 1 }", "step", ("stepping", alone));
 }

@@ -8,6 +8,7 @@ use super::ranges::Range;
 use super::{Graph, Id, Node, Source};
 use crate::ir::{Binary, Word};
 use crate::machine::state::World;
+use std::collections::BTreeSet;
 
 pub const HALF_BITS: u32 = 32;
 pub const HALF: Range = Range { least: 0, most: i32::MAX as Word };
@@ -56,10 +57,8 @@ impl Graph {
 
     fn find_pairs(&self, world: &World) -> Vec<[usize; 2]> {
         let source = |index: usize| self.sources.get_index(index).map(|(source, _)| *source);
-        let fits = |index: &usize| {
-            !self.is_temporary(*index)
-                && source(*index).is_some_and(|it| HALF.contains(it.words(world).range()))
-        };
+        let fits =
+            |index: &usize| source(*index).is_some_and(|it| HALF.contains(it.words(world).range()));
         let is_pram = world.program().topology.access().is_some();
         let gathers = self.nodes.iter().filter_map(|node| match *node {
             Node::Gather { source, index } if is_pram => Some((source, index)),
@@ -77,9 +76,29 @@ impl Graph {
             };
             Some([original(cells[0])?, original(cells[1])?]).filter(|[low, high]| low != high)
         });
-        // What does not fit the variables will not fit the cells for long.
         let pairs: Vec<_> = [cells].into_iter().chain(copied).collect();
-        if pairs.as_flattened().iter().all(fits) { pairs } else { Vec::new() }
+        let paired = pairs.as_flattened();
+        // What does not fit the variables will not fit the cells for long.
+        let suit = !paired.iter().any(|&it| self.is_temporary(it))
+            && self.copied_into(paired).iter().all(fits);
+        if suit { pairs } else { Vec::new() }
+    }
+
+    /// These sources, and those whose words a stage may store in them unchanged.
+    fn copied_into(&self, sources: &[usize]) -> BTreeSet<usize> {
+        let stores = self.stages.iter().flat_map(|stage| &stage.stores);
+        let mut stored: BTreeSet<Id> =
+            stores.filter(|(source, _)| sources.contains(source)).map(|(_, &id)| id).collect();
+        let mut found = BTreeSet::from_iter(sources.iter().copied());
+        // Operands come before their users, so each node is met once.
+        while let Some(id) = stored.pop_last() {
+            match self.nodes[id] {
+                Node::Select(_, a, b) => stored.extend([a, b]),
+                Node::Load { source, .. } => _ = found.insert(source),
+                _ => {}
+            }
+        }
+        found
     }
 
     fn halves(&mut self, word: Id) -> [Id; 2] {
