@@ -46,7 +46,7 @@ fn verb(author: &mut Author) {
         "dim(0)",
         "dim((k + 1) % 3)",
         "dim(id / 4 % 2)",
-        "dim([1, 0, 2, 0][k & 3])",
+        "dim([1, 0, 2, 0, 3, 1][(k + s) % 6])",
     ]);
     let read = |value: &str| format!("({value}@{link} ?? 1)");
     let mut words = Vocabulary::of(&words);

@@ -201,6 +201,7 @@ fn assignment(author: &mut Author, words: &Vocabulary) {
         "if $b { a = $i } else { b = $i }",
         "(a, b) = ($i, a)",
         "if $b { b = now }",
+        "if t < 7 or a == 13 { b = [3, -200, 7, 0, 70000, 1, 5][t] }",
         "if int(on) + 3 * t > 100 or int(on) - 2 * now < -70 { on = not on }",
         "a = (a + 60 / (t - 6) + now % $k) & 15",
         "if a > b { b = max(b, (now + $k) / 6 - 3) }",

@@ -11,7 +11,7 @@ pub mod source;
 pub mod uniform;
 
 use crate::ir::{Binary, CollectionId, Domain, FieldId, MemoryId, OpId, RegisterId, Unary, Word};
-use crate::ir::{Choice, Range, Simpler};
+use crate::ir::{Choice, Range, Simpler, TableId};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
@@ -41,6 +41,8 @@ pub enum Node {
         source: usize,
         index: Id,
     },
+    /// A table's entry at a uniform index, or outside the table any word in the range of its entries.
+    Entry(TableId, Id, Range),
     /// From the drawer, its count of draws and the bound.
     Draw(Id, Id, Id),
     Unary(Unary, Id),
@@ -132,6 +134,7 @@ impl Node {
         match self {
             Self::Neighbour(a, link) => Self::Neighbour(new(a), link),
             Self::Gather { source, index } => Self::Gather { source, index: new(index) },
+            Self::Entry(table, index, range) => Self::Entry(table, new(index), range),
             Self::Draw(a, b, c) => Self::Draw(new(a), new(b), new(c)),
             Self::Unary(op, a) => Self::Unary(op, new(a)),
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
@@ -145,6 +148,7 @@ impl Node {
             Self::Neighbour(a, _) | Self::Gather { index: a, .. } | Self::Unary(_, a) => {
                 [Some(a), None, None]
             }
+            Self::Entry(_, index, _) => [Some(index), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Select(a, b, c) | Self::Draw(a, b, c) => [a, b, c].map(Some),
             _ => [None; 3],

@@ -154,6 +154,7 @@ impl Ranges {
                 _ if assumed.leaves.contains_key(&id) => assumed.leaves[&id],
                 Node::Const(word) => Range::of(word),
                 Node::Present(_) => Range::BOOL,
+                Node::Entry(.., entries) => entries,
                 Node::Load { source, link: Some(link) } => match graph.sources[source] {
                     Some(ghost @ (Word::MIN | Word::MAX)) if link < 64 => {
                         infinity = Infinity {

@@ -1,7 +1,7 @@
 //! The nodes that depend on scalars alone. They are worked out once in a step, and then read like constants.
 
 use super::{Graph, Id, Node, Stage};
-use crate::ir::{Range, Word};
+use crate::ir::{Range, ToUsize, Word};
 use crate::machine::state::World;
 
 /// What a stage needs of them, operands first.
@@ -14,7 +14,7 @@ pub fn find(graph: &Graph) -> Vec<bool> {
     for node in &graph.nodes {
         is_uniform.push(match node {
             Node::Const(_) | Node::Scalar(_) => true,
-            Node::Unary(..) | Node::Binary(..) | Node::Select(..) => {
+            Node::Unary(..) | Node::Binary(..) | Node::Select(..) | Node::Entry(..) => {
                 node.operands().all(|operand| is_uniform[operand])
             }
             _ => false,
@@ -46,6 +46,10 @@ impl Uniforms {
                 Node::Const(word) => word,
                 Node::Scalar(register) => {
                     Some(world.scalar(register)).filter(|&it| ranges[id].contains(Range::of(it)))?
+                }
+                Node::Entry(table, index, range) => {
+                    let entries = &world.program().tables[table.index()];
+                    entries.get(words[index].to_usize()).copied().unwrap_or(range.least)
                 }
                 Node::Unary(op, a) => op.apply(words[a]).ok()?,
                 Node::Binary(op, a, b) => op.apply(words[a], words[b]).ok()?,

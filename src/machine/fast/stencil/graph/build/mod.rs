@@ -3,12 +3,13 @@
 mod exchange;
 mod links;
 
-use super::{Counts, Graph, Id, Node, Observation, Source, Stage};
+use super::{Counts, Graph, Id, Node, Observation, Source, Stage, positional, uniform};
 use crate::ir::{
-    Access, Binary, Domain, Expr, Feature, LocalId, MemoryId, Op, OpKind, Place, Query, Stmt,
-    Storage, ToUsize, Unary, Word,
+    Access, Binary, Domain, Expr, Feature, LocalId, MemoryId, Op, OpKind, Place, Query, Range,
+    Stmt, Storage, TableId, ToUsize, Unary, Word,
 };
 use crate::machine::fast::executor::require;
+use crate::machine::rules::arithmetic::bounds;
 use crate::machine::state::World;
 use crate::machine::state::profile::{Refusal, refuse};
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +22,8 @@ const SMALLEST_PART: usize = 16;
 const MOST_DRAWS: usize = 7;
 /// A table costs a comparison for each run of equal entries.
 const MOST_RUNS: usize = 64;
+/// With more runs, an entry that all processors share is looked up once. Fewer fold better as comparisons.
+const FEW_RUNS: usize = 4;
 /// An index that changes costs a choice for each element.
 const MOST_ELEMENTS: usize = 10;
 
@@ -260,15 +263,7 @@ impl Builder<'_> {
             }
             Expr::Block(body, value) => self.statements(body).and_then(|()| self.expr(value))?,
             Expr::Table(table, index, _) => {
-                let (table, index) =
-                    (&self.world.program().tables[table.index()], self.expr(index)?);
-                let outside = self.graph.outside(index, 0, table.len() as Word - 1);
-                self.fail_where(outside);
-                let starts = (0..table.len()).filter(|&at| at == 0 || table[at] != table[at - 1]);
-                let runs: Vec<_> =
-                    starts.map(|at| (at as Word, table[at])).take(MOST_RUNS + 1).collect();
-                require(runs.len() <= MOST_RUNS, "it reads a table with many different entries")?;
-                self.graph.look_up(&runs, index)
+                self.expr(index).and_then(|it| self.entry(*table, it))?
             }
             Expr::Random(bound, _) => self.expr(bound).and_then(|bound| self.draw(bound))?,
             Expr::HasLink(link) => {
@@ -297,6 +292,23 @@ impl Builder<'_> {
         let index = domains.iter().position(|known| known == domain).unwrap_or(domains.len());
         domains.extend((index == domains.len()).then(|| domain.clone()));
         self.node(Node::Within(index))
+    }
+
+    fn entry(&mut self, id: TableId, index: Id) -> Built<Id> {
+        let table = &self.world.program().tables[id.index()];
+        let outside = self.graph.outside(index, 0, table.len() as Word - 1);
+        self.fail_where(outside);
+        let starts = (0..table.len()).filter(|&at| at == 0 || table[at] != table[at - 1]);
+        let runs: Vec<_> = starts.map(|at| (at as Word, table[at])).take(MOST_RUNS + 1).collect();
+        if runs.len() > FEW_RUNS
+            && uniform::find(&self.graph)[index]
+            && !positional::find(&self.graph)[index]
+        {
+            let (least, most) = bounds(table);
+            return Ok(self.node(Node::Entry(id, index, Range { least, most })));
+        }
+        require(runs.len() <= MOST_RUNS, "it reads a table with many different entries")?;
+        Ok(self.graph.look_up(&runs, index))
     }
 
     fn draw(&mut self, bound: Id) -> Built<Id> {
