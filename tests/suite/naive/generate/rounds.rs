@@ -45,8 +45,8 @@ pub fn rounds(author: &mut Author) {
             _ => "step {}",
         };
         let work = author.pick(&[
-            &send,
-            &send,
+            send.as_str(),
+            send.as_str(),
             exchange,
             "route p in others { repeat 3 { hop [port(p.tag % 3), port(0)]; seen = (seen + p.src) % 7 } }",
             "route p in others { toward p.dest; p.dest = node_of((p.dest + 1) % size) }",
