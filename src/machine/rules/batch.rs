@@ -57,7 +57,9 @@ pub struct Copied {
 }
 
 thread_local! {
-    static SPARE: RefCell<Vec<Batch>> = const { RefCell::new(Vec::new()) };
+    // Boxed, since moving one in and out would cost as much as running a few lanes.
+    #[allow(clippy::vec_box)]
+    static SPARE: RefCell<Vec<Box<Batch>>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Batch {
@@ -65,7 +67,7 @@ impl Batch {
     pub fn with<T>(work: impl FnOnce(&mut Batch) -> T) -> T {
         let mut batch = SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(|| {
             let (stopped, copies, vars, temps, lists, waiting, active, guilty) = Default::default();
-            Self {
+            Box::new(Self {
                 stopped,
                 copies,
                 level: Level::new(),
@@ -77,7 +79,7 @@ impl Batch {
                 earliest: 0,
                 active,
                 guilty,
-            }
+            })
         });
         let result = work(&mut batch);
         SPARE.with_borrow_mut(|spare| spare.push(batch));

@@ -94,25 +94,23 @@ impl Unrolled {
         this.bools =
             [0, 1].map(|it| this.node(Kind::Load(locate(Address::Uniform(it), 0, 0)), &[]));
         let mut written = IndexMap::<_, _, FxBuildHasher>::default();
-        for column in (0..spacing.width * target.lane_bytes).step_by(target.vector_bytes()) {
-            for row in 0..TILE_ROWS {
-                written.clear();
-                for Instruction { action, operands, result } in run {
-                    let read = |address: &Address| match written.get(address) {
-                        Some(&value) => value,
-                        None => this.node(Kind::Load(locate(*address, row, column)), &[]),
-                    };
-                    let operands: SmallVec<[Id; 4]> = operands.iter().map(read).collect();
-                    written.insert(*result, this.action(*action, &operands));
-                }
-                if let Some(&here) = written.get(&FAILING) {
-                    let so_far = this.failing.map(|so_far| this.binary(Binary::Or, so_far, here));
-                    this.failing = so_far.or(Some(here));
-                }
-                // Temps are used again, so no store may come before the last load of what it replaces.
-                for &address in &outputs {
-                    this.node(Kind::Store(locate(address, row, column)), &[written[&address]]);
-                }
+        for (row, column) in places(target, spacing) {
+            written.clear();
+            for Instruction { action, operands, result } in run {
+                let read = |address: &Address| match written.get(address) {
+                    Some(&value) => value,
+                    None => this.node(Kind::Load(locate(*address, row, column)), &[]),
+                };
+                let operands: SmallVec<[Id; 4]> = operands.iter().map(read).collect();
+                written.insert(*result, this.action(*action, &operands));
+            }
+            if let Some(&here) = written.get(&FAILING) {
+                let so_far = this.failing.map(|so_far| this.binary(Binary::Or, so_far, here));
+                this.failing = so_far.or(Some(here));
+            }
+            // Temps are used again, so no store may come before the last load of what it replaces.
+            for &address in &outputs {
+                this.node(Kind::Store(locate(address, row, column)), &[written[&address]]);
             }
         }
         this
@@ -272,4 +270,16 @@ impl Unrolled {
             None => self.binary(op, last, other),
         }
     }
+}
+
+/// The row and first byte of each vector of a tile. They go down the columns, so that rows share
+/// their neighbours; but along a line, so that the processor sees what to fetch next.
+fn places(target: Target, spacing: Spacing) -> Vec<(usize, usize)> {
+    let columns = (0..spacing.width * target.lane_bytes).step_by(target.vector_bytes());
+    let mut places: Vec<_> =
+        columns.flat_map(|column| (0..TILE_ROWS).map(move |row| (row, column))).collect();
+    if spacing.pitch == spacing.width {
+        places.sort_unstable();
+    }
+    places
 }

@@ -19,7 +19,7 @@ impl Router {
         }
         world.note_offered_wires(&ledger.offerings);
         // The same routes put the same words on the links as in the step before.
-        if offering != self.offering {
+        if !offering.iter().eq(&self.offering) {
             self.offering = offering;
             self.note_offered_words(world, ledger)?;
         }
