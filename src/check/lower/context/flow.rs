@@ -118,6 +118,10 @@ impl<'a> Flow<'a> {
         self.terms += 1;
     }
 
+    pub fn forget_terms_since(&mut self, terms: u64) {
+        self.terms = terms;
+    }
+
     /// Rises with each statement that may change what an expression reads.
     pub fn changes(&self) -> u64 {
         self.changes

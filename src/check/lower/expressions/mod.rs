@@ -56,9 +56,15 @@ impl<'a> Checker<'a> {
                 if !self.budget.descend() {
                     return self.too_deep(expr.span);
                 }
+                let terms = self.flow.terms();
                 let value = self.compound(expr, want);
                 self.budget.ascend();
-                value?
+                let value = value?;
+                // The failure that a default has replaced is no reason to leave a loop to the run.
+                if matches!(expr.kind, ExprKind::Default { .. }) && value.is_static() {
+                    self.flow.forget_terms_since(terms);
+                }
+                value
             }
         };
         if let Value::Scalar(Scalar::Term(_, size, _)) = value {
