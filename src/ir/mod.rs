@@ -17,7 +17,9 @@ mod storage;
 mod topology;
 mod visit;
 
-pub use algebra::{Choice, Divider, Moment, Periods, Range, Simpler, Variable, repeats, slope};
+pub use algebra::{
+    Choice, Divider, Evaluator, Moment, Periods, Range, Simpler, Variable, repeats, slope,
+};
 pub use control::*;
 pub use domain::Domain;
 pub use features::{Feature, Features, Needs};

@@ -42,6 +42,30 @@ fn links_go_both_ways_in_order_of_the_neighbour() {
 }
 
 #[test]
+fn what_all_processors_share_is_worked_out_once() {
+    // A call for each processor would be far past the limit on operations.
+    let ring = "machine graph(100_000, links: v => [(v + [k for k in 0..2000][1]) % size])";
+    assert!(values(ring, "degree").iter().all(|&degree| degree == 2));
+}
+
+#[test]
+fn an_int_among_floats_divides_as_an_int() {
+    let choices = [
+        "if v == 1 { 3 } else { 2.5 }",
+        "if v == 1 { let three = v + 2; three * 1 } else { 2.5 }",
+        "[(2.5, 0), (3, 0), (2.5, 0), (2.5, 0)][v].0",
+        "early(v)",
+    ];
+    for choice in choices {
+        let machine = format!(
+            "fn early(v) {{ if v == 1 {{ return 3 }}; 2.5 }}
+            machine graph(4, directed: true, links: v => [int(({choice}) / 2 * 2)])"
+        );
+        assert_eq!(values(&machine, "neighbour(port(0)) ?? -1"), [2, 2, -1, 2], "{choice}");
+    }
+}
+
+#[test]
 fn a_record_names_the_links() {
     let sums = format!("{TREE}var x = id\nstep {{ x = (x@left ?? 0) + 10 * (x@parent ?? 9) }}");
     assert_eq!(values(&sums, "x"), [91, 3, 5, 10, 10, 20, 20]);

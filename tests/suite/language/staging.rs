@@ -1,4 +1,5 @@
-//! A function gives the same value whether the checker, the controller or a processor runs it.
+//! A function gives the same value whether the checker, the controller or a processor runs it, and
+//! when it makes a graph.
 
 use crate::support::{run_source, seeded};
 use proptest::prelude::*;
@@ -67,15 +68,17 @@ fn statements() -> impl Strategy<Value = String> {
     sequence(one.boxed())
 }
 
-const PROGRAM: &str = "machine mesh(5)
+const FUNCTIONS: &str = "
 fn first_above(x, y) {
   for i in 0..4 { if i * x > y { return i } }
   9
 }
 fn f(x, y) { BODY }
-proc g(x, y) { BODY }
 const expected = [f(i, 2) for i in 0..5]
+";
 
+const ON_A_LINE: &str = "machine mesh(5)
+proc g(x, y) { BODY }
 var in_rule = f(id, 2)
 let in_controller = f(id, 2)
 var by_proc = 0
@@ -88,6 +91,10 @@ for i in 0..5 {
   check uniform == (expected[i], expected[i])
 }";
 
+const ON_A_GRAPH: &str = "
+machine graph(128, directed: true, links: v => if v < 5 { [5 + f(v, 2) % 123] } else { [] })
+check id >= 5 or neighbour(port(0)) == 5 + expected[id] % 123";
+
 proptest! {
     #![proptest_config(seeded(60))]
 
@@ -98,9 +105,11 @@ proptest! {
             for k in 0..2 {{\n{body}\n}}
             a + 2 * b + 3 * y + 5 * r.0 + 7 * r.1 + sum(xs) + 11 * sum(big)"
         );
-        let source = PROGRAM.replace("BODY", &body);
-        if let Err(error) = run_source(&source, &[]) {
-            prop_assert!(false, "{body}\n{error}");
+        for program in [ON_A_LINE, ON_A_GRAPH] {
+            let source = format!("{FUNCTIONS}{program}").replace("BODY", &body);
+            if let Err(error) = run_source(&source, &[]) {
+                prop_assert!(false, "{body}\n{error}");
+            }
         }
     }
 }

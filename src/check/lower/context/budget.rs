@@ -48,6 +48,10 @@ impl Budget {
         self.spent = self.limit() - fuel;
     }
 
+    pub fn allow_at_most(&mut self, fuel: u64) {
+        self.spent = self.spent.max(self.limit() - fuel);
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

@@ -108,6 +108,10 @@ impl<'a> Catalogue<'a> {
         RegisterId(self.registers.len() as u32 - 1)
     }
 
+    pub fn locals(&self) -> usize {
+        self.locals.len()
+    }
+
     pub fn local(&self, id: LocalId) -> &Local {
         &self.locals[id.index()]
     }
@@ -180,6 +184,10 @@ impl<'a> Catalogue<'a> {
             Storage::Queue(id) => &mut self.queues[id.index()].role,
             Storage::Memory(id) => &mut self.memories[id.index()].role,
         }
+    }
+
+    pub fn tables(&self) -> &[Arc<[Word]>] {
+        &self.tables
     }
 
     pub fn add_table(&mut self, words: Arc<[Word]>) -> TableId {

@@ -67,6 +67,8 @@ pub struct Mode {
     pub observing: bool,
     /// Inside an answer's code, or what that calls.
     pub in_answer: bool,
+    /// Inside a graph's function, while it is tried for all processors at once.
+    pub in_formula: bool,
     /// Inside `initial(…)`.
     pub initial: bool,
     pub elsewhere: Option<Elsewhere>,

@@ -1,5 +1,6 @@
 //! `machine graph(…)`: its edges, from a function or a list, and the names of its links.
 
+use super::formula::Formula;
 use super::machine::Machine;
 use super::*;
 use crate::check::InputKind;
@@ -18,6 +19,13 @@ pub struct Built<'a> {
     pub graph: Arc<Graph>,
     /// If its links have names: a record of them.
     pub links: Option<Value<'a>>,
+}
+
+/// `links:` or `at:`.
+struct GraphFunction<'a> {
+    value: Value<'a>,
+    /// Until that first fails.
+    formula: Option<Formula<'a>>,
 }
 
 /// The work that a graph's functions have taken.
@@ -79,10 +87,10 @@ impl<'a> Checker<'a> {
         };
         if let Some(at) = at {
             self.assume_size(graph.size(), span)?;
-            let function = self.function_arg(at, "(x, y)")?;
-            self.refuse_if_hopeless(&function, graph.size(), at.span)?;
+            let function = &mut self.function_arg(at, "(x, y)")?;
+            self.refuse_if_hopeless(function, graph.size(), at.span)?;
             for node in 0..self.evaluated(graph.size()) {
-                let place = self.at_processor(&function, node, &mut work, at.span)?;
+                let place = self.at_processor(function, node, &mut work, at.span)?;
                 graph.places.push(self.place_in_picture(&place, at.span)?);
             }
         }
@@ -114,8 +122,8 @@ impl<'a> Checker<'a> {
         work: &mut Work,
     ) -> Res<(Graph, Option<Value<'a>>)> {
         let span = links.span;
-        let function = self.function_arg(links, "[v + 1]")?;
-        self.refuse_if_hopeless(&function, size, span)?;
+        let function = &mut self.function_arg(links, "[v + 1]")?;
+        self.refuse_if_hopeless(function, size, span)?;
         let record_of = |value: &Value| match value {
             Value::Group(group) if matches!(group.kind, GroupKind::Record(_)) => value.shape(),
             _ => None,
@@ -124,7 +132,7 @@ impl<'a> Checker<'a> {
         let mut edges = Vec::new();
         let mut far_ends = Vec::new();
         for node in 0..self.evaluated(size) {
-            let value = self.at_processor(&function, node, work, span)?;
+            let value = self.at_processor(function, node, work, span)?;
             if node == 0 {
                 record = record_of(&value);
             } else if record_of(&value) != record {
@@ -212,17 +220,22 @@ impl<'a> Checker<'a> {
         Ok(Graph::new(size, &edges, directed))
     }
 
-    fn function_arg(&mut self, arg: &Given<'a>, example: &str) -> Res<Value<'a>> {
+    fn function_arg(&mut self, arg: &Given<'a>, example: &str) -> Res<GraphFunction<'a>> {
         let function = self.arg(arg)?;
         if !is_callable(&function) {
             let message = format!("expected a function, found {}", function.describe());
             return error(arg.span, message, format!("write `v => {example}`"));
         }
-        Ok(function)
+        Ok(GraphFunction { formula: self.formula(&function, arg.span), value: function })
     }
 
     /// Goes by the cheapest of some processors, so that a few large ones condemn no graph.
-    fn refuse_if_hopeless(&mut self, function: &Value<'a>, size: usize, span: Span) -> Res<()> {
+    fn refuse_if_hopeless(
+        &mut self,
+        function: &mut GraphFunction<'a>,
+        size: usize,
+        span: Span,
+    ) -> Res<()> {
         if self.evaluated(size) <= SAMPLES {
             return Ok(());
         }
@@ -250,15 +263,22 @@ impl<'a> Checker<'a> {
     /// Each call may take what is left of the program's budget, and is charged to the graph's.
     fn at_processor(
         &mut self,
-        function: &Value<'a>,
+        function: &mut GraphFunction<'a>,
         node: usize,
         work: &mut Work,
         span: Span,
     ) -> Res<Value<'a>> {
+        // The first processor has a real call all the same, which editors describe.
+        if let Some(formula) = function.formula.as_mut().filter(|_| node > 0) {
+            match formula.at(node, &self.storage) {
+                Some((value, operations)) => return work.add(operations, span).map(|()| value),
+                None => function.formula = None,
+            }
+        }
         let before = self.budget.spent();
         let value = self
             .pure(Purity::Expression, span, |this| {
-                this.apply(function, [Scalar::count(node).into()], span)
+                this.apply(&function.value, [Scalar::count(node).into()], span)
             })
             .and_then(|value| self.known(&value, span, "a graph").map(|()| value));
         let value = value.map_err(|stop| match stop {

@@ -1,6 +1,7 @@
 //! The top level, and declarations other than state.
 
 mod answer;
+mod formula;
 pub mod graph;
 mod machine;
 pub mod parameters;

@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
         self.burn(1, span)?;
         match (target, value) {
             (Value::Scalar(leaf), _) => {
-                writes.words.push((leaf.clone(), self.as_type(value, leaf.ty(), span)?))
+                writes.words.push((leaf.clone(), self.as_shared_type(value, leaf.ty(), span)?))
             }
             (Value::Packet(slot, held), Value::Packet(handle, contents))
                 if held == contents && self.holds_handle(slot) =>

@@ -227,6 +227,10 @@ impl<'a> Checker<'a> {
         else {
             return Ok(None);
         };
+        // Its rows may mix ints and floats, which only a choice among them would notice.
+        if self.mode.in_formula && element.columns("").iter().any(|it| it.ty == Type::Float) {
+            return Ok(None);
+        }
         self.check_length(list.words, span)?;
         let mut strands = vec![Vec::new(); element.strand_count()];
         list.items.iter().for_each(|item| deal(item, &element, &mut strands));

@@ -124,7 +124,8 @@ impl<'a> Checker<'a> {
             (Value::Scalar(x), Value::Scalar(y)) => {
                 match Shape::Word(x.ty()).join(&Shape::Word(y.ty())) {
                     Some(Shape::Word(ty)) => {
-                        choose(&self.as_type(a, ty, span)?, &self.as_type(b, ty, span)?).into()
+                        let [a, b] = [a, b].map(|it| self.as_shared_type(it, ty, span));
+                        choose(&a?, &b?).into()
                     }
                     _ => return Err(self.unlike_choice(condition, a, b, span)),
                 }
