@@ -21,6 +21,8 @@ pub struct Graph {
     incoming: Option<Adjacency>,
     /// By processor, then name.
     named_ports: Vec<Option<u32>>,
+    /// By directed link: its first name, or else its port. Empty if there are no names.
+    called: Vec<u32>,
     degrees: [usize; 2],
 }
 
@@ -58,6 +60,7 @@ impl Graph {
             outgoing,
             incoming,
             named_ports: Vec::new(),
+            called: Vec::new(),
         }
     }
 
@@ -69,6 +72,15 @@ impl Graph {
         };
         self.named_ports = far_ends.iter().enumerate().map(port).collect();
         self.names = names;
+        let called = |node, port| {
+            let name = self.ports_by_name(node).iter().position(|&named| named == Some(port));
+            name.map_or(port, |name| (self.largest_degree() + name) as u32)
+        };
+        let ports = |node| (0..self.neighbours(node).len() as u32).map(move |port| (node, port));
+        self.called = (0..self.size() as u32)
+            .flat_map(ports)
+            .map(|(node, port)| called(node, port))
+            .collect();
         self
     }
 
@@ -128,13 +140,7 @@ impl Graph {
     /// A port as programs are given it: by its first name, if it has one.
     #[inline]
     pub fn called(&self, node: u32, port: u32) -> Word {
-        if self.names.is_empty() {
-            return port.into();
-        }
-        match self.ports_by_name(node).iter().position(|&named| named == Some(port)) {
-            Some(name) => (self.largest_degree() + name) as Word,
-            None => port.into(),
-        }
+        self.called.get(self.arc(node, port.into())).copied().unwrap_or(port).into()
     }
 
     #[inline]

@@ -12,7 +12,7 @@ pub enum Side<'a> {
 }
 
 /// Returns whether any lane's result is invalid.
-pub fn binary(level: Level, op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+pub fn binary(level: Level, op: Binary, out: &mut [Word], a: Side, b: Side) -> bool {
     vectorised!(level, _simd => binary_loops(op, out, a, b))
 }
 
@@ -32,7 +32,8 @@ pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
 /// Counts from `first`, by `step`.
 pub fn fill(level: Level, out: &mut [Word], first: Word, step: Word) {
     vectorised!(level, _simd => {
-        let mut next = first;
+        // Through the closure's reference, the step would be read again after every store.
+        let (mut next, step) = (first, step);
         for out in out {
             *out = next;
             next += step;
@@ -40,17 +41,19 @@ pub fn fill(level: Level, out: &mut [Word], first: Word, step: Word) {
     })
 }
 
-pub fn select(
-    level: Level,
-    out: &mut [Word],
-    condition: &[Word],
-    then: &[Word],
-    otherwise: &[Word],
-) {
-    vectorised!(level, _simd => {
-        for (((out, &condition), &then), &otherwise) in out.iter_mut().zip(condition).zip(then).zip(otherwise) {
-            *out = if condition != 0 { then } else { otherwise };
+pub fn select(level: Level, out: &mut [Word], condition: &[Word], then: Side, otherwise: Side) {
+    #[inline(always)]
+    fn pick(out: &mut [Word], condition: &[Word], sides: impl Iterator<Item = (Word, Word)>) {
+        for ((out, &holds), (then, otherwise)) in out.iter_mut().zip(condition).zip(sides) {
+            *out = if holds != 0 { then } else { otherwise };
         }
+    }
+    use Side::*;
+    vectorised!(level, _simd => match (then, otherwise) {
+        (Lanes(a), Lanes(b)) => pick(out, condition, a.iter().copied().zip(b.iter().copied())),
+        (Lanes(a), Uniform(b)) => pick(out, condition, a.iter().map(|&a| (a, b))),
+        (Uniform(a), Lanes(b)) => pick(out, condition, b.iter().map(|&b| (a, b))),
+        (Uniform(a), Uniform(b)) => pick(out, condition, condition.iter().map(|_| (a, b))),
     })
 }
 
@@ -119,17 +122,17 @@ pub fn neighbours(
 }
 
 #[inline(always)]
-fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
+fn binary_loops(op: Binary, out: &mut [Word], a: Side, b: Side) -> bool {
     const SMALL: Word = 1 << 31;
-    match (op, b) {
-        (Binary::Div, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+    match (op, a, b) {
+        (Binary::Div, Side::Lanes(a), Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
             return map(out, a, |a| (a >> b.trailing_zeros(), false));
         }
-        (Binary::Rem, Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
+        (Binary::Rem, Side::Lanes(a), Side::Uniform(b)) if b > 0 && b.count_ones() == 1 => {
             return map(out, a, |a| (a & (b - 1), false));
         }
         // These try 32 bits first, and fall through if any lane needs more.
-        (Binary::Div | Binary::Rem, Side::Uniform(b @ 1..SMALL)) => {
+        (Binary::Div | Binary::Rem, Side::Lanes(a), Side::Uniform(b @ 1..SMALL)) => {
             let (divider, large) = (Divider::new(b.to_usize()), |a: Word| a as u64 >= SMALL as u64);
             let failed = match op {
                 Binary::Div => map(out, a, |a| (divider.quotient(a as u32).into(), large(a))),
@@ -139,7 +142,7 @@ fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
                 return false;
             }
         }
-        (Binary::Mul, _) => {
+        (Binary::Mul, ..) => {
             let narrow = |word: Word| Word::from(word as i32);
             if !zip(out, a, b, |a, b| (narrow(a) * narrow(b), (narrow(a) != a) | (narrow(b) != b)))
             {
@@ -161,30 +164,48 @@ fn binary_loops(op: Binary, out: &mut [Word], a: &[Word], b: Side) -> bool {
 
 #[inline(always)]
 fn map(out: &mut [Word], a: &[Word], op: impl Fn(Word) -> (Word, bool)) -> bool {
-    let mut invalid = 0;
-    for (out, &a) in out.iter_mut().zip(a) {
-        let (value, flag) = op(a);
-        (*out, invalid) = (value, invalid | Word::from(flag));
-    }
-    invalid != 0
+    store(out, a.iter().copied(), op)
 }
 
 #[inline(always)]
-fn zip(out: &mut [Word], a: &[Word], b: Side, op: impl Fn(Word, Word) -> (Word, bool)) -> bool {
-    let b = match b {
-        Side::Uniform(b) => {
-            return map(
-                out,
-                a,
-                #[inline(always)]
-                |a| op(a, b),
-            );
+fn zip(out: &mut [Word], a: Side, b: Side, op: impl Fn(Word, Word) -> (Word, bool)) -> bool {
+    use Side::*;
+    match (a, b) {
+        (Lanes(a), Lanes(b)) => store(
+            out,
+            a.iter().zip(b),
+            #[inline(always)]
+            |(&a, &b)| op(a, b),
+        ),
+        (Lanes(a), Uniform(b)) => map(
+            out,
+            a,
+            #[inline(always)]
+            |a| op(a, b),
+        ),
+        (Uniform(a), Lanes(b)) => map(
+            out,
+            b,
+            #[inline(always)]
+            |b| op(a, b),
+        ),
+        (Uniform(a), Uniform(b)) => {
+            let (word, is_invalid) = op(a, b);
+            out.fill(word);
+            is_invalid
         }
-        Side::Lanes(b) => b,
-    };
+    }
+}
+
+#[inline(always)]
+fn store<T>(
+    out: &mut [Word],
+    operands: impl Iterator<Item = T>,
+    op: impl Fn(T) -> (Word, bool),
+) -> bool {
     let mut invalid = 0;
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        let (value, flag) = op(a, b);
+    for (out, operands) in out.iter_mut().zip(operands) {
+        let (value, flag) = op(operands);
         (*out, invalid) = (value, invalid | Word::from(flag));
     }
     invalid != 0

@@ -37,6 +37,8 @@ pub struct Batch {
     lanes: usize,
     vars: Vec<Column>,
     temps: Vec<Column>,
+    /// Takes an instruction's result, and then changes places with its temp.
+    spare: Column,
     lists: Vec<Vec<Word>>,
     /// The lanes that wait at each block.
     waiting: Vec<Vec<u16>>,
@@ -74,6 +76,7 @@ impl Batch {
                 lanes: 0,
                 vars,
                 temps,
+                spare: Column::new(),
                 lists,
                 waiting,
                 earliest: 0,
@@ -251,7 +254,7 @@ impl Batch {
         }
         let (mut yes, mut no) = ([0; LANES], [0; LANES]);
         let mut ayes = 0;
-        for (seen, (&lane, &holds)) in self.active.iter().zip(&condition.words).enumerate() {
+        for (seen, (&lane, &holds)) in self.active.iter().zip(&*condition.words).enumerate() {
             (yes[ayes], no[seen - ayes]) = (lane, lane);
             ayes += usize::from(holds != 0);
         }
@@ -324,15 +327,15 @@ impl Batch {
             return self.temps[result].set_uniform(word);
         }
         let as_slices = match code {
-            Code::Binary(_) => &args[..1],
-            Code::Select if uniform(0).is_some() => &[],
             Code::Shared(SharedCode::Write { .. }) | Code::Emit => args,
             Code::Queue(QueueCode::Count(_) | QueueCode::First(_) | QueueCode::Edit(_)) => args,
             Code::Queue(QueueCode::Send | QueueCode::Next) => args,
             Code::Queue(QueueCode::Move(_) | QueueCode::Drop) | Code::Observe(_) => args,
             Code::Queue(QueueCode::Nth(..)) | Code::Shared(SharedCode::NoteWork) => &args[..1],
             Code::Shared(SharedCode::NoteRead(_)) => &args[..2],
-            Code::Unary(_) | Code::Select | Code::Neighbour | Code::Field(_) | Code::Random => args,
+            Code::Unary(_) | Code::Neighbour | Code::Network(_) | Code::Field(_) | Code::Random => {
+                args
+            }
             _ => &[],
         };
         for (position, &arg) in as_slices.iter().enumerate() {
@@ -342,13 +345,13 @@ impl Batch {
                 self.temps[arg as usize].spread(self.level, lanes);
             }
         }
-        let mut out = std::mem::take(&mut self.temps[result]);
+        let out = &mut self.spare;
         match code {
             Code::Get(var) if lanes == self.lanes => {
                 out.copy_from(&self.vars[*var as usize], lanes)
             }
             Code::Get(var) => {
-                let words = &self.vars[*var as usize].words[..LANES];
+                let words = &self.vars[*var as usize].words;
                 out.varying(lanes)
                     .iter_mut()
                     .zip(&self.active)
@@ -375,7 +378,7 @@ impl Batch {
                     level: self.level,
                     lanes,
                     span: *span,
-                    out: &mut out,
+                    out,
                     guard,
                     guilty,
                     lists,
@@ -384,7 +387,7 @@ impl Batch {
                 .execute(code, env);
             }
         }
-        self.temps[result] = out;
+        std::mem::swap(&mut self.temps[result], &mut self.spare);
     }
 
     fn put(&mut self, var: Var, temp: Temp, consumes: bool) {
@@ -402,7 +405,7 @@ impl Batch {
             (var.varying(LANES), self.active.iter().map(|&it| it as usize % LANES));
         match temp.uniform() {
             Some(word) => lanes.for_each(|lane| words[lane] = word),
-            None => lanes.zip(&temp.words).for_each(|(lane, &word)| words[lane] = word),
+            None => lanes.zip(&*temp.words).for_each(|(lane, &word)| words[lane] = word),
         }
     }
 }

@@ -11,26 +11,26 @@ pub const LANES: usize = 512;
 /// How many of its lanes a batch uses.
 pub const BATCH: Threshold = Threshold::new(LANES, 2);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// As wide as a word, since moving a column would wait for a narrower store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
 pub enum Shape {
     /// Every lane has the first word, and the others are not stored.
-    #[default]
     Uniform,
     /// Consecutive numbers, so that loads through them are plain copies.
     Ramp,
     Varying,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Column {
     pub shape: Shape,
-    /// [`LANES`] words; empty only while an instruction has borrowed the column.
-    pub words: Box<[Word]>,
+    pub words: Box<[Word; LANES]>,
 }
 
 impl Column {
     pub fn new() -> Self {
-        Self { shape: Shape::Uniform, words: vec![0; LANES].into() }
+        Self { shape: Shape::Uniform, words: Box::new([0; LANES]) }
     }
 
     #[inline(always)]

@@ -98,6 +98,7 @@ impl Frame<'_> {
     pub fn execute(&mut self, code: &Code, env: &mut Env) {
         let (level, lanes, operands) = (self.level, self.lanes, self.operands);
         let (arg, slice) = (|index| operands.get(index), |index| operands.slice(index));
+        let side = |index| arg(index).uniform().map_or(Side::Lanes(slice(index)), Side::Uniform);
         let program = env.program;
         match code {
             Code::Unary(op) => {
@@ -106,8 +107,7 @@ impl Frame<'_> {
                 }
             }
             Code::Binary(op) => {
-                let b = arg(1).uniform().map_or_else(|| Side::Lanes(slice(1)), Side::Uniform);
-                if arithmetic::binary(level, *op, self.out.varying(lanes), slice(0), b) {
+                if arithmetic::binary(level, *op, self.out.varying(lanes), side(0), side(1)) {
                     self.try_each(|lane| {
                         op.apply(arg(0).at(lane), arg(1).at(lane)).map_err(Cause::Arithmetic)
                     });
@@ -116,7 +116,7 @@ impl Frame<'_> {
             Code::Select => match arg(0).uniform() {
                 Some(holds) => self.out.copy_from(arg(if holds != 0 { 1 } else { 2 }), lanes),
                 None => {
-                    arithmetic::select(level, self.out.varying(lanes), slice(0), slice(1), slice(2))
+                    arithmetic::select(level, self.out.varying(lanes), slice(0), side(1), side(2))
                 }
             },
             Code::Neighbour => self.neighbours(env),

@@ -4,7 +4,7 @@ use super::arithmetic;
 use super::column::Shape;
 use super::env::Env;
 use super::frame::Frame;
-use crate::ir::{Link, Query, ToUsize};
+use crate::ir::{Graph, Link, NO_LINK, Query, ToUsize, Word};
 use crate::machine::base::simd::vectorised;
 
 impl Frame<'_> {
@@ -32,26 +32,17 @@ impl Frame<'_> {
 
     #[inline(never)]
     pub(super) fn ask_network(&mut self, query: Query, env: &Env) {
-        let nodes = self.operands.get(0);
-        let operands = self.operands.get(1);
-        let network = &env.reach.state().network;
-        let topology = &env.program.topology;
-        // A loop over a graph's links asks the first three for each, so they get loops of their own.
-        macro_rules! answer {
-            ($query:expr) => {
-                self.try_each(
-                    #[inline(always)]
-                    |lane| {
-                        network.answer(topology, $query, nodes.at(lane) as u32, operands.at(lane))
-                    },
-                )
-            };
-        }
-        match query {
-            Query::Degree => answer!(Query::Degree),
-            Query::NthLink => answer!(Query::NthLink),
-            Query::Neighbour => answer!(Query::Neighbour),
-            _ => answer!(query),
+        let (topology, network) = (&env.program.topology, &env.reach.state().network);
+        let (nodes, operands) = (self.operands.slice(0), self.operands.slice(1));
+        let graph = topology.graph.as_deref().filter(|_| network.is_whole());
+        match (query, graph) {
+            (Query::Neighbour, _) => self.neighbours(env),
+            (Query::Degree | Query::NthLink | Query::Port, Some(graph)) => {
+                ask_graph(graph, query, self.out.varying(self.lanes), nodes, operands)
+            }
+            _ => self.try_each(|lane| {
+                network.answer(topology, query, nodes[lane] as u32, operands[lane])
+            }),
         }
     }
 
@@ -63,5 +54,21 @@ impl Frame<'_> {
                 env.effects.cuts.push(Link { from: operands.node(lane), number });
             }
         }
+    }
+}
+
+/// What a loop over links asks in each round, where no link has failed.
+#[inline(never)]
+fn ask_graph(graph: &Graph, query: Query, out: &mut [Word], nodes: &[Word], operands: &[Word]) {
+    let lanes = out.iter_mut().zip(nodes.iter().map(|&node| node as u32)).zip(operands);
+    let degree = |node| graph.neighbours(node).len();
+    match query {
+        Query::Degree => lanes.for_each(|((out, node), _)| *out = degree(node) as Word),
+        Query::NthLink => lanes.for_each(|((out, node), &n)| {
+            *out = if n.to_usize() < degree(node) { graph.called(node, n as u32) } else { NO_LINK }
+        }),
+        _ => lanes.for_each(|((out, node), &link)| {
+            *out = graph.port(node, link).map_or(link, Word::from)
+        }),
     }
 }

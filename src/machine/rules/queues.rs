@@ -32,14 +32,14 @@ impl Frame<'_> {
             QueueCode::Count(queue) => {
                 let (counts, lanes) = (packets.counts(queue), self.out.varying(lanes).iter_mut());
                 lanes
-                    .zip(&first.words)
+                    .zip(&*first.words)
                     .for_each(|(out, node)| *out = counts.at(node.to_usize()).into())
             }
             QueueCode::First(queue) => {
-                packets.first_of_all(queue, self.out.varying(lanes), &first.words)
+                packets.first_of_all(queue, self.out.varying(lanes), &*first.words)
             }
             QueueCode::Next => {
-                let lanes = self.out.varying(lanes).iter_mut().zip(&first.words);
+                let lanes = self.out.varying(lanes).iter_mut().zip(&*first.words);
                 lanes.for_each(|(out, &packet)| *out = packets.next(packet as u32).into())
             }
             QueueCode::Holds(queue) => {
@@ -93,9 +93,12 @@ impl Frame<'_> {
             Some(packet) => {
                 self.out.set_uniform(column.get(packet.to_usize()).map_or(0, |&it| it.into()))
             }
-            None => {
-                arithmetic::gather(self.level, self.out.varying(self.lanes), column, &packets.words)
-            }
+            None => arithmetic::gather(
+                self.level,
+                self.out.varying(self.lanes),
+                column,
+                &*packets.words,
+            ),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Instructions on a processor's own words: its fields, its counters and its count of draws.
 
-use super::arithmetic;
+use super::arithmetic::{self, Side};
 use super::code::FieldCode;
 use super::column::{LANES, Shape};
 use super::env::Env;
@@ -125,9 +125,9 @@ impl<'a> Frame<'a> {
             arithmetic::select(
                 self.level,
                 self.out.varying(self.lanes),
-                &guard.words,
-                values,
-                words,
+                &*guard.words,
+                Side::Lanes(values),
+                Side::Lanes(words),
             );
             values = &self.out.words[..self.lanes];
         }

@@ -234,15 +234,15 @@ impl<'a, T: Lane> TileMemory<'a, T> {
                         && (0..WORDS).any(|at| b[at] != 0 && op.flagged(a[at]).1)
                 }
                 Action::By(op, by) => {
-                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Uniform(by))
+                    _ = arithmetic::binary(level, op, &mut out, Side::Lanes(&a), Side::Uniform(by))
                 }
                 Action::Plain(op) => {
-                    _ = arithmetic::binary(level, op, &mut out, &a, Side::Lanes(&b))
+                    _ = arithmetic::binary(level, op, &mut out, Side::Lanes(&a), Side::Lanes(&b))
                 }
                 Action::Checked(op) => {
                     let is_uniform = matches!(operands[1], Address::Uniform(_));
                     let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(&b) };
-                    failed |= arithmetic::binary(level, op, &mut out, &a, side)
+                    failed |= arithmetic::binary(level, op, &mut out, Side::Lanes(&a), side)
                         && (0..WORDS).any(|at| c[at] != 0 && op.flagged(a[at], b[at]).1)
                 }
                 _ => unreachable!("the rest have loops of their own"),

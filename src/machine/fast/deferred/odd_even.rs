@@ -142,6 +142,9 @@ fn note_use<T: Packed>(common: &mut [T], buffer: &[T]) {
 
 #[inline(always)]
 fn trade<T: Packed>(lows: &mut [T], highs: &mut [T], ignored: T) -> u64 {
+    // Otherwise the compiler asks once for all slots whether the two overlap, cannot rule it out,
+    // and does without vectors.
+    let (lows, highs) = std::hint::black_box((lows, highs));
     let mut hops = 0;
     for (low, high) in lows.iter_mut().zip(highs) {
         let (a, b) = (*low, *high);

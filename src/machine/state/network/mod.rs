@@ -54,7 +54,6 @@ impl Network {
         (!self.is_cut(Link { from: node, number: link as u32 })).then_some(far)
     }
 
-    #[inline(always)]
     pub fn answer(
         &self,
         topology: &Topology,
@@ -85,7 +84,6 @@ impl Network {
         })
     }
 
-    #[inline(always)]
     fn nth_link(&self, topology: &Topology, node: u32, n: Word) -> Option<u32> {
         let n = u32::try_from(n).ok().filter(|&n| (n as usize) < topology.links_at(node))?;
         // Cut number i has `cuts[i] - i` links before it, which never falls as i grows.

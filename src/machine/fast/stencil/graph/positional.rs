@@ -81,11 +81,15 @@ fn compute(
         Node::Unary(op, a) => return arithmetic::unary(level, op, out, &values[a]),
         Node::Binary(op, a, b) => {
             let b = graph.value(b).map_or(Side::Lanes(&values[b]), Side::Uniform);
-            return arithmetic::binary(level, op, out, &values[a], b);
+            return arithmetic::binary(level, op, out, Side::Lanes(&values[a]), b);
         }
-        Node::Select(holds, a, b) => {
-            arithmetic::select(level, out, &values[holds], &values[a], &values[b])
-        }
+        Node::Select(holds, a, b) => arithmetic::select(
+            level,
+            out,
+            &values[holds],
+            Side::Lanes(&values[a]),
+            Side::Lanes(&values[b]),
+        ),
         _ => unreachable!("the rest depend on the state"),
     }
     false
