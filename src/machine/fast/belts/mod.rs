@@ -17,6 +17,7 @@ use seats::{Seat, Seats};
 
 /// With fewer messages than one to this many processors, seats cost more to set up than they save.
 const SPARSEST: Threshold = Threshold::new(256, 8);
+const SMALL_MACHINE: Threshold = Threshold::new(1024, 4);
 
 #[derive(Clone, Default)]
 pub struct Belts {
@@ -55,6 +56,7 @@ impl Executor for Belts {
             EditPacket,
             ChangeQueue,
             Bundles,
+            Ongoing,
             Toward,
             Hop,
             Wait,
@@ -107,6 +109,14 @@ impl Belts {
         self.list_packets(stepper);
         self.crowding.forget();
         self.is_running = false;
+    }
+
+    /// Whether they may beat tiles, where they can take the routes. That takes a grid's long rides,
+    /// which the packets of a stream seldom have; or too small a machine for tiles' code to pay.
+    pub fn may_pay(Stepper { router, world, .. }: &Stepper) -> bool {
+        let topology = &world.program.topology;
+        (topology.is_grid() || topology.size() < SMALL_MACHINE.get())
+            && !router.routes.under_way().any(|route| route.plan.route.is_ongoing)
     }
 
     pub fn admit_routes(Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {

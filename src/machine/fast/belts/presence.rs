@@ -1,7 +1,7 @@
 //! Where messages are, so that other branches know when they have a region to themselves.
 
 use super::Belts;
-use crate::ir::{Domain, Word};
+use crate::ir::{Domain, Link, Word};
 use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
@@ -109,8 +109,16 @@ impl Belts {
         if !router.debts.is_idle() || !router.buffers.is_empty() {
             return all.fill(!0);
         }
-        let waiters = router.link_queues.values().map(|gate| gate.waiters()[0].packet);
-        let asking = router.asking.iter().copied().chain(waiters);
+        // A link's name tells where its waiters are, and where they go unless they may choose anew.
+        let is_told =
+            |link: &Link| link.number < topology.links() as u32 && !router.changing.may_rechoose;
+        for &link in router.link_queues.keys().filter(|link| is_told(link)) {
+            mark(all, link.from);
+            mark(all, map.across(link));
+        }
+        let others = router.link_queues.iter().filter(|(link, _)| !is_told(link));
+        let asking =
+            router.asking.iter().copied().chain(others.map(|(_, it)| it.waiters()[0].packet));
         warm(asking.clone().map(|packet| travellers[packet].node));
         let crossing = router.crossing.iter().map(|transfer| transfer.packet);
         for packet in asking.chain(crossing).chain(router.hopping.packets()) {

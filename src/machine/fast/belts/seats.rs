@@ -7,6 +7,7 @@
 
 use crate::ir::Map;
 use crate::ir::{Link, ToUsize, Topology};
+use crate::machine::base::simd::prefetch;
 use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 
@@ -87,6 +88,11 @@ impl Seats {
     #[inline]
     pub fn holder(&self, seat: Seat) -> Option<u32> {
         self.seats[seat.0].checked_sub(1)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, seat: Seat) {
+        prefetch(&self.seats[seat.0]);
     }
 
     /// The message has the seat unless somebody else takes it before it boards.

@@ -6,6 +6,7 @@
 use super::Belts;
 use super::seats::{Ride, Seat};
 use crate::ir::{Link, Map};
+use crate::machine::base::simd::prefetch;
 use crate::machine::base::tasks::warm;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
@@ -19,6 +20,9 @@ use crate::machine::verbs::route::scales::Scales;
 
 /// How many messages' worth of memory is warmed at a time.
 const WARMED: Threshold = Threshold::new(128, 2);
+
+/// A message's memory is asked for this many turns before its own.
+const AHEAD: usize = 32;
 
 impl Belts {
     /// Leaves in each seat the best of those who want it.
@@ -45,12 +49,12 @@ impl Belts {
             .keys()
             .map(|&link| (self.seats.holder(self.seats.seat(link, now)), link));
         let held: Vec<(Option<u32>, Link)> = held.collect();
-        let holders = held.iter().map(|&(holder, _)| holder.unwrap_or(0));
-        warm(
-            holders
-                .chain(rivals.iter().map(|&(_, holder, ..)| holder))
-                .map(|holder| router.travellers[holder].node),
-        );
+        let contested = held.iter().filter_map(|&(holder, link)| Some((holder?, link)));
+        let contested = contested.chain(rivals.iter().map(|&(_, holder, link, _)| (holder, link)));
+        for (holder, link) in contested {
+            prefetch(&router.travellers[holder]);
+            world.state.packets.prefetch(holder, link.from);
+        }
         for &(holder, link) in &held {
             holder.into_iter().for_each(|holder| Self::challenge(router, holder, link, map));
         }
@@ -62,21 +66,25 @@ impl Belts {
 
         let packets = world.state.packets_mut();
         for (index, (holder, link)) in held.into_iter().enumerate() {
-            let (gate, priorities) =
-                (&mut router.link_queues[index], &router.travellers.priorities);
-            let best = gate.waiters()[0];
-            if holder.is_none_or(|holder| best.beats(&router.travellers.bid(holder), priorities)) {
-                gate.pop(priorities);
-                let seat = self.seats.seat(link, now);
-                match self.unseat(router, packets, now, map, link) {
-                    Some(loser) if router.travellers.may_queue(loser) => {
-                        router.link_queues[index]
-                            .push(router.travellers.bid(loser), &router.travellers.priorities);
-                    }
-                    loser => loser.into_iter().for_each(|loser| router.ask_again(loser)),
-                }
-                self.reserve(seat, best.packet);
+            if let Some((_, later)) = router.link_queues.get_index(index + AHEAD / 4) {
+                prefetch(later.waiters().as_ptr());
             }
+            let (best, travellers) = (router.link_queues[index].waiters()[0], &router.travellers);
+            if holder.is_some_and(|it| travellers.bid(it).beats(&best, &travellers.priorities)) {
+                continue;
+            }
+            let loser = self.unseat(router, packets, now, map, link);
+            let (gate, travellers) = (&mut router.link_queues[index], &router.travellers);
+            match loser {
+                Some(loser) if travellers.may_queue(loser) => {
+                    gate.replace_best(travellers.bid(loser), &travellers.priorities);
+                }
+                _ => {
+                    gate.pop(&travellers.priorities);
+                    loser.into_iter().for_each(|loser| router.ask_again(loser));
+                }
+            }
+            self.reserve(self.seats.seat(link, now), best.packet);
         }
         for (packet, _, link, seat) in rivals {
             let (bid, travellers) = (router.travellers.bid(packet), &router.travellers);
@@ -145,12 +153,12 @@ impl Belts {
         let most_offered: u32 = ledger.offerings.iter().map(|it| it.most_words() as u32).sum();
         let straight = map.topology.is_grid() && ledger.offerings.is_empty();
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
-            if index % WARMED.get() == 0 {
-                let next = self.boarding[index..].iter().take(WARMED.get());
-                warm(next.map(|&(packet, seat)| {
-                    let own = packets.node(packet) ^ self.seats.holder(seat).unwrap_or(u32::MAX);
-                    own ^ packets.load(router.travellers[packet].node).packets
-                }));
+            if let Some(&(packet, seat)) = self.boarding.get(index + AHEAD) {
+                prefetch(&router.travellers[packet]);
+                self.seats.prefetch(seat);
+            }
+            if let Some(&(packet, _)) = self.boarding.get(index + AHEAD / 2) {
+                packets.prefetch(packet, router.travellers[packet].node);
             }
             if self.seats.holder(seat) != Some(packet) {
                 continue;
@@ -189,13 +197,9 @@ impl Belts {
         let (rides, unremarkable) = (self.seats.alight(now + 1), world.tally.unremarkable_load());
         let packets = world.state.packets_mut();
         for (index, &Ride { packet, to, .. }) in rides.iter().enumerate() {
-            if index % WARMED.get() == 0 {
-                let next = rides[index..].iter().take(WARMED.get());
-                warm(next.map(|ride| {
-                    router.travellers[ride.packet].node
-                        ^ packets.any_of_packet(ride.packet)
-                        ^ packets.load(ride.to).packets
-                }));
+            if let Some(later) = rides.get(index + AHEAD / 2) {
+                prefetch(&router.travellers[later.packet]);
+                packets.prefetch(later.packet, later.to);
             }
             packets.put(packet, to, Stamp::crossing(now + 1));
             let load = packets.load(to);

@@ -7,6 +7,7 @@ use super::lanes::{Lanes, sweep};
 use super::reading::Reader;
 use super::tile::{Scratch, Tile};
 use crate::ir::Topology;
+use crate::machine::base::simd::prefetch;
 use crate::machine::verbs::ledger::{Cargo, Ledger};
 use smallvec::SmallVec;
 
@@ -25,6 +26,8 @@ impl Lanes {
         sweep(&mut self.tiles, |tile, scratch| {
             classify.iter().for_each(|classify| tile.review(code, classify, &counts, scratch));
             let Scratch { space, results, contest, .. } = scratch;
+            // The contest reads these at random, so the processor cannot tell that it needs them.
+            tile.lanes[SERIAL].chunks(16).for_each(|line| prefetch(line.as_ptr()));
             choose.run(&tile.lanes, results, space);
             if let Some(drawn) = code.drawn {
                 tile.lanes.replace(drawn, results, code.choices + code.rank_digits);

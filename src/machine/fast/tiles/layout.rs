@@ -56,9 +56,13 @@ impl Layout {
             let (node, link) = (seat >> link_bits, seat % (1 << link_bits));
             network.neighbour(topology, node as u32, link as Word).map_or(-1, |far| far as i32)
         };
-        let tabled =
-            if topology.links_follow_axes() && network.is_whole() { 0 } else { topology.size() };
+        let tabled = if Self::needs_table(world) { topology.size() } else { 0 };
         Self { cuts, link_bits, far_ends: (0..tabled << link_bits).map(far_end).collect() }
+    }
+
+    /// Whether arithmetic cannot tell where links lead.
+    pub fn needs_table(world: &World) -> bool {
+        !(world.program().topology.links_follow_axes() && world.state.network.is_whole())
     }
 
     /// Whether links must be looked up in `far_ends`.

@@ -22,6 +22,7 @@ use super::Others;
 use super::executor::{Executor, Need, require};
 use crate::ir::{Feature, Features, FieldId, Range, Storage};
 use crate::machine::base::thresholds::Threshold;
+use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::{Refusal, refuse};
 use crate::machine::verbs::Stepper;
@@ -196,6 +197,9 @@ impl Tiles {
             NO_ROUND,
         )?;
         require(world.state.now >= self.rest.until, self.rest.reason)?;
+        if self.code.is_none() {
+            sites(world, router)?;
+        }
         let moving = router.under_way() - router.sleepers.len();
         if self.lanes.is_none() {
             let is_open = router.routes.under_way().any(|route| route.is_open);
@@ -276,18 +280,7 @@ impl Tiles {
 
     fn compile(&mut self, reader: &Reader, has_many_queues: bool) -> Result<Arc<Code>, Refusal> {
         let Reader { world, router, layout, .. } = *reader;
-        let mut sites = Vec::new();
-        for route in router.routes.under_way() {
-            for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
-                let is_toward = matches!(stop.motion, Motion::Toward(_));
-                require(
-                    !layout.is_tabled() || !is_toward,
-                    "it has a `toward` on a graph or butterfly, or among failed links",
-                )?;
-                sites.extend((is_toward || stop.is_hop()).then_some(site));
-            }
-        }
-        require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;
+        let sites = sites(world, router)?;
         let measure = |input| reader.measure(&sites, input);
         let code = Code::new(
             (world, router),
@@ -359,6 +352,23 @@ impl Rest {
         let steps = (2 * self.steps).clamp(1, LONGEST_REST.get() as u64);
         *self = Self { steps, until: now + steps, reason };
     }
+}
+
+/// The travels of the running routes that take links.
+fn sites(world: &World, router: &Router) -> Result<Vec<u32>, Refusal> {
+    let mut sites = Vec::new();
+    for route in router.routes.under_way() {
+        for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
+            let is_toward = matches!(stop.motion, Motion::Toward(_));
+            require(
+                !is_toward || !Layout::needs_table(world),
+                "it has a `toward` on a graph or butterfly, or among failed links",
+            )?;
+            sites.extend((is_toward || stop.is_hop()).then_some(site));
+        }
+        require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;
+    }
+    Ok(sites)
 }
 
 /// Counts the words on the links that lanes cross. It looks at single links only if one of them could

@@ -44,6 +44,17 @@ impl Packets {
         first as u32..(first + rows) as u32
     }
 
+    /// The packets of a queue in order of handle, if they are most of all and no route has any.
+    pub fn if_most_are_in(&self, queue: QueueId) -> Option<Vec<u32>> {
+        let count: usize =
+            self.queues[queue.index()].lists.iter().map(|it| it.count as usize).sum();
+        (2 * count > self.handles() && !self.routed.contains(&true)).then(|| {
+            let mut packets = Vec::with_capacity(count);
+            packets.extend((0..self.handles() as u32).filter(|&it| self.queue(it) == Some(queue)));
+            packets
+        })
+    }
+
     /// [`Self::first`] at each of these processors, or nonsense where there is none.
     pub fn first_of_all(&self, queue: QueueId, firsts: &mut [Word], nodes: &[Word]) {
         let lists = self.queues.get(queue.index()).map_or(&[][..], |queue| &queue.lists);

@@ -6,6 +6,7 @@
 //! later take the very place that it would have had.
 
 use super::{Packets, Whereabouts};
+use crate::machine::base::simd::prefetch;
 use crate::machine::base::thresholds::Threshold;
 
 /// The `next` of a packet that is in no list.
@@ -58,10 +59,12 @@ impl Packets {
         self.joined[packet as usize] = stamp;
     }
 
-    /// Nonsense, made of the words that [`Self::set_down`] will write, for warming them.
+    /// Asks for the memory that it takes to lift a packet from a processor, or to put it there.
     #[inline]
-    pub fn any_of_packet(&self, packet: u32) -> u32 {
-        self.node(packet) ^ self.joined[packet as usize].0 as u32
+    pub fn prefetch(&self, packet: u32, node: u32) {
+        prefetch(self.whereabouts.as_ptr().wrapping_add(packet as usize));
+        prefetch(self.joined.as_ptr().wrapping_add(packet as usize));
+        prefetch(self.loads.as_ptr().wrapping_add(node as usize));
     }
 
     /// Gives a packet, if it is loose, its place in its list. The latest to join are the cheapest.

@@ -100,6 +100,7 @@ impl Router {
 
         let (travellers, mut scales) = (&mut self.travellers, Scales::new(world, ledger));
         let before = crossings.len();
+        crossings.reserve(self.buffers.requests());
         let followers = self.buffers.move_streams(&mut self.arrived);
         self.buffers.move_heads(|packet, Wire { link, far }| {
             if travellers.site(packet).at.is_hop() {

@@ -35,16 +35,22 @@ impl LinkQueue {
     #[inline]
     pub fn pop(&mut self, priorities: &Table) -> Option<Bid> {
         let last = self.0.pop()?;
-        let Some(&best) = self.0.first() else { return Some(last) };
+        Some(if self.0.is_empty() { last } else { self.replace_best(last, priorities) })
+    }
+
+    /// Takes the best waiter, of which there is one, and lets `bid` wait instead.
+    #[inline]
+    pub fn replace_best(&mut self, bid: Bid, priorities: &Table) -> Bid {
         let (heap, mut hole) = (&mut self.0[..], 0);
+        let best = heap[0];
         loop {
             let mut child = 2 * hole + 1;
             child += usize::from(
                 child + 1 < heap.len() && heap[child + 1].beats(&heap[child], priorities),
             );
-            if child >= heap.len() || last.beats(&heap[child], priorities) {
-                heap[hole] = last;
-                return Some(best);
+            if child >= heap.len() || bid.beats(&heap[child], priorities) {
+                heap[hole] = bid;
+                return best;
             }
             heap[hole] = heap[child];
             hole = child;

@@ -129,8 +129,7 @@ impl RoutePlan {
             ))
         };
         let keys: Vec<&Expr> = route.bundles.iter().flat_map(|bundles| &bundles.keys).collect();
-        let mut admitting = Uses::of_route(route);
-        admitting.queues_read.insert(route.queue);
+        let admitting = Uses::of_route(route);
         let mut starting = admitting.clone();
         starting.walk(route.queue);
         Self {

@@ -70,16 +70,35 @@ impl Bid {
     /// Winners first. `priorities` has the whole priority of every bid that is not exact.
     #[inline]
     pub fn order(&self, other: &Self, priorities: &Table) -> Ordering {
-        if self.rank == other.rank && !self.rank.is_exact() {
-            let whole = priorities.row(other.packet).cmp(priorities.row(self.packet));
-            return whole.then(self.serial.cmp(&other.serial));
+        if self.is_tied_with(other) {
+            return self.order_in_full(other, priorities);
         }
-        (other.rank, self.serial).cmp(&(self.rank, other.serial))
+        other.key().cmp(&self.key())
     }
 
     #[inline]
     pub fn beats(&self, other: &Self, priorities: &Table) -> bool {
-        self.order(other, priorities).is_lt()
+        if self.is_tied_with(other) {
+            return self.order_in_full(other, priorities).is_lt();
+        }
+        self.key() > other.key()
+    }
+
+    /// One number, so that comparing takes no branch: nothing could predict who wins.
+    #[inline(always)]
+    fn key(&self) -> u128 {
+        u128::from(self.rank.0) << 64 | u128::from(!self.serial)
+    }
+
+    #[inline(always)]
+    fn is_tied_with(&self, other: &Self) -> bool {
+        !self.rank.is_exact() && self.rank == other.rank
+    }
+
+    #[cold]
+    fn order_in_full(&self, other: &Self, priorities: &Table) -> Ordering {
+        let whole = priorities.row(other.packet).cmp(priorities.row(self.packet));
+        whole.then(self.serial.cmp(&other.serial))
     }
 }
 

@@ -183,12 +183,14 @@ impl Router {
     }
 }
 
-/// The packets that a route takes, in order of processor and queue.
+/// The packets that a route takes. Those for bundles are in order of processor and queue.
 fn pick(world: &World, plan: &RoutePlan, domain: &Domain) -> Outcome<Vec<u32>> {
     let (packets, route) = (&world.state.packets, &plan.route);
-    let mut picked = Vec::with_capacity(domain.len());
-    domain.nodes().for_each(|node| picked.extend(packets.iter(route.queue, node)));
-    let picked = filtered(world, plan, picked)?;
+    let in_lists = || domain.nodes().flat_map(|node| packets.iter(route.queue, node)).collect();
+    // By handle, all the passes over them go straight through memory.
+    let is_any_order = route.bundles.is_none() && domain.len() == world.program().topology.size();
+    let by_handle = is_any_order.then(|| packets.if_most_are_in(route.queue)).flatten();
+    let picked = filtered(world, plan, by_handle.unwrap_or_else(in_lists))?;
     let mut effects = Effects::default();
     effects.failures.extend(picked.iter().filter(|&&packet| packets.routed[packet as usize]).map(
         |&packet| Failure {

@@ -24,6 +24,7 @@ use inputs::{Assumptions, Column, Input, Plane, Scalar};
 use network::Network;
 use paths::{Follower, Path};
 use routine::Routine;
+use rustc_hash::FxBuildHasher;
 use tallies::Tally;
 use values::{FALSE, Id, Value, Values};
 
@@ -53,7 +54,7 @@ pub const CLASS_WORDS: usize = 11;
 pub struct Code {
     /// The router's numbers of the sites at which lanes stand.
     pub sites: Vec<u32>,
-    pub columns: IndexSet<Column>,
+    pub columns: IndexSet<Column, FxBuildHasher>,
     /// The place of [`Column::Drawn`], if lanes draw.
     pub drawn: Option<usize>,
     /// Gives the seats that a lane asks for in turn, its rank, and how many numbers it has drawn, if
@@ -129,7 +130,7 @@ impl Code {
         }
 
         use Column::*;
-        let mut columns = IndexSet::from([Packet, Serial, Node, Moved, Seat]);
+        let mut columns = IndexSet::from_iter([Packet, Serial, Node, Moved, Seat]);
         columns.extend(has_many_queues.then_some(Queue));
         let changed = changes.keys().map(|&column| columns.insert_full(column).0).collect();
         let drawn = columns.get_index_of(&Drawn);

@@ -15,6 +15,7 @@ use crate::machine::vectors::passes::{TileMemory, gather};
 use crate::machine::vectors::program::{Extents, Spacing, TileCode};
 use fearless_simd::Level;
 use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 pub struct Routine {
@@ -62,7 +63,11 @@ const fn spacing<T: Lane>() -> Spacing {
 
 impl Routine {
     /// It has an output for each root. Adds to `columns` any that it needs.
-    pub fn new(values: &Values, roots: &[Id], columns: &mut IndexSet<Column>) -> Self {
+    pub fn new(
+        values: &Values,
+        roots: &[Id],
+        columns: &mut IndexSet<Column, FxBuildHasher>,
+    ) -> Self {
         let (mut code, mut is_wide) = (Code::default(), false);
         let (mut planes, mut inputs) = (IndexSet::new(), IndexSet::new());
         let mut uniforms = IndexSet::from([0, 1].map(Value::Const));

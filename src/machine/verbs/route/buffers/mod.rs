@@ -131,6 +131,11 @@ impl Buffers {
         self.inside.is_empty()
     }
 
+    /// How many heads ask for links.
+    pub fn requests(&self) -> usize {
+        self.requests.len()
+    }
+
     pub fn holds(&self, packet: u32) -> bool {
         self.worms.get(packet as usize).is_some_and(|worm| worm.head != Head::Outside)
     }
