@@ -156,7 +156,9 @@ impl Engine {
                 if self.stepper.router.routes[route.0].plan.route.is_ongoing {
                     self.ask_back(Need::Messages);
                 }
-                self.stepper.router.finish(&mut self.stepper.world, route);
+                let Stepper { world, router, ledger, .. } = &mut self.stepper;
+                router.finish(world, route);
+                router.withdraw_offers_if_idle(ledger);
                 self.executors.route_finished(&mut self.stepper);
                 Ok(true)
             }

@@ -1,6 +1,6 @@
 //! Takes each step with all the verbs that wait for it.
 //!
-//! Within a step, every verb first reads the old state. Then rules run in written order, exchanges
+//! Within a step, every verb sees the old state. Rules run in written order, exchanges
 //! trade, sends and routes claim links, packets cross, and shared memory is written. Last, routed
 //! packets run on.
 
@@ -148,10 +148,6 @@ impl Engine {
         let among_traffic = self.among_traffic(&rules, sharing.is_some());
         let routing = self.choose_links(others)?;
         let Stepper { world, pairings, .. } = &mut self.stepper;
-        for rule in &mut rules[finished..] {
-            world.profile.turn_to(rule.span());
-            rule.read_offers(world)?;
-        }
         let mut trades = Vec::new();
         for (op, exchange, exchanging) in exchanges {
             world.profile.turn_to(op.span);
@@ -286,7 +282,7 @@ impl Engine {
         let stops = router.routes.under_way().flat_map(|route| &route.plan.stops);
         let routed = stops.map(|stop| stop.words as usize).max().unwrap_or(0);
         let traded = trades.iter().map(Trades::words).max().unwrap_or(0);
-        let offered: usize = ledger.offerings.iter().map(|offering| offering.most_words()).sum();
+        let offered = ledger.offerings.most_words as usize;
         let room = world.tally.figures.max_words.to_usize().saturating_sub(offered);
         let busy =
             rules.iter().zip(among_traffic).filter_map(|(rule, &is_busy)| is_busy.then_some(rule));

@@ -286,7 +286,7 @@ impl Executors {
         let is_often_counted = self.counted[0]
             .is_some_and(|time| stepper.world.state.now <= time + 2 * SELDOM_COUNTED);
         let has_rival = !is_often_counted
-            && (others.exchange || Belts::may_pay(stepper))
+            && (others.exchange || self.belts.may_pay(stepper))
             && Belts::admit_routes(stepper).is_ok();
         let on_tiles = (!has_rival || Tiles::are_for(&stepper.router))
             .then(|| self.take_tiles(stepper, Company { others, has_rival }));

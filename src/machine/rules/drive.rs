@@ -3,12 +3,12 @@
 use super::batch::Batch;
 use super::code::Kernel;
 use super::column::{BATCH, LANES};
-use super::env::{Effects, Env, Offer, Offers, Reach, Shown};
-use crate::ir::{Domain, Expr, FieldId, Place, ToUsize, Word};
+use super::env::{Effects, Env, Offers, Reach};
+use crate::ir::{Domain, FieldId, ToUsize, Word};
 use crate::machine::base::tasks::each_task;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
-use crate::machine::state::fault::{Cause, Halt, Outcome};
+use crate::machine::state::fault::{Cause, Outcome};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -79,13 +79,6 @@ fn run_task(
             run_batch(batch);
         }
     });
-}
-
-impl Kernel {
-    /// What [`World::offers`] takes.
-    pub fn for_offers(offers: &[Expr]) -> Vec<(Expr, Self)> {
-        offers.iter().map(|offer| (offer.clone(), Self::new(&[], [offer]))).collect()
-    }
 }
 
 impl World {
@@ -205,7 +198,12 @@ impl World {
     }
 
     /// Evaluates a kernel that changes nothing. Its first output goes to `column`, by processor.
-    fn evaluate(&self, kernel: &Kernel, domain: &Domain, column: &mut [Word]) -> Effects {
+    pub(super) fn evaluate(
+        &self,
+        kernel: &Kernel,
+        domain: &Domain,
+        column: &mut [Word],
+    ) -> Effects {
         let run = |(task, words): (&Range<u32>, &mut [Word])| {
             let mut effects = Effects::default();
             run_task(
@@ -233,42 +231,5 @@ impl World {
         let results = each_task(tasks.iter().zip(column.chunks_mut(share)).collect(), run);
         results.into_iter().for_each(|later| effects.absorb(later));
         effects
-    }
-
-    /// What the processors of `domain` show their neighbours, from the state as it is.
-    pub fn offers(&mut self, offers: &[(Expr, Kernel)], domain: &Domain) -> Outcome<Offers> {
-        let size = self.program().topology.size();
-        let evaluate = |(offer, kernel): &(Expr, Kernel)| {
-            let whole = match offer {
-                // Sharing a field makes the rule copy all of it before writing: too much for a region.
-                _ if domain.len() <= size / 4 => None,
-                Expr::Field(Place { field, index: None, .. }) => {
-                    Some(Shown::Words(self.state.fields[field.index()].clone()))
-                }
-                Expr::Count(queue) => {
-                    self.state.packets.counts(*queue).as_bytes().map(Shown::Bytes)
-                }
-                _ => None,
-            };
-            if let Some(values) = whole {
-                let (failures, failed) = Default::default();
-                return Ok(Offer { domain: domain.clone(), values, failures, failed });
-            }
-            let columns = &mut self.offer_columns.0;
-            let idle = columns.iter().position(|column| Arc::strong_count(column) == 1);
-            let mut values =
-                idle.map_or_else(|| Arc::new(vec![0; size]), |it| columns.swap_remove(it));
-            let column = &mut Arc::make_mut(&mut values)[..];
-            let mut failures = self.evaluate(kernel, domain, column).failures;
-            self.offer_columns.0.push(values.clone());
-            if failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
-                return Err(Halt::Interrupted);
-            }
-            failures.sort_by_key(|failure| failure.node);
-            let mut failed = vec![false; if failures.is_empty() { 0 } else { size }];
-            failures.iter().for_each(|failure| failed[failure.node as usize] = true);
-            Ok(Offer { domain: domain.clone(), values: Shown::Words(values), failures, failed })
-        };
-        offers.iter().map(evaluate).collect::<Outcome<_>>().map(Offers)
     }
 }

@@ -17,6 +17,7 @@ mod env;
 mod frame;
 pub mod listing;
 mod network;
+mod offers;
 mod onward;
 mod queues;
 mod settle;

@@ -1,8 +1,7 @@
 //! What the verbs of one step put on each link, checked against the machine's limits.
 
-use crate::ir::Link;
-use crate::ir::model::Offering;
-use crate::ir::{Ports, Span, Topology, Word};
+use super::offerings::Offerings;
+use crate::ir::{Link, Ports, Span, Topology, Word};
 use crate::machine::rules::Sent;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Halt, Outcome};
@@ -41,8 +40,8 @@ pub struct Ledger {
     claims: Vec<Claim>,
     /// The wire of each.
     wires: Vec<u32>,
-    /// The routes whose processors send values for `@` in this step.
-    pub offerings: Vec<Arc<Offering>>,
+    /// Those of the running routes. They stay from step to step.
+    pub offerings: Arc<Offerings>,
     /// By wire.
     usage: Vec<Usage>,
     /// By processor: one more than the index of the claim that took its port or its weak action.
@@ -53,9 +52,9 @@ pub struct Ledger {
 }
 
 impl Clone for Ledger {
-    /// A ledger is empty between steps, so a checkpoint needs none of it.
+    /// A ledger has no claims between steps, so a checkpoint needs none of its tables.
     fn clone(&self) -> Self {
-        Self::default()
+        Self { offerings: self.offerings.clone(), ..Self::default() }
     }
 }
 
@@ -75,19 +74,13 @@ impl Ledger {
         usages.filter(|usage| usage.packets == 0).map(|usage| usage.words).max().unwrap_or(0)
     }
 
-    /// The words for the `@`s of routes that `reader` gets from the `neighbour` over its `link`.
-    #[inline]
-    pub fn offered_to(&self, reader: u32, link: Word, neighbour: u32) -> u32 {
-        self.offerings.iter().map(|it| it.words(reader, link, neighbour) as u32).sum()
-    }
-
-    /// The same, on the wire along which `link` leads to `to`.
+    /// The words for the `@`s of routes, on the wire along which `link` leads to `to`.
     #[inline]
     pub fn offered_along(&self, topology: &Topology, link: Link, to: u32) -> u32 {
         if self.offerings.is_empty() {
             return 0;
         }
-        self.offered_to(to, topology.back(link.from, link.number.into()), link.from)
+        self.offerings.words(to, topology.back(link.from, link.number.into()), link.from)
     }
 
     /// Whether a one-port node has sent, or a weak node has acted, in this step.
@@ -114,7 +107,6 @@ impl Ledger {
     }
 
     pub fn clear(&mut self, topology: &Topology) {
-        self.offerings.clear();
         self.wires.drain(..).for_each(|wire| self.usage[wire as usize] = Usage::default());
         for claim in self.claims.iter().filter(|_| topology.ports != Ports::All) {
             for node in [claim.from, claim.to] {
@@ -159,7 +151,7 @@ impl Ledger {
         // The parallel wires of a dilated link each carry a packet of their own.
         let words = if capacity > 1 && packets > 0 { words } else { usage.words };
         let offered = match claim.cargo {
-            Cargo::Offer => self.offered_to(claim.to, claim.link, claim.from),
+            Cargo::Offer => self.offerings.words(claim.to, claim.link, claim.from),
             _ => self.offered_along(
                 topology,
                 Link { from: claim.from, number: claim.link as u32 },

@@ -4,6 +4,7 @@ pub mod crossing;
 pub mod exchange;
 pub mod ledger;
 pub mod memory;
+pub mod offerings;
 pub mod overlap;
 pub mod route;
 pub mod step;

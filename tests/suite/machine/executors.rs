@@ -142,6 +142,34 @@ fn tiles_take_what_belts_cannot() {
 }
 
 #[test]
+fn tiles_and_belts_each_take_what_suits_them() {
+    let two_legs = "route p in q { toward node_of(random(size)); toward p.dest }";
+    let stream = "route p in q ongoing { toward p.dest }";
+    let many_legs = format!("route p in q ongoing {{ {} }}", "toward 0; toward p.dest; ".repeat(7));
+    let crowded = PACKETS.replace("\"random\"", "\"random\", per: 200");
+    for (machine, packets, code, executor) in [
+        ("mesh(32, 32)", PACKETS, two_legs, "belts"),
+        ("hypercube(10)", PACKETS, two_legs, "tiles"),
+        ("hypercube(6)", PACKETS, two_legs, "belts"),
+        ("mesh(8, 8)", PACKETS, stream, "tiles"),
+        ("mesh(4, 4)", PACKETS, &many_legs, "belts"),
+        ("mesh(4, 4)", &crowded, stream, "belts"),
+    ] {
+        let profile = profile(machine, packets, code);
+        assert_eq!(line(&profile, "route")["executor"], executor, "{machine}: {code}");
+    }
+}
+
+#[test]
+fn the_offers_of_routes_in_separate_blocks_do_not_add_up() {
+    let code = "together for k in 0..8 { within region(2 * k..2 * k + 2, 0..16) {
+        route p in q { repeat 20 { hop [if (count(q)@east ?? 0) < 2 { east } else { none }, west, east] } }
+    } }";
+    let profile = profile("mesh(16, 16, words: 4)", PACKETS, code);
+    assert_eq!(line(&profile, "route")["executor"], "tiles");
+}
+
+#[test]
 fn steps() {
     let rule = "repeat 50 {\nstep { x = min(x, x@east ?? x) }\n}";
     runs_as("mesh(16, 16)", KEYS, rule, "step", ("stencil", None));

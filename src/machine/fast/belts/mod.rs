@@ -17,7 +17,10 @@ use seats::{Seat, Seats};
 
 /// With fewer messages than one to this many processors, seats cost more to set up than they save.
 const SPARSEST: Threshold = Threshold::new(256, 8);
+/// Here the code of tiles costs more to make than it saves.
 const SMALL_MACHINE: Threshold = Threshold::new(1024, 4);
+/// With this many messages for each link, tiles spend most of their time on those that wait.
+const LONG_QUEUE: Threshold = Threshold::new(12, 2);
 
 #[derive(Clone, Default)]
 pub struct Belts {
@@ -111,12 +114,15 @@ impl Belts {
         self.is_running = false;
     }
 
-    /// Whether they may beat tiles, where they can take the routes. That takes a grid's long rides,
-    /// which the packets of a stream seldom have; or too small a machine for tiles' code to pay.
-    pub fn may_pay(Stepper { router, world, .. }: &Stepper) -> bool {
+    /// Whether they may beat tiles, where they can take the routes.
+    pub fn may_pay(&self, Stepper { router, world, .. }: &Stepper) -> bool {
         let topology = &world.program.topology;
-        (topology.is_grid() || topology.size() < SMALL_MACHINE.get())
-            && !router.routes.under_way().any(|route| route.plan.route.is_ongoing)
+        // Only a grid has long rides, and the packets of a stream mostly end theirs too soon.
+        let is_stream = router.routes.under_way().any(|route| route.plan.route.is_ongoing);
+        let suits = !is_stream && (topology.is_grid() || topology.size() < SMALL_MACHINE.get());
+        // The margin keeps the routes from changing hands at every step.
+        let long = if self.is_running { LONG_QUEUE.get() / 2 } else { LONG_QUEUE.get() };
+        suits || router.under_way() - router.sleepers.len() >= long * topology.wires()
     }
 
     pub fn admit_routes(Stepper { router, world, .. }: &Stepper) -> Result<(), Refusal> {

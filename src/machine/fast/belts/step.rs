@@ -22,14 +22,14 @@ use crate::machine::verbs::route::scales::Scales;
 const WARMED: Threshold = Threshold::new(128, 2);
 
 /// A message's memory is asked for this many turns before its own.
-const AHEAD: usize = 32;
+const AHEAD: Threshold = Threshold::new(12, 1);
 
 impl Belts {
     /// Leaves in each seat the best of those who want it.
     pub fn contest_seats(&mut self, router: &mut Router, world: &mut World) -> Outcome {
         let Some(map) = &router.map.clone() else { return Ok(()) };
         let (now, mut asking) = (world.state.now, std::mem::take(&mut router.asking));
-        let mut rivals = Vec::new();
+        let (mut rivals, ahead) = (Vec::new(), AHEAD.get());
         let mut wanted = Vec::with_capacity(WARMED.get());
         for packets in asking.chunks(WARMED.get()) {
             let links = packets.iter().map(|&packet| (packet, router.travellers.link(packet)));
@@ -49,25 +49,23 @@ impl Belts {
             .keys()
             .map(|&link| (self.seats.holder(self.seats.seat(link, now)), link));
         let held: Vec<(Option<u32>, Link)> = held.collect();
-        let contested = held.iter().filter_map(|&(holder, link)| Some((holder?, link)));
-        let contested = contested.chain(rivals.iter().map(|&(_, holder, link, _)| (holder, link)));
-        for (holder, link) in contested {
-            prefetch(&router.travellers[holder]);
-            world.state.packets.prefetch(holder, link.from);
-        }
-        for &(holder, link) in &held {
-            holder.into_iter().for_each(|holder| Self::challenge(router, holder, link, map));
-        }
-        for &(packet, holder, link, _) in &rivals {
-            router.need_rank(packet);
+        let holders = held.iter().filter_map(|&(holder, link)| Some((holder?, link)));
+        let rivalled = rivals.iter().map(|&(_, holder, link, _)| (holder, link));
+        let contested: Vec<(u32, Link)> = holders.chain(rivalled).collect();
+        for (index, &(holder, link)) in contested.iter().enumerate() {
+            if let Some(&(later, _)) = contested.get(index + ahead) {
+                prefetch(&router.travellers[later]);
+            }
             Self::challenge(router, holder, link, map);
         }
+        rivals.iter().for_each(|&(packet, ..)| router.need_rank(packet));
         router.rank(world)?;
 
         let packets = world.state.packets_mut();
-        for (index, (holder, link)) in held.into_iter().enumerate() {
-            if let Some((_, later)) = router.link_queues.get_index(index + AHEAD / 4) {
-                prefetch(later.waiters().as_ptr());
+        for (index, &(holder, link)) in held.iter().enumerate() {
+            if let Some(&(holder, link)) = held.get(index + ahead) {
+                prefetch(router.link_queues[index + ahead].waiters().as_ptr());
+                self.prepare_to_unseat(router, packets, now, holder, link);
             }
             let (best, travellers) = (router.link_queues[index].waiters()[0], &router.travellers);
             if holder.is_some_and(|it| travellers.bid(it).beats(&best, &travellers.priorities)) {
@@ -86,7 +84,11 @@ impl Belts {
             }
             self.reserve(self.seats.seat(link, now), best.packet);
         }
-        for (packet, _, link, seat) in rivals {
+        for (index, &(packet, _, link, seat)) in rivals.iter().enumerate() {
+            if let Some(&(packet, holder, link, _)) = rivals.get(index + ahead) {
+                prefetch(&router.travellers[packet]);
+                self.prepare_to_unseat(router, packets, now, Some(holder), link);
+            }
             let (bid, travellers) = (router.travellers.bid(packet), &router.travellers);
             if self
                 .seats
@@ -117,6 +119,22 @@ impl Belts {
             router.travellers.reach(holder, link.from, map);
         }
         router.need_rank(holder);
+    }
+
+    #[inline(always)]
+    fn prepare_to_unseat(
+        &self,
+        router: &Router,
+        packets: &Packets,
+        now: u64,
+        holder: Option<u32>,
+        link: Link,
+    ) {
+        self.seats.prefetch(self.seats.seat(link, now));
+        if let Some(holder) = holder {
+            prefetch(&router.travellers[holder]);
+            packets.prefetch(holder, link.from);
+        }
     }
 
     /// Turns the holder, if any, out of the seat at `link`, and returns it.
@@ -150,14 +168,15 @@ impl Belts {
         self.yield_to_claims(router, world, map, ledger)?;
         link_queues::close_empty(&mut router.link_queues);
         let (now, packets, mut words) = (world.state.now, world.state.packets_mut(), 0);
-        let most_offered: u32 = ledger.offerings.iter().map(|it| it.most_words() as u32).sum();
+        let most_offered = ledger.offerings.most_words;
+        let ahead = AHEAD.get();
         let straight = map.topology.is_grid() && ledger.offerings.is_empty();
         for (index, &(packet, seat)) in self.boarding.iter().enumerate() {
-            if let Some(&(packet, seat)) = self.boarding.get(index + AHEAD) {
+            if let Some(&(packet, seat)) = self.boarding.get(index + 2 * ahead) {
                 prefetch(&router.travellers[packet]);
                 self.seats.prefetch(seat);
             }
-            if let Some(&(packet, _)) = self.boarding.get(index + AHEAD / 2) {
+            if let Some(&(packet, _)) = self.boarding.get(index + ahead) {
                 packets.prefetch(packet, router.travellers[packet].node);
             }
             if self.seats.holder(seat) != Some(packet) {
@@ -197,7 +216,7 @@ impl Belts {
         let (rides, unremarkable) = (self.seats.alight(now + 1), world.tally.unremarkable_load());
         let packets = world.state.packets_mut();
         for (index, &Ride { packet, to, .. }) in rides.iter().enumerate() {
-            if let Some(later) = rides.get(index + AHEAD / 2) {
+            if let Some(later) = rides.get(index + ahead) {
                 prefetch(&router.travellers[later.packet]);
                 packets.prefetch(later.packet, later.to);
             }

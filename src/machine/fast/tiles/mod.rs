@@ -374,8 +374,7 @@ fn sites(world: &World, router: &Router) -> Result<Vec<u32>, Refusal> {
 /// Counts the words on the links that lanes cross. It looks at single links only if one of them could
 /// set a record.
 fn note_words(lanes: &Lanes, Stepper { world, router, ledger, .. }: &mut Stepper) -> Outcome {
-    let offered = ledger.offerings.iter().map(|it| it.most_words() as u32).sum::<u32>();
-    let others = offered + ledger.most_read();
+    let others = ledger.offerings.most_words + ledger.most_read();
     let record = world.tally.figures.max_words as u32;
     let stop = |site: u32| &*router.travellers.sites[site as usize].at;
     let may_beat = |site: u32, record: u32| stop(site).words + others > record;

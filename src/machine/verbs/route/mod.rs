@@ -88,7 +88,7 @@ pub use plan::RoutePlan;
 pub use routes::RouteId;
 
 use super::ledger::Ledger;
-use crate::ir::{Map, Ports, Span, Topology};
+use crate::ir::{Domain, Map, Ports, Span, Topology};
 use crate::machine::rules::Observed;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Halt, Outcome};
@@ -277,10 +277,13 @@ impl Router {
 
     /// Whether links can be given out without looking at queues or at the words on each link.
     pub fn is_plain(&self, topology: &Topology) -> Result<(), Refusal> {
-        let offered = self.routes.under_way().map(|route| route.plan.offering.most_words());
+        let offerings = || self.routes.under_way().map(|route| &route.plan.offering);
+        let exceeds = |offered: usize| self.changing.link_words as usize + offered > topology.words;
         if !self.changing.visited.is_disjoint(&self.changing.carried) {
             refuse("an itinerary walks the queue that it travels in")
-        } else if self.changing.link_words as usize + offered.sum::<usize>() > topology.words {
+        } else if exceeds(offerings().map(|it| it.most_words()).sum())
+            && exceeds(Domain::heaviest(offerings().map(|it| (&it.domain, it.most_words()))))
+        {
             // Stepping reports it.
             refuse("it may put too many words on a link")
         } else {

@@ -15,7 +15,7 @@ use crate::ir::{
     Access, Domain, Expr, FieldId, Needs, Node, Op, Ports, QueueId, Span, Step, Uses, Word,
 };
 use crate::machine::rules::listing::order_by;
-use crate::machine::rules::{Effects, Kernel, Offers};
+use crate::machine::rules::{Effects, Kernel};
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
@@ -72,12 +72,11 @@ pub struct Ready<'a> {
     pub op: &'a Op,
     pub step: &'a Step,
     plan: Arc<StepPlan>,
-    offers: Offers,
 }
 
 impl<'a> Ready<'a> {
     pub fn new(op: &'a Op, step: &'a Step, plan: Arc<StepPlan>) -> Self {
-        Self { op, step, plan, offers: Offers::default() }
+        Self { op, step, plan }
     }
 
     pub fn span(&self) -> Span {
@@ -90,11 +89,6 @@ impl<'a> Ready<'a> {
 
     pub fn uses(&self) -> &Uses {
         &self.plan.uses
-    }
-
-    pub fn read_offers(&mut self, world: &mut World) -> Outcome {
-        self.offers = world.offers(&self.plan.offers, self.domain())?;
-        Ok(())
     }
 
     /// Runs the rule, and notes what it overwrites in the `watched` fields. `is_crowded` says that
@@ -110,7 +104,9 @@ impl<'a> Ready<'a> {
         effects.noting_cells = is_crowded || exclusive || world.is_tracing();
         effects.watched = watched.to_vec();
         effects.sends.reserve(if kernel.uses.sends { self.domain().len() } else { 0 });
-        world.run_rule(kernel, self.domain(), &self.offers, &mut effects);
+        // Taken only now, so that the rules of a step can use the same columns in turn.
+        let offers = world.offers(&self.plan.offers, self.domain())?;
+        world.run_rule(kernel, self.domain(), &offers, &mut effects);
         world.settle(&mut effects)?;
         for sent in &mut effects.sends {
             let queue = world.state.packets.queue(sent.packet);

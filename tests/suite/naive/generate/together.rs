@@ -84,7 +84,7 @@ fn verb(author: &mut Author, part: &Part, k: usize, branches: usize) {
     let (rounds, other, link) =
         (author.pick(&[1, 2, 5, 9, 20]), author.below(branches), author.pick(&part.links()));
     let repeat = format!("for t in 0..{rounds}");
-    match author.below(10) {
+    match author.below(11) {
         0 | 1 => author.line(format!("route p in q{k} {{ toward node_of(p.dest % size) }}")),
         2 | 3 => routes::route(author, part, &format!("q{k}")),
         4 => author.block(repeat, |author| {
@@ -104,6 +104,13 @@ fn verb(author: &mut Author, part: &Part, k: usize, branches: usize) {
         7 => author.block(repeat, |author| {
             author.block("step", |author| rules::sends(author, part, &format!("q{k}")))
         }),
+        8 if part.is_grid() => {
+            let (heard, links) = (format!("(x{other} + count(q{k}))@{link} ?? 0"), part.links());
+            author.line(format!(
+                "route p in q{k} {{ repeat 3 {{ hop [if ({heard}) % 2 == 0 {{ {link} }} else {{ none }}, {}] }} }}",
+                links.join(", ")
+            ))
+        }
         _ if part.is_grid() => {
             let line = author.lines(part);
             let items = author.pick(&[

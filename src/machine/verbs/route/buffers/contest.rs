@@ -12,6 +12,7 @@ use crate::machine::base::bits::{WORD, ones_from_top};
 use crate::machine::verbs::route::choices::Choice;
 use crate::machine::verbs::route::rank::Bid;
 use crate::machine::verbs::route::traveller::Table;
+use smallvec::SmallVec;
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -46,7 +47,7 @@ pub struct Seats {
     /// By the buffer that a flit would leave: its priority, if its rank is not exact.
     priorities: Table,
     /// Likewise a head's choices after the first, if it has any.
-    other_choices: Vec<Vec<Outlet>>,
+    other_choices: Vec<SmallVec<[Outlet; 2]>>,
 }
 
 impl Buffers {
@@ -94,7 +95,7 @@ impl Buffers {
     }
 
     fn keep_choices(&mut self, map: &Map, BufferId(from): BufferId, choices: &[Choice]) {
-        self.seats.other_choices.resize_with(self.lines.len(), Vec::new);
+        self.seats.other_choices.resize_with(self.lines.len(), SmallVec::new);
         self.seats.other_choices[from as usize].clear();
         for choice in choices {
             let outlet = self.outlet(map, choice.link, choice.channels.clone());
