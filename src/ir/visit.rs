@@ -2,7 +2,7 @@
 
 use super::{
     Block, Expr, FieldId, LocalId, MemoryId, Op, OpKind, Piece, Place, QueueId, RegisterId, Route,
-    Stmt,
+    Stmt, Summary,
 };
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeSet;
@@ -182,6 +182,39 @@ impl Uses {
             rearranges_packets: true,
             ..Self::of(exprs.chain(route.body.iter().map(Node::Stmt)))
         }
+    }
+
+    /// `None` if the observer lists storage, which may be any.
+    pub fn of_observer(observer: &Op) -> Option<Self> {
+        let (mut exprs, mut statements, mut lists) = (Vec::new(), Vec::new(), false);
+        observer.walk(&mut |op| match &op.kind {
+            OpKind::Set(_, value)
+            | OpKind::If(value, ..)
+            | OpKind::Reduce { value, .. }
+            | OpKind::Summarise(_, _, Summary::Percentile(value)) => exprs.push(value),
+            OpKind::For { from, to, .. } => exprs.extend([from, to]),
+            OpKind::Each(rule) => statements.extend(&rule.body),
+            OpKind::Check { condition, message, bound, .. } => {
+                exprs.push(condition);
+                exprs.extend(message.iter().filter_map(Piece::value));
+                exprs.extend(bound.iter().map(|(_, limit, _)| limit));
+            }
+            OpKind::Figure { present, value, .. } => exprs.extend([present, value]),
+            OpKind::Print { text, grid: None } => {
+                exprs.extend(text.iter().filter_map(Piece::value))
+            }
+            OpKind::Observe(_)
+            | OpKind::Block(_)
+            | OpKind::Loop(_)
+            | OpKind::Break
+            | OpKind::Declare { .. }
+            | OpKind::Measure(..)
+            | OpKind::MaxLinkLoad(_)
+            | OpKind::Summarise(..) => {}
+            _ => lists = true,
+        });
+        let nodes = exprs.into_iter().map(Node::Expr).chain(statements.into_iter().map(Node::Stmt));
+        (!lists).then(|| Self::of(nodes))
     }
 
     pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {

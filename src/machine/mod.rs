@@ -144,7 +144,7 @@ impl Machine {
             };
             if stop.is_err() {
                 // What was put off had been done before the halt, and belongs in its figures.
-                self.engine.ask_back(Need::Aftermath);
+                self.engine.ask_back(Need::AllButTraffic);
             }
             self.hand_over_events(&mut sink);
             self.engine.stepper.world.events = None;

@@ -376,7 +376,7 @@ impl Thread {
                 self.waiting = Some(Waiting::Verb(engine.start(op)?))
             }
             OpKind::Observe(block) => {
-                engine.ask_back(Need::Everything);
+                engine.show_to(op);
                 engine.untimed(|engine| Self::of(block.clone(), Ending::Leave).run(engine))?;
             }
             OpKind::Reduce { .. }

@@ -1,6 +1,6 @@
 //! A program, with what has been compiled for it so far.
 
-use crate::ir::{Expr, OpId, Program};
+use crate::ir::{Expr, OpId, Program, Uses};
 use crate::machine::base::memo::Memo;
 use crate::machine::fast::SharedCode;
 use crate::machine::rules::{Kernel, Uniform};
@@ -13,6 +13,7 @@ pub struct Executable {
     /// The one rule or local value of each op that takes no step.
     pub(super) kernels: Memo<OpId, Kernel>,
     pub(super) uniforms: Memo<Expr, Uniform>,
+    pub(super) observers: Memo<OpId, Option<Uses>>,
     pub(super) verbs: Arc<Plans>,
     pub(super) fast: SharedCode,
 }
@@ -23,6 +24,7 @@ impl Executable {
             program: Arc::new(program),
             kernels: Memo::default(),
             uniforms: Memo::default(),
+            observers: Memo::default(),
             verbs: Arc::default(),
             fast: SharedCode::default(),
         }

@@ -79,7 +79,7 @@ impl Engine {
 
     pub fn ask_back(&mut self, need: Need) {
         self.executors.give_back(&mut self.stepper, need);
-        if matches!(need, Need::Everything | Need::Aftermath) {
+        if matches!(need, Need::Everything | Need::AllButTraffic) {
             self.stepper.world.settle_link_loads();
         }
     }

@@ -2,7 +2,8 @@
 
 use super::Engine;
 use crate::ir::{Arithmetic, Column, Domain, Measure, Op, OpKind, Piece};
-use crate::ir::{Reduction, Rows, Span, Text, Type, Word};
+use crate::ir::{Reduction, Rows, Span, Text, Type, Uses, Word};
+use crate::machine::fast::Need;
 use crate::machine::rules::arithmetic::{bounds, exact_sum};
 use crate::machine::rules::{Batch, Kernel};
 use crate::machine::state::World;
@@ -40,6 +41,19 @@ pub struct Print {
 }
 
 impl Engine {
+    /// Makes exact what an observer is about to read. Packets stay under way unless it looks at them.
+    pub fn show_to(&mut self, observer: &Op) {
+        let uses = self.executable.observers.get(&observer.id, || Uses::of_observer(observer));
+        let Some(uses) = Option::as_ref(&uses).filter(|uses| uses.queues_walked.is_empty()) else {
+            return self.ask_back(Need::Everything);
+        };
+        self.ask_back(Need::AllButTraffic);
+        if !uses.queues_read.is_empty() {
+            let domain = &Domain::first(self.executable.program.topology.size());
+            self.ask_back(Need::Code { domain, uses });
+        }
+    }
+
     pub fn observe(&mut self, op: &Op) -> Outcome {
         let world = &self.stepper.world;
         let kernel = |value| self.executable.kernels.get(&op.id, || Kernel::new(&[], [value]));

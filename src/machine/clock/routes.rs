@@ -7,6 +7,7 @@ use crate::machine::state::fault::Outcome;
 use crate::machine::state::profile::STEPPING;
 use crate::machine::verbs::Stepper;
 use crate::machine::verbs::crossing::Crossing;
+use crate::machine::verbs::route::changing::Change;
 use crate::machine::verbs::route::{Progress, RouteId, Router};
 
 /// Who gives out the links to routed packets in a step.
@@ -82,10 +83,12 @@ impl Engine {
 
     /// If need be, has the router forget what it evaluated once. Conditions are tested after `step`.
     fn reconsider(&mut self, step: u64) {
-        if self.stepper.router.is_stale(&self.stepper.world) {
+        let Some(change) = self.stepper.router.change(&self.stepper.world) else { return };
+        if change > Change::Conditions {
             self.ask_back(Need::Choices);
-            self.stepper.router.reconsider(&self.stepper.world, step);
+            self.stepper.router.choose_again();
         }
+        self.stepper.router.test_again(&self.stepper.world, step, change);
     }
 
     /// Has every message choose its link, and ranks those that must compete.

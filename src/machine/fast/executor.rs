@@ -34,8 +34,8 @@ pub trait Executor {
 pub enum Need<'a> {
     /// Between steps: all state and figures, to be read.
     Everything,
-    /// The same after a fault, which may have come in mid-step: all but the packets under way.
-    Aftermath,
+    /// The same but for the packets under way, also after a fault in mid-step.
+    AllButTraffic,
     /// Whatever code with these uses can read or change on this domain.
     Code { domain: &'a Domain, uses: &'a Uses },
     /// Storage that is to be freed or filled.

@@ -75,7 +75,7 @@ impl Executor for Belts {
             }
             Need::Code { domain, uses } => self.show_to(stepper, domain, uses),
             // The figures are always exact.
-            Need::Aftermath | Need::Storage(_) | Need::Loads | Need::Words(_) => {}
+            Need::AllButTraffic | Need::Storage(_) | Need::Loads | Need::Words(_) => {}
         }
     }
 }

@@ -51,7 +51,7 @@ impl Executor for Deferred {
 
     fn give_back(&mut self, stepper: &mut Stepper, need: Need) {
         self.pay(stepper, |stepper, backlog| match (need, &backlog.subject) {
-            (Need::Everything | Need::Aftermath, _) => true,
+            (Need::Everything | Need::AllButTraffic, _) => true,
             (Need::Code { domain, uses }, _) => backlog.is_touched_by(domain, uses),
             (Need::Storage(Storage::Field(field)), Subject::Words(words)) => {
                 words.iter().any(|&(held, _)| held == field)

@@ -95,7 +95,7 @@ impl Executor for Stencils {
         let Some(Current { span, .. }) = self.current else { return };
         let asker = world.profile.turn_to(span);
         match need {
-            Need::Everything | Need::Aftermath => self.unpack_all(world),
+            Need::Everything | Need::AllButTraffic => self.unpack_all(world),
             Need::Code { uses, .. } => self.unpack_for(world, uses),
             Need::Storage(storage) => self.release(world, storage),
             Need::Loads | Need::Words(_) | Need::Messages | Need::Choices => {}

@@ -136,7 +136,7 @@ impl Executor for Tiles {
                 self.lanes.iter().flat_map(|it| &it.queues).any(|&it| storage == Storage::Queue(it))
             }
             // Lanes evaluate everything anew, and the figures are always exact.
-            Need::Choices | Need::Aftermath | Need::Loads | Need::Words(_) => false,
+            Need::Choices | Need::AllButTraffic | Need::Loads | Need::Words(_) => false,
         };
         if is_needed && self.lanes.is_some() {
             self.stop(stepper, WATCHED);

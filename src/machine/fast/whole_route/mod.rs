@@ -236,7 +236,7 @@ impl Executor for WholeRoute {
             Need::Code { .. } | Need::Messages | Need::Choices => self.depart(stepper),
             // Until it departs, every packet is in its place.
             Need::Everything
-            | Need::Aftermath
+            | Need::AllButTraffic
             | Need::Storage(_)
             | Need::Loads
             | Need::Words(_) => {}

@@ -30,8 +30,11 @@ pub struct Changing {
     pub packet_words: u32,
     /// Whether the link of a `hop` depends on something that another branch can change.
     pub may_rechoose: bool,
-    /// Read by links, priorities and conditions; the registers with the values last seen.
+    /// Read by the conditions of waits.
+    awaited_fields: BTreeSet<FieldId>,
+    /// Read by links and priorities.
     relied_fields: BTreeSet<FieldId>,
+    /// Read by any of them, with the values last seen.
     relied_registers: BTreeMap<RegisterId, Word>,
     /// Since what was evaluated once.
     change: Option<Change>,
@@ -40,6 +43,8 @@ pub struct Changing {
 /// What may have changed under the messages that wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
+    /// Variables that only waits read.
+    Conditions,
     Variables,
     Anything,
 }
@@ -60,7 +65,11 @@ impl Changing {
         if uses.edits_packets && self.is_seen_by(uses) {
             return Some(Change::Anything);
         }
-        (!uses.fields_written.is_disjoint(&self.relied_fields)).then_some(Change::Variables)
+        let writes = |fields| !uses.fields_written.is_disjoint(fields);
+        if writes(&self.relied_fields) {
+            return Some(Change::Variables);
+        }
+        writes(&self.awaited_fields).then_some(Change::Conditions)
     }
 
     /// Whether code with these uses can see the packets under way.
@@ -98,11 +107,14 @@ impl Router {
         changing.link_words =
             plan.stops.iter().map(|stage| stage.words).fold(changing.link_words, u32::max);
         changing.packet_words = changing.packet_words.max(plan.columns);
-        for uses in
-            plan.stops.iter().flat_map(|stage| [&stage.way_uses, &stage.priority.kernel.uses])
-        {
-            changing.relied_fields.extend(&uses.fields_read);
-            for &register in &uses.registers {
+        for stage in &plan.stops {
+            let (way, priority) = (&stage.way_uses, &stage.priority.kernel.uses);
+            match stage.motion {
+                Motion::Wait { .. } => changing.awaited_fields.extend(&way.fields_read),
+                _ => changing.relied_fields.extend(&way.fields_read),
+            }
+            changing.relied_fields.extend(&priority.fields_read);
+            for &register in way.registers.iter().chain(&priority.registers) {
                 changing
                     .relied_registers
                     .entry(register)
@@ -147,25 +159,27 @@ impl Router {
         }
     }
 
-    /// Whether what was evaluated once may be out of date.
-    pub fn is_stale(&mut self, world: &World) -> bool {
+    /// What may have put something out of date that was evaluated once.
+    pub fn change(&mut self, world: &World) -> Option<Change> {
         let changing = &mut self.changing;
         for (register, seen) in &mut changing.relied_registers {
             let value = world.state.registers[register.index()];
             if std::mem::replace(seen, value) != value {
-                changing.change.get_or_insert(Change::Variables);
+                changing.change = changing.change.max(Some(Change::Variables));
             }
         }
-        changing.change.is_some()
+        changing.change
     }
 
-    /// Forgets all that was evaluated once. Conditions are tested after step `step`. No executor may
-    /// hold a message.
-    pub fn reconsider(&mut self, world: &World, step: u64) {
-        let Some(change) = self.changing.change else { return };
+    /// Has the conditions that the change may affect tested after step `step`.
+    pub fn test_again(&mut self, world: &World, step: u64, change: Change) {
         // The rules of this step have yet to make their changes.
         self.changing.change = world.stepping.then_some(change);
         self.sleepers.bring_forward(step, change);
+    }
+
+    /// Forgets the links and ranks that were evaluated once. No executor may hold such a message.
+    pub fn choose_again(&mut self) {
         self.buffers.forget_requests();
         let mut waiters = std::mem::take(&mut self.asking);
         self.link_queues

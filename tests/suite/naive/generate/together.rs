@@ -99,6 +99,8 @@ fn verb(author: &mut Author, part: &Part, k: usize, branches: usize) {
                 "step { seen += 1 }",
                 "step {}\neach { seen += count(done) }",
                 "step {}\nfigure moved = hops + max_queue",
+                "step {}\nprint \"{hops} {max_queue} {max_memory} {max_words} {total(seen)}\"",
+                "step {}\nprint \"{total(count(q0) * id)} {count(done)@at(0)}\"",
             ])
         }),
         7 => author.block(repeat, |author| {
