@@ -174,6 +174,7 @@ impl<'a> Flow<'a> {
         match &op.kind {
             OpKind::Reduce { into, .. }
             | OpKind::Sorted(into, _)
+            | OpKind::FirstClash(into, _)
             | OpKind::Measure(into, _)
             | OpKind::MaxLinkLoad(into)
             | OpKind::Summarise(into, ..)

@@ -6,7 +6,7 @@
 use super::{
     CollectionId, Domain, Expr, FieldId, InputId, LocalId, MemoryId, OpId, Place, QueueId,
 };
-use super::{RegisterId, Span, Stmt, Storage, Text, Type};
+use super::{RegisterId, Span, Stmt, Storage, Text, Type, Word};
 use std::sync::Arc;
 
 pub type Block = Arc<[Op]>;
@@ -90,6 +90,8 @@ pub enum OpKind {
     Summarise(RegisterId, CollectionId, Summary),
     /// Sets the register to whether the test holds.
     Sorted(RegisterId, Box<Sorted>),
+    /// Sets the register to the lowest cell at which two accesses clash, or else to the number of cells.
+    FirstClash(RegisterId, AccessLogs),
     /// Records whether `condition` holds on the whole domain; the run goes on either way. Without
     /// a domain it is uniform. `message` is uniform. If the condition is `steps <= E` or the like,
     /// `bound` has the figure and the uniform E, for plots.
@@ -277,6 +279,22 @@ pub struct Listing {
     pub rule: Rule,
     /// The values in each row.
     pub width: usize,
+}
+
+/// The accesses of a `pardo`'s virtual processors to one memory in one turn.
+#[derive(Clone, Debug)]
+pub struct AccessLogs {
+    /// Accesses to cells beyond these are left out.
+    pub cells: usize,
+    /// Each word of these fields is 0, or for an access its cell ^ [`Self::MARK`].
+    pub entries: Vec<FieldId>,
+    /// For each of those, the field with the words written. If there are any, two accesses to a cell
+    /// clash only if their words differ.
+    pub words: Vec<FieldId>,
+}
+
+impl AccessLogs {
+    pub const MARK: Word = Word::MIN;
 }
 
 /// Holds if the rows of `items` ascend by their first `keys` values (ints, compared in turn), and

@@ -210,6 +210,7 @@ impl Uses {
             | OpKind::Declare { .. }
             | OpKind::Measure(..)
             | OpKind::MaxLinkLoad(_)
+            | OpKind::FirstClash(..)
             | OpKind::Summarise(..) => {}
             _ => lists = true,
         });

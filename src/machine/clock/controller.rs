@@ -384,6 +384,7 @@ impl Thread {
             | OpKind::MaxLinkLoad(_)
             | OpKind::Summarise(..)
             | OpKind::Sorted(..)
+            | OpKind::FirstClash(..)
             | OpKind::Check { .. }
             | OpKind::Figure { .. }
             | OpKind::Print { .. } => engine.observe(op)?,

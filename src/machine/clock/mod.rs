@@ -3,6 +3,7 @@
 //! Work is offered to the fast executors first, and done by stepping if they decline. Since they may
 //! hold state or put work off, whatever code is about to touch is asked back from them first.
 
+mod clashes;
 mod controller;
 mod executable;
 mod input;

@@ -1,6 +1,7 @@
 //! Observers: checks, figures, prints and listings. They see everything and change nothing.
 
 use super::Engine;
+use super::clashes::first_clash;
 use crate::ir::{Arithmetic, Column, Domain, Measure, Op, OpKind, Piece};
 use crate::ir::{Reduction, Rows, Span, Text, Type, Uses, Word};
 use crate::machine::fast::Need;
@@ -76,6 +77,7 @@ impl Engine {
                 (into, self.summarise(op.span, *collection, summary)?)
             }
             OpKind::Sorted(into, sorted) => (into, world.is_sorted(sorted)?.into()),
+            OpKind::FirstClash(into, logs) => (into, first_clash(&world.state, logs) as Word),
             OpKind::Check { domain, condition, message, bound } => {
                 let (ok, node) = match domain {
                     None => (self.uniform(condition)? != 0, None),

@@ -205,7 +205,6 @@ fn class_of(
     let (mut sorts, mut routes) = (false, false);
     for op in program.body.iter() {
         op.walk(&mut |op| match &op.kind {
-            // A `pardo` sorts its accesses, which are no state.
             OpKind::Sorted(_, sorted) => sorts |= !sorted.storage.is_empty(),
             OpKind::Route(_) => routes = true,
             _ => {}

@@ -200,3 +200,14 @@ fn a_conflict_across_rounds_names_the_cell_and_the_virtual_processors() {
         assert!(error.contains(says), "{error}");
     }
 }
+
+#[test]
+fn a_write_to_any_cell_outside_the_memory_fails() {
+    for cell in ["-1", "9", "-9223372036854775807 - 1", "9223372036854775807"] {
+        let source = format!(
+            "machine pram(2)\nshared d[9]: int\npardo i in 0..9 {{ d[if i == 5 {{ {cell} }} else {{ i }}] = 1 }}"
+        );
+        let error = run_source(&source, &[]).err().unwrap().to_string();
+        assert!(error.contains("is outside `d`"), "{error}");
+    }
+}

@@ -6,8 +6,8 @@ use super::rule::Scope;
 use super::world::World;
 use super::{Failure, Results};
 use meshlang::ir::{
-    CollectionId, Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows, Summary, Text,
-    Type, Word,
+    AccessLogs, CollectionId, Listing, Measure, Op, OpKind, Output, Piece, Reduction, Rows,
+    Summary, Text, Type, Word,
 };
 
 impl<'p> World<'p> {
@@ -41,6 +41,22 @@ impl<'p> World<'p> {
                 items.sort();
                 original.sort();
                 self.registers[into.index()] = (ascend && items == original).into();
+            }
+            OpKind::FirstClash(into, logs) => {
+                let mut accesses = Vec::new();
+                for (log, entries) in logs.entries.iter().enumerate() {
+                    for (at, entry) in self.fields[entries.index()].iter().enumerate() {
+                        let word = logs.words.get(log).map(|words| self.fields[words.index()][at]);
+                        accesses.push((entry ^ AccessLogs::MARK, word));
+                    }
+                }
+                accesses.retain(|&(cell, _)| cell >= 0);
+                accesses.sort();
+                let clashes = accesses.windows(2).filter(|pair| {
+                    pair[0].0 == pair[1].0 && (pair[0].1.is_none() || pair[0].1 != pair[1].1)
+                });
+                self.registers[into.index()] =
+                    clashes.map(|pair| pair[0].0).fold(logs.cells as Word, Word::min);
             }
             OpKind::Check { domain, condition, .. } => {
                 let failed = match domain {

@@ -212,7 +212,7 @@ impl Cutter<'_, '_> {
     fn results(&mut self, locals: &[LocalId], span: Span) -> Res<Vec<(LocalId, Place)>> {
         let mut results = Vec::new();
         for &local in locals {
-            let field = self.checker.own_field(None, true, span)?;
+            let field = self.checker.own_field(None, 1, span)?;
             results.push((local, Place { field, index: None, span }));
         }
         Ok(results)
@@ -228,17 +228,17 @@ impl Cutter<'_, '_> {
         span: Span,
     ) -> Res<Log> {
         let is_own_cell = *self.spelt_out(index) == Expr::Local(self.schedule.local);
-        let mut array =
-            || self.checker.own_field(Some(self.schedule.rounds), !values.is_empty(), span);
-        let happened = array()?;
-        let cell = array()?;
-        let values = values.iter().map(|value| value.as_ref().map(|_| array()).transpose());
+        let rounds = Some(self.schedule.rounds).filter(|&rounds| rounds > 1);
+        let mut array = |weight| self.checker.own_field(rounds, weight, span);
+        // A write's entry counts as its cell and a flag.
+        let entries = array(if values.is_empty() { 0 } else { 2 })?;
+        let values = values.iter().map(|value| value.as_ref().map(|_| array(1)).transpose());
         Ok(Log {
             memory,
             turn,
             is_own_cell,
-            happened,
-            cell,
+            entries,
+            has_rounds: rounds.is_some(),
             values: values.collect::<Res<_>>()?,
             span,
         })

@@ -10,7 +10,7 @@ mod conflicts;
 
 use super::*;
 use crate::check::value::{same, size_of_node};
-use crate::ir::{Access, MemoryId, Node, Place, RegisterId, Role};
+use crate::ir::{Access, AccessLogs, Binary, MemoryId, Node, Place, RegisterId, Role};
 
 /// What is known while the body of a `pardo` is built.
 #[derive(Default)]
@@ -73,24 +73,38 @@ struct Log {
     turn: usize,
     /// Whether it is at the virtual processor's own number, which no other has.
     is_own_cell: bool,
-    happened: FieldId,
-    cell: FieldId,
+    /// As [`AccessLogs`] has them.
+    entries: FieldId,
     /// For a write, by column.
     values: Vec<Option<FieldId>>,
+    /// With one round, the fields are plain words.
+    has_rounds: bool,
     span: Span,
 }
 
 impl Log {
     fn entry(&self, field: FieldId, round: &Scalar) -> Place {
-        Place { field, index: Some(round.operand()), span: self.span }
+        Place { field, index: self.has_rounds.then(|| round.operand()), span: self.span }
     }
 
     fn word(&self, field: FieldId, round: &Scalar) -> Scalar {
         Scalar::new(Type::Int, Expr::Field(self.entry(field, round)))
     }
 
+    /// It is [`AccessLogs::MARK`] where there was no access.
+    fn cell(&self, round: &Scalar) -> Scalar {
+        self.toggle_mark(self.word(self.entries, round))
+    }
+
+    fn toggle_mark(&self, word: Scalar) -> Scalar {
+        word.binary(Binary::Xor, Scalar::int(AccessLogs::MARK), Type::Int, self.span)
+    }
+
     fn record(&self, round: &Scalar, cell: &Expr, values: &[Option<Expr>]) -> Vec<Stmt> {
-        let always = [(self.happened, &Expr::Const(1)), (self.cell, cell)];
+        // A write to the least int must fail too, and not pass for no write.
+        let (cell, least) = (Scalar::new(Type::Int, cell.clone()), AccessLogs::MARK + 1);
+        let cell = cell.binary(Binary::Max, Scalar::int(least), Type::Int, self.span);
+        let always = [(self.entries, &self.toggle_mark(cell).expr())];
         let values = self.values.iter().flatten().copied().zip(values.iter().flatten());
         let store =
             |(field, value): (FieldId, &Expr)| Stmt::Store(self.entry(field, round), value.clone());
@@ -100,9 +114,16 @@ impl Log {
     fn write(&self, round: &Scalar) -> Stmt {
         let word = |field| self.word(field, round).expr();
         let values = self.values.iter().map(|field| field.map(word)).collect();
-        let write =
-            Stmt::Write { memory: self.memory, index: word(self.cell), values, span: self.span };
-        Stmt::If(word(self.happened), vec![write], Vec::new())
+        let write = Stmt::Write {
+            memory: self.memory,
+            index: self.cell(round).expr(),
+            values,
+            span: self.span,
+        };
+        let nothing = Scalar::int(0);
+        let happened =
+            self.word(self.entries, round).binary(Binary::Ne, nothing, Type::Bool, self.span);
+        Stmt::If(happened.expr(), vec![write], Vec::new())
     }
 }
 
@@ -237,13 +258,13 @@ impl<'a> Checker<'a> {
         (register, Scalar::new(Type::Int, Expr::Register(register)))
     }
 
-    /// Declares a word or an array at each processor. Only an observer's is left out of `max_memory`.
-    fn own_field(&mut self, len: Option<usize>, is_counted: bool, span: Span) -> Res<FieldId> {
+    /// Declares a word or an array at each processor. Each word adds `weight` to `max_memory`.
+    fn own_field(&mut self, len: Option<usize>, weight: usize, span: Span) -> Res<FieldId> {
         let words = len.unwrap_or(1);
         self.reserve(words.saturating_mul(self.whole(span)?.size()), span)?;
         let field = ir::Field { name: "pardo".into(), ty: Type::Int, len, role: Role::Hidden };
         let field = self.storage.add_field(field, FieldUse::State);
-        let words = if is_counted { words } else { 0 };
+        let words = words * weight;
         self.emit_op(span, OpKind::Declare { storage: vec![Storage::Field(field)], words });
         Ok(field)
     }
