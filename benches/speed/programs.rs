@@ -62,8 +62,6 @@ fn grow(bench: &Bench, arguments: &str, mut run: Measured) -> Outcome<(String, M
         match bench.attempt(Bench::command(&format!("{arguments} -p {name}={size}"))) {
             Ok(larger) => (run, reached, refusals) = (larger, size, 0),
             Err((Some(2), _)) => refusals += 1,
-            // A fast computer gets as far as this limit, which only the run can find.
-            Err((Some(_), reason)) if reason.contains("the routing table") => break,
             Err((Some(_), reason)) => return Err(bench.fail(format!("{name}={size}: {reason}"))),
             Err((None, reason)) => return Err(format!("{name}={size}: {reason}")),
         }

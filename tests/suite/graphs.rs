@@ -3,7 +3,7 @@
 mod files;
 mod library;
 
-use crate::support::{Folder, column, run_source};
+use crate::support::{Folder, column, run_source, seeded};
 use meshlang::machine::Machine;
 
 const TREE: &str = "record Tree { parent: node, left: node, right: node }
@@ -159,6 +159,55 @@ fn toward_takes_the_first_shortest_path_and_the_report_says_so() {
     let report = folder.report("used.mesh");
     assert_eq!((&report["steps"], &report["routing_table"]), (&3.into(), &true.into()));
     folder.mesh("run used.mesh").exits(0).prints("known everywhere for free");
+}
+
+#[test]
+fn a_permutation_needs_no_table_of_all_pairs() {
+    // Such a table would have 2^30 entries.
+    let flip = format!(
+        "machine graph(1 << 15, links: v => [v ^ (1 << k) for k in 0..15])
+        {PACKET}each {{ push(q, Packet(dest: id ^ 0b111)) }}
+        route p in q {{ toward p.dest }}"
+    );
+    assert_eq!(run(&flip).figures().hops, 3 << 15);
+}
+
+/// A target's first askers get a search each, and later ones a table.
+#[test]
+fn shortest_links_agree_with_the_distances_of_all_pairs() {
+    const SIZE: usize = 90;
+    let edges = proptest::collection::vec((0..SIZE, 0..SIZE), SIZE..4 * SIZE);
+    proptest::proptest!(seeded(12), |(edges in edges, directed: bool)| {
+        let mut distance = [[SIZE; SIZE]; SIZE];
+        for &(from, to) in &edges {
+            distance[from][to] = 1;
+            if !directed {
+                distance[to][from] = 1;
+            }
+        }
+        (0..SIZE).for_each(|node| distance[node][node] = 0);
+        for by in 0..SIZE {
+            for (from, to) in (0..SIZE * SIZE).map(|pair| (pair / SIZE, pair % SIZE)) {
+                distance[from][to] = distance[from][to].min(distance[from][by] + distance[by][to]);
+            }
+        }
+        let next = |from: usize, to: usize| {
+            let is_next = |&by: &usize| distance[from][by] == 1 && distance[by][to] < distance[from][to];
+            (0..SIZE).find(is_next).map_or(-1, |by| by as i64)
+        };
+        let program = format!(
+            "const edges = {edges:?}
+            machine graph({SIZE}, links: v => [if e.0 == v {{ e.1 }} else {{ -1 }} for e in edges], directed: {directed})
+            var ways: [int; {SIZE}]
+            each {{ for k in 0..size {{ ways[k] = neighbour(shortest_link(node_of((id + k) % size))) ?? -1 }} }}
+            output ways"
+        );
+        let machine = run(&program);
+        let ways = machine.output(&machine.program().outputs[0]).unwrap().columns;
+        for (from, ahead) in (0..SIZE * SIZE).map(|pair| (pair / SIZE, pair % SIZE)) {
+            assert_eq!(ways[ahead][from], next(from, (from + ahead) % SIZE));
+        }
+    });
 }
 
 #[test]

@@ -210,33 +210,6 @@ impl Topology {
         }
     }
 
-    /// Visits every link that leads to `node`.
-    #[inline]
-    pub fn links_into(&self, node: u32, mut visit: impl FnMut(Link)) {
-        match self.kind {
-            Kind::Graph => {
-                for &from in self.edges().predecessors(node) {
-                    visit(Link { from, number: self.edges().port_to(from, node).unwrap_or(0) });
-                }
-            }
-            Kind::Butterfly { .. } => {
-                let levels = self.dims[1] as u32;
-                let level = (node + levels - 1) % levels;
-                for number in 0..2 {
-                    let row = (node / levels) ^ (number << level);
-                    visit(Link { from: row * levels + level, number });
-                }
-            }
-            _ => {
-                for link in 0..self.links() as Word {
-                    if let Some(from) = self.neighbour(node, link) {
-                        visit(Link { from, number: self.back(node, link) as u32 });
-                    }
-                }
-            }
-        }
-    }
-
     /// Wires carry words one way, and are numbered below this.
     pub fn wires(&self) -> usize {
         match &self.graph {

@@ -41,6 +41,8 @@ impl Frame<'_> {
                 ask_graph(graph, query, self.out.varying(self.lanes), nodes, operands)
             }
             _ => self.try_each(|lane| {
+                // On a large graph, the searches of one rule can take minutes.
+                env.settings.overdue(0).map_or(Ok(()), Err)?;
                 network.answer(topology, query, nodes[lane] as u32, operands[lane])
             }),
         }

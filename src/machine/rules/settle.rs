@@ -92,12 +92,6 @@ impl World {
         if effects.failures.iter().any(|failure| matches!(failure.cause, Cause::Interrupted)) {
             return Err(Halt::Interrupted);
         }
-        // Which processor finds the table full depends on the threads, so none is named.
-        if let Some(full) =
-            effects.failures.iter().find(|it| matches!(it.cause, Cause::TooManyTargets))
-        {
-            return Err(self.controller_fault(full.span, &full.cause));
-        }
         let (message, hint) = failure.cause.explain(self.program());
         let packet =
             serial(failure).map_or(String::new(), |serial| format!(" for packet {serial}"));

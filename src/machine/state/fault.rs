@@ -1,6 +1,5 @@
 //! Why a run stops early.
 
-use super::network::MAX_TABLE_ENTRIES;
 use super::packets::MAX_PACKETS;
 use crate::ir::{Arithmetic, FieldId, MemoryId, Program, QueueId, Span, Type, Word};
 use crate::source::Diagnostic;
@@ -67,7 +66,6 @@ pub enum Cause {
         target: u32,
     },
     Unreachable(u32),
-    TooManyTargets,
     Channels(Word, Word),
     Flits(Word),
     RandomBound(Word),
@@ -143,13 +141,6 @@ impl Cause {
             Self::Unreachable(target) => (
                 format!("no path leads to {}", program.topology.describe(*target)),
                 "leave out packets whose `shortest_link` is `none`, with `where`".into(),
-            ),
-            Self::TooManyTargets => (
-                format!("the routing table would have more than {MAX_TABLE_ENTRIES} entries, one for each processor and target"),
-                format!(
-                    "on this machine it holds {} targets; for more, compute the way and `hop`",
-                    MAX_TABLE_ENTRIES / program.topology.size()
-                ),
             ),
             Self::Channels(from, to) => (
  match to.checked_sub(*from) {

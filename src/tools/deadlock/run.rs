@@ -266,7 +266,7 @@ impl<'a> Runner<'a> {
             return Ok(Stop::Fails(span));
         }
         let course = match topology.graph {
-            Some(_) => self.network.course(topology, self.node, target as u32).ok().flatten(),
+            Some(_) => self.network.course(topology, self.node, target as u32),
             None => Some(self.map.course(legs, self.node, target as u32)),
         };
         // Unknown ends stay unknown, since they may be those of a range, with a new choice at each hop.

@@ -72,6 +72,8 @@ fn routes_that_choose_at_every_step() {
     let listed = ("tiles", Some("it chooses among links"));
     choosing("mesh(16, 16)", "hop [east, south, west, north] priority -p.id", listed);
     choosing("hypercube(8)", "hop [dim(p.id % 8), dim(7)]", listed);
+    let on_butterfly = ("tiles", Some("the machine is a butterfly"));
+    choosing("butterfly(4)", "hop [straight, cross]; toward p.dest", on_butterfly);
     choosing("torus(16, 16)", "hop [east, south] priority p.id << 40", listed);
     choosing("torus(16, 16)", "hop [if chance(0.3) { east } else { south }, west]", listed);
     choosing("torus(16, 16)", "hop [east, south] priority float(p.id) / 3.0", listed);

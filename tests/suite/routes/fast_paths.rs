@@ -177,6 +177,13 @@ fn itineraries_on_other_machines() {
 }
 
 #[test]
+fn towards_in_a_loop_of_hops_on_butterflies() {
+    let detours =
+        "route p in q { repeat 3 { hop [cross, straight]; toward p.dest; toward p.src } }";
+    compare_all(&["butterfly(1)", "butterfly(2)", "butterfly(5)"], &[detours], 4);
+}
+
+#[test]
 fn itineraries_on_planes() {
     compare_all(&["mesh(16, 16)", "mesh(7, 19, words: 4)", "torus(12, 12)"], &ON_PLANES, 3);
 }

@@ -361,8 +361,8 @@ fn sites(world: &World, router: &Router) -> Result<Vec<u32>, Refusal> {
         for (site, stop) in (route.first_site as u32..).zip(&route.plan.stops) {
             let is_toward = matches!(stop.motion, Motion::Toward(_));
             require(
-                !is_toward || !Layout::needs_table(world),
-                "it has a `toward` on a graph or butterfly, or among failed links",
+                !is_toward || !world.needs_steering(),
+                "it has a `toward` on a graph, or among failed links",
             )?;
             sites.extend((is_toward || stop.is_hop()).then_some(site));
         }

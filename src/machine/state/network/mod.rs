@@ -1,8 +1,7 @@
 //! The network as it stands: the machine's links, less those that were cut.
 
 mod paths;
-
-pub use paths::MAX_TABLE_ENTRIES;
+mod search;
 
 use super::World;
 use super::event::Event;
@@ -77,8 +76,7 @@ impl Network {
             Query::ShortestLink => {
                 let target = u32::try_from(operand).ok();
                 let target = target.filter(|&target| (target as usize) < topology.size());
-                let course =
-                    self.course(topology, node, target.ok_or(Cause::NotANode(operand))?)?;
+                let course = self.course(topology, node, target.ok_or(Cause::NotANode(operand))?);
                 course.map_or(NO_LINK, |course| called(node, course.link))
             }
         })

@@ -1,133 +1,108 @@
-//! The routing table: for each target that is asked for, every processor's way there.
+//! The routing table: the ways to each target, found when they are asked for.
 //!
-//! A packet only gets nearer its target. So if the first to ask is close, the search stops there, and
-//! is done in full only once a processor farther off asks.
+//! Most targets are sought by a few packets, each of which keeps to its path. So at first only those
+//! *trails* are found. Once they have cost as much as finding every processor's way would, that is done.
 
 use super::Network;
+use super::search::{Arcs, UNREACHED};
 use crate::ir::{Course, Leg, Link, Map, Topology, Word};
 use crate::machine::base::thresholds::Threshold;
-use crate::machine::state::fault::Cause;
-use std::sync::OnceLock;
+use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Processors × targets: 1 GiB, which holds all pairs of 11,585 processors.
-pub const MAX_TABLE_ENTRIES: usize = 1 << 27;
+/// The ways of all processors are kept up to 1 GiB, and trails up to about half that. Beyond it,
+/// searches are repeated.
+const MOST_WAYS: Threshold = Threshold::new(1 << 27, 32);
+const MOST_TRAIL_HOPS: Threshold = Threshold::new(1 << 25, 16);
 
-/// A search stops early only while it has reached fewer than one processor in so many.
-const NEAR: Threshold = Threshold::new(16, 2);
-
-const UNREACHED: Course = Course { link: 0, left: u32::MAX };
+/// A search for a trail costs as much as reaching this many processors, beside those that it does.
+const SETTING_OUT: Threshold = Threshold::new(64, 1);
 
 #[derive(Debug, Default)]
 pub struct RoutingTable {
-    /// Nothing for those that were asked for when the table was full.
-    by_target: OnceLock<Vec<OnceLock<Option<Box<Ways>>>>>,
-    /// How many have been asked for.
-    targets: AtomicUsize,
-    inlets: OnceLock<Inlets>,
+    by_target: OnceLock<Vec<OnceLock<Box<Ways>>>>,
+    arcs: OnceLock<Arcs>,
+    /// How many of each have been kept.
+    ways: AtomicUsize,
+    trail_hops: AtomicUsize,
 }
 
 /// To one target.
-#[derive(Clone, Debug)]
+#[derive(Debug, Default)]
 struct Ways {
-    /// From the processors within some distance, in order of their numbers.
-    near: Vec<(u32, Course)>,
     /// By processor.
     all: OnceLock<Vec<Course>>,
+    trails: Mutex<Trails>,
 }
 
-/// The links that lead to each processor, and are not cut. Every search goes over all of them.
-#[derive(Debug)]
-struct Inlets {
-    /// By processor: where its links begin. A last entry ends the list.
-    first: Vec<usize>,
-    links: Vec<Link>,
+#[derive(Debug, Default)]
+struct Trails {
+    by_node: FxHashMap<u32, Course>,
+    /// How many processors their searches have reached.
+    effort: usize,
 }
 
 impl Network {
     /// The first link that begins a shortest path, and the length of that path.
     #[inline]
-    pub fn course(
-        &self,
-        topology: &Topology,
-        node: u32,
-        target: u32,
-    ) -> Result<Option<Course>, Cause> {
+    pub fn course(&self, topology: &Topology, node: u32, target: u32) -> Option<Course> {
         if self.is_whole() && topology.links_follow_axes() {
-            return Ok(course_on_grid(topology, node, target));
+            return course_on_grid(topology, node, target);
+        } else if node == target {
+            return None;
+        } else if topology.links_name_nodes() && !self.is_cut(Link { from: node, number: target }) {
+            return Some(Course { link: target, left: 1 });
         }
-        let by_target = self.table.by_target.get_or_init(|| vec![OnceLock::new(); topology.size()]);
-        let ways = by_target[target as usize].get_or_init(|| {
-            let targets = self.table.targets.fetch_add(1, Ordering::Relaxed);
-            let has_room = targets < MAX_TABLE_ENTRIES / topology.size();
-            has_room.then(|| Box::new(self.begin_ways(topology, node, target)))
-        });
-        let Ways { near, all } = &**ways.as_ref().ok_or(Cause::TooManyTargets)?;
-        let course = match near.binary_search_by_key(&node, |&(from, _)| from) {
-            Ok(place) => near[place].1,
-            Err(_) => all.get_or_init(|| self.search(topology, target, None).0)[node as usize],
+        let empty = || (0..topology.size()).map(|_| OnceLock::new()).collect();
+        let ways =
+            self.table.by_target.get_or_init(empty)[target as usize].get_or_init(Box::default);
+        let course = match ways.all.get() {
+            Some(all) => all[node as usize],
+            None => self.follow_trail(topology, ways, node, target),
         };
-        Ok(Some(course).filter(|course| course.left != 0 && course.left != UNREACHED.left))
+        (course.left != UNREACHED.left).then_some(course)
     }
 
-    fn inlets(&self, topology: &Topology) -> Inlets {
-        let (mut first, mut links) = (vec![0], Vec::new());
-        for node in 0..topology.size() as u32 {
-            topology.links_into(node, |link| links.extend((!self.is_cut(link)).then_some(link)));
-            first.push(links.len());
+    #[inline(never)]
+    fn follow_trail(&self, topology: &Topology, ways: &Ways, node: u32, target: u32) -> Course {
+        let Trails { by_node, effort } =
+            &mut *ways.trails.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have found all while this one waited.
+        if let Some(&course) = by_node.get(&node).or(ways.all.get().map(|all| &all[node as usize]))
+        {
+            return course;
         }
-        Inlets { first, links }
-    }
-
-    #[cold]
-    fn begin_ways(&self, topology: &Topology, asker: u32, target: u32) -> Ways {
-        match self.search(topology, target, Some(asker)) {
-            (ways, None) => Ways { near: Vec::new(), all: ways.into() },
-            (ways, Some(mut reached)) => {
-                reached.sort_unstable();
-                let near = reached.iter().map(|&node| (node, ways[node as usize])).collect();
-                Ways { near, all: OnceLock::new() }
-            }
+        let (table, size) = (&self.table, topology.size());
+        if *effort >= size && take_room(&table.ways, size, MOST_WAYS) {
+            *by_node = FxHashMap::default();
+            return ways.all.get_or_init(|| self.all_ways(topology, target))[node as usize];
         }
+        let (trail, reached) = match topology.links_name_nodes() {
+            true => (vec![(node, self.all_ways(topology, target)[node as usize])], size),
+            false => self.arcs(topology).trail(node, target),
+        };
+        *effort = effort.saturating_add(SETTING_OUT.get() + reached);
+        if !take_room(&table.trail_hops, trail.len(), MOST_TRAIL_HOPS) {
+            by_node.clear();
+        }
+        by_node.extend(trail);
+        by_node[&node]
     }
 
-    /// Searches breadth first, against the direction of the links. If it stops at `asker`, it also
-    /// returns the processors whose ways are known.
-    fn search(
-        &self,
-        topology: &Topology,
-        target: u32,
-        asker: Option<u32>,
-    ) -> (Vec<Course>, Option<Vec<u32>>) {
+    fn arcs(&self, topology: &Topology) -> &Arcs {
+        self.table.arcs.get_or_init(|| Arcs::new(topology, self))
+    }
+
+    /// By processor.
+    fn all_ways(&self, topology: &Topology, target: u32) -> Vec<Course> {
         let mut ways = vec![UNREACHED; topology.size()];
         ways[target as usize].left = 0;
-        if topology.links_name_nodes() {
-            self.search_complete(&mut ways, target);
-            return (ways, None);
+        match topology.links_name_nodes() {
+            true => self.search_complete(&mut ways, target),
+            false => self.arcs(topology).search(&mut ways, target),
         }
-        let Inlets { first, links } = self.table.inlets.get_or_init(|| self.inlets(topology));
-        // Each far end is written down, and kept only if it is new: a branch would often guess wrong.
-        let mut found = vec![target; ways.len() + 1];
-        let (mut done, mut count) = (0, 1);
-        let key = |way: Course| u64::from(way.left) << 32 | u64::from(way.link);
-        while done < count {
-            let near = found[done] as usize;
-            // All that are nearer have had their turns, so no way up to here can improve.
-            if asker == Some(found[done]) && done * NEAR.get() < ways.len() {
-                found.truncate(done + 1);
-                return (ways, Some(found));
-            }
-            done += 1;
-            let left = ways[near].left + 1;
-            for link in &links[first[near]..first[near + 1]] {
-                let way = &mut ways[link.from as usize];
-                found[count] = link.from;
-                count += usize::from(way.left == UNREACHED.left);
-                let best = key(*way).min(key(Course { link: link.number, left }));
-                *way = Course { link: best as u32, left: (best >> 32) as u32 };
-            }
-        }
-        (ways, None)
+        ways
     }
 
     /// Where nearly all pairs are linked, it is quicker to ask each processor that is still
@@ -145,6 +120,11 @@ impl Network {
             nearer = unreached.extract_if(.., reaches).collect();
         }
     }
+}
+
+fn take_room(taken: &AtomicUsize, more: usize, most: Threshold) -> bool {
+    let add = |taken| Some(taken + more).filter(|&sum| sum <= most.get());
+    taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
 }
 
 /// A whole grid or hypercube needs no table, since distances follow from positions.

@@ -4,12 +4,17 @@ use super::Router;
 use super::plan::Motion;
 use super::traveller::Traveller;
 use crate::ir::{Course, Leg, Link, Map};
+use crate::machine::base::tasks::each_task;
+use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::Effects;
 use crate::machine::state::World;
 use crate::machine::state::fault::{Cause, Outcome};
 
+/// The messages that one task steers.
+const TASK: Threshold = Threshold::new(1024, 2);
+
 impl World {
-    pub(super) fn needs_steering(&self) -> bool {
+    pub fn needs_steering(&self) -> bool {
         self.program().topology.graph.is_some() || !self.state.network.is_whole()
     }
 
@@ -19,7 +24,9 @@ impl World {
         let Traveller { node, target, .. } = *traveller;
         let network = &self.state.network;
         if map.topology.graph.is_some() {
-            return network.course(&map.topology, node, target)?.ok_or(Cause::Unreachable(target));
+            // On a large graph, the searches of one step can take minutes.
+            self.settings.overdue(0).map_or(Ok(()), Err)?;
+            return network.course(&map.topology, node, target).ok_or(Cause::Unreachable(target));
         }
         let course = map.course(legs, node, target);
         if network.is_cut(Link { from: node, number: course.link }) {
@@ -36,11 +43,17 @@ impl Router {
         if !world.needs_steering() {
             return Ok(());
         }
+        let travellers = &self.travellers;
+        let way = |&packet: &u32| {
+            let site = travellers.site(packet);
+            let Motion::Toward(legs) = &site.at.motion else { return None };
+            Some((packet, world.course(&site.plan.map, legs, &travellers[packet])))
+        };
+        let ways = |packets: &[u32]| packets.iter().filter_map(way).collect::<Vec<_>>();
         let mut effects = Effects::default();
-        for &packet in &self.asking {
-            let site = self.travellers.site(packet);
-            let Motion::Toward(legs) = &site.at.motion else { continue };
-            match world.course(&site.plan.map, legs, &self.travellers[packet]) {
+        let found = each_task(self.asking.chunks(TASK.get()).collect(), ways);
+        for (packet, course) in found.into_iter().flatten() {
+            match course {
                 Ok(course) => {
                     self.travellers[packet].set_link(course.link);
                     self.travellers[packet].left = course.left;

@@ -91,11 +91,13 @@ impl Network<'_> {
         })
     }
 
-    /// Where links follow axes: the link of a `toward` and its `left`, as
+    /// But for a graph: the link of a `toward` and its `left`, as
     /// [`Map::course`](crate::ir::Map::course) has them.
     pub fn course(self, values: &mut Values, legs: &[Leg], ends: [Id; 2]) -> Option<(Id, Id)> {
         if self.topology.is_grid() {
             return self.course_on_grid(values, legs, ends);
+        } else if !self.topology.links_follow_axes() {
+            return Some(self.course_on_butterfly(values, ends));
         }
         let wrong = values.sure(Binary::Xor, ends[0], ends[1]);
         Some(legs.iter().rfold((FALSE, FALSE), |(later, left), leg| {
@@ -135,6 +137,33 @@ impl Network<'_> {
             ));
         }
         course
+    }
+
+    fn course_on_butterfly(self, values: &mut Values, ends: [Id; 2]) -> (Id, Id) {
+        let levels = self.topology.dims[1] as Word;
+        let rows = ends.map(|node| values.sure_with(Binary::Div, node, levels));
+        let [from, to] = ends.map(|node| values.sure_with(Binary::Rem, node, levels));
+        let wrong = values.sure(Binary::Xor, rows[0], rows[1]);
+        let [below_from, below_to] = [from, to].map(|level| {
+            let bit = values.sure(Binary::Shl, TRUE, level);
+            values.sure_with(Binary::Sub, bit, 1)
+        });
+        // The direct way mends the bits between the levels or, if it wraps, all the others.
+        let between = values.sure(Binary::Xor, below_from, below_to);
+        let inside = values.sure(Binary::And, wrong, between);
+        let outside = values.sure(Binary::Xor, wrong, inside);
+        let wraps = values.sure(Binary::Lt, to, from);
+        let missed = values.select(wraps, inside, outside);
+        let misses = values.sure_with(Binary::Ne, missed, 0);
+        let rounds = values.sure(Binary::Add, wraps, misses);
+        let round_hops = values.sure_with(Binary::Mul, rounds, levels);
+        let ahead = values.sure(Binary::Sub, to, from);
+        let left = values.sure(Binary::Add, ahead, round_hops);
+        let shifted = values.sure(Binary::Shr, wrong, from);
+        (
+            values.sure_with(Binary::And, shifted, 1),
+            values.known(left, Range::below(2 * levels as usize)),
+        )
     }
 
     /// Where arithmetic tells: the first link that leads nearer `target`, and whether that is a processor.
