@@ -228,8 +228,10 @@ impl Cutter<'_, '_> {
         span: Span,
     ) -> Res<Log> {
         let is_own_cell = *self.spelt_out(index) == Expr::Local(self.schedule.local);
-        let rounds = Some(self.schedule.rounds).filter(|&rounds| rounds > 1);
-        let mut array = |weight| self.checker.own_field(rounds, weight, span);
+        let rounds = self.schedule.rounds;
+        // With an odd length, the entries of one round fall into different sets of the cache.
+        let len = (rounds > 1).then_some(rounds | 1);
+        let mut array = |weight| self.checker.own_field(len, weight * rounds, span);
         // A write's entry counts as its cell and a flag.
         let entries = array(if values.is_empty() { 0 } else { 2 })?;
         let values = values.iter().map(|value| value.as_ref().map(|_| array(1)).transpose());
@@ -238,7 +240,7 @@ impl Cutter<'_, '_> {
             turn,
             is_own_cell,
             entries,
-            has_rounds: rounds.is_some(),
+            has_rounds: len.is_some(),
             values: values.collect::<Res<_>>()?,
             span,
         })

@@ -258,13 +258,11 @@ impl<'a> Checker<'a> {
         (register, Scalar::new(Type::Int, Expr::Register(register)))
     }
 
-    /// Declares a word or an array at each processor. Each word adds `weight` to `max_memory`.
-    fn own_field(&mut self, len: Option<usize>, weight: usize, span: Span) -> Res<FieldId> {
-        let words = len.unwrap_or(1);
-        self.reserve(words.saturating_mul(self.whole(span)?.size()), span)?;
+    /// Declares a word or an array at each processor. It adds `words` to `max_memory`.
+    fn own_field(&mut self, len: Option<usize>, words: usize, span: Span) -> Res<FieldId> {
+        self.reserve(len.unwrap_or(1).saturating_mul(self.whole(span)?.size()), span)?;
         let field = ir::Field { name: "pardo".into(), ty: Type::Int, len, role: Role::Hidden };
         let field = self.storage.add_field(field, FieldUse::State);
-        let words = words * weight;
         self.emit_op(span, OpKind::Declare { storage: vec![Storage::Field(field)], words });
         Ok(field)
     }
