@@ -18,6 +18,8 @@ pub struct Arbiter {
     pass: u32,
     /// By processor, for its read and its write: the step, counted from 1, the memory and the cell.
     latest: Vec<[(u64, MemoryId, u32); 2]>,
+    /// By processor, its word for the column that is being compared. All are `None` in between.
+    written: Vec<Option<Word>>,
 }
 
 /// The pass that last touched a cell, and the processor that won it then. A later pass is larger, and
@@ -116,7 +118,7 @@ impl Arbiter {
             ));
         }
         if contested && access == Access::Common {
-            check_common(world, effects)?;
+            self.check_common(world, effects)?;
         }
         if contested && access == Access::Arbitrary {
             self.draw_lots(world, effects);
@@ -219,6 +221,27 @@ impl Arbiter {
         contested
     }
 
+    /// After [`Self::award`]: all who write a cell must write the same words of it as its owner, and
+    /// the same values.
+    fn check_common(&mut self, world: &mut World, effects: &Effects) -> Outcome {
+        self.written.resize(world.program().topology.size(), None);
+        let (written, mut dissenter) = (&mut self.written[..], None);
+        for column in 0..=effects.cell_writes.iter().map(|write| write.column).max().unwrap_or(0) {
+            let lists = effects.cell_writes.iter().filter(|write| write.column == column);
+            let words = lists.flat_map(|write| &write.words);
+            // A processor's last write to a word is the one that counts.
+            words.clone().for_each(|&(node, _, word)| written[node as usize] = Some(word));
+            let differs = |touch: &Touch| {
+                let owner = self.owners[touch.memory.index()][touch.cell as usize].node();
+                written[touch.node as usize] != written[owner as usize]
+            };
+            let dissenters = writes(effects).filter(differs).chain(dissenter);
+            dissenter = dissenters.min_by_key(|touch| (touch.memory, touch.cell, touch.node));
+            words.for_each(|&(node, ..)| written[node as usize] = None);
+        }
+        dissenter.map_or(Ok(()), |touch| Err(disagreement(world, effects, touch)))
+    }
+
     /// After [`Self::award`]: gives each cell to the writer with the lowest lot instead.
     fn draw_lots(&mut self, world: &World, effects: &Effects) {
         let (seed, step) = (world.settings.seed, world.state.now);
@@ -271,36 +294,17 @@ fn trace_clashes(world: &mut World, touches: &[Touch], writes: bool) {
     }
 }
 
-/// All who write a cell must write the same words of it, and the same values.
-fn check_common(world: &mut World, effects: &Effects) -> Outcome {
-    let mut words = Vec::new();
-    for write in &effects.cell_writes {
-        let word =
-            |&(node, cell, word)| ((write.memory, cell, node), write.column, word, write.span);
-        words.extend(write.words.iter().map(word));
-    }
-    // A processor's last write to a word is the one that counts.
-    words.reverse();
-    words.sort_by_key(|&(writer, column, ..)| (writer, column));
-    words.dedup_by_key(|&mut (writer, column, ..)| (writer, column));
-    let writers = || words.chunk_by(|a, b| a.0 == b.0);
-    let differ = writers().zip(writers().skip(1)).find(|(a, b)| {
-        let is_same_cell = (a[0].0.0, a[0].0.1) == (b[0].0.0, b[0].0.1);
-        is_same_cell && !a.iter().map(|it| (it.1, it.2)).eq(b.iter().map(|it| (it.1, it.2)))
-    });
-    let Some((a, b)) = differ else { return Ok(()) };
-    let ((memory, cell, first), ..) = a[0];
-    let ((.., second), .., span) = b[0];
-    let rivals = writes(effects).filter(|touch| (touch.memory, touch.cell) == (memory, cell));
-    trace_clashes(world, &distinct(rivals), true);
+/// Names the first writer of a cell that differs from those before it, and the last of those.
+fn disagreement(world: &mut World, effects: &Effects, dissenter: Touch) -> Halt {
+    let Touch { node: second, memory, cell, span } = dissenter;
+    let rivals = distinct(writes(effects).filter(|it| (it.memory, it.cell) == (memory, cell)));
+    trace_clashes(world, &rivals, true);
+    let first = rivals.iter().map(|rival| rival.node).rfind(|&node| node < second);
+    let first = first.expect("the owner is the lowest");
     let name = &world.program().memories[memory.index()].name;
     let message = format!(
         "processors {first} and {second} write different values to `{name}[{cell}]`, which common CRCW forbids"
     );
-    Err(world.fault(
-        span,
-        Some(first),
-        message,
-        "write the same value, or use `access: arbitrary` or `priority`",
-    ))
+    let hint = "write the same value, or use `access: arbitrary` or `priority`";
+    world.fault(span, Some(first), message, hint)
 }
