@@ -3,6 +3,7 @@
 use super::Router;
 use super::traveller::Travellers;
 use crate::ir::{Link, Map, Ports, Topology};
+use crate::machine::base::simd::prefetch;
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
 use crate::machine::state::event::Event;
@@ -85,6 +86,14 @@ impl Grants {
     fn port(&self, node: u32, receiving: bool) -> Option<u32> {
         let &(step, serial) = &self.ports.get(node as usize)?[usize::from(receiving)];
         (step == self.step).then_some(serial)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, from: u32, far: impl Fn() -> u32) {
+        if !self.ports.is_empty() {
+            prefetch(self.ports.as_ptr().wrapping_add(from as usize));
+            prefetch(self.ports.as_ptr().wrapping_add(far() as usize));
+        }
     }
 
     /// Gives the link to the message, if there is room.

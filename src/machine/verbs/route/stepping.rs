@@ -11,6 +11,7 @@ use super::rank::{Bid, sort_winners_last};
 use super::scales::Scales;
 use super::traveller::{Ranked, Table};
 use crate::ir::{Link, Map, Ports, Topology};
+use crate::machine::base::simd::prefetch;
 use crate::machine::state::World;
 use crate::machine::state::fault::Outcome;
 use crate::machine::verbs::crossing::Crossing;
@@ -27,6 +28,9 @@ pub struct Transfer {
 
 /// Stands for the queue of a bid that is not waiting at one.
 const NOT_QUEUED: u32 = u32::MAX;
+
+/// About as many bids are settled while one waits for memory.
+const AHEAD: usize = 8;
 
 /// The bids of one step, winners first, each with the queue at whose head it stands.
 struct Bids {
@@ -65,11 +69,12 @@ impl Router {
             (self.collect_bids(topology), Vec::new(), Scales::new(world, ledger));
 
         let mut transfers = std::mem::take(&mut self.crossing);
-        transfers.sort_unstable_by_key(|transfer| self.travellers[transfer.packet].serial);
+        transfers.sort_by_cached_key(|transfer| self.travellers[transfer.packet].serial);
         let mut begun = transfers.iter().map(|it| ((it.packet, NOT_QUEUED), Some(it.steps)));
         while let Some(((packet, queue), steps)) =
             begun.next().or_else(|| Some((bids.next(&self.travellers.priorities)?, None)))
         {
+            self.look_ahead(map, &bids);
             let Some((link, far)) = self.win_link(map, ledger, packet, steps.is_none()) else {
                 match steps {
                     Some(steps) => self.crossing.push(Transfer { packet, steps }),
@@ -110,6 +115,19 @@ impl Router {
         losers.into_iter().for_each(|(packet, port)| self.turn_away_at(packet, port));
         link_queues::close_empty(&mut self.link_queues);
         Ok(())
+    }
+
+    /// Bids come by rank, and so from all over the machine. This asks for the memory that later ones need.
+    #[inline]
+    fn look_ahead(&self, map: &Map, bids: &Bids) {
+        let Some(&[(far_off, queue), .., _]) = bids.sorted.last_chunk::<{ 2 * AHEAD }>() else {
+            return;
+        };
+        prefetch(&self.travellers[far_off.packet]);
+        self.link_queues.get_index(queue as usize).inspect(|(_, queue)| prefetch(*queue));
+        let near = bids.sorted[bids.sorted.len() - AHEAD].0.packet;
+        self.grants
+            .prefetch(self.travellers.link(near).from, || self.travellers.far_end(near, map));
     }
 
     /// Gives a message its link, or the first of its choices that is free if it `may_choose`.
