@@ -22,11 +22,28 @@ pub fn unary(level: Level, op: Unary, out: &mut [Word], a: &[Word]) -> bool {
         ($($name:ident)*) => {
             match op {
                 $(Unary::$name => map(out, a, |a| Unary::$name.flagged(a)),)*
-                _ => map(out, a, |a| op.flagged(a)),
+                Unary::Sin | Unary::Cos | Unary::Exp | Unary::Ln => map_remembering(op, out, a),
             }
         };
     }
-    vectorised!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Sqrt FloatOrder))
+    vectorised!(level, _simd => specialise!(Not CountOnes LeadingZeros TrailingZeros ToFloat Floor Sqrt FloatOrder))
+}
+
+/// For an operator that is slow. Its arguments often come from a few small ints, as energies do.
+#[inline(never)]
+fn map_remembering(op: Unary, out: &mut [Word], a: &[Word]) -> bool {
+    const BITS: u32 = 6;
+    let Some(&first) = a.first() else { return false };
+    let mut known = [(first, op.flagged(first)); 1 << BITS];
+    store(out, a.iter().copied(), |a| {
+        // Such floats may differ only in their exponents, which only a product's top bits show.
+        let hash = (a as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - BITS);
+        let slot = &mut known[hash as usize];
+        if slot.0 != a {
+            *slot = (a, op.flagged(a));
+        }
+        slot.1
+    })
 }
 
 /// Counts from `first`, by `step`.
@@ -201,7 +218,7 @@ fn zip(out: &mut [Word], a: Side, b: Side, op: impl Fn(Word, Word) -> (Word, boo
 fn store<T>(
     out: &mut [Word],
     operands: impl Iterator<Item = T>,
-    op: impl Fn(T) -> (Word, bool),
+    mut op: impl FnMut(T) -> (Word, bool),
 ) -> bool {
     let mut invalid = 0;
     for (out, operands) in out.iter_mut().zip(operands) {

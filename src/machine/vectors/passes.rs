@@ -11,6 +11,9 @@ use crate::machine::base::{random, simd};
 use crate::machine::rules::arithmetic::{self, Side};
 use fearless_simd::{Level, f64x8, prelude::*};
 
+/// The lanes that the interpreter's routines are given at a time.
+const WORDS: usize = <Word as Lane>::PER_TILE;
+
 /// Computes each vector of an instruction's result from those of its operands, which get the given names.
 macro_rules! each_vector {
     ($memory:ident, $simd:ident, $instruction:ident, |$($name:ident),*| $value:expr) => {
@@ -213,37 +216,35 @@ impl<'a, T: Lane> TileMemory<'a, T> {
     /// What the interpreter has routines for, which take whole words. Returns whether it fails.
     #[inline(always)]
     fn on_words(&mut self, Instruction { action, operands, result }: &Instruction) -> bool {
-        const WORDS: usize = <Word as Lane>::PER_TILE;
         let (level, mut failed) = (Level::new(), false);
-        let [mut a, mut b, mut c, mut out] = [[0; WORDS]; 4];
-        // The same few lanes of each row at a time.
         for first in (0..T::PER_ROW).step_by(WORDS / TILE_ROWS) {
-            for (words, &address) in [&mut a, &mut b, &mut c].into_iter().zip(operands) {
-                for (row, words) in words.chunks_mut(WORDS / TILE_ROWS).enumerate() {
-                    let lanes = &self.row(address, row)[first..][..words.len()];
-                    words.iter_mut().zip(lanes).for_each(|(word, lane)| *word = lane.word());
-                }
-            }
+            // Most instructions need few of these, so none is filled beforehand.
+            let (mut a_copy, mut b_copy, mut c_copy, mut out) = (None, None, None, [0; WORDS]);
+            let words = |operand: usize, copy| self.words(operands[operand], first, copy);
+            let a = words(0, &mut a_copy);
             match *action {
                 Action::Draw => {
-                    let (seed, stream) = self.outside.random;
-                    random::draw_all(seed, stream, &mut out, [&a, &b, &c])
+                    let ((seed, stream), b) = (self.outside.random, words(1, &mut b_copy));
+                    random::draw_all(seed, stream, &mut out, [a, b, words(2, &mut c_copy)])
                 }
                 Action::CheckedUnary(op) => {
-                    failed |= arithmetic::unary(level, op, &mut out, &a)
-                        && (0..WORDS).any(|at| b[at] != 0 && op.flagged(a[at]).1)
+                    if arithmetic::unary(level, op, &mut out, a) {
+                        let guard = words(1, &mut b_copy);
+                        failed |= (0..WORDS).any(|at| guard[at] != 0 && op.flagged(a[at]).1)
+                    }
                 }
                 Action::By(op, by) => {
-                    _ = arithmetic::binary(level, op, &mut out, Side::Lanes(&a), Side::Uniform(by))
+                    _ = arithmetic::binary(level, op, &mut out, Side::Lanes(a), Side::Uniform(by))
                 }
-                Action::Plain(op) => {
-                    _ = arithmetic::binary(level, op, &mut out, Side::Lanes(&a), Side::Lanes(&b))
-                }
-                Action::Checked(op) => {
+                Action::Plain(op) | Action::Checked(op) => {
+                    let b = words(1, &mut b_copy);
                     let is_uniform = matches!(operands[1], Address::Uniform(_));
-                    let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(&b) };
-                    failed |= arithmetic::binary(level, op, &mut out, Side::Lanes(&a), side)
-                        && (0..WORDS).any(|at| c[at] != 0 && op.flagged(a[at], b[at]).1)
+                    let side = if is_uniform { Side::Uniform(b[0]) } else { Side::Lanes(b) };
+                    let is_flagged = arithmetic::binary(level, op, &mut out, Side::Lanes(a), side);
+                    if is_flagged && *action == Action::Checked(op) {
+                        let guard = words(2, &mut c_copy);
+                        failed |= (0..WORDS).any(|at| guard[at] != 0 && op.flagged(a[at], b[at]).1)
+                    }
                 }
                 _ => unreachable!("the rest have loops of their own"),
             }
@@ -257,6 +258,26 @@ impl<'a, T: Lane> TileMemory<'a, T> {
             }
         }
         failed
+    }
+
+    /// The same few lanes of each row, from `first` on. They are copied unless they lie so already.
+    #[inline(always)]
+    fn words<'w>(
+        &'w self,
+        address: Address,
+        first: usize,
+        copy: &'w mut Option<[Word; WORDS]>,
+    ) -> &'w [Word] {
+        if T::PER_TILE == WORDS && (!address.moves() || self.spacing.pitch == T::PER_ROW) {
+            // SAFETY: the lanes are words, and the rows lie end to end; otherwise as in `row`.
+            return unsafe { std::slice::from_raw_parts(self.lanes(address, 0).cast(), WORDS) };
+        }
+        let copy = copy.insert([0; WORDS]);
+        for (row, words) in copy.chunks_mut(WORDS / TILE_ROWS).enumerate() {
+            let lanes = &self.row(address, row)[first..][..words.len()];
+            words.iter_mut().zip(lanes).for_each(|(word, lane)| *word = lane.word());
+        }
+        copy
     }
 }
 

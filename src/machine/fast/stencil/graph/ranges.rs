@@ -124,6 +124,8 @@ impl Ranges {
         scalars: &[Id],
     ) -> Self {
         assumed.leaves.extend(scalars.iter().map(|&id| (id, graph.confine(id, Range::ANY))));
+        // What is stored from a bounded counter is bounded too.
+        assumed = under(assumed).settled(graph, &under, |_| true).assumed;
         loop {
             let ranges = under(assumed.clone());
             let stored = ranges.after_stores(graph);
