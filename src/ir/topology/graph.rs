@@ -2,7 +2,8 @@
 //!
 //! Each processor's neighbours lie side by side in one list, so storage grows with the edges alone.
 
-use crate::ir::{ToUsize, Word};
+use crate::ir::{NO_LINK, Query, ToUsize, Word};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -141,6 +142,48 @@ impl Graph {
     #[inline]
     pub fn called(&self, node: u32, port: u32) -> Word {
         self.called.get(self.arc(node, port.into())).copied().unwrap_or(port).into()
+    }
+
+    /// What a loop over links asks in each round, for many processors. Degrees vary, so the loops
+    /// have no branches. Nodes outside the machine give nonsense.
+    #[inline(never)]
+    pub fn ask_all(&self, query: Query, out: &mut [Word], nodes: &[Word], operands: &[Word]) {
+        let (first, last) = (&self.outgoing.first[..], self.size() - 1);
+        let lanes = out.iter_mut().zip(nodes).zip(operands).map(|((out, node), &operand)| {
+            let node = node.to_usize().min(last);
+            let [start, end] = [first[node], first[node + 1]].map(|it| it as usize);
+            (out, node, start, end - start, operand)
+        });
+        let entry = |list: &[u32], at: usize| Word::from(list[at.min(list.len() - 1)]);
+        match query {
+            Query::Degree => lanes.for_each(|(out, _, _, degree, _)| *out = degree as Word),
+            Query::NthLink if self.called.is_empty() => lanes.for_each(|(out, _, _, degree, n)| {
+                *out = select_unpredictable(n.to_usize() < degree, n, NO_LINK)
+            }),
+            Query::Neighbour if self.arcs() == 0 => lanes.for_each(|(out, ..)| *out = -1),
+            Query::NthLink | Query::Neighbour => {
+                let (by_arc, absent) = match query {
+                    Query::NthLink => (&self.called[..], NO_LINK),
+                    _ => (&self.outgoing.far[..], -1),
+                };
+                for (out, _, start, degree, port) in lanes {
+                    let found = entry(by_arc, start.wrapping_add(port.to_usize()));
+                    *out = select_unpredictable(port.to_usize() < degree, found, absent);
+                }
+            }
+            Query::Port if self.names.is_empty() => lanes.for_each(|(out, .., link)| *out = link),
+            Query::Port => lanes.for_each(|(out, node, _, _, link)| {
+                let (name, names) =
+                    (link.to_usize().wrapping_sub(self.largest_degree()), self.names.len());
+                let port = self.named_ports[node * names + name.min(names - 1)];
+                *out = select_unpredictable(
+                    (name < names) & port.is_some(),
+                    port.unwrap_or(0).into(),
+                    link,
+                )
+            }),
+            Query::Opposite | Query::ShortestLink => unreachable!("no loop asks these"),
+        }
     }
 
     #[inline]

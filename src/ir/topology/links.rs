@@ -2,7 +2,7 @@
 
 use super::map::{Axis, Link};
 use super::{Kind, NO_LINK, Topology};
-use crate::ir::{ToUsize, Word};
+use crate::ir::{Query, ToUsize, Word};
 
 /// Row and column offsets of links 4 to 7.
 const DIAGONALS: [[isize; 2]; 4] = [[1, 1], [-1, -1], [1, -1], [-1, 1]];
@@ -97,12 +97,7 @@ impl Topology {
                     *out = if (link as u64) < count { node ^ (1 << (link & 63)) } else { -1 };
                 }
             }
-            Kind::Graph => {
-                let graph = self.edges();
-                for ((out, &node), &link) in lanes {
-                    *out = graph.neighbour(node as u32, link).map_or(-1, Word::from);
-                }
-            }
+            Kind::Graph => self.edges().ask_all(Query::Neighbour, out, nodes, links),
             Kind::Complete => {
                 for ((out, &node), &link) in lanes {
                     *out = if (link as u64) < count && link != node { link } else { -1 };

@@ -3,7 +3,7 @@
 use super::builder::{Arm, Compiler};
 use super::code::*;
 use crate::ir::{Binary, Expr, LocalId, MemoryId, Node, Piece, Place, QueueId, Route, Span, Stmt};
-use crate::ir::{Travel, Uses, Way};
+use crate::ir::{Query, Travel, Uses, Way};
 use crate::machine::base::thresholds::Threshold;
 use std::sync::Arc;
 
@@ -266,6 +266,10 @@ impl Compiler {
                 let link = self.expr(link);
                 let neighbour = self.neighbour(link);
                 self.is_some(neighbour)
+            }
+            Expr::Network(Query::Neighbour, link, _) => {
+                let link = self.expr(link);
+                self.neighbour(link)
             }
             Expr::Network(query, operand, span) => {
                 self.apply(Code::Network(*query), &[&Expr::Here, operand], *span)

@@ -4,7 +4,7 @@ use super::arithmetic;
 use super::column::Shape;
 use super::env::Env;
 use super::frame::Frame;
-use crate::ir::{Graph, Link, NO_LINK, Query, ToUsize, Word};
+use crate::ir::{Link, Query, ToUsize};
 use crate::machine::base::simd::vectorised;
 
 impl Frame<'_> {
@@ -36,9 +36,8 @@ impl Frame<'_> {
         let (nodes, operands) = (self.operands.slice(0), self.operands.slice(1));
         let graph = topology.graph.as_deref().filter(|_| network.is_whole());
         match (query, graph) {
-            (Query::Neighbour, _) => self.neighbours(env),
             (Query::Degree | Query::NthLink | Query::Port, Some(graph)) => {
-                ask_graph(graph, query, self.out.varying(self.lanes), nodes, operands)
+                graph.ask_all(query, self.out.varying(self.lanes), nodes, operands)
             }
             _ => self.try_each(|lane| {
                 // On a large graph, the searches of one rule can take minutes.
@@ -56,21 +55,5 @@ impl Frame<'_> {
                 env.effects.cuts.push(Link { from: operands.node(lane), number });
             }
         }
-    }
-}
-
-/// What a loop over links asks in each round, where no link has failed.
-#[inline(never)]
-fn ask_graph(graph: &Graph, query: Query, out: &mut [Word], nodes: &[Word], operands: &[Word]) {
-    let lanes = out.iter_mut().zip(nodes.iter().map(|&node| node as u32)).zip(operands);
-    let degree = |node| graph.neighbours(node).len();
-    match query {
-        Query::Degree => lanes.for_each(|((out, node), _)| *out = degree(node) as Word),
-        Query::NthLink => lanes.for_each(|((out, node), &n)| {
-            *out = if n.to_usize() < degree(node) { graph.called(node, n as u32) } else { NO_LINK }
-        }),
-        _ => lanes.for_each(|((out, node), &link)| {
-            *out = graph.port(node, link).map_or(link, Word::from)
-        }),
     }
 }
