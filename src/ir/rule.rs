@@ -91,6 +91,8 @@ pub enum Query {
 }
 
 impl Query {
+    pub const COUNT: usize = Self::Opposite as usize + 1;
+
     pub fn ignores_cuts(self) -> bool {
         matches!(self, Self::Port | Self::Opposite)
     }

@@ -103,6 +103,7 @@ generated! {
     link_loads: link_loads, Small, 160, "tiles", "whole route", "stencil", "deferred exchanges";
     sequences: sequences, Small, 60;
     graphs: graphs, Small, 100;
+    walks: walks, Small, 60, "tiles";
     cuts: cuts, Small, 150;
     choices: choices, Small, 100;
     buffers: buffers, Small, 150;

@@ -75,9 +75,15 @@ fn routes_that_choose_at_every_step() {
     let on_butterfly = ("tiles", Some("the machine is a butterfly"));
     choosing("butterfly(4)", "hop [straight, cross]; toward p.dest", on_butterfly);
     choosing("torus(16, 16)", "hop [east, south] priority p.id << 40", listed);
+    for priority in
+        ["999 / (p.id - now + 999)", "int(sqrt(float(p.id)))", "sum(k & p.id for k in 0..20)"]
+    {
+        choosing("torus(16, 16)", &format!("hop [east, south] priority {priority}"), listed);
+    }
     choosing("torus(16, 16)", "hop [if chance(0.3) { east } else { south }, west]", listed);
     choosing("torus(16, 16)", "hop [east, south] priority float(p.id) / 3.0", listed);
-    let too_wide = "a link or priority walks a queue, asks the network, may fail, or is too wide";
+    let too_wide =
+        "a link or priority walks a queue, looks up a shortest path, may fail, or is too wide";
     choosing(
         "torus(16, 16)",
         "hop [east, south] priority (p.id << 40, p.src << 40)",
@@ -140,6 +146,19 @@ fn tiles_take_what_belts_cannot() {
             "tiles",
             "{code}"
         );
+    }
+}
+
+#[test]
+fn tiles_ask_a_graph_for_its_links() {
+    for link in ["up", "port(random(degree))", "opposite(over)"] {
+        let source = format!(
+            "record Ways {{ up: node, over: node }}
+            machine graph(256, links: v => Ways(up: v / 2, over: v ^ 1))\n{PACKETS}
+            route p in q {{ repeat 20 {{ hop [{link}, port(0)] }} }}"
+        );
+        let report = Folder::new().write("it.mesh", source).report("it.mesh --profile");
+        assert_eq!(line(report["profile"].as_array().unwrap(), "route")["executor"], "tiles");
     }
 }
 

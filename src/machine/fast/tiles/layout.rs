@@ -1,8 +1,9 @@
 //! How a machine is cut into tiles.
 
-use crate::ir::{Divider, Word};
+use crate::ir::{Divider, NO_LINK, Query, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::state::World;
+use std::sync::OnceLock;
 
 /// A tile's seats should fit the second cache, beside its lanes.
 const TILE_SEATS: Threshold = Threshold::new(1 << 15, 16);
@@ -15,6 +16,10 @@ pub struct Layout {
     pub link_bits: u32,
     /// By processor, then seat: where the link leads, or −1. Empty where arithmetic tells.
     pub far_ends: Vec<i32>,
+    /// The numbers below this may be links of a graph.
+    pub ports_and_names: usize,
+    /// By query, once it is asked.
+    answers: [OnceLock<Vec<i32>>; Query::COUNT],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,13 +61,28 @@ impl Layout {
             let (node, link) = (seat >> link_bits, seat % (1 << link_bits));
             network.neighbour(topology, node as u32, link as Word).map_or(-1, |far| far as i32)
         };
-        let tabled = if Self::needs_table(world) { topology.size() } else { 0 };
-        Self { cuts, link_bits, far_ends: (0..tabled << link_bits).map(far_end).collect() }
+        let is_arithmetic = topology.links_follow_axes() && network.is_whole();
+        let tabled = if is_arithmetic { 0 } else { topology.size() };
+        let far_ends = (0..tabled << link_bits).map(far_end).collect();
+        let names = topology.graph.as_ref().map_or(0, |graph| graph.names.len());
+        let ports_and_names = topology.links() + names;
+        Self { cuts, link_bits, far_ends, ports_and_names, answers: Default::default() }
     }
 
-    /// Whether arithmetic cannot tell where links lead.
-    pub fn needs_table(world: &World) -> bool {
-        !(world.program().topology.links_follow_axes() && world.state.network.is_whole())
+    /// The operands for which [`Self::answers`] has an entry.
+    pub fn operands(&self, query: Query) -> usize {
+        if query == Query::Degree { 1 } else { self.ports_and_names }
+    }
+
+    /// What a graph says of its links: by processor, then operand.
+    pub fn answers(&self, world: &World, query: Query) -> &[i32] {
+        let (topology, operands) = (&world.program().topology, self.operands(query));
+        let answer = |at: usize| {
+            let (node, operand) = ((at / operands) as u32, (at % operands) as Word);
+            world.state.network.answer(topology, query, node, operand).unwrap_or(NO_LINK) as i32
+        };
+        let all = || (0..topology.size() * operands).map(answer).collect();
+        self.answers[query as usize].get_or_init(all)
     }
 
     /// Whether links must be looked up in `far_ends`.

@@ -54,7 +54,7 @@ const WORTHWHILE_STEPS: Threshold = Threshold::new(4, 1);
 const LONGEST_REST: Threshold = Threshold::new(64, 1);
 
 const TOO_WIDE: &str =
-    "a link or priority walks a queue, asks the network, may fail, or is too wide";
+    "a link or priority walks a queue, looks up a shortest path, may fail, or is too wide";
 const NO_ROUND: &str = "it has an effect at every `hop`";
 const WATCHED: &str = "another branch looks at the queue that it travels in";
 
@@ -364,6 +364,10 @@ fn sites(world: &World, router: &Router) -> Result<Vec<u32>, Refusal> {
                 !is_toward || !world.needs_steering(),
                 "it has a `toward` on a graph, or among failed links",
             )?;
+            // A seat tells only the link's port.
+            let asks_which = matches!(stop.motion, Motion::Choose { crossed: Some(_), .. });
+            let has_names = world.program().topology.graph.iter().any(|it| !it.names.is_empty());
+            require(!(asks_which && has_names), "it asks which named link a packet has crossed")?;
             sites.extend((is_toward || stop.is_hop()).then_some(site));
         }
         require(sites.len() <= MOST_SITES, "the running routes have over 12 travels")?;

@@ -4,7 +4,7 @@ use super::code::inputs::{Column, Input, MOST_DRAWS, Plane, Scalar};
 use super::code::routine::{Bound, PlaneWords, Routine};
 use super::layout::Layout;
 use super::rows;
-use crate::ir::{Expr, Range, Word};
+use crate::ir::{Expr, NO_LINK, Query, Range, Word};
 use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::Shown;
 use crate::machine::rules::arithmetic::bounds;
@@ -53,6 +53,7 @@ impl<'a> Reader<'a> {
                 None => PlaneWords::Wide(&[]),
             },
             Plane::FarEnds => PlaneWords::Narrow(&self.layout.far_ends),
+            Plane::Answers(query) => PlaneWords::Narrow(self.layout.answers(self.world, query)),
         }
     }
 
@@ -85,6 +86,12 @@ impl<'a> Reader<'a> {
                 route if matches!(route.plan.offers[offer].0, Expr::Count(_)) => return counts,
                 _ => Plane::Offer { route, offer },
             },
+            Input::Plane(Plane::Answers(Query::Degree)) => {
+                return Range::below(self.world.program.topology.links() + 1);
+            }
+            Input::Plane(Plane::Answers(_)) => {
+                return Range { least: NO_LINK, most: self.layout.ports_and_names as Word };
+            }
             Input::Plane(plane) => plane,
         };
         match self.plane(plane) {

@@ -22,7 +22,7 @@ mod waits;
 pub use cheats::{cheats, cheats_with_buffers, cheats_with_memory, cheats_with_one_port};
 pub use cubes::cubes;
 pub use exchanges::exchanges;
-pub use networks::{cuts, graphs};
+pub use networks::{cuts, graphs, walks};
 pub use observed::{link_loads, observed};
 pub use prams::prams;
 pub use rounds::rounds;

@@ -37,6 +37,35 @@ pub fn graphs(author: &mut Author) {
     }
 }
 
+/// Loops of hops that ask the graph for their links.
+pub fn walks(author: &mut Author) {
+    let machine = author.graph_with("all", ", words: 16");
+    declare(author, &machine);
+    author.line("let (round, at_first) = (0, degree)");
+    let mut ways = machine.links();
+    ways.extend(["port(random(degree + 1))", "port(p.tag % 9 - 2)", "last"].map(String::from));
+    ways.push("min(((p.dest - neighbour(l)) % size, l) for l in links).1".into());
+    ways.push("max(((count(q)@l ?? 0) + p.tag, l) for l in links).1".into());
+    if matches!(machine.kind, Kind::Graph { directed: false, .. }) {
+        ways.push("opposite(last)".into());
+    }
+    for _ in 0..2 {
+        let [first, second] = [(); 2].map(|()| author.pick(&ways));
+        let priority = author.pick(&["", "priority degree", "priority neighbour(port(1)) ?? 0"]);
+        author.block("route p in q", |author| {
+            author.line("let last = port(0)");
+            author.block("repeat 6", |author| {
+                author.line("if degree == 0 { break }");
+                author.line(format!("let l = hop [{first}, {second}, port(0)] {priority}"));
+                author.pick_line(&["", "last = l", "p.tag += degree", "last = port(p.tag % 3)"]);
+            });
+        });
+        if author.one_in(2) {
+            cut(author, &machine);
+        }
+    }
+}
+
 pub fn cuts(author: &mut Author) {
     let options = ", words: 16";
     let machine = if author.one_in(3) { author.graph(options) } else { author.network(options) };

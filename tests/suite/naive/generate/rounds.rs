@@ -106,6 +106,10 @@ fn itinerary(author: &mut Author, part: &Part) {
                 "if count(q) > 1 and float(k) * 0.7 < float(count(q)) / float(p.src % 9 - 7) { k += 1 }",
                 "wait while now % 7 == p.src",
                 "assert k < 13 or $b",
+                "p.tag = int(sqrt(float(9 - k)) * exp(float(3 * k)) - 5.0 * sin(cost)) % 50",
+                "cost = ln(float(p.src + 11 - k)) + cos(float(now))",
+                "if k < 9 { p.tag = (p.src << 8 - k) % (9 - k) + (p.tag >> 60 - 7 * k) }",
+                "p.tag = p.src / (k - 3 | 1) + (1 << 64 - k - p.src % 2 * 50) % 7",
                 "observe passed = $i; if $b { observe passed = k; observe costs = cost }",
                 "if $b and k > 1 { observe passed = now; drop p }",
                 "if $b and k == 4 { move p to done }",
@@ -158,6 +162,12 @@ fn travel(author: &mut Author, part: &Part, words: &Vocabulary) {
         11 if part.views.is_empty() && part.size() <= 30 => {
             format!("if has_link(shortest_link(p.dest)) {{ hop shortest_link(p.dest){priority} }}")
         }
+        12 if author.one_in(3) => format!(
+            "if {has_a} {{ hop if sum(random(j + 1) * j for j in 0..(k + p.src) % 7) % 3 != 1 {{ {a} }} else {{ none }} priority int(exp(float(3 * k))) }}"
+        ),
+        12 if author.one_in(2) => format!(
+            "if {has_a} and k < 12 {{ hop if (p.src + now >> 11 - k) % (12 - k) == 0 {{ {a} }} else {{ none }} }}"
+        ),
         12 => format!("if (neighbour({a}) ?? p.src) != p.src {{ hop [{a}]{priority} }}"),
         9 => format!(
             "if {has_a} {{ hop if now < 2 or seen@{a} != 3 or (9 / (seen - 4))@{a} > 0 or now % 3 == 0 {{ {a} }} else {{ none }} }}"

@@ -1,6 +1,6 @@
 //! What lane code reads, and the ranges that it was compiled for.
 
-use crate::ir::{FieldId, LocalId, QueueId, Range, RegisterId, Slot, TableId};
+use crate::ir::{FieldId, LocalId, Query, QueueId, Range, RegisterId, Slot, TableId};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -60,8 +60,13 @@ pub enum Plane {
     Field(FieldId),
     Table(TableId),
     Count(QueueId),
-    Offer { route: usize, offer: usize },
+    Offer {
+        route: usize,
+        offer: usize,
+    },
     FarEnds,
+    /// See [`Layout::answers`](crate::machine::fast::tiles::layout::Layout::answers).
+    Answers(Query),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +88,9 @@ impl Input {
             self,
             Self::Column(Packet | Serial | Node | Moved | Seat | Draws | Drawn | Site | Target)
                 | Self::Scalar(Scalar::HasOffers(_) | Scalar::ArePlanesSound)
-                | Self::Plane(Plane::Table(_) | Plane::Count(_) | Plane::FarEnds)
+                | Self::Plane(
+                    Plane::Table(_) | Plane::Count(_) | Plane::FarEnds | Plane::Answers(_)
+                )
         )
     }
 }

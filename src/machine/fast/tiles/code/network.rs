@@ -3,7 +3,7 @@
 
 use super::inputs::Plane;
 use super::values::{FALSE, Id, TRUE, Values};
-use crate::ir::{Binary, Leg, NO_LINK, Range, Topology, Word};
+use crate::ir::{Binary, Leg, NO_LINK, Query, Range, Topology, Word};
 use crate::machine::fast::tiles::layout::{Cut, Layout};
 
 #[derive(Clone, Copy)]
@@ -164,6 +164,19 @@ impl Network<'_> {
             values.sure_with(Binary::And, shifted, 1),
             values.known(left, Range::below(2 * levels as usize)),
         )
+    }
+
+    /// On a graph: a query whose operand is a link, or its place among the links.
+    pub fn ask(self, values: &mut Values, query: Query, node: Id, operand: Id) -> Id {
+        let operands = self.layout.operands(query);
+        let (node, tabled) = (values.known(node, self.nodes()), Range::below(operands));
+        let first = values.sure_with(Binary::Mul, node, operands as Word);
+        let column = values.known(operand, tabled);
+        let place = values.sure(Binary::Add, first, column);
+        let entry = values.gather(Plane::Answers(query), place);
+        let otherwise = if query == Query::Port { operand } else { values.constant(NO_LINK) };
+        let is_tabled = values.is_within(operand, tabled);
+        values.select(is_tabled, entry, otherwise)
     }
 
     /// Where arithmetic tells: the first link that leads nearer `target`, and whether that is a processor.

@@ -1,6 +1,6 @@
 //! Follows a kernel's blocks for all lanes at once, so that its branches become selects.
 //!
-//! A lane that would fail, make or move a packet, or go round a loop twice drops out: it is on no path.
+//! A lane that would fail, make or move a packet, or go round a loop too often drops out: it is on no path.
 
 use super::inputs::{Column, MOST_DRAWS, Plane, Scalar};
 use super::network::Network;
@@ -8,9 +8,15 @@ use super::tallies::Tallies;
 use super::values::{FALSE, Id, TRUE, Values};
 use super::{Effect, Target};
 use crate::ir::{Binary, FieldId, Program, Query, Range, Slot, Word};
+use crate::machine::base::thresholds::Threshold;
 use crate::machine::rules::Kernel;
 use crate::machine::rules::code::{Code, Exit, Instruction, NODE, QueueCode, TRAVELLER, Var};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Enough for a loop over a processor's links, or over the bits of its number.
+const MOST_REPEATS: Threshold = Threshold::new(33, 4);
+/// Longer code would be no faster than the interpreter.
+const MOST_VALUES: usize = 2048;
 
 /// The lanes that have come one way, and what they have set.
 #[derive(Clone)]
@@ -70,7 +76,7 @@ impl Follower<'_, '_> {
     /// The paths from a block to the kernel's end, or to a travel.
     pub fn follow(&mut self, kernel: &Kernel, first: usize, path: Path) -> Vec<(Exit, Path)> {
         let mut waiting = BTreeMap::from([(first, path)]);
-        let mut repeated = BTreeSet::new();
+        let mut repeats = vec![0; kernel.blocks.len()];
         let mut ends = Vec::new();
         while let Some((index, mut path)) = waiting.pop_first() {
             let block = &kernel.blocks[index];
@@ -83,7 +89,8 @@ impl Follower<'_, '_> {
                 Exit::Jump(next) | Exit::Enter { start: next, .. } => {
                     self.join(&mut waiting, next, path)
                 }
-                Exit::Repeat(start, _) if repeated.insert(index) => {
+                Exit::Repeat(start, _) if self.may_repeat(repeats[index]) => {
+                    repeats[index] += 1;
                     self.join(&mut waiting, start, path)
                 }
                 Exit::Branch { condition, then, otherwise } => {
@@ -98,6 +105,13 @@ impl Follower<'_, '_> {
             }
         }
         ends
+    }
+
+    /// All lanes pay for every round. That is worth it while they choose, since one that drops out
+    /// there stops them all.
+    fn may_repeat(&self, repeats: usize) -> bool {
+        let is_short = repeats < MOST_REPEATS.get() && self.values.all.len() < MOST_VALUES;
+        repeats == 0 || self.after_hop.is_none() && is_short
     }
 
     fn join(&mut self, waiting: &mut BTreeMap<usize, Path>, block: usize, mut path: Path) {
@@ -161,20 +175,14 @@ impl Follower<'_, '_> {
             Code::HasOffers => values.scalar(Scalar::HasOffers(self.route)),
             Code::Get(var) => path.var(var),
             Code::Put(var) => path.vars.insert(var, args[0]).unwrap_or(FALSE),
-            Code::Unary(op) => values.unary(op, args[0])?,
-            Code::Binary(op) if op.is_on_floats() && op.can_fail() => {
-                let result = values.binary(op, args[0], args[1])?;
-                let zero_if_finite = values.binary(Binary::FloatSub, result, result)?;
-                return Some((result, values.is(zero_if_finite, 0)));
-            }
-            Code::Binary(op) => values.binary(op, args[0], args[1])?,
+            Code::Unary(op) => return Some(values.unary(op, args[0])),
+            Code::Binary(op) => return values.where_safe(op, args[0], args[1]),
             Code::Select => values.select(args[0], args[1], args[2]),
-            Code::Neighbour | Code::Network(Query::Neighbour) => {
-                self.network.neighbour(values, args[0], args[1])
-            }
+            Code::Neighbour => self.network.neighbour(values, args[0], args[1]),
             Code::Network(Query::ShortestLink) => {
                 return self.network.shortest_link(values, args[0], args[1]);
             }
+            Code::Network(query) => self.network.ask(values, query, args[0], args[1]),
             Code::Observe(collection) => {
                 let (is_made, on) = (path.guard, Target::Collection(collection));
                 self.after_hop.as_mut()?.effects.push(Effect { on, is_made, word: args[0] });

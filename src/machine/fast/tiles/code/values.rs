@@ -127,14 +127,25 @@ impl<'a> Values<'a> {
         if range.contains(self.range(a)) { a } else { self.add(Value::Known(a, range), range) }
     }
 
-    pub fn unary(&mut self, op: Unary, a: Id) -> Option<Id> {
+    /// The result, and where it is sound.
+    pub fn unary(&mut self, op: Unary, a: Id) -> (Id, Id) {
         let range = match op {
-            Unary::Not => return Some(self.not(a)),
+            Unary::Not => return (self.not(a), TRUE),
             Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros => Range::below(65),
-            Unary::ToFloat | Unary::FloatOrder => Range::ANY,
-            _ => return None,
+            _ => Range::ANY,
         };
-        Some(self.add(Value::Unary(op, a), range))
+        let result = self.add(Value::Unary(op, a), range);
+        match op {
+            // Nothing is known of a float's size, so larger results are left to the interpreter.
+            Unary::Floor => (self.known(result, HALF), self.is_within(result, HALF)),
+            _ if op.can_fail() => (result, self.is_finite(result)),
+            _ => (result, TRUE),
+        }
+    }
+
+    fn is_finite(&mut self, a: Id) -> Id {
+        let zero_if_finite = self.sure(Binary::FloatSub, a, a);
+        self.is(zero_if_finite, 0)
     }
 
     /// An operation on floats may give one that is not finite.
@@ -156,6 +167,26 @@ impl<'a> Values<'a> {
             (_, Binary::Rem, Some(divisor)) => self.remainder(a, divisor),
             _ => Some(self.by_cases(op, a, b).unwrap_or_else(|| self.add(value, range))),
         }
+    }
+
+    /// The result, and where it is sound: a shift or division that might fail is done only for the
+    /// second operands with which it cannot.
+    pub fn where_safe(&mut self, op: Binary, a: Id, b: Id) -> Option<(Id, Id)> {
+        if let Some(result) = self.binary(op, a, b) {
+            let may_fail = op.is_on_floats() && op.can_fail();
+            return Some((result, if may_fail { self.is_finite(result) } else { TRUE }));
+        }
+        let (least, most) = match op {
+            Binary::Div | Binary::Rem => (1, Word::MAX),
+            Binary::Shl => (0, 63 - Word::from(self.range(a).bits())),
+            Binary::Shr => (0, 63),
+            _ => return None,
+        };
+        let safe =
+            Range { least: least.max(self.range(b).least), most: most.min(self.range(b).most) };
+        (safe.least <= safe.most).then_some(())?;
+        let safe_operand = self.known(b, safe);
+        Some((self.binary(op, a, safe_operand)?, self.is_within(b, safe)))
     }
 
     /// An operation that gives a constant for each side of a select.
