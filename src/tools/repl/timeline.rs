@@ -113,7 +113,7 @@ impl Timeline {
     }
 
     pub fn run(&mut self, target: u64, mut watch: Option<Watch>) -> Result<(), Setback> {
-        let (mut stride, mut unsaved) = (1, Duration::ZERO);
+        let (mut stride, mut unsaved, mut is_shared) = (1, Duration::ZERO, true);
         loop {
             let started = Instant::now();
             let until = target.min(self.now() + stride);
@@ -124,18 +124,20 @@ impl Timeline {
                 Err(fault) => return Err(self.retreat(Setback::Fault(fault))),
                 Ok(stop) => self.is_finished = stop == Stop::Finished,
             }
-            let took = started.elapsed();
-            unsaved += took;
+            // The stride after a checkpoint pays for copying. If that counted, each checkpoint could
+            // call for the next.
+            let took = (!std::mem::take(&mut is_shared)).then(|| started.elapsed());
+            unsaved += took.unwrap_or_default();
             let is_seen = watch.as_mut().is_some_and(|watch| watch(&self.machine));
             let is_done = is_seen || self.is_finished || self.now() >= target;
             if is_done || unsaved >= self.spacing() {
                 self.lay_checkpoint();
-                unsaved = Duration::ZERO;
+                (unsaved, is_shared) = (Duration::ZERO, true);
             }
             if is_done {
                 return Ok(());
             }
-            if watch.is_none() {
+            if let Some(took) = took.filter(|_| watch.is_none()) {
                 stride = (if took < self.spacing() { stride * 2 } else { stride / 2 })
                     .clamp(1, MAX_STRIDE);
             }
