@@ -162,7 +162,7 @@ impl Network<'_> {
         let shifted = values.sure(Binary::Shr, wrong, from);
         (
             values.sure_with(Binary::And, shifted, 1),
-            values.known(left, Range::below(2 * levels as usize)),
+            values.known(left, Range::below(2 * self.topology.dims[1])),
         )
     }
 
