@@ -22,6 +22,7 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy, Debug)]
 pub struct Transfer {
     pub packet: u32,
+    serial: u32,
     /// In how many more steps it needs the link.
     pub steps: u32,
 }
@@ -69,15 +70,16 @@ impl Router {
             (self.collect_bids(topology), Vec::new(), Scales::new(world, ledger));
 
         let mut transfers = std::mem::take(&mut self.crossing);
-        transfers.sort_by_cached_key(|transfer| self.travellers[transfer.packet].serial);
+        transfers.sort_unstable_by_key(|transfer| transfer.serial);
         let mut begun = transfers.iter().map(|it| ((it.packet, NOT_QUEUED), Some(it.steps)));
         while let Some(((packet, queue), steps)) =
             begun.next().or_else(|| Some((bids.next(&self.travellers.priorities)?, None)))
         {
             self.look_ahead(map, &bids);
+            let serial = self.travellers[packet].serial;
             let Some((link, far)) = self.win_link(map, ledger, packet, steps.is_none()) else {
                 match steps {
-                    Some(steps) => self.crossing.push(Transfer { packet, steps }),
+                    Some(steps) => self.crossing.push(Transfer { packet, serial, steps }),
                     None if queue == NOT_QUEUED => losers.push((packet, self.grants.busy_port)),
                     None if self.is_held_up_elsewhere(queue) => {
                         self.leave_queue(queue, &mut bids);
@@ -94,13 +96,13 @@ impl Router {
                 self.leave_queue(queue, &mut bids);
             }
             if world.is_tracing() && topology.ports != Ports::One {
-                self.grants.last_on.insert(link, self.travellers[packet].serial);
+                self.grants.last_on.insert(link, serial);
             }
             world.note_wire(link.from, link.number.into());
             scales.weigh(topology, self.travellers.cargo(packet), link, far);
             match steps.unwrap_or_else(|| self.travellers.size(packet)) - 1 {
                 0 => self.cross(topology, map, packet, far, crossings),
-                steps => self.crossing.push(Transfer { packet, steps }),
+                steps => self.crossing.push(Transfer { packet, serial, steps }),
             }
         }
         if std::mem::take(&mut self.grants.was_arbitrated) {
